@@ -1,0 +1,134 @@
+//! Cuts the input at line ends.
+//!
+//! A block may end at any line, even inside a sample: what depends on neighbouring lines is
+//! decided later and in order, so the result cannot depend on where the cuts fall.
+
+use std::io::{self, Read};
+use std::time::{Duration, Instant};
+
+use memchr::{memchr, memrchr};
+
+use super::decode::Decoded;
+use crate::Error;
+
+/// The rest of a longer line is skipped.
+pub const LINE_LIMIT: usize = 4 << 20;
+
+/// Reading stops after this many bytes in a row that are not perf's.
+pub const NOISE_LIMIT: usize = 16 << 20;
+
+/// Small enough to stay in a core's L2 cache between the read and the parse.
+const BLOCK_SIZE: usize = 256 << 10;
+
+/// Whole lines; only the last block of the input can lack its final newline.
+#[derive(Default)]
+pub struct Block {
+    buffer: Vec<u8>,
+    length: usize,
+    /// Bytes skipped at the end of the first line, which went over [`LINE_LIMIT`].
+    pub clipped: usize,
+    /// Set on the last block.
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Whole,
+    /// A compressed stream broke off.
+    CutShort,
+}
+
+impl Block {
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
+    fn append(&mut self, bytes: &[u8]) {
+        self.room(bytes.len()).copy_from_slice(bytes);
+        self.length += bytes.len();
+    }
+
+    fn room(&mut self, size: usize) -> &mut [u8] {
+        if self.buffer.len() < self.length + size {
+            self.buffer.resize(self.length + size, 0);
+        }
+        &mut self.buffer[self.length..][..size]
+    }
+}
+
+pub struct Blocks<R> {
+    source: Decoded<R>,
+    /// What was read past the end of the previous block.
+    tail: Vec<u8>,
+    /// How long to go on filling a block from a slow source.
+    patience: Duration,
+}
+
+impl<R: Read> Blocks<R> {
+    pub fn new(source: R, patience: Duration) -> Result<Self, Error> {
+        Ok(Self { source: Decoded::new(source)?, tail: Vec::new(), patience })
+    }
+
+    pub fn fill(&mut self, block: &mut Block) -> io::Result<()> {
+        let began = Instant::now();
+        (block.length, block.clipped, block.ending) = (0, 0, None);
+        block.append(&self.tail);
+        self.tail.clear();
+
+        let mut whole_lines = memrchr(b'\n', block.text()).map_or(0, |at| at + 1);
+        while whole_lines == 0 || (block.length < BLOCK_SIZE && began.elapsed() < self.patience) {
+            if block.length > LINE_LIMIT {
+                return self.clip_line(block);
+            }
+            let wanted = match BLOCK_SIZE.saturating_sub(block.length) {
+                0 => BLOCK_SIZE.min(LINE_LIMIT + 1 - block.length),
+                free => free,
+            };
+            let start = block.length;
+            block.length += self.read(block, wanted)?;
+            if block.ending.is_some() {
+                return Ok(());
+            }
+            if let Some(at) = memrchr(b'\n', &block.text()[start..]) {
+                whole_lines = start + at + 1;
+            }
+        }
+        self.tail.extend_from_slice(&block.text()[whole_lines..]);
+        block.length = whole_lines;
+        Ok(())
+    }
+
+    /// Skips to the end of the overlong line that fills `block`.
+    fn clip_line(&mut self, block: &mut Block) -> io::Result<()> {
+        block.clipped = block.length - LINE_LIMIT;
+        block.length = LINE_LIMIT;
+        while block.ending.is_none() && block.clipped <= NOISE_LIMIT {
+            let count = self.read(block, BLOCK_SIZE)?;
+            let excess = &block.buffer[LINE_LIMIT..][..count];
+            if let Some(at) = memchr(b'\n', excess) {
+                block.clipped += at;
+                self.tail.extend_from_slice(&excess[at + 1..]);
+                break;
+            }
+            block.clipped += count;
+        }
+        block.append(b"\n");
+        Ok(())
+    }
+
+    /// Reads into the space after the block's text, and notes the end of the input.
+    fn read(&mut self, block: &mut Block, size: usize) -> io::Result<usize> {
+        block.ending = Some(loop {
+            match self.source.read(block.room(size)) {
+                Ok(0) => break Ending::Whole,
+                Ok(count) => return Ok(count),
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                    break Ending::CutShort;
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        });
+        Ok(0)
+    }
+}

@@ -1,0 +1,8 @@
+//! From a stream of bytes to blocks of whole lines, in reused buffers.
+
+mod blocks;
+mod decode;
+mod utf16;
+
+pub use blocks::{Block, Blocks, Ending, LINE_LIMIT, NOISE_LIMIT};
+pub use decode::is_perf_data;

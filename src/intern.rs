@@ -1,0 +1,117 @@
+//! Tables that store each value once and hand out small typed indices.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+/// Declares an index into one table, so that using it on another fails to compile.
+macro_rules! index_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+
+        impl From<usize> for $name {
+            fn from(index: usize) -> Self {
+                Self(index as u32)
+            }
+        }
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use index_type;
+
+/// Byte strings, end to end in one buffer and numbered in order of arrival.
+#[derive(Default)]
+pub struct Texts {
+    bytes: Vec<u8>,
+    spans: Vec<(usize, usize)>,
+    /// Half of the hash stands beside each index, so that growing reads no text.
+    lookup: HashTable<(u32, u32)>,
+    hasher: RandomState,
+}
+
+impl Texts {
+    pub fn find(&self, text: &[u8]) -> Option<usize> {
+        self.find_hashed(text, self.hasher.hash_one(text) as u32)
+    }
+
+    pub fn intern(&mut self, text: &[u8]) -> usize {
+        let hash = self.hasher.hash_one(text) as u32;
+        self.find_hashed(text, hash).unwrap_or_else(|| {
+            let index = self.spans.len();
+            self.spans.push((self.bytes.len(), self.bytes.len() + text.len()));
+            self.bytes.extend_from_slice(text);
+            self.lookup.insert_unique(widen(hash), (hash, index as u32), |entry| widen(entry.0));
+            index
+        })
+    }
+
+    fn find_hashed(&self, text: &[u8], hash: u32) -> Option<usize> {
+        let same = |entry: &(u32, u32)| entry.0 == hash && self.get(entry.1 as usize) == text;
+        self.lookup.find(widen(hash), same).map(|entry| entry.1 as usize)
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        let (start, end) = self.spans[index];
+        &self.bytes[start..end]
+    }
+
+    /// The text at `index`, for tables that are given only `str`s.
+    pub fn get_str(&self, index: usize) -> &str {
+        str::from_utf8(self.get(index)).unwrap_or_default()
+    }
+
+    /// Roughly the memory in use.
+    pub fn size(&self) -> usize {
+        self.bytes.len() + self.spans.len() * 32
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.spans.clear();
+        self.lookup.clear();
+    }
+}
+
+/// hashbrown takes the bucket from the low bits and the tag from the high ones.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Small values, numbered in order of arrival. The hash table holds only their indices.
+pub struct Values<T> {
+    values: Vec<T>,
+    lookup: HashTable<u32>,
+    hasher: RandomState,
+}
+
+impl<T> Default for Values<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), lookup: HashTable::new(), hasher: RandomState::default() }
+    }
+}
+
+impl<T: Copy + Eq + Hash> Values<T> {
+    pub fn intern(&mut self, value: T) -> usize {
+        let Self { values, lookup, hasher } = self;
+        let hash = hasher.hash_one(value);
+        if let Some(&index) = lookup.find(hash, |&index| values[index as usize] == value) {
+            return index as usize;
+        }
+        let index = values.len();
+        values.push(value);
+        lookup.insert_unique(hash, index as u32, |&index| hasher.hash_one(values[index as usize]));
+        index
+    }
+
+    pub fn as_slice(&self) -> &[T] {
+        &self.values
+    }
+}

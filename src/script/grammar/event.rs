@@ -1,0 +1,141 @@
+//! Event names: `cycles:ppp`, `cpu_core/cycles/P`, `cpu-clock/freq=999/`, `sched:sched_switch`.
+
+use nom::character::complete::u64 as decimal;
+
+use super::{is_word, rsplit_once, split_once, whole};
+
+const MODIFIERS: &[u8] = b"ukhpPGHSDIWebRX";
+
+/// Events that count time in nanoseconds.
+const CLOCKS: [&str; 2] = ["cpu-clock", "task-clock"];
+
+/// Events that tick while a CPU works.
+const CYCLES: [&str; 7] = [
+    "cycles",
+    "cpu-cycles",
+    "cpu_cycles",
+    "ref-cycles",
+    "cpu_clk_unhalted.thread",
+    "cpu_clk_unhalted.thread_p",
+    "cpu_clk_unhalted.ref_tsc",
+];
+
+const OTHER_COUNTERS: [&str; 15] = [
+    "instructions",
+    "branches",
+    "branch-instructions",
+    "branch-misses",
+    "cache-misses",
+    "cache-references",
+    "bus-cycles",
+    "page-faults",
+    "faults",
+    "minor-faults",
+    "major-faults",
+    "context-switches",
+    "cs",
+    "cpu-migrations",
+    "offcpu-time",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct EventName<'a> {
+    pub pmu: &'a [u8],
+    /// The name without PMU, terms and modifiers.
+    pub base: &'a [u8],
+    terms: &'a [u8],
+    pub modifiers: &'a [u8],
+}
+
+impl<'a> EventName<'a> {
+    pub fn parse(name: &'a [u8]) -> Self {
+        let Some((before, (terms, modifiers))) = split_once(name, b"/")
+            .and_then(|(before, rest)| Some((before, rsplit_once(rest, b"/")?)))
+        else {
+            let (base, modifiers) = split_modifiers(name);
+            return Self { base, modifiers, ..Self::default() };
+        };
+        let first = split_once(terms, b",").map_or(terms, |(first, _)| first);
+        let names_event = !first.is_empty() && !first.contains(&b'=');
+        if names_event && !before.contains(&b':') && !is_counter(before) {
+            let (base, inner) = split_modifiers(first);
+            let modifiers = if inner.is_empty() { modifiers } else { inner };
+            return Self { pmu: before, base, terms, modifiers };
+        }
+        Self { pmu: b"", base: split_modifiers(before).0, terms, modifiers }
+    }
+
+    pub fn is_clock(&self) -> bool {
+        is_among(self.base, &CLOCKS)
+    }
+
+    pub fn measures_cpu_time(&self) -> bool {
+        self.is_clock() || is_among(self.base, &CYCLES)
+    }
+
+    /// A tracepoint or probe: `group:name`.
+    pub fn is_tracepoint(&self) -> bool {
+        let is_name = |part: &[u8]| part.iter().all(|&byte| is_word(byte) || byte == b'-');
+        split_once(self.base, b":").is_some_and(|(group, name)| {
+            let starts_well = name.first().is_some_and(|first| !first.is_ascii_digit());
+            !group.is_empty() && starts_well && is_name(group) && is_name(name)
+        })
+    }
+
+    /// Whether the name alone shows that this is an event, and not a word of prose.
+    pub fn is_evident(&self) -> bool {
+        is_counter(self.base) || self.is_tracepoint() || !self.terms.is_empty()
+    }
+
+    /// The number given as `/term=N/`.
+    pub fn term(&self, term: &str) -> Option<u64> {
+        self.terms.split(|&byte| byte == b',').find_map(|pair| {
+            let (key, value) = split_once(pair, b"=")?;
+            whole(decimal, value).filter(|_| key == term.as_bytes())
+        })
+    }
+}
+
+fn is_among(name: &[u8], list: &[&str]) -> bool {
+    list.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+}
+
+fn is_counter(name: &[u8]) -> bool {
+    is_among(name, &CLOCKS) || is_among(name, &CYCLES) || is_among(name, &OTHER_COUNTERS)
+}
+
+fn split_modifiers(name: &[u8]) -> (&[u8], &[u8]) {
+    // `probe:peek` is all modifier letters too.
+    let is_probe_group = |base: &[u8]| base.starts_with(b"probe") && !base.contains(&b':');
+    rsplit_once(name, b":")
+        .filter(|(base, end)| end.iter().all(|c| MODIFIERS.contains(c)) && !is_probe_group(base))
+        .unwrap_or((name, b""))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_lose_their_decorations() {
+        for (name, base, tracepoint) in [
+            ("cycles:uppp", "cycles", false),
+            ("cpu_core/cycles/P", "cycles", false),
+            ("cpu_atom/cycles:Pu/", "cycles", false),
+            ("cpu-clock/freq=999,call-graph=fp/", "cpu-clock", false),
+            ("cycles/no-inherit/u", "cycles", false),
+            ("mem:0x404060:w", "mem:0x404060:w", false),
+            ("sched:sched_switch", "sched:sched_switch", true),
+            ("sched:sched_switch/call-graph=no/", "sched:sched_switch", true),
+            ("probe_libc:peek", "probe_libc:peek", true),
+            ("a:b=c", "a:b=c", false),
+        ] {
+            let parsed = EventName::parse(name.as_bytes());
+            assert_eq!(
+                (parsed.base, parsed.is_tracepoint()),
+                (base.as_bytes(), tracepoint),
+                "{name}"
+            );
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! The line that starts a record, as far as the event's name.
+//!
+//! ```text
+//! Web Content 310/312 [003] U 737.894333:    1001001 cpu-clock:u: …
+//! comm        ids     cpu misc time          period  event        tail
+//! ```
+//!
+//! A comm can hold anything, so the line is anchored on its time, or else on its event.
+
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take, take_while_m_n};
+use nom::character::complete::{char, digit1, i32 as id, space0, space1, u32, u64 as decimal};
+use nom::combinator::{consumed, opt};
+use nom::sequence::{delimited, preceded, terminated};
+use nom::{Offset, Parser};
+
+use super::event::EventName;
+use super::{Parsed, Stamp, is_blank, is_hex, reject, rspan, span, whole};
+
+/// The kernel's limit. Only simpleperf prints longer names.
+const COMM_LIMIT: usize = 15;
+
+/// How far into a line its anchor is sought.
+const SEARCH_LIMIT: usize = 256;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Head<'a> {
+    pub comm: &'a [u8],
+    pub stamp: Stamp,
+    pub kind: HeadKind,
+    pub period: Option<u64>,
+    pub event: &'a [u8],
+    /// The rest of the line, with its padding.
+    pub tail: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum HeadKind {
+    #[default]
+    Sample,
+    /// `PERF_RECORD_…`, which is the tail.
+    SideBand,
+    /// A user stack printed apart from its samples.
+    DeferredChain,
+    /// A further line of the sample before, with `-F +metric`.
+    Metric,
+}
+
+pub fn head(line: &[u8]) -> Option<Head<'_>> {
+    let line = guest(line).map_or(line, |(rest, ())| rest);
+    timed(line).or_else(|| untimed(line, |name| EventName::parse(name).is_evident()))
+}
+
+/// A line that only the frames below it show to be a head: `spin 310`, `spin 310 my-event:`.
+pub fn bare_head(line: &[u8]) -> Option<Head<'_>> {
+    untimed(line, |_| true).or_else(|| fields_alone(line, &line[line.len()..]))
+}
+
+/// `VM:13376 VCPU:003 `
+fn guest(input: &[u8]) -> Parsed<'_, ()> {
+    (tag("VM:"), space0, digit1, tag(" VCPU:"), digit1, char(' ')).map(drop).parse(input)
+}
+
+fn timed(line: &[u8]) -> Option<Head<'_>> {
+    let text = line.trim_ascii_start();
+    let (mut comm, mut stamp, mut rest) = find_stamp(text, ids_and_time)
+        .or_else(|| find_stamp(text, time_alone).filter(|found| found.0.len() <= COMM_LIMIT))?;
+    if let (None, None, Some(..1000)) = (stamp.pid, stamp.cpu, stamp.tid)
+        && let Ok((after, found)) = latency_format(line)
+    {
+        ((comm, stamp), rest) = (found, after);
+    }
+    Some(Head { comm, stamp, ..after_time(rest)? })
+}
+
+/// The last stamp that leaves a comm of legal length, else the first. Payloads can imitate a
+/// stamp, so the search never goes further.
+fn find_stamp<'a>(
+    text: &'a [u8],
+    parser: impl Fn(&'a [u8]) -> Parsed<'a, Stamp>,
+) -> Option<(&'a [u8], Stamp, &'a [u8])> {
+    let (mut found, mut comm_end) = (None, 0);
+    while comm_end <= if found.is_some() { COMM_LIMIT } else { SEARCH_LIMIT } {
+        let word = text[comm_end..].trim_ascii_start();
+        let after = match word.first() {
+            None => break,
+            Some(b'0'..=b'9' | b'-' | b'[') => parser(word).ok(),
+            Some(_) => None,
+        };
+        let rest = after.map_or(word, |(rest, _)| rest);
+        found = after.map(|(rest, stamp)| (&text[..comm_end], stamp, rest)).or(found);
+        comm_end = text.offset(span(rest, |byte| !is_blank(byte)).1);
+    }
+    found
+}
+
+fn ids_and_time(input: &[u8]) -> Parsed<'_, Stamp> {
+    let (rest, (pid, tid)) = terminated(ids, blanks).parse(input)?;
+    let (rest, stamp) = time_alone(rest)?;
+    Ok((rest, Stamp { pid, tid: Some(tid), ..stamp }))
+}
+
+fn time_alone(input: &[u8]) -> Parsed<'_, Stamp> {
+    let (rest, cpu) = opt(terminated(cpu, blanks)).parse(input)?;
+    let columns = (opt((misc, blanks)), opt((date, blanks, time_of_day, blanks)));
+    let (rest, time) = alt((time, preceded(columns, time))).parse(rest)?;
+    Ok((rest, Stamp { cpu, time: Some(time), ..Stamp::default() }))
+}
+
+/// `perf script -L`: a comm of exactly 8 columns, and the CPU as a bare number of 3.
+fn latency_format(line: &[u8]) -> Parsed<'_, (&[u8], Stamp)> {
+    let (rest, (comm, (pid, tid))) = (terminated(take(8_usize), space1), ids).parse(line)?;
+    let (rest, (padded, cpu)) = consumed(preceded(space1, u32)).parse(rest)?;
+    if pid.is_none() && padded.len() != 4 {
+        return reject(line);
+    }
+    let (rest, stamp) = preceded(space1, time_alone).parse(rest)?;
+    Ok((rest, (comm.trim_ascii(), Stamp { pid, tid: Some(tid), cpu: Some(cpu), ..stamp })))
+}
+
+fn blanks(input: &[u8]) -> Parsed<'_, ()> {
+    match span(input, is_blank) {
+        ([], _) => reject(input),
+        (_, rest) => Ok((rest, ())),
+    }
+}
+
+/// `pid/tid`, or a lone number, which is the tid unless `-F pid` was given.
+fn ids(input: &[u8]) -> Parsed<'_, (Option<i32>, i32)> {
+    (id, opt(preceded(char('/'), id)))
+        .map(|(first, second)| second.map_or((None, first), |tid| (Some(first), tid)))
+        .parse(input)
+}
+
+/// perf prints `[-01]` where the CPU is not known.
+fn cpu(input: &[u8]) -> Parsed<'_, u32> {
+    delimited(char('['), id, char(']')).map(|cpu| cpu as u32).parse(input)
+}
+
+fn misc(input: &[u8]) -> Parsed<'_, &[u8]> {
+    take_while_m_n(1, 6, |byte| b"KUHGgMESp".contains(&byte)).parse(input)
+}
+
+fn date(input: &[u8]) -> Parsed<'_, ()> {
+    (digit1, char('-'), digit1, char('-'), digit1).map(drop).parse(input)
+}
+
+fn time_of_day(input: &[u8]) -> Parsed<'_, ()> {
+    (digit1, char(':'), digit1, char(':'), digit1, char('.'), digit1).map(drop).parse(input)
+}
+
+fn time(input: &[u8]) -> Parsed<'_, u64> {
+    let (rest, (seconds, _, (digits, fraction), _)) =
+        (decimal, char('.'), consumed(decimal), char(':')).parse(input)?;
+    let nanoseconds = match digits.len() {
+        9 => fraction,
+        6 => fraction * 1000,
+        // Old simpleperf does not pad its microseconds. Prose has such numbers too.
+        ..6 if (blanks, digit1, blanks, event).parse(rest).is_ok() => fraction * 1000,
+        _ => return reject(input),
+    };
+    match seconds.checked_mul(1_000_000_000).and_then(|whole| whole.checked_add(nanoseconds)) {
+        Some(time) => Ok((rest, time)),
+        None => reject(input),
+    }
+}
+
+/// The next word if it ends in a colon, without that colon.
+fn event(input: &[u8]) -> Parsed<'_, &[u8]> {
+    let (word, rest) = input.split_at(memchr::memchr2(b' ', b'\t', input).unwrap_or(input.len()));
+    match word {
+        [name @ .., b':'] if !name.is_empty() => Ok((rest, name)),
+        _ => reject(input),
+    }
+}
+
+fn after_time(input: &[u8]) -> Option<Head<'_>> {
+    let text = input.trim_ascii_start();
+    let nameless = Head { event: &input[..0], tail: input, ..Head::default() };
+    if text.starts_with(b"PERF_RECORD_") {
+        return Some(Head { kind: HeadKind::SideBand, tail: text, ..nameless });
+    }
+    if text.starts_with(b"DEFERRED CALLCHAIN") {
+        return Some(Head { kind: HeadKind::DeferredChain, ..nameless });
+    }
+    let (digits, after_digits) = span(text, |byte| byte.is_ascii_digit());
+    let is_number = !digits.is_empty() && after_digits.first().is_none_or(|&byte| is_blank(byte));
+    let period = if is_number { Some(whole(decimal, digits)?) } else { None };
+    Some(match event(if is_number { after_digits.trim_ascii_start() } else { text }) {
+        Ok((_, b"metric")) if period.is_none() => Head { kind: HeadKind::Metric, ..nameless },
+        Ok((tail, event)) => Head { period, event, tail, ..nameless },
+        // Without an event, only its width tells a period (10) from an address of digits (16).
+        Err(_) if is_number && input.offset(after_digits) < 17 => {
+            Head { period, tail: after_digits, ..nameless }
+        }
+        Err(_) => nameless,
+    })
+}
+
+/// `comm ids [cpu] [period] event:`, as perf 3.x and `-F -time` print.
+fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Head<'a>> {
+    let words = line.split(|&byte| is_blank(byte));
+    let mut heads = words.take_while(|word| line.offset(word) < SEARCH_LIMIT).filter_map(|word| {
+        let (before, from_word) = line.split_at(line.offset(word));
+        if word.starts_with(b"PERF_RECORD_") {
+            return Some(Head { kind: HeadKind::SideBand, ..fields_alone(before, from_word)? });
+        }
+        let event = word.strip_suffix(b":").filter(|name| !name.is_empty())?;
+        let head = Head { event, ..fields_alone(before, &from_word[word.len()..])? };
+        (is_event(event) || (head.period.is_some() && head.stamp.tid.is_some())).then_some(head)
+    });
+    // A comm can look like an event, but then no id stands before it.
+    let first = heads.next()?;
+    if first.stamp.tid.is_some() {
+        return Some(first);
+    }
+    heads.find(|head| head.stamp.tid.is_some()).or(Some(first))
+}
+
+/// Reads `comm [ids] [cpu] [misc] [tod] [period]` from the right, where no time anchors it.
+pub fn fields_alone<'a>(fields: &'a [u8], tail: &'a [u8]) -> Option<Head<'a>> {
+    let mut text = fields.trim_ascii_end();
+    let period = last_word(text, decimal).filter(|(before, _)| {
+        // `pool 12 345` cannot be settled; a period is wider than an id, or follows a clear one.
+        let is_wide = !before.is_empty() && text.len() - before.len() > 10;
+        let follows_pair = matches!(last_word(before, ids), Some((_, (Some(_), _))));
+        is_wide || follows_pair || last_word(before, cpu).is_some() && before.len() > COMM_LIMIT
+    });
+    text = period.map_or(text, |(before, _)| before);
+    if let Some((before, ())) = last_word(text, time_of_day) {
+        text = last_word(before, date)?.0;
+    }
+    if let Some((before, _)) = last_word(text, misc)
+        && (last_word(before, ids).is_some() || last_word(before, cpu).is_some())
+    {
+        text = before;
+    }
+    let cpu = last_word(text, cpu);
+    text = cpu.map_or(text, |(before, _)| before);
+    let ids = last_word(text, ids);
+    let comm = ids.map_or(text, |(before, _)| before).trim_ascii();
+    let stamp = Stamp {
+        pid: ids.and_then(|(_, (pid, _))| pid),
+        tid: ids.map(|(_, (_, tid))| tid),
+        cpu: cpu.map(|(_, cpu)| cpu),
+        time: None,
+    };
+    let period = period.map(|(_, period)| period);
+    (comm.len() <= COMM_LIMIT).then_some(Head {
+        comm,
+        stamp,
+        kind: HeadKind::Sample,
+        period,
+        event: &tail[..0],
+        tail,
+    })
+}
+
+/// Parses the last word of `text`, and gives what stands before it.
+fn last_word<'a, T>(
+    text: &'a [u8],
+    parser: impl Fn(&'a [u8]) -> Parsed<'a, T>,
+) -> Option<(&'a [u8], T)> {
+    let (before, word) = rspan(text, |byte| !is_blank(byte));
+    Some((before.trim_ascii_end(), whole(parser, word)?))
+}
+
+/// Whether an unreadable line is probably a damaged head, so that the frames below are not
+/// those of the sample above.
+pub fn resembles_head(line: &[u8]) -> bool {
+    let has_time = |part: &[u8]| {
+        let (before, fraction) = rspan(part, |byte| byte.is_ascii_digit());
+        fraction.len() >= 6 && before.ends_with(b".")
+    };
+    let starts_with_address = span(line.trim_ascii_start(), is_hex).0.len() >= 8;
+    !starts_with_address
+        && (line.trim_ascii_end().ends_with(b":") || line.split(|&byte| byte == b':').any(has_time))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(line: &str) -> Option<String> {
+        let Head { comm, stamp, period, event, .. } = head(line.as_bytes())?;
+        let part = |number: Option<i64>| number.map_or("-".into(), |number| number.to_string());
+        let numbers = [
+            stamp.pid.map(i64::from),
+            stamp.tid.map(i64::from),
+            stamp.cpu.map(i64::from),
+            stamp.time.map(|time| time as i64),
+            period.map(|period| period as i64),
+        ];
+        Some(format!(
+            "{}|{}|{}",
+            comm.escape_ascii(),
+            numbers.map(part).join(" "),
+            event.escape_ascii()
+        ))
+    }
+
+    #[test]
+    fn reads_each_choice_of_fields() {
+        for (line, expected) in [
+            (
+                "spin 310/312   7.000001:       1001 cpu-clock: ",
+                "spin|310 312 - 7000001000 1001|cpu-clock",
+            ),
+            (
+                "1 1.000000: 5/6 [002] 7.000000001: a:b: 8 9.000000: x",
+                "1 1.000000:|5 6 2 7000000001 -|a:b",
+            ),
+            (":-1    -1/-1    [001] K     7.000001: cycles: ", ":-1|-1 -1 1 7000001000 -|cycles"),
+            (
+                "a 5 U  2026-12-25 05:17:16.382752   7.000001: cycles: ",
+                "a|- 5 - 7000001000 -|cycles",
+            ),
+            (
+                "VM:13376 VCPU:003 qemu 5 [003] 7.000001: 9 cycles:G: ",
+                "qemu|- 5 3 7000001000 9|cycles:G",
+            ),
+            ("    spin   312   1     7.000001: 9 cycles: ", "spin|- 312 1 7000001000 9|cycles"),
+            ("pool 12 345 7.000001: 9 cycles: ", "pool 12|- 345 - 7000001000 9|cycles"),
+            (
+                "30549/30549 7.000000001:      1    branches:uH:   call",
+                "|30549 30549 - 7000000001 1|branches:uH",
+            ),
+            ("spin   7.000001: cpu-clock: ", "spin|- - - 7000001000 -|cpu-clock"),
+            ("spin   312     7.000001:    1001001 ", "spin|- 312 - 7000001000 1001001|"),
+            ("spin   312     7.000001:            401136 main", "spin|- 312 - 7000001000 -|"),
+            (
+                "com.example.notes.sync\t5 [007] 7.8374:\t\t1000 task-clock:u:",
+                "com.example.notes.sync|- 5 7 7008374000 1000|task-clock:u",
+            ),
+            ("pool 12 345 cycles: ", "pool 12|- 345 - - -|cycles"),
+            ("a:b: c  5/6  [001]       1000 cycles: ", "a:b: c|5 6 1 - 1000|cycles"),
+            ("spin    1001001 cpu-clock: ", "spin|- - - - 1001001|cpu-clock"),
+        ] {
+            assert_eq!(describe(line).as_deref(), Some(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn prose_is_no_head() {
+        for line in [
+            "Last login: Fri Dec 25 05:55:46 2026 from 10.0.0.1",
+            "Ubuntu 22 LTS: welcome",
+            "release 2 1.5: see the notes",
+            "spin 1/1 99999999999999999999.000000: cycles:",
+            "spin 1/1 1.000000: 99999999999999999999999 cycles:",
+        ] {
+            assert_eq!(describe(line), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The `# key : value` lines of `perf script --header`.
+
+use nom::Parser;
+use nom::bytes::complete::take;
+use nom::character::complete::{alpha1, char, space1, u16, u32, u64 as decimal};
+use nom::sequence::preceded;
+
+use super::{Parsed, find, rsplit_once, seconds, split_once, whole};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fact<'a> {
+    Command(&'a [u8]),
+    Host(&'a [u8]),
+    Kernel(&'a [u8]),
+    Architecture(&'a [u8]),
+    CpuName(&'a [u8]),
+    CpuCount(u32),
+    /// Seconds since 1970 if the recording machine keeps UTC; the text gives no zone.
+    CapturedOn(u64),
+    /// One instant on both clocks, in nanoseconds.
+    Reference {
+        unix: u64,
+        clock: u64,
+    },
+    Frequency {
+        event: &'a [u8],
+        hertz: u64,
+    },
+    Period {
+        event: &'a [u8],
+        period: u64,
+    },
+}
+
+pub fn fact(line: &[u8]) -> Option<Fact<'_>> {
+    let (key, value) = split_once(line.trim_ascii_start().strip_prefix(b"#")?, b":")?;
+    let value = value.trim_ascii();
+    Some(match key.trim_ascii() {
+        b"cmdline" => Fact::Command(value),
+        b"hostname" => Fact::Host(value),
+        b"os release" => Fact::Kernel(value),
+        b"arch" => Fact::Architecture(value),
+        b"cpudesc" => Fact::CpuName(value),
+        b"nrcpus online" => Fact::CpuCount(whole(u32, value)?),
+        b"captured on" => Fact::CapturedOn(whole(date, value)?),
+        // `2026-12-25 05:16:35.442799 = 1798175795.442799 (TOD) = 756.581115176 (monotonic)`
+        b"reference time" => {
+            let (unix, clock) = split_once(value, b" (TOD) = ")?;
+            let unix = whole(seconds, rsplit_once(unix, b" ")?.1)?;
+            Fact::Reference { unix, clock: seconds(clock).ok()?.1 }
+        }
+        b"event" => {
+            let (event, attributes) = split_once(value.strip_prefix(b"name = ")?, b", ")?;
+            let rate = split_once(attributes, b"sample_freq } = ")?.1;
+            let (_, rate) = decimal::<_, ()>(rate).ok()?;
+            match find(attributes, b", freq = 1") {
+                Some(_) => Fact::Frequency { event, hertz: rate },
+                None => Fact::Period { event, period: rate },
+            }
+        }
+        _ => return None,
+    })
+}
+
+/// `Tue Mar  5 09:41:07 2024`
+fn date(input: &[u8]) -> Parsed<'_, u64> {
+    const MONTHS: &[u8] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
+    let number = || u16.map(u64::from);
+    let month = take(3_usize).map_opt(|name| MONTHS.chunks(3).position(|month| month == name));
+    let clock = (number(), char(':'), number(), char(':'), number())
+        .map(|(hour, _, minute, _, second)| hour * 3600 + minute * 60 + second);
+    let day = (preceded((alpha1, space1), month), preceded(space1, number()));
+    (day, preceded(space1, clock), preceded(space1, number()))
+        .map_opt(|((month, day), clock, year)| {
+            Some(days_since_1970(year, month, day)? * 86400 + clock)
+        })
+        .parse(input)
+}
+
+fn days_since_1970(year: u64, month: usize, day: u64) -> Option<u64> {
+    const DAYS_BEFORE: [u64; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
+    let leap_days_through = |year: u64| year / 4 - year / 100 + year / 400;
+    let years = year.checked_sub(1970)?;
+    let leap_days = leap_days_through(year - u64::from(month < 2)) - leap_days_through(1969);
+    (years * 365 + leap_days + DAYS_BEFORE[month] + day).checked_sub(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dates_count_leap_days() {
+        let read = |date: &str| whole(super::date, date.as_bytes());
+        assert_eq!(read("Thu Jan  1 00:00:00 1970"), Some(0));
+        assert_eq!(read("Tue Mar  5 09:41:07 2024"), Some(1_709_631_667));
+        assert_eq!(read("Thu Feb 29 00:00:00 2024"), Some(1_709_164_800));
+    }
+}

@@ -1,0 +1,87 @@
+//! The scheduler's payloads. perf prints them raw or through a plugin, and the thread names in
+//! them can hold anything, so both spellings are anchored on the numbers and given the same keys.
+
+use nom::Parser;
+use nom::bytes::complete::{tag, take_till1};
+use nom::character::complete::{char, i64 as number};
+use nom::sequence::{preceded, terminated};
+
+use super::payload::{Emit, Value};
+use super::{Parsed, rfind, rsplit_once, whole};
+
+struct Task<'a> {
+    comm: &'a [u8],
+    pid: i64,
+    priority: i64,
+}
+
+impl Task<'_> {
+    fn emit(&self, [comm, pid, priority]: [&[u8]; 3], emit: &mut impl Emit) {
+        emit(comm, Value::Text(self.comm));
+        emit(pid, Value::Integer(self.pid));
+        emit(priority, Value::Integer(self.priority));
+    }
+}
+
+pub fn switch(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+    let (previous, state, next) = raw_switch(payload).or_else(|| plugin_switch(payload))?;
+    previous.emit([b"prev_comm", b"prev_pid", b"prev_prio"], emit);
+    emit(b"prev_state", Value::Text(state));
+    next.emit([b"next_comm", b"next_pid", b"next_prio"], emit);
+    Some(())
+}
+
+/// `prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=b next_pid=2 next_prio=120`
+fn raw_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
+    let (front, ids) = rsplit_once(payload.strip_prefix(b"prev_comm=")?, b" next_pid=")?;
+    let (next_pid, next_priority) = whole((number, preceded(tag(" next_prio="), number)), ids)?;
+    memchr::memchr_iter(b' ', front).find_map(|at| {
+        let state = terminated(take_till1(|byte| byte == b' '), tag(" ==> next_comm="));
+        let parsed: Parsed<'_, _> = (
+            preceded(tag(" prev_pid="), number),
+            preceded(tag(" prev_prio="), number),
+            preceded(tag(" prev_state="), state),
+        )
+            .parse(&front[at..]);
+        let (comm, (pid, priority, state)) = parsed.ok()?;
+        let next = Task { comm, pid: next_pid, priority: next_priority };
+        Some((Task { comm: &front[..at], pid, priority }, state, next))
+    })
+}
+
+/// `a:1 [120] S ==> b:2 [120]`
+fn plugin_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
+    // Two comms and four numbers; anything longer is not this, and would be slow to search.
+    let arrows = memchr::memmem::find_iter(payload, b" ==> ").take(8);
+    arrows.into_iter().find_map(|at| {
+        let (previous, state) = rsplit_once(&payload[..at], b" ")?;
+        Some((plugin_task(previous)?, state, plugin_task(&payload[at + 5..])?))
+    })
+}
+
+/// `comm:pid [priority]`
+fn plugin_task(text: &[u8]) -> Option<Task<'_>> {
+    let (comm, ids) = rsplit_once(text, b":")?;
+    let (pid, _, priority, _) = whole((number, tag(" ["), number, char(']')), ids)?;
+    Some(Task { comm, pid, priority })
+}
+
+/// `comm=a pid=1 prio=120 target_cpu=001`, or `a:1 [120] success=1 CPU:001`.
+pub fn wakeup(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+    let raw = || {
+        let (front, cpu) = rsplit_once(payload.strip_prefix(b"comm=")?, b" target_cpu=")?;
+        let (comm, ids) = rsplit_once(front, b" pid=")?;
+        let parsed: Parsed<'_, _> = (number, preceded(tag(" prio="), number)).parse(ids);
+        let (_, (pid, priority)) = parsed.ok()?;
+        Some((Task { comm, pid, priority }, cpu))
+    };
+    let plugin = || {
+        let (front, cpu) = rsplit_once(payload, b" CPU:")?;
+        Some((plugin_task(&front[..=rfind(front, b"]")?])?, cpu))
+    };
+    let (task, cpu) = raw().or_else(plugin)?;
+    let cpu = whole(number, cpu)?;
+    task.emit([b"comm", b"pid", b"prio"], emit);
+    emit(b"target_cpu", Value::Integer(cpu));
+    Some(())
+}

@@ -1,0 +1,93 @@
+//! Records that are not samples: `PERF_RECORD_…` and the errors of hardware trace decoders.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::tag;
+use nom::character::complete::{char, i32 as id, u64 as decimal};
+use nom::sequence::{delimited, preceded, separated_pair};
+
+use super::{Parsed, Stamp, is_word, rsplit_once, seconds, span, split_once, whole};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SideBand<'a> {
+    Comm {
+        pid: i32,
+        tid: i32,
+        name: &'a [u8],
+    },
+    Fork {
+        pid: i32,
+        tid: i32,
+        parent_tid: i32,
+    },
+    Exit {
+        pid: i32,
+        tid: i32,
+    },
+    SwitchIn,
+    SwitchOut {
+        preempted: bool,
+    },
+    Lost {
+        count: u64,
+    },
+    TraceError {
+        message: &'a [u8],
+    },
+    /// Memory maps and others that say nothing the samples do not.
+    Other,
+}
+
+/// `None` for a record of a kind that matters but cannot be read.
+pub fn side_band(text: &[u8]) -> Option<SideBand<'_>> {
+    let (kind, rest) = span(text.strip_prefix(b"PERF_RECORD_")?, is_word);
+    let rest = rest.trim_ascii_end();
+    Some(match kind {
+        // `: name:310/312` or ` exec: name:310/310`
+        b"COMM" => {
+            let (name, ids) = rsplit_once(split_once(rest, b": ")?.1, b":")?;
+            let (pid, tid) = whole(separated_pair(id, char('/'), id), ids)?;
+            SideBand::Comm { pid, tid, name: name.trim_ascii() }
+        }
+        b"FORK" => {
+            let ((pid, tid), (_, parent_tid)) = whole(separated_pair(task, char(':'), task), rest)?;
+            SideBand::Fork { pid, tid, parent_tid }
+        }
+        b"EXIT" => {
+            let ((pid, tid), _) = whole(separated_pair(task, char(':'), task), rest)?;
+            SideBand::Exit { pid, tid }
+        }
+        b"SWITCH" | b"SWITCH_CPU_WIDE" => match rest.trim_ascii_start() {
+            [b'I', b'N', ..] => SideBand::SwitchIn,
+            [b'O', b'U', b'T', how @ ..] => {
+                SideBand::SwitchOut { preempted: how.trim_ascii_start().starts_with(b"preempt") }
+            }
+            _ => return None,
+        },
+        b"LOST" | b"LOST_SAMPLES" => {
+            let label = alt((tag(" lost "), tag(": lost samples :"), tag(" ")));
+            let parsed: Parsed<'_, u64> = preceded(label, decimal).parse(rest);
+            SideBand::Lost { count: parsed.ok()?.1 }
+        }
+        _ => SideBand::Other,
+    })
+}
+
+fn task(input: &[u8]) -> Parsed<'_, (i32, i32)> {
+    delimited(char('('), separated_pair(id, char(':'), id), char(')')).parse(input)
+}
+
+/// ` instruction trace error type 1 time 1.000000002 cpu 2 pid 310 tid 310 ip 0x1 code 7: Overflow`
+pub fn trace_error(line: &[u8]) -> (Stamp, &[u8]) {
+    let after = |label: &[u8]| split_once(line, label).map(|(_, rest)| rest);
+    let number = |label: &[u8]| Some(id::<_, ()>(after(label)?).ok()?.1).filter(|&n| n >= 0);
+    let stamp = Stamp {
+        pid: number(b" pid "),
+        tid: number(b" tid "),
+        cpu: number(b" cpu ").map(|cpu| cpu as u32),
+        time: after(b" time ")
+            .and_then(|rest| Some(seconds(rest).ok()?.1))
+            .filter(|&time| time > 0),
+    };
+    (stamp, after(b": ").unwrap_or(line).trim_ascii())
+}

@@ -1,0 +1,177 @@
+//! What follows the event on a sample's line: `[flags] [payload] [location [=> target]] [trailer]`.
+
+use super::aside::trailer_start;
+use super::event::EventName;
+use super::location::location;
+use super::{is_hex, is_word, span, split_once};
+
+/// Locations are still text here, so that the lexer can look them up before it parses them.
+#[derive(Debug, PartialEq)]
+pub struct Tail<'a> {
+    pub payload: &'a [u8],
+    pub location: Option<&'a [u8]>,
+    pub target: Option<&'a [u8]>,
+    pub branch: Option<Branch>,
+}
+
+/// The flags of a `branches` sample.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Branch {
+    pub kind: BranchKind,
+    pub starts_trace: bool,
+    pub ends_trace: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BranchKind {
+    Jump,
+    /// Also a system call or an interrupt.
+    Call,
+    /// Also from a system call or an interrupt.
+    Return,
+}
+
+pub fn tail<'a>(event: &[u8], text: &'a [u8]) -> Tail<'a> {
+    let is_branch = event.starts_with(b"branches") || event.is_empty();
+    let (text, target) = match is_branch.then(|| split_once(text, b" => ")).flatten() {
+        Some((source, target)) => (source, Some(without_trailer(target.trim_ascii_start()))),
+        None => (text, None),
+    };
+    let (payload, location) = match location_start(event, text) {
+        Some(at) => (text[..at].trim_ascii(), Some(without_trailer(&text[at..]))),
+        None => (text.trim_ascii(), None),
+    };
+    let branch = is_branch.then(|| flags(payload)).flatten();
+    Tail {
+        payload: if branch.is_some() { &payload[..0] } else { payload },
+        location,
+        target,
+        branch,
+    }
+}
+
+fn without_trailer(text: &[u8]) -> &[u8] {
+    text[..trailer_start(text).unwrap_or(text.len())].trim_ascii_end()
+}
+
+fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
+    let is_tracepoint = || EventName::parse(event).is_tracepoint();
+    let Some(at) = last_address(text) else {
+        // Pasting may have squeezed the padding out.
+        let start = text.trim_ascii_start();
+        let is_location =
+            !event.contains(&b'_') && location(start).is_some_and(|l| !l.dso.is_empty());
+        return (is_location && !is_tracepoint()).then_some(text.len() - start.len());
+    };
+    // `NR 8 = 1234567890123456` is no location.
+    let is_payload = !text[..at].trim_ascii().is_empty()
+        && !text[..at].ends_with(b"  ")
+        && !names_code(&text[at..])
+        && is_tracepoint();
+    (!is_payload).then_some(at)
+}
+
+fn names_code(text: &[u8]) -> bool {
+    location(text).is_some_and(|found| {
+        // Where x86-64 and arm64 keep the kernel's code.
+        let is_kernel_text = matches!(found.address >> 32, 0xffff_ffff | 0xffff_8000);
+        let is_name = found.symbol.iter().all(|&byte| is_word(byte) || byte == b'.');
+        found.offset.is_some() || !found.dso.is_empty() || (is_kernel_text && is_name)
+    })
+}
+
+/// Where the digits start of the last field that is 16 columns of hex with a space on both sides.
+/// A data address has the same form, and comes before the instruction's.
+pub fn last_address(text: &[u8]) -> Option<usize> {
+    let mut end = text.len();
+    while end >= 17 {
+        // The space before the field rules out most places at once.
+        if text[end - 17] == b' ' && text.get(end).is_none_or(|&byte| byte == b' ') {
+            let (_, digits) = span(&text[end - 16..end], |byte| byte == b' ');
+            if !digits.is_empty() && digits.iter().all(|&byte| is_hex(byte)) {
+                return Some(end - digits.len());
+            }
+        }
+        end -= 1;
+    }
+    None
+}
+
+fn flags(text: &[u8]) -> Option<Branch> {
+    let strip = |text: &'_ [u8], prefix: &[u8]| text.starts_with(prefix).then_some(prefix.len());
+    let (starts, ends) = (strip(text, b"tr strt"), strip(text, b"tr end"));
+    let name = text[starts.or(ends).unwrap_or(0)..].trim_ascii_start();
+    let mut branch = Branch {
+        kind: BranchKind::Jump,
+        starts_trace: starts.is_some(),
+        ends_trace: ends.is_some(),
+    };
+    branch.kind = match span(name, |byte| byte.is_ascii_alphabetic()).0 {
+        b"call" | b"syscall" | b"int" | b"hw" | b"async" | b"vmentry" => BranchKind::Call,
+        b"return" | b"sysret" | b"iret" | b"vmexit" => BranchKind::Return,
+        b"jmp" | b"jcc" | b"tx" => BranchKind::Jump,
+        b"" if starts.or(ends).is_some() => BranchKind::Jump,
+        // Combinations without a name are printed as letters.
+        letters @ [b'b', ..] if letters.iter().all(|c| b"bcrosyiABExghDtmn".contains(c)) => {
+            branch.starts_trace = letters.contains(&b'B');
+            branch.ends_trace = letters.contains(&b'E');
+            match (letters.contains(&b'c'), letters.contains(&b'r')) {
+                (true, _) => BranchKind::Call,
+                (_, true) => BranchKind::Return,
+                _ => BranchKind::Jump,
+            }
+        }
+        _ => return None,
+    };
+    Some(branch)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_instruction_address() {
+        for (event, text, payload, location) in [
+            (
+                "cycles",
+                "      55abf75ab32d f+0x6 (/a) ilen: 2 insn: 7e dc",
+                "",
+                Some("55abf75ab32d f+0x6 (/a)"),
+            ),
+            (
+                "faults",
+                "     7ffc4f241889 [unknown] ([stack]) ffffffff81d1803e g ([k])",
+                "7ffc4f241889 [unknown] ([stack])",
+                Some("ffffffff81d1803e g ([k])"),
+            ),
+            ("cycles", " 55abf75ab32d f (/a)", "", Some("55abf75ab32d f (/a)")),
+            ("raw_syscalls:sys_exit", " NR 8 = 1234567890123456", "NR 8 = 1234567890123456", None),
+            ("a:queue", " work ffff888100123456 ran", "work ffff888100123456 ran", None),
+            (
+                "a:queue",
+                " n=1 ffffffff81234567 __schedule",
+                "n=1",
+                Some("ffffffff81234567 __schedule"),
+            ),
+        ] {
+            let found = tail(event.as_bytes(), text.as_bytes());
+            assert_eq!(
+                (found.payload, found.location),
+                (payload.as_bytes(), location.map(str::as_bytes))
+            );
+        }
+    }
+
+    #[test]
+    fn reads_flags_by_name_and_by_letter() {
+        let read =
+            |text: &str| flags(text.as_bytes()).map(|b| (b.kind, b.starts_trace, b.ends_trace));
+        assert_eq!(read("tr end  syscall"), Some((BranchKind::Call, false, true)));
+        assert_eq!(read("tr strt jmp"), Some((BranchKind::Jump, true, false)));
+        assert_eq!(read("return   (x)"), Some((BranchKind::Return, false, false)));
+        assert_eq!(read("jcc/miss/"), Some((BranchKind::Jump, false, false)));
+        assert_eq!(read("bcyiE"), Some((BranchKind::Call, false, true)));
+        assert_eq!(read(""), None);
+    }
+}

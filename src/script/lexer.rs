@@ -1,0 +1,293 @@
+//! Decides what each line of a block is, without regard to its neighbours.
+//!
+//! Nearly all frame lines repeat an earlier one byte for byte, so the grammar sees each distinct
+//! one once and the rest are looked up.
+
+use memchr::memchr;
+use nom::Offset;
+
+use super::grammar::aside::{Aside, aside, is_certain_comment, tear};
+use super::grammar::head::{Head, HeadKind, fields_alone, head};
+use super::grammar::location::{Location, Shape, frame, is_exact_frame, location};
+use super::grammar::tail::{last_address, tail};
+use super::{Branch, Stamp};
+use crate::input::Block;
+use crate::intern::{Texts, index_type};
+
+index_type! {
+    /// A location that one lexer has met, numbered in the order of [`Batch::new_locations`].
+    Seen
+}
+
+/// Part of a text. Unlike a slice, it can travel between threads along with that text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn of(part: &[u8], text: &[u8]) -> Self {
+        let start = if part.is_empty() { 0 } else { text.offset(part) as u32 };
+        Self { start, end: start + part.len() as u32 }
+    }
+
+    pub fn get(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..self.end as usize]
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// A record's first line. Spans count from the start of the line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeadLine {
+    pub kind: HeadKind,
+    pub stamp: Stamp,
+    pub period: Option<u64>,
+    pub comm: Span,
+    pub event: Span,
+    pub payload: Span,
+    pub branch: Option<Branch>,
+}
+
+impl HeadLine {
+    pub fn new(head: &Head<'_>, payload: &[u8], line: &[u8]) -> Self {
+        Self {
+            kind: head.kind,
+            stamp: head.stamp,
+            period: head.period,
+            comm: Span::of(head.comm, line),
+            event: Span::of(head.event, line),
+            payload: Span::of(payload, line),
+            branch: None,
+        }
+    }
+}
+
+/// A head with the locations on its line, each of which is an `L`.
+#[derive(Clone, Copy)]
+pub struct Located<L> {
+    pub head: HeadLine,
+    pub location: Option<L>,
+    pub target: Option<L>,
+}
+
+impl<L> Default for Located<L> {
+    fn default() -> Self {
+        Self { head: HeadLine::default(), location: None, target: None }
+    }
+}
+
+pub enum Token<L> {
+    Frame(L),
+    Head(Located<L>),
+    Aside(Aside),
+}
+
+/// Turns the text of locations into handles.
+pub trait Locations {
+    type Handle;
+
+    /// The handle for `text`, from `parse` unless it is known already.
+    fn handle<'a>(
+        &mut self,
+        text: &'a [u8],
+        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
+    ) -> Option<Self::Handle>;
+}
+
+/// A line without its line end, and without the byte order mark that a file may start with.
+pub fn content(line: &[u8]) -> &[u8] {
+    let mut line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    while let [rest @ .., b'\n' | b'\r'] = line {
+        line = rest;
+    }
+    line
+}
+
+/// Reads one line, given with its line end.
+pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
+    let line = content(raw);
+    if line.is_empty() {
+        return Token::Aside(Aside::Blank);
+    }
+    if tear(line).is_some() {
+        return Token::Aside(Aside::Torn);
+    }
+    if is_certain_comment(line) {
+        return Token::Aside(Aside::Comment);
+    }
+    if !is_exact_frame(line)
+        && let Some(head) = head(line).or_else(|| head_before_location(line))
+    {
+        return Token::Head(locate(&head, line, locations));
+    }
+    locations.handle(raw, || frame(line)).map_or_else(|| Token::Aside(aside(line)), Token::Frame)
+}
+
+/// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
+fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
+    let at = last_address(line)?;
+    let fields = line[..at].trim_ascii_end();
+    let is_code = location(&line[at..])?.address > 0xfff;
+    fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
+}
+
+fn locate<L: Locations>(head: &Head<'_>, line: &[u8], locations: &mut L) -> Located<L::Handle> {
+    if head.kind != HeadKind::Sample {
+        return Located {
+            head: HeadLine::new(head, head.tail, line),
+            location: None,
+            target: None,
+        };
+    }
+    let tail = tail(head.event, head.tail);
+    let mut handle = |text| locations.handle(text, || Some((location(text)?, Shape::Frame)));
+    Located {
+        head: HeadLine { branch: tail.branch, ..HeadLine::new(head, tail.payload, line) },
+        location: tail.location.and_then(&mut handle),
+        target: tail.target.and_then(&mut handle),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Line {
+    /// Where it ends in the block, after its newline.
+    pub end: u32,
+    pub kind: LineKind,
+}
+
+#[derive(Clone, Copy)]
+pub enum LineKind {
+    Frame(Seen),
+    /// An index into [`Batch::heads`].
+    Head(u32),
+    Aside(Aside),
+}
+
+/// A [`Location`] whose names are spans of the block.
+pub struct NewLocation {
+    nameless: Location<'static>,
+    symbol: Span,
+    dso: Span,
+    pub shape: Shape,
+}
+
+impl NewLocation {
+    pub fn get<'a>(&self, text: &'a [u8]) -> Location<'a> {
+        Location { symbol: self.symbol.get(text), dso: self.dso.get(text), ..self.nameless }
+    }
+}
+
+/// A block and what a lexer found in it. A last line without a newline is left unread.
+#[derive(Default)]
+pub struct Batch {
+    pub block: Block,
+    pub lines: Vec<Line>,
+    pub heads: Vec<Located<Seen>>,
+    /// Which lexer's numbers these are.
+    pub lexer: usize,
+    /// Whether it forgot its earlier locations before this block.
+    pub starts_afresh: bool,
+    pub new_locations: Vec<NewLocation>,
+}
+
+pub struct Lexer {
+    number: usize,
+    /// The cache is emptied when it grows past this many bytes.
+    budget: usize,
+    seen: Texts,
+    /// For each frame line, the one that came after it last time.
+    successors: Vec<Option<Seen>>,
+}
+
+/// The lexer's cache while it works on one block.
+struct Cache<'a> {
+    seen: &'a mut Texts,
+    new_locations: &'a mut Vec<NewLocation>,
+    block: &'a [u8],
+}
+
+impl Locations for Cache<'_> {
+    type Handle = Seen;
+
+    fn handle<'a>(
+        &mut self,
+        text: &'a [u8],
+        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
+    ) -> Option<Seen> {
+        let index = self.seen.find(text).or_else(|| {
+            let (location, shape) = parse()?;
+            self.new_locations.push(NewLocation {
+                nameless: Location { symbol: &[], dso: &[], ..location },
+                symbol: Span::of(location.symbol, self.block),
+                dso: Span::of(location.dso, self.block),
+                shape,
+            });
+            Some(self.seen.intern(text))
+        });
+        index.map(Seen::from)
+    }
+}
+
+impl Lexer {
+    /// One of `count` lexers, which share a fixed amount of memory.
+    pub fn new(number: usize, count: usize) -> Self {
+        const ALL_CACHES: usize = 24 << 20;
+        Self { number, budget: ALL_CACHES / count, seen: Texts::default(), successors: Vec::new() }
+    }
+
+    pub fn lex(&mut self, batch: &mut Batch) {
+        batch.lexer = self.number;
+        batch.starts_afresh = self.seen.size() > self.budget;
+        if batch.starts_afresh {
+            self.seen.clear();
+            self.successors.clear();
+        }
+        let Batch { block, lines, heads, new_locations, .. } = batch;
+        lines.clear();
+        heads.clear();
+        new_locations.clear();
+
+        let block = block.text();
+        let mut cache = Cache { seen: &mut self.seen, new_locations, block };
+        let (mut start, mut previous) = (0, None::<Seen>);
+        loop {
+            // A function is mostly called from where it was called last time. One comparison then
+            // replaces finding the line's end, hashing it and looking it up.
+            while let Some(&Some(guess)) = previous.and_then(|at| self.successors.get(at.index()))
+                && let line = cache.seen.get(guess.index())
+                && block[start..].starts_with(line)
+            {
+                start += line.len();
+                lines.push(Line { end: start as u32, kind: LineKind::Frame(guess) });
+                previous = Some(guess);
+            }
+            let Some(length) = memchr(b'\n', &block[start..]) else { break };
+            let raw = &block[start..=start + length];
+            let known = (raw[0] == b'\t').then(|| cache.seen.find(raw)).flatten();
+            let kind =
+                match known.map_or_else(|| token(raw, &mut cache), |at| Token::Frame(at.into())) {
+                    Token::Frame(seen) => LineKind::Frame(seen),
+                    Token::Aside(aside) => LineKind::Aside(aside),
+                    Token::Head(head) => {
+                        heads.push(head);
+                        LineKind::Head(heads.len() as u32 - 1)
+                    }
+                };
+            start += raw.len();
+            lines.push(Line { end: start as u32, kind });
+
+            let current = if let LineKind::Frame(seen) = kind { Some(seen) } else { None };
+            if let (Some(previous), Some(_)) = (previous, current) {
+                let length = self.successors.len().max(previous.index() + 1);
+                self.successors.resize(length, None);
+                self.successors[previous.index()] = current;
+            }
+            previous = current;
+        }
+    }
+}

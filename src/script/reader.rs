@@ -1,0 +1,298 @@
+//! The pull reader: fetches lexed blocks and feeds their lines to the assembler.
+
+use std::io::Read;
+use std::time::Duration;
+
+use super::assembler::{Assembler, STACK_LIMIT};
+use super::entry::{Role, Text};
+use super::grammar::aside::{Aside, tear};
+use super::grammar::head::HeadKind;
+use super::grammar::location::{Location, Shape, is_exact_frame};
+use super::lexer::{Batch, Lexer, LineKind, Located, Locations, Seen, Span, Token, content, token};
+use super::workers::Workers;
+use super::{Names, Problems, Record, Site};
+use crate::Error;
+use crate::input::{Blocks, Ending, NOISE_LIMIT};
+
+/// How long a block may wait to fill up. perf writes a few KiB at a time, and passing each write
+/// on by itself would cost more than parsing it.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// The table of names is not tidied while it is smaller than this.
+const NAMES_FLOOR: usize = 8 << 20;
+
+enum Source<R> {
+    Inline(Box<(Blocks<R>, Lexer)>),
+    Workers(Workers),
+}
+
+/// Reads `perf script` text and lends one record at a time, without allocating for each.
+///
+/// The text may be gzipped or UTF-16. Lines that cannot be read are skipped, and described by
+/// [`Reader::warnings`].
+///
+/// ```
+/// let text = "spin 310/312 737.894333: 1001001 cpu-clock:\n\
+///             \t    55af407d532d descend+0x63 (/opt/demo/spin)\n";
+/// let mut reader = perf_gecko::Reader::new(text.as_bytes())?;
+/// let record = reader.next_record()?.expect("one record");
+/// let sample = record.sample().expect("a sample");
+/// assert_eq!(sample.tid(), Some(312));
+/// assert_eq!(sample.frames().next().unwrap().symbol, Some(&b"descend"[..]));
+/// # Ok::<(), perf_gecko::Error>(())
+/// ```
+pub struct Reader<R> {
+    source: Source<R>,
+    batch: Batch,
+    /// The next line of the batch.
+    cursor: usize,
+    lines_before_batch: u64,
+    /// For each lexer, the sites behind its numbers.
+    sites: Vec<Vec<Site>>,
+    names_limit: usize,
+    assembler: Assembler,
+    /// The start of a line that one of perf's messages broke off.
+    torn: Vec<u8>,
+    has_last_line: bool,
+    is_finished: bool,
+}
+
+impl<R: Read> Reader<R> {
+    /// Looks at the start of `input`, and fails if that is plainly not text from perf.
+    pub fn new(input: R) -> Result<Self, Error> {
+        Self::inline(input, Duration::ZERO)
+    }
+
+    /// A reader that lexes on `jobs` threads.
+    pub(crate) fn with_jobs(input: R, jobs: usize) -> Result<Self, Error>
+    where
+        R: Send + 'static,
+    {
+        if jobs <= 1 {
+            return Self::inline(input, PATIENCE);
+        }
+        let workers = Workers::start(Blocks::new(input, PATIENCE)?, jobs).map_err(Error::Read)?;
+        Ok(Self::from_source(Source::Workers(workers), jobs))
+    }
+
+    fn inline(input: R, patience: Duration) -> Result<Self, Error> {
+        let source = Box::new((Blocks::new(input, patience)?, Lexer::new(0, 1)));
+        Ok(Self::from_source(Source::Inline(source), 1))
+    }
+
+    fn from_source(source: Source<R>, lexers: usize) -> Self {
+        Self {
+            source,
+            batch: Batch::default(),
+            cursor: 0,
+            lines_before_batch: 0,
+            sites: vec![Vec::new(); lexers],
+            names_limit: NAMES_FLOOR,
+            assembler: Assembler::default(),
+            torn: Vec::new(),
+            has_last_line: false,
+            is_finished: false,
+        }
+    }
+
+    /// The next record, or `None` at the end of the input.
+    pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        loop {
+            self.assembler.done.role = Role::Vacant;
+            if self.is_finished {
+                return Ok(None);
+            }
+            self.step()?;
+            if self.assembler.done.is_record(self.batch.block.text()) {
+                return Ok(self
+                    .assembler
+                    .done
+                    .record(self.batch.block.text(), &self.assembler.names));
+            }
+        }
+    }
+
+    /// What was wrong with the text so far: one message for each kind of fault.
+    pub fn warnings(&self) -> Vec<String> {
+        let problems = self.problems();
+        problems.warnings().into_iter().chain(problems.gave_up()).collect()
+    }
+
+    pub(crate) fn problems(&self) -> &Problems {
+        &self.assembler.problems
+    }
+
+    /// The number of the line under the cursor.
+    fn line_number(&self) -> u64 {
+        self.lines_before_batch + self.cursor as u64 + 1
+    }
+
+    /// Does a piece of work that ends at most one record.
+    fn step(&mut self) -> Result<(), Error> {
+        if self.assembler.noise >= NOISE_LIMIT {
+            self.assembler.problems.gave_up_at = Some(self.line_number() - 1);
+            self.finish();
+        } else if self.cursor < self.batch.lines.len() {
+            self.take_line();
+        } else if self.batch.block.ending.is_none() {
+            self.next_batch()?;
+        } else if !self.torn.is_empty() {
+            self.take_torn_line(b"");
+        } else if !std::mem::replace(&mut self.has_last_line, true) {
+            self.take_unterminated_line();
+        } else {
+            self.finish();
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) {
+        self.assembler.finish();
+        self.is_finished = true;
+    }
+
+    fn next_batch(&mut self) -> Result<(), Error> {
+        self.assembler.open.hold(self.batch.block.text());
+        self.lines_before_batch += self.batch.lines.len() as u64;
+        self.cursor = 0;
+        self.batch.lines.clear();
+        let read = match &mut self.source {
+            Source::Workers(workers) => workers.next(&mut self.batch),
+            Source::Inline(source) => {
+                let (blocks, lexer) = &mut **source;
+                blocks.fill(&mut self.batch.block).map(|()| lexer.lex(&mut self.batch))
+            }
+        };
+        self.is_finished = read.is_err();
+        read.map_err(Error::Read)?;
+
+        let Assembler { names, open, problems, noise, .. } = &mut self.assembler;
+        let (block, sites) = (&self.batch.block, &mut self.sites[self.batch.lexer]);
+        if self.batch.starts_afresh {
+            sites.clear();
+        }
+        let new_locations = self.batch.new_locations.iter();
+        sites.extend(new_locations.map(|new| names.site(new.get(block.text()), new.shape)));
+        if names.size() > self.names_limit {
+            names.retain(self.sites.iter_mut().flatten().chain(open.sites_mut()));
+            self.names_limit = NAMES_FLOOR.max(names.size() * 2);
+        }
+        if block.clipped > 0 {
+            problems.long_lines.add(self.lines_before_batch + 1, b"");
+            // Past the limit, the line's end was not waited for.
+            *noise += block.clipped.min(NOISE_LIMIT);
+        }
+        Ok(())
+    }
+
+    fn take_line(&mut self) {
+        let Batch { block, lines, heads, lexer, .. } = &self.batch;
+        let (block, sites) = (block.text(), &self.sites[*lexer]);
+        let site = |seen: Seen| sites[seen.index()];
+
+        let start = self.cursor.checked_sub(1).map_or(0, |before| lines[before].end as usize);
+        let line = lines[self.cursor];
+        let bytes = content(&block[start..line.end as usize]);
+        let token = match line.kind {
+            LineKind::Aside(Aside::Blank) if !self.torn.is_empty() => return self.cursor += 1,
+            LineKind::Aside(aside @ Aside::Message) => Token::Aside(aside),
+            _ if !self.torn.is_empty() => return self.mend_torn_line(Span::of(bytes, block)),
+            LineKind::Aside(Aside::Torn) => {
+                self.torn.extend_from_slice(&bytes[..tear(bytes).unwrap_or(0)]);
+                return self.cursor += 1;
+            }
+            LineKind::Aside(aside) => Token::Aside(aside),
+            LineKind::Frame(seen) => Token::Frame(site(seen)),
+            LineKind::Head(index) => {
+                let Located { head, location, target } = heads[index as usize];
+                Token::Head(Located {
+                    head,
+                    location: location.map(site),
+                    target: target.map(site),
+                })
+            }
+        };
+        let text = Text { bytes, in_block: Some(Span::of(bytes, block)) };
+        self.assembler.line(self.line_number(), token, text, block);
+        self.cursor += 1;
+
+        if self.assembler.expects_frames() && self.torn.is_empty() {
+            let frames = &mut self.assembler.open.frames;
+            let before = frames.len();
+            let following = lines[self.cursor..].iter().take(STACK_LIMIT - before);
+            frames.extend(following.map_while(|line| match line.kind {
+                LineKind::Frame(seen) => {
+                    Some(site(seen)).filter(|site| site.shape != Shape::Doubtful)
+                }
+                _ => None,
+            }));
+            self.cursor += frames.len() - before;
+            if frames.len() > before {
+                self.assembler.noise = 0;
+            }
+        }
+    }
+
+    /// Joins a torn line with `rest`, the first line after perf's message.
+    fn mend_torn_line(&mut self, rest: Span) {
+        let rest = rest.get(self.batch.block.text()).to_vec();
+        let kind = self.batch.lines[self.cursor].kind;
+        // If the message came just before the newline, nothing was left over.
+        let is_new_line = match kind {
+            LineKind::Head(_) => {
+                is_exact_frame(&self.torn)
+                    || self.torn.trim_ascii_end().ends_with(b":")
+                    || self.torn.ends_with(b")")
+            }
+            _ => is_exact_frame(&rest) || matches!(kind, LineKind::Aside(Aside::Torn)),
+        };
+        self.take_torn_line(if is_new_line { b"" } else { &rest });
+        self.cursor += usize::from(!is_new_line);
+    }
+
+    fn take_torn_line(&mut self, rest: &[u8]) {
+        let line = [&std::mem::take(&mut self.torn), rest].concat();
+        let token = token(&line, &mut self.assembler.names);
+        let text = Text { bytes: &line, in_block: None };
+        self.assembler.line(self.line_number(), token, text, self.batch.block.text());
+    }
+
+    /// A last line without a newline counts if it has the parts that the lines before it had.
+    fn take_unterminated_line(&mut self) {
+        let number = self.line_number();
+        let block = self.batch.block.text();
+        let line = content(&block[self.batch.lines.last().map_or(0, |line| line.end as usize)..]);
+        let token = token(line, &mut self.assembler.names);
+        let Assembler { open, has_event_names, .. } = &mut self.assembler;
+        let had_dso = open.sites_mut().next().is_some_and(|site| site.has_dso);
+        let lacks_dso = |site: &Site| had_dso && !site.has_dso && !site.inlined;
+        let is_cut = match &token {
+            Token::Frame(site) => lacks_dso(site) && site.shape != Shape::Doubtful,
+            Token::Head(Located { head, location, .. }) => {
+                let lacks_event = *has_event_names && head.event.is_empty();
+                head.kind == HeadKind::Sample
+                    && (lacks_event || location.as_ref().is_some_and(lacks_dso))
+            }
+            Token::Aside(_) => is_exact_frame(line),
+        };
+        if is_cut || self.batch.block.ending == Some(Ending::CutShort) {
+            self.assembler.problems.cut_at = Some(number);
+        }
+        if !is_cut && !line.is_empty() {
+            self.assembler.line(number, token, Text { bytes: line, in_block: None }, block);
+        }
+    }
+}
+
+/// For the few lines that no lexer has seen whole.
+impl Locations for Names {
+    type Handle = Site;
+
+    fn handle<'a>(
+        &mut self,
+        _: &'a [u8],
+        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
+    ) -> Option<Site> {
+        parse().map(|(location, shape)| self.site(location, shape))
+    }
+}
