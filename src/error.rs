@@ -27,3 +27,15 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Error {
+    /// Where there are no samples, what came instead is the likely reason: often perf's own error.
+    pub(crate) fn explained_by(self, warnings: &[String]) -> Self {
+        match self {
+            Self::NoSamples(message) => {
+                Self::NoSamples(warnings.iter().fold(message, |all, warning| all + "\n" + warning))
+            }
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Tells the viewer how to show each kind of marker, and under which keys its fields are.
+
+use foldhash::HashSet;
+use serde::Serialize;
+
+use crate::profile::{Column, Event, EventId, Pairing, Timeline};
+
+pub const WAIT: &str = "OffCPU";
+pub const LOST: &str = "LostSamples";
+pub const TRACE_ERROR: &str = "TraceError";
+
+/// The viewer gives these keys of a marker's data a meaning of its own.
+const RESERVED_KEYS: [&str; 7] =
+    ["type", "stack", "cause", "startTime", "endTime", "innerWindowID", "__proto__"];
+
+/// A label names no more fields than this; the tooltip has them all.
+const LABEL_FIELDS: usize = 8;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MarkerSchema {
+    name: String,
+    display: &'static [&'static str],
+    table_label: String,
+    chart_label: String,
+    data: Vec<Field>,
+}
+
+#[derive(Serialize)]
+struct Field {
+    key: String,
+    label: String,
+    format: &'static str,
+}
+
+/// The keys of one event's markers.
+#[derive(Default)]
+pub struct Keys {
+    pub kind: String,
+    /// For each column of the event, and of its exit.
+    pub columns: [Vec<String>; 2],
+    pub cpu: String,
+    pub period: String,
+}
+
+pub struct Schemas {
+    pub all: Vec<MarkerSchema>,
+    keys: Vec<Keys>,
+}
+
+impl MarkerSchema {
+    fn new(name: &str, label: String, data: Vec<Field>) -> Self {
+        let display = &["marker-chart", "marker-table"];
+        Self { name: name.into(), display, table_label: label.clone(), chart_label: label, data }
+    }
+
+    /// Also drawn on the thread's track, where the gap that it explains is.
+    fn of_gap(name: &str, label: &str, field: Field) -> Self {
+        let display = &["marker-chart", "marker-table", "timeline-fileio"];
+        Self { display, ..Self::new(name, label.into(), vec![field]) }
+    }
+}
+
+fn field(key: &str, label: &str, format: &'static str) -> Field {
+    Field { key: key.into(), label: label.into(), format }
+}
+
+impl Schemas {
+    pub fn new(timeline: &Timeline<'_>) -> Self {
+        let wait_fields = vec![
+            field("state", "State", "string"),
+            field("reason", "Reason", "string"),
+            field("waker", "Woken by", "string"),
+            field("wakerTid", "Waker's thread id", "string"),
+            field("blocked", "Blocked for", "duration"),
+            field("runnable", "Runnable for", "duration"),
+            field("end", "End", "string"),
+        ];
+        let mut all = vec![
+            MarkerSchema::new(WAIT, "{marker.data.reason} ({marker.data.state})".into(), wait_fields),
+            MarkerSchema::of_gap(LOST, "{marker.data.count} lost", field("count", "Samples", "integer")),
+            MarkerSchema::of_gap(TRACE_ERROR, "{marker.data.message}", field("message", "Error", "string")),
+        ];
+        let events = &timeline.recording.events;
+        let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
+        for (id, event) in events.counted().filter(|&(id, _)| timeline.is_marked(id)) {
+            let exit = event.partner.filter(|_| event.pairing.is_enter()).map(|exit| events.get(exit));
+            all.push(describe(event, exit, &mut keys[id.index()]));
+        }
+        Self { all, keys }
+    }
+
+    pub fn keys(&self, event: EventId) -> &Keys {
+        &self.keys[event.index()]
+    }
+}
+
+fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchema {
+    let mut taken: HashSet<String> = RESERVED_KEYS.map(String::from).into_iter().collect();
+    // The payload's fields come first, so that they keep their own keys.
+    let mut claim = |key: &str, prefix: &str| {
+        let numbered = (2..).map(|number| format!("{prefix}_{key}_{number}"));
+        let mut candidates = [key.to_owned(), format!("{prefix}_{key}")].into_iter().chain(numbered);
+        candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
+    };
+    let (mut fields, mut shown) = (Vec::new(), Vec::new());
+    for (half, prefix, source) in [(0, "field", Some(event)), (1, "exit", exit)] {
+        for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
+            let is_repeat = half == 1 && is_repeated_on_exit(event, column);
+            let key = if is_repeat { String::new() } else { claim(&column.key, prefix) };
+            if !is_repeat {
+                fields.push(field(&key, &column.key, format(column)));
+                shown.push((half, column.key.as_str(), key.clone()));
+            }
+            keys.columns[half].push(key);
+        }
+    }
+    (keys.cpu, keys.period) = (claim("cpu", "sample"), claim("period", "sample"));
+    fields.extend(event.tally.has_cpus.then(|| field(&keys.cpu, "CPU", "integer")));
+    let period_format = match event.tally.periods {
+        Some((_, greatest)) if greatest > 1 << 53 => Some("string"),
+        Some(_) => Some(if event.is_clock { "nanoseconds" } else { "integer" }),
+        None => None,
+    };
+    fields.extend(period_format.map(|format| field(&keys.period, "Period", format)));
+
+    // The viewer treats some plain names, such as `Text` and `Network`, specially.
+    keys.kind = if event.is_tracepoint { event.name.clone() } else { format!("perf {}", event.title()) };
+    let mut label = label(event, &shown);
+    if label.is_empty() && period_format.is_some() {
+        label = format!("period={{marker.data.{}}}", keys.period);
+    }
+    MarkerSchema::new(&keys.kind, label, fields)
+}
+
+/// An exit names its call again, by number or by address.
+fn is_repeated_on_exit(enter: &Event, column: &Column) -> bool {
+    let is_known = enter.columns.as_slice().iter().any(|own| own.key == column.key);
+    is_known && ["NR", "address", "__syscall_nr"].contains(&column.key.as_str())
+}
+
+/// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.
+fn format(column: &Column) -> &'static str {
+    let is_id = column.key.ends_with("pid") || column.key.ends_with("tid");
+    match (column.has_integers, column.has_hex) {
+        _ if column.has_text || column.has_decimals => "string",
+        (false, true) => "hexadecimal",
+        // `integer` would print the id 22453 as 22,453.
+        (true, false) if !is_id => "integer",
+        _ => "string",
+    }
+}
+
+/// `shown` has each field's half, printed key and key in the data.
+fn label(event: &Event, shown: &[(usize, &str, String)]) -> String {
+    let is_telling = |name: &str| match event.pairing {
+        Pairing::RawSyscallEnter => !["NR", "arg3", "arg4", "arg5"].contains(&name),
+        _ => !["address", "return_address"].contains(&name) && !name.ends_with("_ptr"),
+    };
+    let half = |wanted| shown.iter().filter(move |field| field.0 == wanted && is_telling(field.1));
+    let parts = half(0).take(LABEL_FIELDS).chain(half(1).take(LABEL_FIELDS));
+    let parts = parts.map(|(_, name, key)| match *name {
+        "payload" => format!("{{marker.data.{key}}}"),
+        _ => format!("{name}={{marker.data.{key}}}"),
+    });
+    parts.collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,133 @@
+//! The fields of payloads, packed into bytes: a million markers should not be a million maps.
+
+use crate::script::{Layout, Value};
+
+/// A payload that would bring an event more keys than this is kept whole.
+const COLUMN_LIMIT: usize = 200;
+
+/// One key of an event, and the kinds of value that it has had.
+#[derive(Clone, Default)]
+pub struct Column {
+    pub key: String,
+    pub has_integers: bool,
+    pub has_hex: bool,
+    pub has_decimals: bool,
+    pub has_text: bool,
+}
+
+#[derive(Default)]
+pub struct Columns(Vec<Column>);
+
+/// Each field is its column, a tag, and eight bytes: a number, or the length of the text after.
+#[derive(Clone, Copy, Default)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+const INTEGER: u8 = 0;
+const HEX: u8 = 1;
+const DECIMAL: u8 = 2;
+const TEXT: u8 = 3;
+
+impl Value<'_> {
+    /// Whether it is to be shown as a number. JavaScript would round a larger integer, and
+    /// long hex is an address, which nobody wants in decimal.
+    pub fn is_number(self) -> bool {
+        match self {
+            Self::Integer(number) => number.unsigned_abs() <= 1 << 53,
+            Self::Hex(number) => number <= u64::from(u32::MAX),
+            Self::Decimal(_) => true,
+            Self::Text(_) => false,
+        }
+    }
+}
+
+impl Columns {
+    pub fn as_slice(&self) -> &[Column] {
+        &self.0
+    }
+
+    /// Splits `payload` into `packed`.
+    pub fn pack(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        let (mut used, mut next, mut fits) = ([false; COLUMN_LIMIT + 1], 0, true);
+        layout.split(payload, &mut |key: &[u8], value: Value<'_>| {
+            match fits.then(|| self.column(key, next, &used, COLUMN_LIMIT)).flatten() {
+                Some(column) => {
+                    (used[column], next) = (true, column + 1);
+                    self.append(column, value, packed);
+                }
+                None => fits = false,
+            }
+        });
+        if !fits && let Some(column) = self.column(b"payload", 0, &[], COLUMN_LIMIT + 1) {
+            packed.clear();
+            self.append(column, Value::Text(payload), packed);
+        }
+    }
+
+    /// Keys nearly always come in the same order. One that comes twice gets two columns.
+    #[inline]
+    fn column(&mut self, key: &[u8], likely: usize, used: &[bool], limit: usize) -> Option<usize> {
+        let is_free = |index: usize| {
+            self.0.get(index).is_some_and(|column| column.key.as_bytes() == key)
+                && used.get(index) != Some(&true)
+        };
+        if is_free(likely) {
+            return Some(likely);
+        }
+        (0..self.0.len()).find(|&index| is_free(index)).or_else(|| {
+            let key = String::from_utf8_lossy(key).into();
+            (self.0.len() < limit).then(|| self.0.push(Column { key, ..Column::default() }))?;
+            Some(self.0.len() - 1)
+        })
+    }
+
+    #[inline]
+    fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
+        let column = &mut self.0[index];
+        let (tag, bits, seen) = match value {
+            Value::Integer(number) => (INTEGER, number as u64, &mut column.has_integers),
+            Value::Hex(number) => (HEX, number, &mut column.has_hex),
+            Value::Decimal(number) => (DECIMAL, number.to_bits(), &mut column.has_decimals),
+            Value::Text(text) => (TEXT, text.len() as u64, &mut column.has_text),
+        };
+        *seen = true;
+        column.has_text |= !value.is_number();
+        let mut field = [index as u8, tag, 0, 0, 0, 0, 0, 0, 0, 0];
+        field[2..].copy_from_slice(&bits.to_le_bytes());
+        packed.extend_from_slice(&field);
+        if let Value::Text(text) = value {
+            packed.extend_from_slice(text);
+        }
+    }
+
+    pub fn get<'a>(&self, mut fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
+        fields.find(|&(column, _)| self.0[column].key == key).map(|(_, value)| value)
+    }
+
+    pub fn integer(&self, fields: Fields<'_>, key: &str) -> Option<i32> {
+        match self.get(fields, key)? {
+            Value::Integer(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    /// The column's index, and the value.
+    type Item = (usize, Value<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (&[column, tag, bits @ ..], rest) = self.0.split_first_chunk::<10>()?;
+        let bits = u64::from_le_bytes(bits);
+        let (text, rest) = rest.split_at(if tag == TEXT { bits as usize } else { 0 });
+        self.0 = rest;
+        let value = match tag {
+            INTEGER => Value::Integer(bits as i64),
+            HEX => Value::Hex(bits),
+            DECIMAL => Value::Decimal(f64::from_bits(bits)),
+            _ => Value::Text(text),
+        };
+        Some((column.into(), value))
+    }
+}

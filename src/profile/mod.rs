@@ -1,0 +1,49 @@
+//! What the records mean: threads, stacks, samples, markers and waits.
+//!
+//! The [`Collector`] interprets records and hands the results to a [`Store`]. [`Rows`] keeps each
+//! of them, and [`Timeline`] lays them out as tracks; the reports keep only totals.
+
+mod advice;
+mod branches;
+mod calls;
+mod choice;
+mod collector;
+mod events;
+mod facts;
+mod fields;
+mod filter;
+mod recording;
+mod resolver;
+mod rows;
+mod stacks;
+mod thinning;
+mod threads;
+mod timeline;
+mod waits;
+
+pub use choice::Choice;
+pub use collector::{Collector, Marker, Notice, Observation, Store};
+pub use events::{Event, EventId, Pairing};
+pub use fields::{Column, Fields};
+pub use filter::{Filter, Ranges};
+pub use recording::Recording;
+pub use rows::Rows;
+pub use stacks::{FrameId, FunctionId, StackId, Stacks};
+pub use threads::ThreadId;
+pub use timeline::{Grouping, Leaf, MarkerRow, Mark, SampleRow, Timeline, Track};
+pub use waits::{Wait, WaitEnd};
+
+use crate::symbols::Naming;
+
+/// Everything that decides what a profile holds.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub naming: Naming,
+    pub filter: Filter,
+    /// The event that supplies the samples.
+    pub event: Option<String>,
+    /// No made-up rows or tracks.
+    pub plain: bool,
+    pub grouping: Grouping,
+    pub max_samples: Option<usize>,
+}

@@ -1,0 +1,246 @@
+//! Threads and processes: who they are, what they are called, and when they lived.
+
+use foldhash::HashMap;
+
+use crate::intern::{Texts, index_type};
+use crate::script::Stamp;
+
+index_type!(ThreadId);
+index_type!(ProcessId);
+
+/// A thread still runs kernel code after its EXIT record. After this long a silence, its id
+/// belongs to a new thread.
+const AFTERLIFE: u64 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Task(i32),
+    /// Every CPU has an idle task of its own, all with id 0.
+    Idle(Option<u32>),
+    /// Tasks past their exit have the id -1; at best their process is known.
+    Exited(Option<i32>),
+    /// Without ids, only the name tells threads apart.
+    Named(usize),
+    /// Not a thread: all that ran on one CPU.
+    Cpu(Option<u32>),
+}
+
+pub struct Thread {
+    pub identity: Identity,
+    pub process: ProcessId,
+    /// Whether the process was printed, or is merely assumed to be the thread's own.
+    has_pid: bool,
+    comm: Vec<u8>,
+    /// The latest time at which it had that name.
+    named_at: u64,
+    first_seen: u64,
+    last_seen: u64,
+    pub born: Option<u64>,
+    pub died: Option<u64>,
+}
+
+pub struct Process {
+    pub pid: i32,
+    /// How many earlier processes had this pid.
+    pub reuse: u32,
+    pub main: Option<ThreadId>,
+    first: ThreadId,
+}
+
+#[derive(Default)]
+pub struct Threads {
+    threads: Vec<Thread>,
+    processes: Vec<Process>,
+    current_threads: HashMap<Identity, ThreadId>,
+    current_processes: HashMap<i32, ProcessId>,
+    idless_names: Texts,
+}
+
+impl Thread {
+    pub fn tid(&self) -> i32 {
+        match self.identity {
+            Identity::Task(tid) => tid,
+            Identity::Idle(_) => 0,
+            Identity::Exited(_) | Identity::Cpu(None) => -1,
+            Identity::Named(number) => number as i32 + 1,
+            Identity::Cpu(Some(cpu)) => cpu as i32,
+        }
+    }
+
+    pub fn comm(&self) -> &[u8] {
+        &self.comm
+    }
+
+    pub fn name(&self) -> String {
+        let comm = String::from_utf8_lossy(&self.comm);
+        match self.identity {
+            Identity::Idle(Some(cpu)) if comm.is_empty() || comm.starts_with("swapper") => format!("swapper/{cpu}"),
+            Identity::Cpu(Some(cpu)) => format!("CPU {cpu}"),
+            Identity::Cpu(None) => "CPU unknown".into(),
+            Identity::Named(_) if comm.is_empty() => "all threads".into(),
+            _ if comm.is_empty() => format!(":{}", self.tid()),
+            _ => comm.into(),
+        }
+    }
+
+    fn rename(&mut self, comm: &[u8], time: u64) {
+        let is_later = time >= self.named_at;
+        if self.comm != comm {
+            let is_better = match (is_real_name(comm), is_real_name(&self.comm)) {
+                (true, true) => is_later,
+                (true, false) => true,
+                (false, _) => self.comm.is_empty(),
+            };
+            if !is_better {
+                return;
+            }
+            comm.clone_into(&mut self.comm);
+        } else if !is_later {
+            return;
+        }
+        self.named_at = time;
+    }
+
+    /// Whether a record with this thread's id is really of a later thread.
+    fn is_succeeded_by(&self, comm: &[u8], time: u64) -> bool {
+        let is_renamed = || is_real_name(comm) && is_real_name(&self.comm) && comm != self.comm;
+        self.died.is_some_and(|died| {
+            time > died && (is_renamed() || time.saturating_sub(self.last_seen) > AFTERLIFE)
+        })
+    }
+}
+
+/// perf prints `:1234` for a thread whose name it never learnt.
+fn is_real_name(comm: &[u8]) -> bool {
+    match comm {
+        [] | b":-1" => false,
+        [b':', id @ ..] => id.is_empty() || !id.iter().all(u8::is_ascii_digit),
+        _ => true,
+    }
+}
+
+impl Threads {
+    pub fn get(&self, thread: ThreadId) -> &Thread {
+        &self.threads[thread.index()]
+    }
+
+    pub fn process(&self, thread: ThreadId) -> &Process {
+        &self.processes[self.get(thread).process.index()]
+    }
+
+    /// A process is named by its main thread, which may never have been sampled.
+    pub fn process_name(&self, thread: ThreadId) -> String {
+        let process = self.process(thread);
+        match self.get(process.first).identity {
+            Identity::Idle(_) => "swapper".into(),
+            Identity::Cpu(_) => "CPUs".into(),
+            _ => self.get(process.main.unwrap_or(process.first)).name(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.threads.len()
+    }
+
+    /// The thread that has this id now, if it was met.
+    pub fn find(&self, tid: i32) -> Option<ThreadId> {
+        self.current_threads.get(&Identity::Task(tid)).copied()
+    }
+
+    /// The thread that a record belongs to.
+    pub fn observe(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
+        let identity = match stamp.tid {
+            Some(0) => Identity::Idle(stamp.cpu),
+            Some(..0) => Identity::Exited(stamp.pid),
+            Some(tid) => Identity::Task(tid),
+            None => Identity::Named(self.idless_names.intern(comm)),
+        };
+        // Half-dead tasks have the pid -1.
+        let pid = stamp.pid.filter(|&pid| pid > 0);
+        let known = self.current_threads.get(&identity).copied().filter(|&id| {
+            let thread = self.get(id);
+            let has_moved = thread.has_pid && pid.is_some_and(|pid| pid != self.process(id).pid);
+            !has_moved && !thread.is_succeeded_by(comm, time)
+        });
+        let id = known.unwrap_or_else(|| self.create(identity, pid, time));
+        if pid.is_some() && !self.get(id).has_pid {
+            self.join_process(id, pid);
+        }
+        let thread = &mut self.threads[id.index()];
+        thread.rename(comm, time);
+        thread.first_seen = thread.first_seen.min(time);
+        thread.last_seen = thread.last_seen.max(time);
+        id
+    }
+
+    pub fn cpu_lane(&mut self, cpu: Option<u32>) -> ThreadId {
+        let identity = Identity::Cpu(cpu);
+        self.current_threads.get(&identity).copied().unwrap_or_else(|| self.create(identity, None, 0))
+    }
+
+    /// `time` is `None` for the records that perf makes up for threads that were already there.
+    pub fn fork(&mut self, pid: i32, tid: i32, parent_tid: i32, time: Option<u64>) {
+        if tid <= 0 {
+            return;
+        }
+        // In unsorted text, a thread's samples can come before its FORK.
+        let is_same = |thread: &Thread| time.is_none_or(|time| thread.first_seen >= time);
+        if self.find(tid).is_some_and(|known| !is_same(self.get(known))) {
+            self.create(Identity::Task(tid), Some(pid), time.unwrap_or(0));
+        }
+        let stamp = Stamp { pid: Some(pid), tid: Some(tid), ..Stamp::default() };
+        let child = self.observe(stamp, b"", time.unwrap_or(0));
+        let inherited = self.find(parent_tid).map(|parent| self.get(parent).comm.clone());
+        let thread = &mut self.threads[child.index()];
+        thread.rename(&inherited.unwrap_or_default(), 0);
+        thread.born = time;
+    }
+
+    pub fn exit(&mut self, thread: ThreadId, time: u64) {
+        self.threads[thread.index()].died = Some(time);
+    }
+
+    fn create(&mut self, identity: Identity, pid: Option<i32>, time: u64) -> ThreadId {
+        let id = ThreadId::from(self.threads.len());
+        self.threads.push(Thread {
+            identity,
+            process: ProcessId::default(),
+            has_pid: false,
+            comm: Vec::new(),
+            named_at: 0,
+            first_seen: time,
+            last_seen: time,
+            born: None,
+            died: None,
+        });
+        self.current_threads.insert(identity, id);
+        self.join_process(id, pid);
+        id
+    }
+
+    /// Without a pid, a thread is taken for a process of its own.
+    fn join_process(&mut self, id: ThreadId, printed_pid: Option<i32>) {
+        let thread = &self.threads[id.index()];
+        let (pid, is_main) = match thread.identity {
+            Identity::Idle(_) => (0, false),
+            Identity::Cpu(_) => (i32::MAX, false),
+            Identity::Exited(_) => (printed_pid.unwrap_or(-1), false),
+            _ => (printed_pid.unwrap_or(thread.tid()), printed_pid.is_none_or(|pid| pid == thread.tid())),
+        };
+        let current = self.current_processes.get(&pid).copied();
+        let earlier = current.map(|process| &self.processes[process.index()]);
+        // A second main thread means that the pid was used again.
+        let is_reused = is_main && earlier.is_some_and(|p| p.main.is_some_and(|main| main != id));
+        let reuse = earlier.map_or(0, |process| process.reuse + 1);
+        let process = current.filter(|_| !is_reused).unwrap_or_else(|| {
+            self.processes.push(Process { pid, reuse, main: None, first: id });
+            ProcessId::from(self.processes.len() - 1)
+        });
+        self.current_processes.insert(pid, process);
+        if is_main {
+            self.processes[process.index()].main = Some(id);
+        }
+        let thread = &mut self.threads[id.index()];
+        (thread.process, thread.has_pid) = (process, printed_pid.is_some());
+    }
+}

@@ -1,0 +1,58 @@
+//! The kinds of code that are told apart by colour.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Category {
+    Other,
+    User,
+    Kernel,
+    Jit,
+    JavaScript,
+    Python,
+    Java,
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subcategory {
+    Other,
+    Inlined,
+    Interpreted,
+    Baseline,
+    Maglev,
+    Optimized,
+}
+
+impl Category {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 8] = [
+        Self::Other,
+        Self::User,
+        Self::Kernel,
+        Self::Jit,
+        Self::JavaScript,
+        Self::Python,
+        Self::Java,
+        Self::Idle,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Other => "Other",
+            Self::User => "User",
+            Self::Kernel => "Kernel",
+            Self::Jit => "JIT",
+            Self::JavaScript => "JavaScript",
+            Self::Python => "Python",
+            Self::Java => "Java",
+            Self::Idle => "Idle",
+        }
+    }
+
+    /// In the order of [`Subcategory`]'s discriminants.
+    pub fn subcategories(self) -> &'static [&'static str] {
+        match self {
+            Self::JavaScript => &["Other", "Inlined", "Interpreted", "Baseline", "Maglev", "Optimized"],
+            _ => &["Other", "Inlined"],
+        }
+    }
+}

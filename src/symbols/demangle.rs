@@ -1,0 +1,121 @@
+//! Rust and C++ names, from whatever state perf left them in.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+
+/// Back-references let a short name stand for gigabytes. Past this it stays mangled.
+const DEMANGLED_LIMIT: usize = 16 << 10;
+
+pub fn tidy(symbol: &str) -> Cow<'_, str> {
+    if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
+        return finish_rust(symbol);
+    }
+    // `@plt` and `@@GLIBC_2.17` are no part of the mangling.
+    let (mangled, version) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
+    match rust(mangled).or_else(|| cpp(mangled)) {
+        Some(name) => (name + version).into(),
+        None => symbol.into(),
+    }
+}
+
+#[derive(Default)]
+struct Bounded(String);
+
+impl Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > DEMANGLED_LIMIT { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
+fn rust(mangled: &str) -> Option<String> {
+    let mut name = Bounded::default();
+    write!(name, "{:#}", rustc_demangle::try_demangle(mangled).ok()?).ok()?;
+    Some(name.0)
+}
+
+fn cpp(mangled: &str) -> Option<String> {
+    let mut name = Bounded::default();
+    let symbol = cpp_demangle::Symbol::new(mangled).ok()?;
+    symbol.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new()).ok()?;
+    Some(name.0)
+}
+
+/// Completes what perf's own Rust demanglers leave undone.
+fn finish_rust(symbol: &str) -> Cow<'_, str> {
+    let path = without_hash(symbol);
+    let is_escaped = path.contains('$') && (path.len() < symbol.len() || path.contains("$LT$"));
+    if is_escaped && let Some(name) = rust(&mangled_again(path)) {
+        return name.replace(".>", "->").into();
+    }
+    let name = without_crate_hashes(path);
+    // The legacy mangling spells `-` as `.`.
+    if name.contains(" .> ") { name.replace(" .> ", " -> ").into() } else { name }
+}
+
+/// Cuts `::h0123456789abcdef`, and the `.llvm.123` that may follow it.
+fn without_hash(symbol: &str) -> &str {
+    let numbered = symbol.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix(".llvm.");
+    let name = numbered.filter(|name| name.contains("::")).unwrap_or(symbol);
+    match name.split_at_checked(name.len().saturating_sub(16)) {
+        Some((front, hash)) if is_hex(hash) => front.strip_suffix("::h").unwrap_or(name),
+        _ => name,
+    }
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn mangled_again(path: &str) -> String {
+    let parts = path.split("::").map(|part| format!("{}{part}", part.len()));
+    format!("_ZN{}E", parts.collect::<String>())
+}
+
+/// `core[a1b2c3d4e5f60718]::fmt`, as binutils prints v0 names.
+fn without_crate_hashes(name: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = name.split_once('[') else { return name.into() };
+    let mut kept = String::from(first);
+    for part in rest.split('[') {
+        match part.split_once("]::") {
+            Some((hash, _)) if hash.len() >= 12 && is_hex(hash) => kept += &part[hash.len() + 1..],
+            _ => kept.extend(["[", part]),
+        }
+    }
+    kept.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_come_out_clean() {
+        for (symbol, expected) in [
+            ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
+            ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.3035", "core::fmt::write"),
+            ("_RNvCsbAMGNdGAV0r_5words4main", "words::main"),
+            ("_$LT$u8$u20$as$u20$core..clone..Clone$GT$::clone::h7bfab8630dda96cf", "<u8 as core::clone::Clone>::clone"),
+            ("words::main::h7bfab8630dda96cf", "words::main"),
+            ("words[a1b2c3d4e5f60718]::f::<[u8; 3]>", "words::f::<[u8; 3]>"),
+            ("<fn(u32) .> u32 as words::Score>::score", "<fn(u32) -> u32 as words::Score>::score"),
+            ("_ZN3geo4areaERKNS_3VecEi", "geo::area(geo::Vec const&, int)"),
+            ("_Znwm@plt", "operator new(unsigned long)@plt"),
+            ("_Zebra", "_Zebra"),
+            ("Outer$Inner.run", "Outer$Inner.run"),
+        ] {
+            assert_eq!(tidy(symbol), expected);
+        }
+    }
+
+    #[test]
+    fn a_name_that_blows_up_stays_mangled() {
+        let doublings = (0..30).map(|level| {
+            let previous = char::from_digit(level, 36).unwrap().to_ascii_uppercase();
+            format!("S_IS{previous}_S{previous}_E")
+        });
+        let symbol = format!("_Z1f1AIiiE{}", doublings.collect::<String>());
+        assert_eq!(tidy(&symbol), symbol);
+        assert!(tidy(&symbol[..40]).starts_with("f(A<int, int>, A<A<int, int>"));
+    }
+}

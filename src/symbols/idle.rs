@@ -1,0 +1,63 @@
+//! The kernel functions at which an idle CPU starts to rest, and to work again.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IdleRole {
+    None,
+    /// This and what it calls is the idle loop.
+    Rests,
+    /// This and what it calls is work, such as an interrupt.
+    Works,
+}
+
+const RESTING_STARTS: [&str; 16] = [
+    "do_idle",
+    "cpu_idle",
+    "cpu_do_idle",
+    "cpu_startup_entry",
+    "cpuidle_",
+    "default_idle",
+    "arch_cpu_idle",
+    "intel_idle",
+    "mwait_idle",
+    "poll_idle",
+    "acpi_idle_",
+    "acpi_processor_ffh_cstate_enter",
+    "io_idle",
+    "xen_hypercall_sched_op",
+    "psci_cpu_suspend",
+    "snooze_loop",
+];
+
+const WORKING_STARTS: [&str; 16] = [
+    "asm_sysvec_",
+    "sysvec_",
+    "asm_exc_",
+    "asm_fred_",
+    "ret_from_intr",
+    "do_IRQ",
+    "irq_exit",
+    "__irq_exit",
+    "el1_irq",
+    "el1h_64_",
+    "gic_handle_irq",
+    "do_irq",
+    "xen_hvm_callback_vector",
+    "xen_do_hypervisor_callback",
+    "xen_evtchn_do_upcall",
+    "flush_smp_call_function",
+];
+
+impl IdleRole {
+    pub fn of(function: &str) -> Self {
+        let starts = |list: &[&str]| list.iter().any(|start| function.starts_with(start));
+        if starts(&RESTING_STARTS) || function.ends_with("safe_halt") {
+            Self::Rests
+        } else if starts(&WORKING_STARTS)
+            || ["_interrupt", "softirq", "softirqs"].iter().any(|end| function.ends_with(end))
+        {
+            Self::Works
+        } else {
+            Self::None
+        }
+    }
+}
