@@ -8,7 +8,8 @@ impl Recording {
     pub fn advice(&self, choice: &Choice) -> Vec<String> {
         let counts = &self.counts;
         let mut advice = Vec::new();
-        let first = |test: &dyn Fn(&Event) -> bool| self.events.counted().map(|(_, e)| e).find(|e| test(e));
+        let first =
+            |test: &dyn Fn(&Event) -> bool| self.events.counted().map(|(_, e)| e).find(|e| test(e));
         let place = |event: &Event| {
             let (samples, line) = (plural(event.tally.count, "sample"), event.tally.first_line);
             format!("{} ({samples} from line {line})", printable(event.title()))
@@ -48,11 +49,14 @@ impl Recording {
         if let Some(event) = chosen.filter(|event| !event.tally.has_chains && !event.is_branches)
             && !(is_stripped_by_fields && lacks_stacks(event))
         {
-            advice.push(format!("{} has no call chains. Record with `perf record -g`", place(event)));
+            advice
+                .push(format!("{} has no call chains. Record with `perf record -g`", place(event)));
         }
         // The hardware counter of the same name has a period above 1.
         let is_bare_trace = |event: &Event| {
-            event.is_branches && !event.tally.is_trace && event.tally.periods.is_none_or(|(_, most)| most == 1)
+            event.is_branches
+                && !event.tally.is_trace
+                && event.tally.periods.is_none_or(|(_, most)| most == 1)
         };
         if let Some(event) = first(&is_bare_trace).filter(|_| !self.settings.plain) {
             advice.push(format!(

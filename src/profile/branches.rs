@@ -53,7 +53,9 @@ impl CallStack {
             // While the thread is in untraced code, its stack stands.
             (None, _) => {}
             // A signal handler or a callback, called from untraced code.
-            (Some(End { frame, at_entry: Some(true) }), _) if source.is_none() && !walk.is_in(frame) => {
+            (Some(End { frame, at_entry: Some(true) }), _)
+                if source.is_none() && !walk.is_in(frame) =>
+            {
                 walk.call(frame, &mut self.excess);
             }
             (Some(target), _) if source.is_none() => walk.resume(target.frame),

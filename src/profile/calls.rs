@@ -57,9 +57,14 @@ impl Calls {
             Pairing::ProbeEntry => {
                 self.probes.push_back(open());
                 let is_full = self.probes.len() > NESTING_LIMIT;
-                is_full.then(|| self.probes.pop_front()).flatten().inspect(|old| emit(old.unmatched()))
+                is_full
+                    .then(|| self.probes.pop_front())
+                    .flatten()
+                    .inspect(|old| emit(old.unmatched()))
             }
-            Pairing::RawSyscallExit | Pairing::SyscallExit => close(slot.take(), half, partner, emit),
+            Pairing::RawSyscallExit | Pairing::SyscallExit => {
+                close(slot.take(), half, partner, emit)
+            }
             Pairing::ProbeReturn => {
                 let at = self.probes.iter().rposition(|entry| Some(entry.seen.event) == partner);
                 close(at.and_then(|at| self.probes.remove(at)), half, partner, emit)

@@ -22,10 +22,12 @@ impl Choice {
 }
 
 impl Recording {
-    /// The event that was asked for, else the most frequent of those that `prefer`, else of all.
-    pub fn choose(&self, prefer: impl Fn(&Event) -> bool) -> Result<Choice, Error> {
+    /// The event that was asked for, else the most frequent of those that `prefer` ranks highest.
+    pub fn choose<K: Ord>(&self, prefer: impl Fn(&Event) -> K) -> Result<Choice, Error> {
         let mut all: Vec<_> = self.events.counted().collect();
-        all.sort_by_key(|(_, event)| (Reverse(prefer(event)), event.is_wait_time, Reverse(event.tally.count)));
+        all.sort_by_key(|(_, event)| {
+            (Reverse(prefer(event)), event.is_wait_time, Reverse(event.tally.count))
+        });
         let Some(&(_, best)) = all.first() else { return self.without_samples() };
 
         let select = |test: &dyn Fn(&Event) -> bool| -> Vec<EventId> {
@@ -36,7 +38,10 @@ impl Recording {
                 let mut parts = Vec::new();
                 for id in select(&|event| event.family == best.family) {
                     let is_apart = |&part: &EventId| {
-                        count_apart(self.events.get(part).parsed_name(), self.events.get(id).parsed_name())
+                        count_apart(
+                            self.events.get(part).parsed_name(),
+                            self.events.get(id).parsed_name(),
+                        )
                     };
                     // There are only so many kinds of core and levels of privilege.
                     if parts.len() < 16 && parts.iter().all(is_apart) {
@@ -47,13 +52,17 @@ impl Recording {
             }
             Some(wanted) => match select(&|event| event.name == *wanted) {
                 exact if !exact.is_empty() => exact,
-                _ => select(&|event| answers_to(event.parsed_name(), EventName::parse(wanted.as_bytes()))),
+                _ => select(&|event| {
+                    answers_to(event.parsed_name(), EventName::parse(wanted.as_bytes()))
+                }),
             },
         };
         if events.is_empty() {
             let wanted = printable(self.settings.event.as_deref().unwrap_or_default());
             let there_are = self.describe_events(|_| true);
-            return Err(Error::NoSamples(format!("no event `{wanted}` in the input. It has: {there_are}")));
+            return Err(Error::NoSamples(format!(
+                "no event `{wanted}` in the input. It has: {there_are}"
+            )));
         }
         let mut is_chosen = vec![false; self.events.len()];
         events.iter().for_each(|event| is_chosen[event.index()] = true);
@@ -74,10 +83,27 @@ impl Recording {
         }))
     }
 
+    /// Names the other events that pass `include` and says their `fate`, if there are any.
+    pub fn describe_choice(
+        &self,
+        choice: &Choice,
+        fate: &str,
+        include: impl Fn(EventId) -> bool,
+    ) -> Option<String> {
+        let others = self.describe_events(|event| !choice.has(event) && include(event));
+        let chosen = self.describe_events(|event| choice.has(event));
+        (!others.is_empty()).then(|| {
+            format!("the samples are {chosen}; {fate}: {others}. `--event NAME` chooses another")
+        })
+    }
+
     /// `cycles (120), page-faults (7)`
     pub fn describe_events(&self, include: impl Fn(EventId) -> bool) -> String {
         let events = self.events.counted().filter(|&(id, _)| include(id));
-        some_of(events.map(|(_, event)| format!("{} ({})", printable(event.title()), event.tally.count)))
+        some_of(
+            events
+                .map(|(_, event)| format!("{} ({})", printable(event.title()), event.tally.count)),
+        )
     }
 }
 
@@ -92,7 +118,8 @@ fn count_apart(one: EventName<'_>, other: EventName<'_>) -> bool {
 
 /// What `wanted` leaves out may be anything.
 fn answers_to(event: EventName<'_>, wanted: EventName<'_>) -> bool {
-    let is_other_level = |level| wanted.modifiers.contains(level) && !event.modifiers.contains(level);
+    let is_other_level =
+        |level| wanted.modifiers.contains(level) && !event.modifiers.contains(level);
     let has_level = b"ukh".iter().any(|level| event.modifiers.contains(level));
     event.base == wanted.base
         && (wanted.pmu.is_empty() || event.pmu.is_empty() || wanted.pmu == event.pmu)

@@ -123,7 +123,8 @@ impl<S: Store> Collector<S> {
             self.end_activity(thread, self.latest_time, WaitEnd::Unfinished);
         }
         let counts = &mut self.recording.counts;
-        (counts.frames, counts.unknown_frames) = (self.resolver.frame_count, self.resolver.unknown_count);
+        (counts.frames, counts.unknown_frames) =
+            (self.resolver.frame_count, self.resolver.unknown_count);
     }
 
     fn thread(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
@@ -168,8 +169,14 @@ impl<S: Store> Collector<S> {
         let (is_wanted_source, is_wanted) = self.admits(thread, stamp, sample.comm);
         let root = self.root(thread, sample.comm);
         let lane = self.lane(thread, stamp.cpu);
-        let mut seen =
-            Observation { thread: lane, event: id, time, cpu: stamp.cpu, period: sample.period, stack: root };
+        let mut seen = Observation {
+            thread: lane,
+            event: id,
+            time,
+            cpu: stamp.cpu,
+            period: sample.period,
+            stack: root,
+        };
 
         if is_wanted {
             self.count(id, sample, real_time);
@@ -251,7 +258,8 @@ impl<S: Store> Collector<S> {
         let event = recording.events.get(seen.event);
         if event.has_markers {
             let fields = Fields(packed);
-            let is_raw = matches!(event.pairing, Pairing::RawSyscallEnter | Pairing::RawSyscallExit);
+            let is_raw =
+                matches!(event.pairing, Pairing::RawSyscallEnter | Pairing::RawSyscallExit);
             let syscall = is_raw.then(|| event.columns.integer(fields, "NR")).flatten();
             let half = Marker { seen, fields, exit: None, syscall };
             let mut emit = |marker: Marker<'_>| store.marker(recording, marker);
@@ -259,7 +267,13 @@ impl<S: Store> Collector<S> {
         }
     }
 
-    fn follow_scheduler(&mut self, thread: ThreadId, seen: Observation, layout: Layout, is_wanted: bool) {
+    fn follow_scheduler(
+        &mut self,
+        thread: ThreadId,
+        seen: Observation,
+        layout: Layout,
+        is_wanted: bool,
+    ) {
         let Recording { events, threads, .. } = &self.recording;
         let (columns, fields) = (&events.get(seen.event).columns, Fields(&self.packed));
         let task = |key| threads.find(columns.integer(fields, key)?);
@@ -269,7 +283,8 @@ impl<S: Store> Collector<S> {
             Some(Value::Text(state)) => {
                 // In a container, the payload's ids are not those that perf prints.
                 let tid = threads.get(thread).tid();
-                next = task("next_pid").filter(|_| tid < 0 || columns.integer(fields, "prev_pid") == Some(tid));
+                next = task("next_pid")
+                    .filter(|_| tid < 0 || columns.integer(fields, "prev_pid") == Some(tid));
                 let waiting = &mut self.activities[thread.index()].waiting;
                 waiting.switch_out(seen.time, State::new(state), seen.stack, is_wanted)
             }
@@ -277,7 +292,9 @@ impl<S: Store> Collector<S> {
                 if let Some(sleeper) = (layout == Layout::Wakeup).then(|| task("pid")).flatten() {
                     self.activities[sleeper.index()].waiting.wake(seen.time, thread);
                 }
-                self.activities[thread.index()].waiting.seen_running(seen.time, layout == Layout::Counter)
+                self.activities[thread.index()]
+                    .waiting
+                    .seen_running(seen.time, layout == Layout::Counter)
             }
         };
         self.keep_wait(thread, ended);
@@ -316,7 +333,13 @@ impl<S: Store> Collector<S> {
     }
 
     /// An `offcpu-time` sample with a real time was taken when its wait ended.
-    fn summed_wait(&mut self, thread: ThreadId, seen: Observation, has_time: bool, is_wanted: bool) {
+    fn summed_wait(
+        &mut self,
+        thread: ThreadId,
+        seen: Observation,
+        has_time: bool,
+        is_wanted: bool,
+    ) {
         let Some(length) = seen.period.filter(|_| is_wanted) else { return };
         let (start, end, ending) = match has_time {
             true => (seen.time.saturating_sub(length), seen.time, WaitEnd::Exact),
@@ -327,7 +350,8 @@ impl<S: Store> Collector<S> {
         }
         self.recording.counts.summed_waits += 1;
         let (state, stack) = (State::BLOCKED, seen.stack);
-        self.store.wait(thread, Wait { start, end, ending, state, woken: None, stack, is_summed: true });
+        self.store
+            .wait(thread, Wait { start, end, ending, state, woken: None, stack, is_summed: true });
     }
 
     fn branch(
@@ -342,18 +366,29 @@ impl<S: Store> Collector<S> {
         // Address 0 stands for code that was not traced.
         let mut end = |site: Option<&Site>| {
             let site = site.filter(|site| site.address != 0)?;
-            Some(End { frame: self.resolver.frame(stacks, site, sample.names), at_entry: site.at_entry })
+            Some(End {
+                frame: self.resolver.frame(stacks, site, sample.names),
+                at_entry: site.at_entry,
+            })
         };
         let ends = (end(sample.sites.first()), end(Some(&target)));
         let trace = &mut self.activities[thread.index()].trace;
-        let (calls, _) = &mut **trace.get_or_insert_with(|| Box::new((CallStack::default(), seen.event)));
+        let (calls, _) =
+            &mut **trace.get_or_insert_with(|| Box::new((CallStack::default(), seen.event)));
         let step = calls.follow(stacks, seen.stack, branch, ends);
         calls.advance(seen.time, branch.ends_trace || ends.1.is_none());
         let change = step.after.map(|stack| (stack, calls.take_traced_time()));
         if is_wanted {
-            self.store.branch(&self.recording, Observation { stack: step.before, ..seen }, sample.comm);
+            self.store.branch(
+                &self.recording,
+                Observation { stack: step.before, ..seen },
+                sample.comm,
+            );
             if let Some((stack, traced)) = change {
-                self.store.stack_changed(&self.recording, Observation { stack, period: Some(traced), ..seen });
+                self.store.stack_changed(
+                    &self.recording,
+                    Observation { stack, period: Some(traced), ..seen },
+                );
             }
         }
     }
@@ -413,7 +448,14 @@ impl<S: Store> Collector<S> {
         }
     }
 
-    fn notice(&mut self, thread: ThreadId, cpu: Option<u32>, time: u64, notice: Notice, is_wanted: bool) {
+    fn notice(
+        &mut self,
+        thread: ThreadId,
+        cpu: Option<u32>,
+        time: u64,
+        notice: Notice,
+        is_wanted: bool,
+    ) {
         if is_wanted {
             let lane = self.lane(thread, cpu);
             self.store.notice(lane, time, notice);
@@ -426,7 +468,8 @@ impl<S: Store> Collector<S> {
             && self.recording.settings.grouping != Grouping::Cpu
         {
             let (event, period) = (trace.1, Some(trace.0.take_traced_time()));
-            let seen = Observation { thread, event, time, cpu: None, period, stack: StackId::EMPTY };
+            let seen =
+                Observation { thread, event, time, cpu: None, period, stack: StackId::EMPTY };
             self.store.stack_changed(&self.recording, seen);
         }
     }

@@ -23,6 +23,10 @@ impl Pairing {
     pub fn is_enter(self) -> bool {
         matches!(self, Self::RawSyscallEnter | Self::SyscallEnter | Self::ProbeEntry)
     }
+
+    pub fn is_exit(self) -> bool {
+        self != Self::None && !self.is_enter()
+    }
 }
 
 pub struct Event {
@@ -120,7 +124,8 @@ impl Events {
     fn add(&mut self, id: EventId, name: &[u8], payload: &[u8]) {
         let parsed = EventName::parse(name);
         let is_tracepoint = parsed.is_tracepoint();
-        let (pairing, partner_name) = pairing(parsed.base, is_tracepoint && payload.starts_with(b"("));
+        let (pairing, partner_name) =
+            pairing(parsed.base, is_tracepoint && payload.starts_with(b"("));
         let family = self.families.intern(parsed.base);
         if family == self.founders.len() {
             self.founders.push(id);
@@ -135,16 +140,22 @@ impl Events {
         self.events.push(Event {
             name: String::from_utf8_lossy(name).into(),
             family,
-            layout: if is_tracepoint { Layout::of_tracepoint(parsed.base) } else { Layout::Counter },
+            layout: if is_tracepoint {
+                Layout::of_tracepoint(parsed.base)
+            } else {
+                Layout::Counter
+            },
             pairing,
             partner,
             // Without a name, CPU time is by far the most likely.
-            measures_cpu_time: parsed.measures_cpu_time() || (name.is_empty() && payload.is_empty()),
+            measures_cpu_time: parsed.measures_cpu_time()
+                || (name.is_empty() && payload.is_empty()),
             is_clock: parsed.is_clock(),
             is_tracepoint,
             is_branches: parsed.base == b"branches",
             is_wait_time,
-            has_markers: is_tracepoint || !(payload.is_empty() || parsed.measures_cpu_time() || is_wait_time),
+            has_markers: is_tracepoint
+                || !(payload.is_empty() || parsed.measures_cpu_time() || is_wait_time),
             columns: Columns::default(),
             tally: Tally::default(),
         });

@@ -37,8 +37,12 @@ impl Facts {
             Fact::CpuCount(count) => self.cpu_count = Some(count),
             Fact::CapturedOn(seconds) => self.captured_on = Some(seconds),
             Fact::Reference { unix, clock } => self.reference = Some((unix, clock)),
-            Fact::Frequency { event, hertz } => _ = self.rates.insert(text(event), Rate::Hertz(hertz)),
-            Fact::Period { event, period } => _ = self.rates.insert(text(event), Rate::Period(period)),
+            Fact::Frequency { event, hertz } => {
+                _ = self.rates.insert(text(event), Rate::Hertz(hertz))
+            }
+            Fact::Period { event, period } => {
+                _ = self.rates.insert(text(event), Rate::Period(period))
+            }
         }
     }
 
@@ -48,7 +52,8 @@ impl Facts {
 
     /// Unix time in nanoseconds at `origin` on perf's clock.
     pub fn wall_clock(&self, origin: u64) -> Option<u64> {
-        let exact = self.reference.and_then(|(unix, clock)| unix.checked_add(origin)?.checked_sub(clock));
+        let exact =
+            self.reference.and_then(|(unix, clock)| unix.checked_add(origin)?.checked_sub(clock));
         exact.or_else(|| self.captured_on?.checked_mul(1_000_000_000))
     }
 

@@ -49,14 +49,15 @@ impl Columns {
     pub fn pack(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
         packed.clear();
         let (mut used, mut next, mut fits) = ([false; COLUMN_LIMIT + 1], 0, true);
-        layout.split(payload, &mut |key: &[u8], value: Value<'_>| {
-            match fits.then(|| self.column(key, next, &used, COLUMN_LIMIT)).flatten() {
-                Some(column) => {
-                    (used[column], next) = (true, column + 1);
-                    self.append(column, value, packed);
-                }
-                None => fits = false,
+        layout.split(payload, &mut |key: &[u8], value: Value<'_>| match fits
+            .then(|| self.column(key, next, &used, COLUMN_LIMIT))
+            .flatten()
+        {
+            Some(column) => {
+                (used[column], next) = (true, column + 1);
+                self.append(column, value, packed);
             }
+            None => fits = false,
         });
         if !fits && let Some(column) = self.column(b"payload", 0, &[], COLUMN_LIMIT + 1) {
             packed.clear();
@@ -84,20 +85,13 @@ impl Columns {
     #[inline]
     fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let column = &mut self.0[index];
-        let (tag, bits, seen) = match value {
-            Value::Integer(number) => (INTEGER, number as u64, &mut column.has_integers),
-            Value::Hex(number) => (HEX, number, &mut column.has_hex),
-            Value::Decimal(number) => (DECIMAL, number.to_bits(), &mut column.has_decimals),
-            Value::Text(text) => (TEXT, text.len() as u64, &mut column.has_text),
-        };
-        *seen = true;
-        column.has_text |= !value.is_number();
-        let mut field = [index as u8, tag, 0, 0, 0, 0, 0, 0, 0, 0];
-        field[2..].copy_from_slice(&bits.to_le_bytes());
-        packed.extend_from_slice(&field);
-        if let Value::Text(text) = value {
-            packed.extend_from_slice(text);
+        match value {
+            _ if !value.is_number() => column.has_text = true,
+            Value::Integer(_) => column.has_integers = true,
+            Value::Hex(_) => column.has_hex = true,
+            _ => column.has_decimals = true,
         }
+        Fields::append(index, value, packed);
     }
 
     pub fn get<'a>(&self, mut fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
@@ -108,6 +102,24 @@ impl Columns {
         match self.get(fields, key)? {
             Value::Integer(number) => number.try_into().ok(),
             _ => None,
+        }
+    }
+}
+
+impl Fields<'_> {
+    #[inline]
+    pub fn append(column: usize, value: Value<'_>, packed: &mut Vec<u8>) {
+        let (tag, bits) = match value {
+            Value::Integer(number) => (INTEGER, number as u64),
+            Value::Hex(number) => (HEX, number),
+            Value::Decimal(number) => (DECIMAL, number.to_bits()),
+            Value::Text(text) => (TEXT, text.len() as u64),
+        };
+        let mut field = [column as u8, tag, 0, 0, 0, 0, 0, 0, 0, 0];
+        field[2..].copy_from_slice(&bits.to_le_bytes());
+        packed.extend_from_slice(&field);
+        if let Value::Text(text) = value {
+            packed.extend_from_slice(text);
         }
     }
 }

@@ -12,7 +12,8 @@ pub struct Ranges(pub Vec<RangeInclusive<u64>>);
 
 impl Ranges {
     fn admit(&self, value: Option<u64>) -> bool {
-        self.0.is_empty() || value.is_some_and(|value| self.0.iter().any(|range| range.contains(&value)))
+        self.0.is_empty()
+            || value.is_some_and(|value| self.0.iter().any(|range| range.contains(&value)))
     }
 }
 
@@ -48,7 +49,11 @@ impl Filter {
     /// The parts of `start..=end` that lie in the chosen times.
     pub fn clip(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, u64)> {
         let whole = self.times.0.is_empty().then_some((start, end));
-        let parts = self.times.0.iter().map(move |range| (start.max(*range.start()), end.min(*range.end())));
+        let parts = self
+            .times
+            .0
+            .iter()
+            .map(move |range| (start.max(*range.start()), end.min(*range.end())));
         parts.filter(|(start, end)| start < end).chain(whole)
     }
 }
@@ -88,12 +93,19 @@ impl Rejected {
                 some => format!("{name} {some}"),
             }
         }
-        let times = self.times.map(|(first, last)| format!("{} to {}", seconds(first), seconds(last)));
+        let times =
+            self.times.map(|(first, last)| format!("{} to {}", seconds(first), seconds(last)));
         let parts = [
             (!filter.pids.0.is_empty(), list("pids", self.pids.iter(), "add `-F +pid`")),
             (!filter.tids.0.is_empty(), list("tids", self.tids.iter(), "add `-F +tid`")),
-            (!filter.cpus.0.is_empty(), list("CPUs", self.cpus.iter(), "record with `--sample-cpu`")),
-            (!filter.comms.is_empty(), list("comms", self.comms.iter().map(printable), "add `-F +comm`")),
+            (
+                !filter.cpus.0.is_empty(),
+                list("CPUs", self.cpus.iter(), "record with `--sample-cpu`"),
+            ),
+            (
+                !filter.comms.is_empty(),
+                list("comms", self.comms.iter().map(printable), "add `-F +comm`"),
+            ),
             (!filter.times.0.is_empty(), list("times", times.into_iter(), "add `-F +time`")),
         ];
         let asked: Vec<_> = parts.into_iter().filter(|part| part.0).map(|part| part.1).collect();

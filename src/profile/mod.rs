@@ -25,12 +25,12 @@ pub use choice::Choice;
 pub use collector::{Collector, Marker, Notice, Observation, Store};
 pub use events::{Event, EventId, Pairing};
 pub use fields::{Column, Fields};
-pub use filter::{Filter, Ranges};
+pub use filter::Filter;
 pub use recording::Recording;
 pub use rows::Rows;
 pub use stacks::{FrameId, FunctionId, StackId, Stacks};
 pub use threads::ThreadId;
-pub use timeline::{Grouping, Leaf, MarkerRow, Mark, SampleRow, Timeline, Track};
+pub use timeline::{Grouping, Leaf, Mark, MarkerRow, SampleRow, Timeline, Track};
 pub use waits::{Wait, WaitEnd};
 
 use crate::symbols::Naming;

@@ -55,7 +55,8 @@ impl Occurrences {
 
 impl Recording {
     pub(super) fn include_time(&mut self, time: u64) {
-        self.span = Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+        self.span =
+            Some(self.span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
     }
 
     /// Whether the waits to show are those of `offcpu-time`. The scheduler's events would count

@@ -56,7 +56,13 @@ impl Resolver {
     }
 
     /// Puts `sites`, which are leaf first, on top of `root`.
-    pub fn stack(&mut self, stacks: &mut Stacks, root: StackId, sites: &[Site], names: &Names) -> StackId {
+    pub fn stack(
+        &mut self,
+        stacks: &mut Stacks,
+        root: StackId,
+        sites: &[Site],
+        names: &Names,
+    ) -> StackId {
         self.follow(names);
         let (mut stack, mut host) = (root, None);
         for site in sites.iter().rev() {
@@ -84,11 +90,20 @@ impl Resolver {
     }
 
     #[cold]
-    fn resolve(&mut self, stacks: &mut Stacks, site: &Site, host: Option<&Site>, names: &Names) -> Resolved {
+    fn resolve(
+        &mut self,
+        stacks: &mut Stacks,
+        site: &Site,
+        host: Option<&Site>,
+        names: &Names,
+    ) -> Resolved {
         let frame = names.frame(*site);
         let host = host.filter(|host| site.inlined && host.address == site.address);
         let address = (self.naming.addresses && frame.symbol.is_none()).then_some(site.address);
-        let key = (site.name, Context { inlined: site.inlined, host: host.map(|host| host.name), address });
+        let key = (
+            site.name,
+            Context { inlined: site.inlined, host: host.map(|host| host.name), address },
+        );
         if let Some(&resolved) = self.in_context.get(&key) {
             return resolved;
         }
@@ -100,7 +115,11 @@ impl Resolver {
             Some(_) => self.chains.push(stacks.intern_frame(&symbol)),
         });
         let chain = (start, self.chains.len() as u32);
-        let resolved = Resolved { frame: first.unwrap_or_default(), chain, is_unknown: frame.symbol.is_none() };
+        let resolved = Resolved {
+            frame: first.unwrap_or_default(),
+            chain,
+            is_unknown: frame.symbol.is_none(),
+        };
 
         if site.inlined || address.is_some() {
             self.in_context.insert(key, resolved);

@@ -3,7 +3,9 @@
 use foldhash::HashMap;
 
 use super::thinning::{Quota, Stretch, rank};
-use super::{EventId, Fields, Marker, Notice, Observation, Recording, StackId, Store, ThreadId, Wait};
+use super::{
+    EventId, Fields, Marker, Notice, Observation, Recording, StackId, Store, ThreadId, Wait,
+};
 
 /// A value that may not have been printed, without the padding of an `Option`.
 pub const NO_CPU: u32 = u32::MAX;
@@ -114,7 +116,8 @@ impl Series {
     /// Each marker with the fields of its enter and of its exit.
     pub fn markers(&self) -> impl Iterator<Item = (&KeptMarker, [Fields<'_>; 2])> {
         self.markers.iter().scan(&self.fields[..], |rest, marker| {
-            let mut take = |length: u32| Fields(rest.split_off(..length as usize).unwrap_or_default());
+            let mut take =
+                |length: u32| Fields(rest.split_off(..length as usize).unwrap_or_default());
             Some((marker, marker.lengths.map(&mut take)))
         })
     }
@@ -140,7 +143,8 @@ impl Series {
 
     fn thin_markers(&mut self, bar: u8) -> usize {
         let kept = self.markers().filter(|(marker, _)| marker.rank >= bar);
-        self.fields = kept.flat_map(|(_, fields)| fields).flat_map(|fields| fields.0).copied().collect();
+        self.fields =
+            kept.flat_map(|(_, fields)| fields).flat_map(|fields| fields.0).copied().collect();
         self.markers.retain(|marker| marker.rank >= bar);
         self.markers.shrink_to_fit();
         self.markers.len()
@@ -225,7 +229,11 @@ impl Store for Rows {
         self.add_row(recording, seen);
     }
 
-    fn marker(&mut self, recording: &Recording, Marker { seen, fields, exit, syscall }: Marker<'_>) {
+    fn marker(
+        &mut self,
+        recording: &Recording,
+        Marker { seen, fields, exit, syscall }: Marker<'_>,
+    ) {
         let (index, family) = self.series_for(recording, seen);
         let rank = self.rank(index, self.series[index].marker_count);
         let (series, family) = (&mut self.series[index], &mut self.families[family]);

@@ -110,10 +110,10 @@ impl Stacks {
         self.frame(self.leaf(stack))
     }
 
-    /// The functions of `stack`, leaf first.
-    pub fn walk(&self, stack: StackId) -> impl Iterator<Item = FunctionId> {
+    /// The frames of `stack`, leaf first.
+    pub fn walk(&self, stack: StackId) -> impl Iterator<Item = Frame> {
         let caller = |&stack: &StackId| Some(self.caller(stack)).filter(|&up| up != StackId::EMPTY);
-        std::iter::successors(Some(stack), caller).map(|stack| self.leaf_frame(stack).function)
+        std::iter::successors(Some(stack), caller).map(|stack| self.leaf_frame(stack))
     }
 
     pub fn frame(&self, frame: FrameId) -> Frame {
@@ -158,7 +158,8 @@ impl Stacks {
             };
             while let Some(next) = missing.pop() {
                 let leaf = old.leaf(next);
-                let frame = *frames[leaf.index()].get_or_insert_with(|| self.intern_frame(&old.symbol(leaf)));
+                let frame = *frames[leaf.index()]
+                    .get_or_insert_with(|| self.intern_frame(&old.symbol(leaf)));
                 copy = self.push(copy, frame);
                 stacks[next.index()] = Some(copy);
             }

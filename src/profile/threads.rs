@@ -74,7 +74,9 @@ impl Thread {
     pub fn name(&self) -> String {
         let comm = String::from_utf8_lossy(&self.comm);
         match self.identity {
-            Identity::Idle(Some(cpu)) if comm.is_empty() || comm.starts_with("swapper") => format!("swapper/{cpu}"),
+            Identity::Idle(Some(cpu)) if comm.is_empty() || comm.starts_with("swapper") => {
+                format!("swapper/{cpu}")
+            }
             Identity::Cpu(Some(cpu)) => format!("CPU {cpu}"),
             Identity::Cpu(None) => "CPU unknown".into(),
             Identity::Named(_) if comm.is_empty() => "all threads".into(),
@@ -175,7 +177,10 @@ impl Threads {
 
     pub fn cpu_lane(&mut self, cpu: Option<u32>) -> ThreadId {
         let identity = Identity::Cpu(cpu);
-        self.current_threads.get(&identity).copied().unwrap_or_else(|| self.create(identity, None, 0))
+        self.current_threads
+            .get(&identity)
+            .copied()
+            .unwrap_or_else(|| self.create(identity, None, 0))
     }
 
     /// `time` is `None` for the records that perf makes up for threads that were already there.
@@ -225,7 +230,10 @@ impl Threads {
             Identity::Idle(_) => (0, false),
             Identity::Cpu(_) => (i32::MAX, false),
             Identity::Exited(_) => (printed_pid.unwrap_or(-1), false),
-            _ => (printed_pid.unwrap_or(thread.tid()), printed_pid.is_none_or(|pid| pid == thread.tid())),
+            _ => (
+                printed_pid.unwrap_or(thread.tid()),
+                printed_pid.is_none_or(|pid| pid == thread.tid()),
+            ),
         };
         let current = self.current_processes.get(&pid).copied();
         let earlier = current.map(|process| &self.processes[process.index()]);

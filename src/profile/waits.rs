@@ -101,7 +101,13 @@ struct Open {
 pub struct Waiting(Option<Open>);
 
 impl Waiting {
-    pub fn switch_out(&mut self, time: u64, state: State, stack: StackId, is_wanted: bool) -> Option<Wait> {
+    pub fn switch_out(
+        &mut self,
+        time: u64,
+        state: State,
+        stack: StackId,
+        is_wanted: bool,
+    ) -> Option<Wait> {
         if let Some(open) = &mut self.0
             && !open.has_tracepoint
             && time.abs_diff(open.wait.start) <= SAME_SWITCH
@@ -115,14 +121,20 @@ impl Waiting {
         earlier
     }
 
-    pub fn switch_out_record(&mut self, time: u64, preempted: bool, is_wanted: bool) -> Option<Wait> {
+    pub fn switch_out_record(
+        &mut self,
+        time: u64,
+        preempted: bool,
+        is_wanted: bool,
+    ) -> Option<Wait> {
         if let Some(open) = self.0.as_mut().filter(|open| !open.has_record) {
             open.has_record = true;
             return None;
         }
         let earlier = self.end(time, WaitEnd::Estimate);
         let state = if preempted { State::RUNNABLE } else { State::BLOCKED };
-        self.0 = Some(Open { has_record: true, ..Open::new(time, state, StackId::EMPTY, is_wanted) });
+        self.0 =
+            Some(Open { has_record: true, ..Open::new(time, state, StackId::EMPTY, is_wanted) });
         earlier
     }
 

@@ -78,12 +78,18 @@ impl<'a> Timeline<'a> {
                 what: mark(marker.syscall, marker.cpu, marker.period, fields),
             }));
         } else {
-            let samples_in_period = |stands_for| if event.is_clock { u64::from(stands_for) } else { 1 };
+            let samples_in_period =
+                |stands_for| if event.is_clock { u64::from(stands_for) } else { 1 };
             markers.extend(series.rows.iter().map(|row| MarkerRow {
                 start: self.place(event, row.time),
                 end: None,
                 stack: row.stack,
-                what: mark(None, row.cpu, row.period / samples_in_period(row.stands_for), Default::default()),
+                what: mark(
+                    None,
+                    row.cpu,
+                    row.period / samples_in_period(row.stands_for),
+                    Default::default(),
+                ),
             }));
         }
     }

@@ -52,7 +52,9 @@ impl<'a> Timeline<'a> {
             wait_factor: 1,
             tracks: Vec::new(),
         };
-        if recording.settings.grouping == Grouping::Cpu && !timeline.event().is_some_and(|e| e.tally.has_cpus) {
+        if recording.settings.grouping == Grouping::Cpu
+            && !timeline.event().is_some_and(|e| e.tally.has_cpus)
+        {
             return Err(Error::NoSamples(
                 "no samples with a CPU, which `--tracks cpu` needs. Record with `--sample-cpu` or `-a`".into(),
             ));
@@ -100,7 +102,11 @@ impl<'a> Timeline<'a> {
             let factor = self.family(event).map_or(1, |family| family.samples.factor());
             self.interval = interval.saturating_mul(factor);
         }
-        let budget = self.recording.settings.max_samples.map_or(WAIT_BUDGET, |limit| WAIT_BUDGET.min(limit as u64));
+        let budget = self
+            .recording
+            .settings
+            .max_samples
+            .map_or(WAIT_BUDGET, |limit| WAIT_BUDGET.min(limit as u64));
         self.wait_factor = (waited / self.interval).div_ceil(budget).max(1);
     }
 
@@ -109,8 +115,12 @@ impl<'a> Timeline<'a> {
         let stated = name.term("freq").map(Rate::Hertz).or(name.term("period").map(Rate::Period));
         let tally = &event.tally;
         match self.recording.facts.rate(&event.name).or(stated) {
-            _ if event.is_clock && tally.periods.is_some() => Some((tally.weight / u128::from(tally.count)) as u64),
-            Some(Rate::Hertz(hertz)) if !event.is_tracepoint && !tally.is_trace => 1_000_000_000_u64.checked_div(hertz),
+            _ if event.is_clock && tally.periods.is_some() => {
+                Some((tally.weight / u128::from(tally.count)) as u64)
+            }
+            Some(Rate::Hertz(hertz)) if !event.is_tracepoint && !tally.is_trace => {
+                1_000_000_000_u64.checked_div(hertz)
+            }
             Some(Rate::Period(period)) if event.is_clock => Some(period),
             _ if !tally.has_times => None,
             _ => self.family(event)?.typical_gap().or(self.end.checked_div(tally.count - 1)),
@@ -119,12 +129,14 @@ impl<'a> Timeline<'a> {
 
     fn set_end(&mut self) {
         if self.recording.events.counted().any(|(_, event)| is_untimed(event)) {
-            self.end = self.end.max(self.recording.counts.samples.saturating_mul(self.untimed_step()));
+            self.end =
+                self.end.max(self.recording.counts.samples.saturating_mul(self.untimed_step()));
         }
         // Totals that perf gave no place in time are laid end to end.
         for lane in &self.rows.lanes {
             let unplaced = self.waits(lane).filter(|(wait, _)| wait.ending == WaitEnd::Unplaced);
-            self.end = self.end.max(unplaced.fold(0, |sum, (wait, _)| sum.saturating_add(wait.length())));
+            self.end =
+                self.end.max(unplaced.fold(0, |sum, (wait, _)| sum.saturating_add(wait.length())));
         }
         self.end = self.end.saturating_add(self.interval);
     }
@@ -140,7 +152,11 @@ impl<'a> Timeline<'a> {
 
     /// Places a sample of `event`. Those without times are in the order of the input.
     fn place(&self, event: &Event, time: u64) -> u64 {
-        if is_untimed(event) { time.saturating_mul(self.untimed_step()) } else { self.since_start(time) }
+        if is_untimed(event) {
+            time.saturating_mul(self.untimed_step())
+        } else {
+            self.since_start(time)
+        }
     }
 }
 

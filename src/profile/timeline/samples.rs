@@ -100,7 +100,9 @@ impl<'a> Timeline<'a> {
             let time = self.place(event, series.last_time);
             let cpu_time = cpu_time(time, series.remainder.period, series.remainder.count);
             match rows.last_mut().filter(|_| !series.rows.is_empty()) {
-                Some(last) if self.recording.settings.plain => last.cpu_time = last.cpu_time.saturating_add(cpu_time),
+                Some(last) if self.recording.settings.plain => {
+                    last.cpu_time = last.cpu_time.saturating_add(cpu_time)
+                }
                 None if self.recording.settings.plain => {}
                 _ => rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(time) }),
             }
@@ -116,9 +118,13 @@ impl<'a> Timeline<'a> {
         let own_end = rows.len();
         for (wait, stretch) in self.waits(lane) {
             let woken = wait.runnable_from();
-            for (leaf, start, end) in [(Leaf::Blocked, wait.start, woken), (Leaf::Runnable, woken, wait.end)] {
-                let share = u128::from(stretch.weight(self.rows.wait_quota.bar)) * u128::from(end - start);
-                let total = carried[leaf as usize].saturating_add((share / u128::from(wait.length().max(1))) as u64);
+            for (leaf, start, end) in
+                [(Leaf::Blocked, wait.start, woken), (Leaf::Runnable, woken, wait.end)]
+            {
+                let share =
+                    u128::from(stretch.weight(self.rows.wait_quota.bar)) * u128::from(end - start);
+                let total = carried[leaf as usize]
+                    .saturating_add((share / u128::from(wait.length().max(1))) as u64);
                 carried[leaf as usize] = total % step;
                 let Some(length) = (end - start).checked_div(total / step) else { continue };
                 let made = (0..total / step).map(|index| SampleRow {
@@ -128,7 +134,11 @@ impl<'a> Timeline<'a> {
                     cpu_time: 0,
                     length: Some(length),
                 });
-                if wait.ending == WaitEnd::Unplaced { unplaced.extend(made) } else { rows.extend(made) }
+                if wait.ending == WaitEnd::Unplaced {
+                    unplaced.extend(made)
+                } else {
+                    rows.extend(made)
+                }
             }
         }
         if !unplaced.is_empty() {

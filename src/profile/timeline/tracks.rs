@@ -66,7 +66,8 @@ impl<'a> Timeline<'a> {
 
     /// Whether wait samples may share a call tree with the chosen event's.
     pub(super) fn waits_join_samples(&self) -> bool {
-        self.event().is_none_or(|e| e.measures_cpu_time || e.is_wait_time || e.name.starts_with("sched:"))
+        self.event()
+            .is_none_or(|e| e.measures_cpu_time || e.is_wait_time || e.name.starts_with("sched:"))
     }
 
     pub(super) fn lay_out_tracks(&self) -> Vec<Track> {
@@ -81,16 +82,23 @@ impl<'a> Timeline<'a> {
     }
 
     fn chosen_count(&self, threads: &[ThreadId]) -> u64 {
-        let series = threads.iter().flat_map(|thread| self.series(&self.rows.lanes[thread.index()]));
-        series.filter(|series| self.choice.has(series.event)).map(|series| series.sample_count).sum()
+        let series =
+            threads.iter().flat_map(|thread| self.series(&self.rows.lanes[thread.index()]));
+        series
+            .filter(|series| self.choice.has(series.event))
+            .map(|series| series.sample_count)
+            .sum()
     }
 
     fn has_content(&self, lane: &'a Lane) -> bool {
         let is_visible = |series: &Series| {
-            let keeps_cpu_time = self.choice.has(series.event) && self.recording.events.get(series.event).measures_cpu_time;
+            let keeps_cpu_time = self.choice.has(series.event)
+                && self.recording.events.get(series.event).measures_cpu_time;
             keeps_cpu_time || !series.rows.is_empty() || series.has_markers()
         };
-        self.series(lane).any(is_visible) || self.waits(lane).next().is_some() || !lane.notices.is_empty()
+        self.series(lane).any(is_visible)
+            || self.waits(lane).next().is_some()
+            || !lane.notices.is_empty()
     }
 
     fn groups(&self) -> Vec<Vec<ThreadId>> {

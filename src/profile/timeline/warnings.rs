@@ -14,13 +14,9 @@ impl Timeline<'_> {
     pub fn warnings(&self) -> Vec<String> {
         let recording = self.recording;
         let mut warnings = recording.advice(&self.choice);
-        let others = recording.describe_events(|id| !self.choice.has(id) && self.is_marked(id));
-        if !others.is_empty() {
-            warnings.push(format!(
-                "the samples are {}; shown as markers: {others}. `--event NAME` chooses another",
-                recording.describe_events(|id| self.choice.has(id))
-            ));
-        }
+        warnings.extend(
+            recording.describe_choice(&self.choice, "shown as markers", |id| self.is_marked(id)),
+        );
         if self.event().is_some_and(is_untimed) {
             warnings.push(
                 "the text has no times, so the timeline shows only the order of the samples. \
@@ -43,7 +39,8 @@ impl Timeline<'_> {
             ));
         }
         warnings.extend(self.describe_thinning());
-        let thread_tracks = self.tracks.iter().filter(|track| track.shows == Shows::Threads).count();
+        let thread_tracks =
+            self.tracks.iter().filter(|track| track.shows == Shows::Threads).count();
         if thread_tracks > MANY_TRACKS && recording.settings.grouping == Grouping::Thread {
             warnings.push(format!(
                 "{thread_tracks} threads make as many tracks. `--tracks name` or `--tracks process` merges them"
@@ -57,16 +54,24 @@ impl Timeline<'_> {
         let events = self.recording.events.counted().filter_map(|(id, event)| {
             let family = self.family(event)?;
             let has_samples = self.choice.has(id) || event.tally.has_frames || !event.has_markers;
-            let factor = family.markers.factor().max(if has_samples { family.samples.factor() } else { 1 });
-            (factor > 1).then(|| format!("1 in {factor} of {} ({})", printable(event.title()), event.tally.count))
+            let factor =
+                family.markers.factor().max(if has_samples { family.samples.factor() } else { 1 });
+            (factor > 1).then(|| {
+                format!("1 in {factor} of {} ({})", printable(event.title()), event.tally.count)
+            })
         });
-        let waits = (self.rows.wait_quota.bar > 0)
-            .then(|| format!("a share of the waits under {}", duration(self.rows.wait_quota.factor())));
-        let notices = (self.rows.notice_quota.bar > 0)
-            .then(|| format!("1 in {} of the markers for lost data", self.rows.notice_quota.factor()));
+        let waits = (self.rows.wait_quota.bar > 0).then(|| {
+            format!("a share of the waits under {}", duration(self.rows.wait_quota.factor()))
+        });
+        let notices = (self.rows.notice_quota.bar > 0).then(|| {
+            format!("1 in {} of the markers for lost data", self.rows.notice_quota.factor())
+        });
         let kept = some_of(events.chain(waits).chain(notices));
         (!kept.is_empty()).then(|| {
-            format!("thinned evenly for `--max-samples {limit}`: kept {kept}. The interval is {}", duration(self.interval))
+            format!(
+                "thinned evenly for `--max-samples {limit}`: kept {kept}. The interval is {}",
+                duration(self.interval)
+            )
         })
     }
 
@@ -79,12 +84,15 @@ impl Timeline<'_> {
         let (mut count, mut weight) = (0, 0);
         let chosen = self.rows.series.iter().filter(|series| self.choice.has(series.event));
         for row in chosen.flat_map(|series| &series.rows) {
-            let leaf = leaves.entry(self.recording.stacks.leaf_frame(row.stack).function).or_default();
+            let leaf =
+                leaves.entry(self.recording.stacks.leaf_frame(row.stack).function).or_default();
             *leaf = (leaf.0 + 1, leaf.1 + u128::from(row.period));
             (count, weight) = (count + 1, weight + u128::from(row.period));
         }
         let millionths = |part: u128, whole: u128| part * 1_000_000 / whole.max(1);
-        let moved = leaves.values().map(|leaf| millionths(leaf.0, count).saturating_sub(millionths(leaf.1, weight)));
+        let moved = leaves
+            .values()
+            .map(|leaf| millionths(leaf.0, count).saturating_sub(millionths(leaf.1, weight)));
         Some((moved.sum::<u128>() / 10_000) as u32)
     }
 }

@@ -1,0 +1,129 @@
+//! The store that only adds up.
+
+use foldhash::HashMap;
+
+use crate::intern::Texts;
+use crate::profile::{Choice, EventId, Fields, Marker, Observation, Pairing, Recording};
+use crate::profile::{StackId, Store, ThreadId, Wait};
+use crate::script::Value;
+
+/// What keeps samples with one stack apart.
+#[derive(Default)]
+pub enum Split {
+    #[default]
+    Nothing,
+    Comm,
+    /// The label is these fields' values, packed.
+    Fields(Vec<String>),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Sum {
+    pub count: u64,
+    /// Periods for samples, nanoseconds for intervals.
+    pub weight: u64,
+    pub greatest: u64,
+}
+
+#[derive(Default)]
+pub struct Totals {
+    split: Split,
+    labels: Texts,
+    label: Vec<u8>,
+    stacks: HashMap<(EventId, u32, StackId), Sum>,
+    pub(super) threads: HashMap<(EventId, ThreadId), Sum>,
+    /// By whether they come from `offcpu-time`.
+    pub(super) waits: HashMap<(bool, StackId), Sum>,
+    pub(super) syscalls: HashMap<(EventId, Option<i32>), Sum>,
+}
+
+/// The fields that every sample has. A payload's field of the same name is `payload.NAME`.
+pub const SAMPLE_FIELDS: [&str; 4] = ["comm", "pid", "tid", "cpu"];
+
+impl Sum {
+    fn of(weight: u64) -> Self {
+        Self { count: 1, weight, greatest: weight }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.weight = self.weight.saturating_add(other.weight);
+        self.greatest = self.greatest.max(other.greatest);
+    }
+}
+
+impl Totals {
+    pub fn new(split: Split) -> Self {
+        Self { split, ..Self::default() }
+    }
+
+    /// The chosen samples by label and stack, in no particular order.
+    pub(super) fn samples(&self, choice: &Choice) -> impl Iterator<Item = (u32, StackId, Sum)> {
+        let chosen = self.stacks.iter().filter(|((event, ..), _)| choice.has(*event));
+        chosen.map(|(&(_, label, stack), &sum)| (label, stack, sum))
+    }
+
+    pub(super) fn label(&self, label: u32) -> &[u8] {
+        self.labels.get(label as usize)
+    }
+
+    pub(super) fn field_names(&self) -> &[String] {
+        match &self.split {
+            Split::Fields(names) => names,
+            _ => &[],
+        }
+    }
+}
+
+impl Store for Totals {
+    fn sample(
+        &mut self,
+        recording: &Recording,
+        seen: Observation,
+        comm: &[u8],
+        fields: Fields<'_>,
+    ) {
+        let label = match &self.split {
+            Split::Nothing => 0,
+            Split::Comm => self.labels.intern(comm),
+            Split::Fields(names) => {
+                self.label.clear();
+                let (threads, event) = (&recording.threads, recording.events.get(seen.event));
+                for (index, name) in names.iter().enumerate() {
+                    let value = match name.as_str() {
+                        "comm" => Some(Value::Text(comm)),
+                        "pid" => Some(Value::Integer(threads.process(seen.thread).pid.into())),
+                        "tid" => Some(Value::Integer(threads.get(seen.thread).tid().into())),
+                        "cpu" => seen.cpu.map(|cpu| Value::Integer(cpu.into())),
+                        key => {
+                            event.columns.get(fields, key.strip_prefix("payload.").unwrap_or(key))
+                        }
+                    };
+                    value.inspect(|&value| Fields::append(index, value, &mut self.label));
+                }
+                self.labels.intern(&self.label)
+            }
+        };
+        let sum = Sum::of(seen.period.unwrap_or(1));
+        self.stacks.entry((seen.event, label as u32, seen.stack)).or_default().add(sum);
+        if let Split::Nothing = self.split {
+            self.threads.entry((seen.event, seen.thread)).or_default().add(sum);
+        }
+    }
+
+    fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {
+        let event = recording.events.get(marker.seen.event);
+        if let Pairing::RawSyscallEnter | Pairing::SyscallEnter = event.pairing {
+            let end = marker.exit.filter(|_| event.tally.has_times).map(|(time, _)| time);
+            let length = end.map_or(0, |end| end - marker.seen.time);
+            self.syscalls
+                .entry((marker.seen.event, marker.syscall))
+                .or_default()
+                .add(Sum::of(length));
+        }
+    }
+
+    fn wait(&mut self, _: ThreadId, wait: Wait) {
+        self.waits.entry((wait.is_summed, wait.stack)).or_default().add(Sum::of(wait.length()));
+    }
+}
