@@ -17,7 +17,11 @@ use crate::{Error, Reader, Record};
 /// assert!(String::from_utf8_lossy(&json).contains("descend (in spin)"));
 /// # Ok::<(), perf_gecko::Error>(())
 /// ```
-pub fn convert(input: impl Read, output: impl Write, options: &Options) -> Result<Vec<String>, Error> {
+pub fn convert(
+    input: impl Read,
+    output: impl Write,
+    options: &Options,
+) -> Result<Vec<String>, Error> {
     let mut reader = Reader::new(input)?;
     let mut builder = Builder::new(options);
     while let Some(record) = reader.next_record()? {

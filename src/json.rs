@@ -37,7 +37,11 @@ pub struct Exact(pub u64);
 
 impl Serialize for Exact {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.0 <= 1 << 53 { serializer.serialize_u64(self.0) } else { serializer.collect_str(&self.0) }
+        if self.0 <= 1 << 53 {
+            serializer.serialize_u64(self.0)
+        } else {
+            serializer.collect_str(&self.0)
+        }
     }
 }
 
@@ -45,7 +49,11 @@ impl Serialize for Exact {
 struct ForTerminal;
 
 impl Formatter for ForTerminal {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, out: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         fragment.chars().try_for_each(|character| match is_control(character) {
             true => write!(out, "\\u{:04x}", u32::from(character)),
             false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),

@@ -14,16 +14,20 @@
 //! ```
 
 mod builder;
+mod cli;
 mod error;
 mod gecko;
 mod input;
 mod intern;
 mod json;
 mod profile;
+mod report;
 mod script;
 mod symbols;
 mod text;
 
 pub use builder::{Builder, Options, convert};
+#[doc(hidden)]
+pub use cli::run_command_line;
 pub use error::Error;
 pub use script::{Frame, Reader, Record, Sample};

@@ -10,7 +10,9 @@ use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
 use super::tables::Tables;
 use super::{Columns, Table, milliseconds};
 use crate::json::Exact;
-use crate::profile::{Mark, MarkerRow, Notice, Pairing, Recording, StackId, Timeline, Wait, WaitEnd};
+use crate::profile::{
+    Mark, MarkerRow, Notice, Pairing, Recording, StackId, Timeline, Wait, WaitEnd,
+};
 use crate::symbols::Category;
 
 /// Adds the names and stacks of `rows` to `tables`, and gives the view that writes them.
@@ -99,7 +101,9 @@ impl Serialize for Data<'_> {
                     }
                 }
                 cpu.map(|cpu| map.serialize_entry(&keys.cpu, &cpu)).transpose()?;
-                period.map(|period| map.serialize_entry(&keys.period, &Exact(period))).transpose()?;
+                period
+                    .map(|period| map.serialize_entry(&keys.period, &Exact(period)))
+                    .transpose()?;
             }
             Mark::Wait(wait) => self.wait(wait, &mut map)?,
             Mark::Notice(Notice::Lost(count)) => {

@@ -10,8 +10,19 @@ use crate::symbols::Category;
 
 /// The colours that the viewer knows for categories.
 pub const COLORS: [&str; 13] = [
-    "blue", "brown", "darkgrey", "green", "grey", "lightblue", "lightred", "magenta", "orange",
-    "purple", "red", "transparent", "yellow",
+    "blue",
+    "brown",
+    "darkgrey",
+    "green",
+    "grey",
+    "lightblue",
+    "lightred",
+    "magenta",
+    "orange",
+    "purple",
+    "red",
+    "transparent",
+    "yellow",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -94,7 +105,9 @@ impl<'a> Meta<'a> {
         Self {
             version: 29,
             interval: milliseconds(timeline.interval),
-            start_time: facts.wall_clock(timeline.origin).map_or(0.0, |now| (now / 1000) as f64 / 1e3),
+            start_time: facts
+                .wall_clock(timeline.origin)
+                .map_or(0.0, |now| (now / 1000) as f64 / 1e3),
             shutdown_time: (),
             profiling_start_time: 0.0,
             profiling_end_time: milliseconds(timeline.end),
@@ -106,7 +119,11 @@ impl<'a> Meta<'a> {
             cpu_name: facts.cpu_name.as_deref(),
             logical_cpus: facts.cpu_count,
             // The viewer insists on U+00B5.
-            sample_units: SampleUnits { time: "ms", event_delay: "ms", thread_cpu_delta: "\u{b5}s" },
+            sample_units: SampleUnits {
+                time: "ms",
+                event_delay: "ms",
+                thread_cpu_delta: "\u{b5}s",
+            },
             categories: Category::ALL.map(|category| CategoryInfo {
                 name: category.name(),
                 color: palette.color(category),

@@ -19,7 +19,12 @@ use schema::Schemas;
 use tables::{Locations, Tables};
 
 /// Tracks are serialised on `jobs` threads; the bytes are the same for any number.
-pub fn write(timeline: &Timeline<'_>, palette: Palette, jobs: usize, mut out: impl Write) -> io::Result<()> {
+pub fn write(
+    timeline: &Timeline<'_>,
+    palette: Palette,
+    jobs: usize,
+    mut out: impl Write,
+) -> io::Result<()> {
     let schemas = Schemas::new(timeline);
     let locations = Locations::new(timeline);
     // Perfetto recognises the format by its first key.

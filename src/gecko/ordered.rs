@@ -37,7 +37,12 @@ fn stopped() -> io::Error {
 }
 
 /// `start` is called once on each thread, and gives the function that writes one piece.
-pub fn write<P>(count: usize, jobs: usize, out: &mut dyn Write, start: impl Fn() -> P + Sync) -> io::Result<()>
+pub fn write<P>(
+    count: usize,
+    jobs: usize,
+    out: &mut dyn Write,
+    start: impl Fn() -> P + Sync,
+) -> io::Result<()>
 where
     P: FnMut(usize, &mut BufWriter<Outlet<'_>>) -> io::Result<()>,
 {
@@ -46,13 +51,15 @@ where
     thread::scope(|scope| {
         let (start, pieces, mut queues) = (&start, &pieces, Vec::new());
         for number in 0..if jobs > 1 { jobs.min(count) } else { 0 } {
-            let ((queue, chunks), piece_taken) = (sync_channel(CHUNKS_AHEAD / jobs), piece_taken.clone());
+            let ((queue, chunks), piece_taken) =
+                (sync_channel(CHUNKS_AHEAD / jobs), piece_taken.clone());
             let take = move || {
                 let mut pieces = pieces.lock().ok()?;
                 pieces.next().filter(|_| piece_taken.send(number).is_ok())
             };
             let work = move || {
-                let (mut write, mut out) = (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Queued(&queue)));
+                let (mut write, mut out) =
+                    (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Queued(&queue)));
                 std::iter::from_fn(take).try_for_each(|index| {
                     write(index, &mut out).and_then(|()| out.flush()).ok()?;
                     queue.send(None).ok()
@@ -66,8 +73,11 @@ where
         drop(piece_taken);
 
         if queues.is_empty() {
-            let (mut write, mut out) = (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Direct(out)));
-            return (0..count).try_for_each(|index| write(index, &mut out)).and_then(|()| out.flush());
+            let (mut write, mut out) =
+                (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Direct(out)));
+            return (0..count)
+                .try_for_each(|index| write(index, &mut out))
+                .and_then(|()| out.flush());
         }
         for number in order {
             while let Some(chunk) = queues[number].recv().map_err(|_| stopped())? {

@@ -77,14 +77,27 @@ impl Schemas {
             field("end", "End", "string"),
         ];
         let mut all = vec![
-            MarkerSchema::new(WAIT, "{marker.data.reason} ({marker.data.state})".into(), wait_fields),
-            MarkerSchema::of_gap(LOST, "{marker.data.count} lost", field("count", "Samples", "integer")),
-            MarkerSchema::of_gap(TRACE_ERROR, "{marker.data.message}", field("message", "Error", "string")),
+            MarkerSchema::new(
+                WAIT,
+                "{marker.data.reason} ({marker.data.state})".into(),
+                wait_fields,
+            ),
+            MarkerSchema::of_gap(
+                LOST,
+                "{marker.data.count} lost",
+                field("count", "Samples", "integer"),
+            ),
+            MarkerSchema::of_gap(
+                TRACE_ERROR,
+                "{marker.data.message}",
+                field("message", "Error", "string"),
+            ),
         ];
         let events = &timeline.recording.events;
         let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
         for (id, event) in events.counted().filter(|&(id, _)| timeline.is_marked(id)) {
-            let exit = event.partner.filter(|_| event.pairing.is_enter()).map(|exit| events.get(exit));
+            let exit =
+                event.partner.filter(|_| event.pairing.is_enter()).map(|exit| events.get(exit));
             all.push(describe(event, exit, &mut keys[id.index()]));
         }
         Self { all, keys }
@@ -100,7 +113,8 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     // The payload's fields come first, so that they keep their own keys.
     let mut claim = |key: &str, prefix: &str| {
         let numbered = (2..).map(|number| format!("{prefix}_{key}_{number}"));
-        let mut candidates = [key.to_owned(), format!("{prefix}_{key}")].into_iter().chain(numbered);
+        let mut candidates =
+            [key.to_owned(), format!("{prefix}_{key}")].into_iter().chain(numbered);
         candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
     };
     let (mut fields, mut shown) = (Vec::new(), Vec::new());
@@ -125,7 +139,8 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     fields.extend(period_format.map(|format| field(&keys.period, "Period", format)));
 
     // The viewer treats some plain names, such as `Text` and `Network`, specially.
-    keys.kind = if event.is_tracepoint { event.name.clone() } else { format!("perf {}", event.title()) };
+    keys.kind =
+        if event.is_tracepoint { event.name.clone() } else { format!("perf {}", event.title()) };
     let mut label = label(event, &shown);
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{}}}", keys.period);

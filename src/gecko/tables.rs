@@ -123,7 +123,10 @@ impl<'a> Tables<'a> {
     }
 
     pub fn name(&mut self, name: Cow<'a, str>) -> u32 {
-        *self.names.entry(name).or_insert_with_key(|name| append(&mut self.strings, Text::Plain(name.clone())))
+        *self
+            .names
+            .entry(name)
+            .or_insert_with_key(|name| append(&mut self.strings, Text::Plain(name.clone())))
     }
 
     /// The empty stack becomes `[no stack]`.
@@ -139,7 +142,9 @@ impl<'a> Tables<'a> {
         }
         while let Some(stack) = self.missing.pop() {
             let frame = self.frame(self.shared.leaf(stack));
-            prefix = Some(self.stack_numbers.set(stack.index(), append(&mut self.stacks, (prefix, frame))));
+            prefix = Some(
+                self.stack_numbers.set(stack.index(), append(&mut self.stacks, (prefix, frame))),
+            );
         }
         prefix.unwrap_or_default()
     }

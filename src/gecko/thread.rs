@@ -11,10 +11,18 @@ use super::{Columns, Table, milliseconds};
 use crate::profile::{SampleRow, Timeline, Track};
 
 /// The viewer wants all of these keys, even where no row has the cell.
-const FRAME_COLUMNS: Columns =
-    Columns(&["location", "category", "subcategory", "relevantForJS", "innerWindowID", "line", "column"]);
+const FRAME_COLUMNS: Columns = Columns(&[
+    "location",
+    "category",
+    "subcategory",
+    "relevantForJS",
+    "innerWindowID",
+    "line",
+    "column",
+]);
 const SAMPLE_COLUMNS: Columns = Columns(&["stack", "time", "threadCPUDelta", "responsiveness"]);
-const MARKER_COLUMNS: Columns = Columns(&["name", "startTime", "endTime", "phase", "category", "data"]);
+const MARKER_COLUMNS: Columns =
+    Columns(&["name", "startTime", "endTime", "phase", "category", "data"]);
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -63,7 +71,11 @@ pub fn write<'a>(
         name: if track.is_main && !plain { "GeckoMain" } else { &track.name },
         process_name: &track.process_name,
         process_type: "default",
-        pid: if is_reused { Id::Reused(format!("{}.{}", track.pid, track.pid_reuse)) } else { id(track.pid) },
+        pid: if is_reused {
+            Id::Reused(format!("{}.{}", track.pid, track.pid_reuse))
+        } else {
+            id(track.pid)
+        },
         tid: id(track.tid),
         register_time: milliseconds(track.start),
         unregister_time: track.end.map(milliseconds),

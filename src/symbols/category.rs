@@ -51,7 +51,9 @@ impl Category {
     /// In the order of [`Subcategory`]'s discriminants.
     pub fn subcategories(self) -> &'static [&'static str] {
         match self {
-            Self::JavaScript => &["Other", "Inlined", "Interpreted", "Baseline", "Maglev", "Optimized"],
+            Self::JavaScript => {
+                &["Other", "Inlined", "Interpreted", "Baseline", "Maglev", "Optimized"]
+            }
             _ => &["Other", "Inlined"],
         }
     }

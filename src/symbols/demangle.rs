@@ -95,7 +95,10 @@ mod tests {
             ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.3035", "core::fmt::write"),
             ("_RNvCsbAMGNdGAV0r_5words4main", "words::main"),
-            ("_$LT$u8$u20$as$u20$core..clone..Clone$GT$::clone::h7bfab8630dda96cf", "<u8 as core::clone::Clone>::clone"),
+            (
+                "_$LT$u8$u20$as$u20$core..clone..Clone$GT$::clone::h7bfab8630dda96cf",
+                "<u8 as core::clone::Clone>::clone",
+            ),
             ("words::main::h7bfab8630dda96cf", "words::main"),
             ("words[a1b2c3d4e5f60718]::f::<[u8; 3]>", "words::f::<[u8; 3]>"),
             ("<fn(u32) .> u32 as words::Score>::score", "<fn(u32) -> u32 as words::Score>::score"),

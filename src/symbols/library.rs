@@ -6,7 +6,8 @@ use super::{Category, without_controls};
 use crate::script::Frame;
 
 /// Other names in brackets are the kernel's or its modules'.
-const USER_REGIONS: [&str; 7] = ["[vdso", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[sigpage"];
+const USER_REGIONS: [&str; 7] =
+    ["[vdso", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[sigpage"];
 
 pub struct Library<'a> {
     pub name: Cow<'a, str>,
@@ -21,7 +22,11 @@ impl<'a> Library<'a> {
             return Self { name: name.into(), category: by_address };
         };
         let is_region = path.starts_with('[');
-        let file = if is_region { path } else { path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path) };
+        let file = if is_region {
+            path
+        } else {
+            path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(path)
+        };
         if is_jit_file(file) {
             return Self { name: "[jit]".into(), category: Category::Jit };
         }
@@ -33,7 +38,9 @@ impl<'a> Library<'a> {
             _ if file.starts_with("[JIT") || file.starts_with("[anon:dalvik-jit") => Category::Jit,
             _ if USER_REGIONS.iter().any(|region| file.starts_with(region)) => Category::User,
             // Some versions of perf print addresses as offsets, so these prove nothing.
-            _ if is_kernel_file(file) || (is_region && !file.contains([' ', ':'])) => Category::Kernel,
+            _ if is_kernel_file(file) || (is_region && !file.contains([' ', ':'])) => {
+                Category::Kernel
+            }
             _ => by_address,
         };
         let name = without_controls(if full_paths { path } else { file });

@@ -78,7 +78,9 @@ impl Naming {
                 }
             }
             Some(found) => emit(printed, found.category, found.tier),
-            None if self.demangle => emit(&demangle::tidy(printed), library.category, Subcategory::Other),
+            None if self.demangle => {
+                emit(&demangle::tidy(printed), library.category, Subcategory::Other)
+            }
             None => emit(printed, library.category, Subcategory::Other),
         }
     }
@@ -91,7 +93,8 @@ pub fn safe_name<'a>(name: &'a str, library: &str) -> Cow<'a, str> {
 }
 
 fn without_controls(text: &str) -> Cow<'_, str> {
-    let is_plain_ascii = text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    let is_plain_ascii =
+        text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
     if is_plain_ascii { text.into() } else { text.replace(is_control, "\u{fffd}").into() }
 }
 
@@ -127,7 +130,12 @@ mod tests {
             (1, Some("f"), Some("/a/jitted-12-3.so"), "f|[jit]|JIT"),
             (1, Some("0x12"), Some("/a/b"), "[b]+0x12|b|User"),
             (1, Some("a\rb"), Some("//anon"), "a\u{fffd}b|anon|User"),
-            (1, Some("La/B;::f->La/C;::g"), Some("/tmp/perf-1.map"), "a.B.f|[jit]|Java > a.C.g|[jit]|Java"),
+            (
+                1,
+                Some("La/B;::f->La/C;::g"),
+                Some("/tmp/perf-1.map"),
+                "a.B.f|[jit]|Java > a.C.g|[jit]|Java",
+            ),
         ] {
             assert_eq!(describe(Naming::default(), address, symbol, dso), expected);
         }

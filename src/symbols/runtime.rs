@@ -46,15 +46,24 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
 fn python(symbol: &str) -> Option<RuntimeName> {
     let (function, file) = symbol.strip_prefix("py::")?.split_once(':')?;
     let name = format!("{function} ({file})");
-    Some(RuntimeName { name, inlined: Vec::new(), category: Category::Python, tier: Subcategory::Other })
+    Some(RuntimeName {
+        name,
+        inlined: Vec::new(),
+        category: Category::Python,
+        tier: Subcategory::Other,
+    })
 }
 
 /// One method, or an agent's chain `outer->inlined->innermost`.
 fn java(symbol: &str) -> Option<RuntimeName> {
     let mut methods = symbol.split("->");
-    let name = methods.next().and_then(|first| declared_method(first).or_else(|| internal_method(first)))?;
+    let name = methods
+        .next()
+        .and_then(|first| declared_method(first).or_else(|| internal_method(first)))?;
     let inlined = methods.map(|method| {
-        declared_method(method).or_else(|| internal_method(method)).unwrap_or(method.replace("::", "."))
+        declared_method(method)
+            .or_else(|| internal_method(method))
+            .unwrap_or(method.replace("::", "."))
     });
     let inlined = inlined.filter(|method| !method.is_empty()).collect();
     Some(RuntimeName { name, inlined, category: Category::Java, tier: Subcategory::Other })
@@ -72,7 +81,9 @@ fn declared_method(text: &str) -> Option<String> {
 fn internal_method(text: &str) -> Option<String> {
     let (class, method) = match text.strip_prefix('L').and_then(|text| text.split_once(';')) {
         Some(parts) => parts,
-        None => text.split_once("::").filter(|(class, _)| class.contains('/') && !class.contains(['.', ':']))?,
+        None => text
+            .split_once("::")
+            .filter(|(class, _)| class.contains('/') && !class.contains(['.', ':']))?,
     };
     let method = method.trim_start_matches([':', '.']);
     let (method, descriptor) = method.split_once('(').unwrap_or((method, ""));
@@ -132,7 +143,9 @@ mod tests {
 
     #[test]
     fn other_names_are_left_alone() {
-        for symbol in ["StubRoutines (1)", "RegExp:a/b::c", "Function::call", "Builtin:Add", "a::operator->"] {
+        for symbol in
+            ["StubRoutines (1)", "RegExp:a/b::c", "Function::call", "Builtin:Add", "a::operator->"]
+        {
             assert!(recognise(symbol).is_none(), "{symbol}");
         }
     }

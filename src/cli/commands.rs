@@ -1,0 +1,144 @@
+//! The four commands.
+
+use std::env;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use super::args::Args;
+use super::console::{Console, columns};
+use super::flags::Command;
+use super::output::encode;
+use super::run::Run;
+use super::server::Server;
+use super::signals::Phase;
+use super::viewer::{self, Viewer};
+use super::{Failure, print};
+use crate::profile::{Collector, Event, Rows, Timeline};
+use crate::report::{Split, Summary, Terminal, Totals, callers, folded, write_screen};
+use crate::text::{duration, plural};
+use crate::{Error, gecko, json};
+
+/// Past this much JSON the viewer takes many seconds and gigabytes.
+const HEAVY_PROFILE: u64 = 150_000_000;
+
+pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    match args.command {
+        Command::Profile => profile(args, console),
+        Command::Report => answer(args, console, Split::Nothing),
+        Command::Callers => answer(args, console, Split::Fields(args.by.clone())),
+        Command::Folded => answer(args, console, Split::Comm),
+    }
+}
+
+fn profile(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let port = args.port.unwrap_or(0);
+    let server = args.open.then(|| Server::bind(port)).transpose().map_err(|error| {
+        Failure::Other(format!(
+            "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
+        ))
+    })?;
+    let (run, collector) = Run::read(args, console, Rows::new(args.settings.max_samples))?;
+    let timeline = Timeline::new(&collector.recording, &collector.store)
+        .map_err(|error| run.explain(error))?;
+
+    let (mut served, mut size) = (Vec::new(), 0);
+    let mut produce = |out: &mut dyn Write| {
+        size =
+            encode(out, run.gzip, &mut |out| gecko::write(&timeline, args.palette, run.jobs, out))?;
+        Ok(())
+    };
+    if server.is_none() {
+        run.write(&mut produce)?;
+    } else {
+        produce(&mut served).map_err(Error::Write)?;
+        if args.output.is_some() {
+            run.write(&mut |out| out.write_all(&served))?;
+        }
+    }
+
+    let mut warnings = timeline.warnings();
+    if size > HEAVY_PROFILE {
+        warnings.push(format!(
+            "the profile is {} MB of JSON, and the viewer struggles past {} MB. `--max-samples N` thins it",
+            size / 1_000_000,
+            HEAVY_PROFILE / 1_000_000
+        ));
+    }
+    let concluded = run.conclude(&warnings);
+    console.remark(&format!(
+        "{} over {} on {}, {:.1} MB of JSON",
+        plural(collector.recording.counts.samples, "sample"),
+        duration(timeline.end),
+        plural(timeline.tracks.len() as u64, "track"),
+        size as f64 / 1e6
+    ));
+    let Some(server) = server else { return concluded };
+    if let Err(Failure::Other(message)) = concluded {
+        console.say(&message);
+    }
+    drop(collector);
+    serve(&run, server, served)
+}
+
+fn serve(run: &Run<'_>, server: Server, profile: Vec<u8>) -> Result<(), Failure> {
+    let default = Viewer::default();
+    let viewer = run.args.viewer.as_ref().unwrap_or(&default);
+    let link = viewer.link(&server.url());
+    run.watch.state().phase = Phase::Serving;
+    run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
+    print(&format!("{link}\n"))?;
+    viewer::show(&link, server.port, run.console);
+    server.serve(profile, &viewer.origin)
+}
+
+/// `report`, `callers` and `folded`.
+fn answer(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failure> {
+    let (run, Collector { recording, store: totals, .. }) =
+        Run::read(args, console, Totals::new(split))?;
+    let is_preferred = |event: &Event| match args.command {
+        // Only an event with stacks has callers, and a return probe's stack lacks the function.
+        Command::Callers => (event.is_tracepoint, event.tally.has_chains, !event.pairing.is_exit()),
+        _ => (event.measures_cpu_time, true, true),
+    };
+    let choice = recording.choose(is_preferred).map_err(|error| run.explain(error))?;
+    let terminal = terminal(run.is_on_terminal());
+    let write = |produce: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>| {
+        run.write(&mut |out| encode(out, run.gzip, produce).map(drop))
+    };
+
+    let mut warnings = recording.advice(&choice);
+    if args.command == Command::Report {
+        let summary = Summary::new(&recording, &totals, &choice);
+        write(&mut |mut out| match args.json {
+            true => json::write_line(&summary, &mut out),
+            false => write_screen(&summary, args.top, terminal, out),
+        })?;
+        return run.conclude(&warnings);
+    }
+    if args.command == Command::Callers {
+        let rows = callers::rows(&recording, &totals, &choice, &args.rules)?;
+        let top = &rows[..args.top.map_or(rows.len(), |top| top.min(rows.len()))];
+        // Unlike the report, this is often piped on, and then names must be whole.
+        let terminal = if run.is_on_terminal() {
+            terminal
+        } else {
+            Terminal { width: usize::MAX, ..terminal }
+        };
+        write(&mut |mut out| match args.json {
+            true => json::write_line(&rows, &mut out),
+            false => callers::write_table(top, terminal, out),
+        })?;
+    } else {
+        write(&mut |out| folded::write(&recording, &totals, &choice, out))?;
+    }
+    warnings.extend(recording.describe_choice(&choice, "left out", |_| true));
+    run.conclude(&warnings)
+}
+
+fn terminal(is_terminal: bool) -> Terminal {
+    let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|&width| width > 0);
+    let width = is_terminal.then(|| columns(io::stdout())).flatten().or_else(stated);
+    let refuses_color = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|name| name == "dumb");
+    Terminal { width: width.unwrap_or(100), has_color: is_terminal && !refuses_color }
+}
