@@ -10,15 +10,27 @@ use crate::script::Value;
 use crate::text::is_control;
 
 impl Serialize for Value<'_> {
+    #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match *self {
             Self::Integer(number) if self.is_number() => serializer.serialize_i64(number),
             Self::Hex(number) if self.is_number() => serializer.serialize_u64(number),
             Self::Decimal(number) => serializer.serialize_f64(number),
             Self::Text(text) => serializer.serialize_str(&String::from_utf8_lossy(text)),
-            Self::Integer(_) | Self::Hex(_) => serializer.collect_str(self),
+            Self::Integer(_) => serializer.collect_str(self),
+            Self::Hex(address) => serializer.serialize_str(spell_address(address, &mut [0; 18])),
         }
     }
+}
+
+/// As `{:#x}` does, at a fraction of the cost: most system calls have several.
+fn spell_address(address: u64, text: &mut [u8; 18]) -> &str {
+    for (place, digit) in text[2..].iter_mut().rev().enumerate() {
+        *digit = b"0123456789abcdef"[(address >> (place * 4)) as usize & 0xf];
+    }
+    let text = &mut text[(address | 1).leading_zeros() as usize / 4..];
+    text[..2].copy_from_slice(b"0x");
+    str::from_utf8(text).unwrap_or_default()
 }
 
 impl fmt::Display for Value<'_> {

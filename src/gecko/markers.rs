@@ -1,30 +1,40 @@
 //! Marker rows and their data.
 
-use std::borrow::Cow;
+use std::io::{self, Write};
 
 use foldhash::HashMap;
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
+use super::object::{self, Object};
 use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
 use super::tables::Tables;
 use super::{Columns, Table, milliseconds};
 use crate::json::Exact;
-use crate::profile::{
-    Mark, MarkerRow, Notice, Pairing, Recording, StackId, Timeline, Wait, WaitEnd,
-};
+use crate::profile::{Mark, Notice, Pairing, Recording, StackId, Timeline, Track, Wait, WaitEnd};
 use crate::symbols::Category;
 
-/// Adds the names and stacks of `rows` to `tables`, and gives the view that writes them.
-pub fn markers<'a, 'r>(
+const COLUMNS: Columns = Columns(&["name", "startTime", "endTime", "phase", "category", "data"]);
+
+/// A marker's stack is a profile of one sample.
+#[derive(Serialize)]
+struct Cause {
+    samples: Table<[[u32; 1]; 1]>,
+}
+
+/// Writes a track's table of markers, and adds their names and stacks to `tables`.
+pub fn write<'a>(
     timeline: &Timeline<'a>,
-    rows: &'r [MarkerRow<'a>],
-    schemas: &'r Schemas,
+    track: &Track,
+    schemas: &Schemas,
     tables: &mut Tables<'a>,
-) -> impl Serialize + use<'a, 'r> {
+    out: &mut impl Write,
+) -> io::Result<()> {
     let recording = timeline.recording;
     let mut event_names = HashMap::default();
-    let numbers = rows.iter().map(|row| {
+    let mut table = Object::new(out, "schema", &COLUMNS)?;
+    let out = table.key("data")?;
+    out.write_all(b"[")?;
+    for (number, row) in timeline.markers(track).iter().enumerate() {
         let name = match row.what {
             Mark::Event { event, syscall, .. } => {
                 let interval = row.end.map(|_| syscall);
@@ -35,112 +45,104 @@ pub fn markers<'a, 'r>(
                     })
                 })
             }
-            Mark::Wait(_) => tables.name(Cow::Borrowed("Off CPU")),
-            Mark::Notice(Notice::Lost(_)) => tables.name(Cow::Borrowed("Lost samples")),
-            Mark::Notice(Notice::TraceError(_)) => tables.name(Cow::Borrowed("Trace error")),
+            Mark::Wait(_) => tables.name("Off CPU".into()),
+            Mark::Notice(Notice::Lost(_)) => tables.name("Lost samples".into()),
+            Mark::Notice(Notice::TraceError(_)) => tables.name("Trace error".into()),
         };
-        (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack)))
-    });
-    Markers { recording, schemas, rows, numbers: numbers.collect() }
-}
-
-struct Markers<'a> {
-    recording: &'a Recording,
-    schemas: &'a Schemas,
-    rows: &'a [MarkerRow<'a>],
-    /// Each row's name and stack in the track's tables.
-    numbers: Vec<(u32, Option<u32>)>,
-}
-
-impl Serialize for Markers<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.rows.iter().zip(&self.numbers).map(|(row, &(name, stack))| {
-            let phase = u8::from(row.end.is_some());
-            let data = Data { markers: self, what: &row.what, stack };
-            let category = self.category(&row.what) as u8;
-            (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
-        }))
-    }
-}
-
-impl Markers<'_> {
-    fn category(&self, what: &Mark<'_>) -> Category {
-        match what {
-            Mark::Wait(_) => Category::Idle,
-            Mark::Notice(_) => Category::Other,
-            Mark::Event { event, .. } => match self.recording.events.get(*event).pairing {
-                Pairing::None | Pairing::ProbeEntry | Pairing::ProbeReturn => Category::Other,
-                _ => Category::Kernel,
-            },
+        if number > 0 {
+            out.write_all(b",")?;
         }
+        out.write_all(b"[")?;
+        cell(out, &name)?;
+        cell(out, &milliseconds(row.start))?;
+        cell(out, &row.end.map(milliseconds))?;
+        cell(out, &u8::from(row.end.is_some()))?;
+        cell(out, &(category(recording, &row.what) as u8))?;
+
+        let mut data = data(recording, schemas, &row.what, out)?;
+        if row.stack != StackId::EMPTY {
+            let samples = Table { schema: Columns(&["stack"]), data: [[tables.stack(row.stack)]] };
+            data.add("stack", &Cause { samples })?;
+        }
+        data.end()?;
+        out.write_all(b"]")?;
+    }
+    out.write_all(b"]")?;
+    table.end()
+}
+
+#[inline]
+fn cell(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    object::write(out, value)?;
+    out.write_all(b",")
+}
+
+fn category(recording: &Recording, what: &Mark<'_>) -> Category {
+    match what {
+        Mark::Wait(_) => Category::Idle,
+        Mark::Notice(_) => Category::Other,
+        Mark::Event { event, .. } => match recording.events.get(*event).pairing {
+            Pairing::None | Pairing::ProbeEntry | Pairing::ProbeReturn => Category::Other,
+            _ => Category::Kernel,
+        },
     }
 }
 
-struct Data<'a> {
-    markers: &'a Markers<'a>,
-    what: &'a Mark<'a>,
-    stack: Option<u32>,
-}
-
-/// A marker's stack is a profile of one sample.
-#[derive(Serialize)]
-struct Cause {
-    samples: Table<[[u32; 1]; 1]>,
-}
-
-impl Serialize for Data<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        match self.what {
-            Mark::Event { event, cpu, period, fields, .. } => {
-                let keys = self.markers.schemas.keys(*event);
-                map.serialize_entry("type", &keys.kind)?;
-                for (fields, keys) in fields.iter().zip(&keys.columns) {
-                    for (column, value) in fields.filter(|&(column, _)| !keys[column].is_empty()) {
-                        map.serialize_entry(&keys[column], &value)?;
-                    }
+fn data<'o, W: Write>(
+    recording: &Recording,
+    schemas: &Schemas,
+    what: &Mark<'_>,
+    out: &'o mut W,
+) -> io::Result<Object<'o, W>> {
+    let mut data;
+    match what {
+        Mark::Event { event, cpu, period, fields, .. } => {
+            let keys = schemas.keys(*event);
+            data = Object::reopen(out, &keys.opening)?;
+            for (&fields, keys) in fields.iter().zip(&keys.columns) {
+                for (column, value) in fields {
+                    keys[column].as_ref().map_or(Ok(()), |key| data.add_known(key, &value))?;
                 }
-                cpu.map(|cpu| map.serialize_entry(&keys.cpu, &cpu)).transpose()?;
-                period
-                    .map(|period| map.serialize_entry(&keys.period, &Exact(period)))
-                    .transpose()?;
             }
-            Mark::Wait(wait) => self.wait(wait, &mut map)?,
-            Mark::Notice(Notice::Lost(count)) => {
-                map.serialize_entry("type", LOST)?;
-                map.serialize_entry("count", count)?;
-            }
-            Mark::Notice(Notice::TraceError(message)) => {
-                map.serialize_entry("type", TRACE_ERROR)?;
-                map.serialize_entry("message", message)?;
-            }
+            cpu.map_or(Ok(()), |cpu| data.add_known(&keys.cpu, &cpu))?;
+            period.map_or(Ok(()), |period| data.add_known(&keys.period, &Exact(period)))?;
         }
-        if let Some(stack) = self.stack {
-            let samples = Table { schema: Columns(&["stack"]), data: [[stack]] };
-            map.serialize_entry("stack", &Cause { samples })?;
+        Mark::Wait(wait) => {
+            data = Object::new(out, "type", &WAIT)?;
+            add_wait(recording, wait, &mut data)?;
         }
-        map.end()
+        Mark::Notice(Notice::Lost(count)) => {
+            data = Object::new(out, "type", &LOST)?;
+            data.add("count", count)?;
+        }
+        Mark::Notice(Notice::TraceError(message)) => {
+            data = Object::new(out, "type", &TRACE_ERROR)?;
+            data.add("message", message)?;
+        }
     }
+    Ok(data)
 }
 
-impl Data<'_> {
-    fn wait<M: SerializeMap>(&self, wait: &Wait, map: &mut M) -> Result<(), M::Error> {
-        map.serialize_entry("type", WAIT)?;
-        map.serialize_entry("state", wait.state.as_str())?;
-        map.serialize_entry("reason", wait.state.meaning())?;
-        if let Some((_, waker)) = wait.woken {
-            let waker = self.markers.recording.threads.get(waker);
-            map.serialize_entry("waker", &waker.name())?;
-            map.serialize_entry("wakerTid", &waker.tid())?;
-            map.serialize_entry("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
-            map.serialize_entry("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
+fn add_wait(
+    recording: &Recording,
+    wait: &Wait,
+    data: &mut Object<'_, impl Write>,
+) -> io::Result<()> {
+    data.add("state", wait.state.as_str())?;
+    data.add("reason", wait.state.meaning())?;
+    if let Some((_, waker)) = wait.woken {
+        let waker = recording.threads.get(waker);
+        data.add("waker", &waker.name())?;
+        data.add("wakerTid", &waker.tid())?;
+        data.add("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
+        data.add("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
+    }
+    match wait.ending {
+        WaitEnd::Exact => Ok(()),
+        WaitEnd::Estimate => data.add("end", "estimate: the thread was running again by then"),
+        WaitEnd::Unfinished => data.add("end", "estimate: the recording ends first"),
+        WaitEnd::Unplaced => {
+            data.add("end", "estimate: a total for this stack, with no place in time")
         }
-        let doubt = match wait.ending {
-            WaitEnd::Exact => return Ok(()),
-            WaitEnd::Estimate => "estimate: the thread was running again by then",
-            WaitEnd::Unfinished => "estimate: the recording ends first",
-            WaitEnd::Unplaced => "estimate: a total for this stack, with no place in time",
-        };
-        map.serialize_entry("end", doubt)
     }
 }

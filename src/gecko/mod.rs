@@ -2,6 +2,7 @@
 
 mod markers;
 mod meta;
+mod object;
 mod ordered;
 mod schema;
 mod tables;
@@ -15,6 +16,7 @@ pub use meta::{COLORS, Palette};
 
 use crate::profile::Timeline;
 use meta::Meta;
+use object::Object;
 use schema::Schemas;
 use tables::{Locations, Tables};
 
@@ -28,17 +30,22 @@ pub fn write(
     let schemas = Schemas::new(timeline);
     let locations = Locations::new(timeline);
     // Perfetto recognises the format by its first key.
-    out.write_all(br#"{"meta":"#)?;
-    serde_json::to_writer(&mut out, &Meta::new(timeline, palette, &schemas))?;
-    out.write_all(br#","libs":[],"processes":[],"pausedRanges":[],"threads":["#)?;
-    ordered::write(timeline.tracks.len(), jobs, &mut out, || {
+    let mut profile = Object::new(&mut out, "meta", &Meta::new(timeline, palette, &schemas))?;
+    for required in ["libs", "processes", "pausedRanges"] {
+        profile.add(required, &[(); 0])?;
+    }
+    let threads = profile.key("threads")?;
+    threads.write_all(b"[")?;
+    ordered::write(timeline.tracks.len(), jobs, threads, || {
         let (mut tables, schemas) = (Tables::new(timeline, &locations), &schemas);
         move |index, out| {
             out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
             thread::write(timeline, &timeline.tracks[index], schemas, &mut tables, out)
         }
     })?;
-    out.write_all(b"]}\n")?;
+    threads.write_all(b"]")?;
+    profile.end()?;
+    out.write_all(b"\n")?;
     out.flush()
 }
 

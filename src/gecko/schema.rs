@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::object::{Key, Object};
 use crate::profile::{Column, Event, EventId, Pairing, Timeline};
 
 pub const WAIT: &str = "OffCPU";
@@ -36,11 +37,12 @@ struct Field {
 /// The keys of one event's markers.
 #[derive(Default)]
 pub struct Keys {
-    pub kind: String,
-    /// For each column of the event, and of its exit.
-    pub columns: [Vec<String>; 2],
-    pub cpu: String,
-    pub period: String,
+    /// `{"type":…`
+    pub opening: Vec<u8>,
+    /// For each column of the event, and of its exit; `None` for one that is left out.
+    pub columns: [Vec<Option<Key>>; 2],
+    pub cpu: Key,
+    pub period: Key,
 }
 
 pub struct Schemas {
@@ -121,31 +123,33 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     for (half, prefix, source) in [(0, "field", Some(event)), (1, "exit", exit)] {
         for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
             let is_repeat = half == 1 && is_repeated_on_exit(event, column);
-            let key = if is_repeat { String::new() } else { claim(&column.key, prefix) };
-            if !is_repeat {
+            let key = (!is_repeat).then(|| claim(&column.key, prefix));
+            keys.columns[half].push(key.as_deref().map(Key::new));
+            if let Some(key) = key {
                 fields.push(field(&key, &column.key, format(column)));
-                shown.push((half, column.key.as_str(), key.clone()));
+                shown.push((half, column.key.as_str(), key));
             }
-            keys.columns[half].push(key);
         }
     }
-    (keys.cpu, keys.period) = (claim("cpu", "sample"), claim("period", "sample"));
-    fields.extend(event.tally.has_cpus.then(|| field(&keys.cpu, "CPU", "integer")));
+    let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
+    (keys.cpu, keys.period) = (Key::new(&cpu), Key::new(&period));
+    fields.extend(event.tally.has_cpus.then(|| field(&cpu, "CPU", "integer")));
     let period_format = match event.tally.periods {
         Some((_, greatest)) if greatest > 1 << 53 => Some("string"),
         Some(_) => Some(if event.is_clock { "nanoseconds" } else { "integer" }),
         None => None,
     };
-    fields.extend(period_format.map(|format| field(&keys.period, "Period", format)));
+    fields.extend(period_format.map(|format| field(&period, "Period", format)));
 
     // The viewer treats some plain names, such as `Text` and `Network`, specially.
-    keys.kind =
+    let kind =
         if event.is_tracepoint { event.name.clone() } else { format!("perf {}", event.title()) };
     let mut label = label(event, &shown);
     if label.is_empty() && period_format.is_some() {
-        label = format!("period={{marker.data.{}}}", keys.period);
+        label = format!("period={{marker.data.{period}}}");
     }
-    MarkerSchema::new(&keys.kind, label, fields)
+    keys.opening = Object::opening("type", &kind);
+    MarkerSchema::new(&kind, label, fields)
 }
 
 /// An exit names its call again, by number or by address.

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::markers::markers;
+use super::markers;
+use super::object::Object;
 use super::schema::Schemas;
-use super::tables::{Tables, Text};
+use super::tables::Tables;
 use super::{Columns, Table, milliseconds};
 use crate::profile::{SampleRow, Timeline, Track};
 
@@ -21,25 +22,6 @@ const FRAME_COLUMNS: Columns = Columns(&[
     "column",
 ]);
 const SAMPLE_COLUMNS: Columns = Columns(&["stack", "time", "threadCPUDelta", "responsiveness"]);
-const MARKER_COLUMNS: Columns =
-    Columns(&["name", "startTime", "endTime", "phase", "category", "data"]);
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Thread<'a, M> {
-    name: &'a str,
-    process_name: &'a str,
-    process_type: &'static str,
-    pid: Id,
-    tid: Id,
-    register_time: f64,
-    unregister_time: Option<f64>,
-    samples: Table<Vec<(Option<u32>, f64, u64)>>,
-    markers: Table<M>,
-    stack_table: Table<&'a [(Option<u32>, u32)]>,
-    frame_table: Table<&'a [(u32, u8, u8)]>,
-    string_table: &'a [Text<'a>],
-}
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -58,34 +40,35 @@ pub fn write<'a>(
     tables: &mut Tables<'a>,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    tables.reset();
-    let samples = samples(timeline.samples(track), tables);
-    let marker_rows = timeline.markers(track);
-    let markers = markers(timeline, &marker_rows, schemas, tables);
-
     let plain = timeline.recording.settings.plain;
     let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
-    let is_reused = track.pid_reuse > 0 && !plain;
-    let thread = Thread {
-        // This name makes a track its process's row.
-        name: if track.is_main && !plain { "GeckoMain" } else { &track.name },
-        process_name: &track.process_name,
-        process_type: "default",
-        pid: if is_reused {
-            Id::Reused(format!("{}.{}", track.pid, track.pid_reuse))
-        } else {
-            id(track.pid)
-        },
-        tid: id(track.tid),
-        register_time: milliseconds(track.start),
-        unregister_time: track.end.map(milliseconds),
-        samples: Table { schema: SAMPLE_COLUMNS, data: samples },
-        markers: Table { schema: MARKER_COLUMNS, data: markers },
-        stack_table: Table { schema: Columns(&["prefix", "frame"]), data: &tables.stacks },
-        frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames },
-        string_table: &tables.strings,
+    let pid = match track.pid_reuse {
+        reuse @ 1.. if !plain => Id::Reused(format!("{}.{reuse}", track.pid)),
+        _ => id(track.pid),
     };
-    Ok(serde_json::to_writer(out, &thread)?)
+    // This name makes a track its process's row.
+    let name = if track.is_main && !plain { "GeckoMain" } else { &track.name };
+    let mut thread = Object::new(out, "name", &name)?;
+    thread.add("processName", &track.process_name)?;
+    thread.add("processType", "default")?;
+    thread.add("pid", &pid)?;
+    thread.add("tid", &id(track.tid))?;
+    thread.add("registerTime", &milliseconds(track.start))?;
+    thread.add("unregisterTime", &track.end.map(milliseconds))?;
+
+    tables.reset();
+    thread.add(
+        "samples",
+        &Table { schema: SAMPLE_COLUMNS, data: samples(timeline.samples(track), tables) },
+    )?;
+    markers::write(timeline, track, schemas, tables, thread.key("markers")?)?;
+    thread.add(
+        "stackTable",
+        &Table { schema: Columns(&["prefix", "frame"]), data: &tables.stacks },
+    )?;
+    thread.add("frameTable", &Table { schema: FRAME_COLUMNS, data: &tables.frames })?;
+    thread.add("stringTable", &tables.strings)?;
+    thread.end()
 }
 
 fn samples(rows: Vec<SampleRow>, tables: &mut Tables<'_>) -> Vec<(Option<u32>, f64, u64)> {

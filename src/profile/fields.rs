@@ -48,41 +48,52 @@ impl Columns {
     /// Splits `payload` into `packed`.
     pub fn pack(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
         packed.clear();
-        let (mut used, mut next, mut fits) = ([false; COLUMN_LIMIT + 1], 0, true);
+        // Keys nearly always come in the order of the columns. Then none needs to be sought.
+        let (mut next, mut is_in_order) = (0, true);
+        layout.split(payload, &mut |key: &[u8], value: Value<'_>| {
+            is_in_order &= self.0.get(next).is_some_and(|column| column.key.as_bytes() == key);
+            if is_in_order {
+                self.append(next, value, packed);
+            }
+            next += 1;
+        });
+        if !is_in_order {
+            self.pack_in_any_order(layout, payload, packed);
+        }
+    }
+
+    /// A key that comes twice gets two columns.
+    #[cold]
+    fn pack_in_any_order(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
         layout.split(payload, &mut |key: &[u8], value: Value<'_>| match fits
-            .then(|| self.column(key, next, &used, COLUMN_LIMIT))
+            .then(|| self.column(key, &used, COLUMN_LIMIT))
             .flatten()
         {
             Some(column) => {
-                (used[column], next) = (true, column + 1);
+                used[column] = true;
                 self.append(column, value, packed);
             }
             None => fits = false,
         });
-        if !fits && let Some(column) = self.column(b"payload", 0, &[], COLUMN_LIMIT + 1) {
+        if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
             packed.clear();
             self.append(column, Value::Text(payload), packed);
         }
     }
 
-    /// Keys nearly always come in the same order. One that comes twice gets two columns.
-    #[inline]
-    fn column(&mut self, key: &[u8], likely: usize, used: &[bool], limit: usize) -> Option<usize> {
-        let is_free = |index: usize| {
-            self.0.get(index).is_some_and(|column| column.key.as_bytes() == key)
-                && used.get(index) != Some(&true)
-        };
-        if is_free(likely) {
-            return Some(likely);
-        }
-        (0..self.0.len()).find(|&index| is_free(index)).or_else(|| {
+    fn column(&mut self, key: &[u8], used: &[bool], limit: usize) -> Option<usize> {
+        let is_free =
+            |&index: &usize| self.0[index].key.as_bytes() == key && used.get(index) != Some(&true);
+        (0..self.0.len()).find(is_free).or_else(|| {
             let key = String::from_utf8_lossy(key).into();
             (self.0.len() < limit).then(|| self.0.push(Column { key, ..Column::default() }))?;
             Some(self.0.len() - 1)
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let column = &mut self.0[index];
         match value {
@@ -107,7 +118,7 @@ impl Columns {
 }
 
 impl Fields<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn append(column: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let (tag, bits) = match value {
             Value::Integer(number) => (INTEGER, number as u64),

@@ -30,7 +30,7 @@ pub use recording::Recording;
 pub use rows::Rows;
 pub use stacks::{FrameId, FunctionId, StackId, Stacks};
 pub use threads::ThreadId;
-pub use timeline::{Grouping, Leaf, Mark, MarkerRow, SampleRow, Timeline, Track};
+pub use timeline::{Grouping, Leaf, Mark, SampleRow, Timeline, Track};
 pub use waits::{Wait, WaitEnd};
 
 use crate::symbols::Naming;

@@ -7,7 +7,7 @@ use memchr::memchr;
 use nom::Offset;
 
 use super::grammar::aside::{Aside, aside, is_certain_comment, tear};
-use super::grammar::head::{Head, HeadKind, fields_alone, head};
+use super::grammar::head::{Head, HeadKind, Lead, fields_alone, head};
 use super::grammar::location::{Location, Shape, frame, is_exact_frame, location};
 use super::grammar::tail::{last_address, tail};
 use super::{Branch, Stamp};
@@ -108,8 +108,16 @@ pub fn content(line: &[u8]) -> &[u8] {
     line
 }
 
+/// The starts of the latest heads. A thread has two where only some events print the CPU.
+pub type Leads<'a> = [Option<Lead<'a>>; 2];
+
 /// Reads one line, given with its line end.
-pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
+#[inline]
+pub fn token<'a, L: Locations>(
+    raw: &'a [u8],
+    leads: &mut Leads<'a>,
+    locations: &mut L,
+) -> Token<L::Handle> {
     let line = content(raw);
     if line.is_empty() {
         return Token::Aside(Aside::Blank);
@@ -120,10 +128,15 @@ pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
     if is_certain_comment(line) {
         return Token::Aside(Aside::Comment);
     }
-    if !is_exact_frame(line)
-        && let Some(head) = head(line).or_else(|| head_before_location(line))
-    {
-        return Token::Head(locate(&head, line, locations));
+    if !is_exact_frame(line) {
+        let found = leads.iter().flatten().find_map(|lead| lead.head(line)).or_else(|| {
+            let found = head(line).or_else(|| head_before_location(line))?;
+            *leads = [Lead::of(&found, line), leads[0]];
+            Some(found)
+        });
+        if let Some(head) = found {
+            return Token::Head(locate(&head, line, locations));
+        }
     }
     locations.handle(raw, || frame(line)).map_or_else(|| Token::Aside(aside(line)), Token::Frame)
 }
@@ -254,7 +267,7 @@ impl Lexer {
 
         let block = block.text();
         let mut cache = Cache { seen: &mut self.seen, new_locations, block };
-        let (mut start, mut previous) = (0, None::<Seen>);
+        let (mut start, mut previous, mut leads) = (0, None::<Seen>, Leads::default());
         loop {
             // A function is mostly called from where it was called last time. One comparison then
             // replaces finding the line's end, hashing it and looking it up.
@@ -269,15 +282,16 @@ impl Lexer {
             let Some(length) = memchr(b'\n', &block[start..]) else { break };
             let raw = &block[start..=start + length];
             let known = (raw[0] == b'\t').then(|| cache.seen.find(raw)).flatten();
-            let kind =
-                match known.map_or_else(|| token(raw, &mut cache), |at| Token::Frame(at.into())) {
-                    Token::Frame(seen) => LineKind::Frame(seen),
-                    Token::Aside(aside) => LineKind::Aside(aside),
-                    Token::Head(head) => {
-                        heads.push(head);
-                        LineKind::Head(heads.len() as u32 - 1)
-                    }
-                };
+            let kind = match known
+                .map_or_else(|| token(raw, &mut leads, &mut cache), |at| Token::Frame(at.into()))
+            {
+                Token::Frame(seen) => LineKind::Frame(seen),
+                Token::Aside(aside) => LineKind::Aside(aside),
+                Token::Head(head) => {
+                    heads.push(head);
+                    LineKind::Head(heads.len() as u32 - 1)
+                }
+            };
             start += raw.len();
             lines.push(Line { end: start as u32, kind });
 

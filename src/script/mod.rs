@@ -13,12 +13,13 @@ mod record;
 mod sites;
 mod workers;
 
+pub use grammar::Stamp;
 pub use grammar::event::EventName;
 pub use grammar::header::Fact;
+pub use grammar::number::parse_seconds;
 pub use grammar::payload::{Layout, Value};
 pub use grammar::side_band::SideBand;
 pub use grammar::tail::{Branch, BranchKind};
-pub use grammar::{Stamp, parse_seconds};
 pub use problems::Problems;
 pub use reader::Reader;
 pub use record::{Content, Frame, Record, Sample};

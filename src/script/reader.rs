@@ -252,7 +252,7 @@ impl<R: Read> Reader<R> {
 
     fn take_torn_line(&mut self, rest: &[u8]) {
         let line = [&std::mem::take(&mut self.torn), rest].concat();
-        let token = token(&line, &mut self.assembler.names);
+        let token = token(&line, &mut [None; 2], &mut self.assembler.names);
         let text = Text { bytes: &line, in_block: None };
         self.assembler.line(self.line_number(), token, text, self.batch.block.text());
     }
@@ -262,7 +262,7 @@ impl<R: Read> Reader<R> {
         let number = self.line_number();
         let block = self.batch.block.text();
         let line = content(&block[self.batch.lines.last().map_or(0, |line| line.end as usize)..]);
-        let token = token(line, &mut self.assembler.names);
+        let token = token(line, &mut [None; 2], &mut self.assembler.names);
         let Assembler { open, has_event_names, .. } = &mut self.assembler;
         let had_dso = open.sites_mut().next().is_some_and(|site| site.has_dso);
         let lacks_dso = |site: &Site| had_dso && !site.has_dso && !site.inlined;

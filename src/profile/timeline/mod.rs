@@ -5,7 +5,7 @@ mod samples;
 mod tracks;
 mod warnings;
 
-pub use markers::{Mark, MarkerRow};
+pub use markers::Mark;
 pub use samples::{Leaf, SampleRow};
 pub use tracks::{Grouping, Track};
 

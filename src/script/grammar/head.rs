@@ -9,13 +9,13 @@
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_while_m_n};
-use nom::character::complete::{char, digit1, i32 as id, space0, space1, u32, u64 as decimal};
+use nom::character::complete::{char, digit1, space0, space1, u32};
 use nom::combinator::{consumed, opt};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Offset, Parser};
 
 use super::event::EventName;
-use super::{Parsed, Stamp, is_blank, is_hex, reject, rspan, span, whole};
+use super::{Parsed, Stamp, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
 
 /// The kernel's limit. Only simpleperf prints longer names.
 const COMM_LIMIT: usize = 15;
@@ -32,6 +32,8 @@ pub struct Head<'a> {
     pub event: &'a [u8],
     /// The rest of the line, with its padding.
     pub tail: &'a [u8],
+    /// Where in the line the time ends, if that was searched for.
+    time_end: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -47,8 +49,43 @@ pub enum HeadKind {
 }
 
 pub fn head(line: &[u8]) -> Option<Head<'_>> {
-    let line = guest(line).map_or(line, |(rest, ())| rest);
-    timed(line).or_else(|| untimed(line, |name| EventName::parse(name).is_evident()))
+    let own = guest(line).map_or(line, |(rest, ())| rest);
+    match timed(own) {
+        Some((comm, stamp, rest)) => {
+            Some(Head { comm, stamp, time_end: Some(line.offset(rest)), ..after_time(rest)? })
+        }
+        None => untimed(own, |name| EventName::parse(name).is_evident()),
+    }
+}
+
+/// The start of a head, as far as its time. A thread's events come in runs, and comparing this is
+/// far cheaper than finding it again.
+#[derive(Clone, Copy)]
+pub struct Lead<'a> {
+    text: &'a [u8],
+    comm: (usize, usize),
+    stamp: Stamp,
+}
+
+impl<'a> Lead<'a> {
+    pub fn of(head: &Head<'a>, line: &'a [u8]) -> Option<Self> {
+        let text = rspan(&line[..head.time_end?], |byte| !is_blank(byte)).0;
+        // After a shorter one, a second stamp could still be the real one.
+        let is_settled = head.stamp.tid.is_some() && text.trim_ascii_start().len() > COMM_LIMIT;
+        is_settled.then(|| Self {
+            text,
+            comm: (line.offset(head.comm), head.comm.len()),
+            stamp: head.stamp,
+        })
+    }
+
+    /// What [`head`] would give, if `line` starts alike.
+    pub fn head(&self, line: &'a [u8]) -> Option<Head<'a>> {
+        let (rest, time) = time(line.strip_prefix(self.text)?).ok()?;
+        let (comm, stamp) =
+            (&line[self.comm.0..][..self.comm.1], Stamp { time: Some(time), ..self.stamp });
+        Some(Head { comm, stamp, ..after_time(rest)? })
+    }
 }
 
 /// A line that only the frames below it show to be a head: `spin 310`, `spin 310 my-event:`.
@@ -61,7 +98,8 @@ fn guest(input: &[u8]) -> Parsed<'_, ()> {
     (tag("VM:"), space0, digit1, tag(" VCPU:"), digit1, char(' ')).map(drop).parse(input)
 }
 
-fn timed(line: &[u8]) -> Option<Head<'_>> {
+/// The comm, the stamp, and the rest.
+fn timed(line: &[u8]) -> Option<(&[u8], Stamp, &[u8])> {
     let text = line.trim_ascii_start();
     let (mut comm, mut stamp, mut rest) = find_stamp(text, ids_and_time)
         .or_else(|| find_stamp(text, time_alone).filter(|found| found.0.len() <= COMM_LIMIT))?;
@@ -70,7 +108,7 @@ fn timed(line: &[u8]) -> Option<Head<'_>> {
     {
         ((comm, stamp), rest) = (found, after);
     }
-    Some(Head { comm, stamp, ..after_time(rest)? })
+    Some((comm, stamp, rest))
 }
 
 /// The last stamp that leaves a comm of legal length, else the first. Payloads can imitate a
@@ -150,9 +188,9 @@ fn time_of_day(input: &[u8]) -> Parsed<'_, ()> {
 }
 
 fn time(input: &[u8]) -> Parsed<'_, u64> {
-    let (rest, (seconds, _, (digits, fraction), _)) =
-        (decimal, char('.'), consumed(decimal), char(':')).parse(input)?;
-    let nanoseconds = match digits.len() {
+    let ([b'.', digits @ ..], seconds) = decimal(input)? else { return reject(input) };
+    let ([b':', rest @ ..], fraction) = decimal(digits)? else { return reject(input) };
+    let nanoseconds = match digits.len() - rest.len() - 1 {
         9 => fraction,
         6 => fraction * 1000,
         // Old simpleperf does not pad its microseconds. Prose has such numbers too.
@@ -246,14 +284,7 @@ pub fn fields_alone<'a>(fields: &'a [u8], tail: &'a [u8]) -> Option<Head<'a>> {
         time: None,
     };
     let period = period.map(|(_, period)| period);
-    (comm.len() <= COMM_LIMIT).then_some(Head {
-        comm,
-        stamp,
-        kind: HeadKind::Sample,
-        period,
-        event: &tail[..0],
-        tail,
-    })
+    (comm.len() <= COMM_LIMIT).then_some(Head { comm, stamp, period, tail, ..Head::default() })
 }
 
 /// Parses the last word of `text`, and gives what stands before it.

@@ -2,10 +2,10 @@
 
 use nom::Parser;
 use nom::bytes::complete::take;
-use nom::character::complete::{alpha1, char, space1, u16, u32, u64 as decimal};
+use nom::character::complete::{alpha1, char, space1, u16, u32};
 use nom::sequence::preceded;
 
-use super::{Parsed, find, rsplit_once, seconds, split_once, whole};
+use super::{Parsed, decimal, find, rsplit_once, seconds, split_once, whole};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fact<'a> {
@@ -52,7 +52,7 @@ pub fn fact(line: &[u8]) -> Option<Fact<'_>> {
         b"event" => {
             let (event, attributes) = split_once(value.strip_prefix(b"name = ")?, b", ")?;
             let rate = split_once(attributes, b"sample_freq } = ")?.1;
-            let (_, rate) = decimal::<_, ()>(rate).ok()?;
+            let (_, rate) = decimal(rate).ok()?;
             match find(attributes, b", freq = 1") {
                 Some(_) => Fact::Frequency { event, hertz: rate },
                 None => Fact::Period { event, period: rate },

@@ -5,16 +5,17 @@ pub mod event;
 pub mod head;
 pub mod header;
 pub mod location;
+pub mod number;
 pub mod payload;
 mod sched;
 pub mod side_band;
 pub mod tail;
 
-use nom::character::complete::{char, digit1, u64 as decimal};
-use nom::combinator::{all_consuming, opt};
+use nom::combinator::all_consuming;
 use nom::error::{Error, ErrorKind};
-use nom::sequence::preceded;
 use nom::{IResult, Parser};
+
+use number::{decimal, hex, id, integer, is_hex, seconds};
 
 type Parsed<'a, T> = IResult<&'a [u8], T>;
 
@@ -40,42 +41,12 @@ fn whole<'a, T>(
     all_consuming(parser).parse(input).ok().map(|(_, output)| output)
 }
 
-fn is_hex(byte: u8) -> bool {
-    matches!(byte, b'0'..=b'9' | b'a'..=b'f')
-}
-
 fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
 }
 
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-/// Lower-case hex without `0x`, up to 64 bits. nom's own stops at 32.
-fn hex(input: &[u8]) -> Parsed<'_, u64> {
-    let (mut value, mut length) = (0_u64, 0);
-    for &byte in input.iter().take_while(|&&byte| is_hex(byte)) {
-        value = value << 4 | u64::from((byte & 0xf) + 9 * (byte >> 6));
-        length += 1;
-    }
-    if (1..=16).contains(&length) { Ok((&input[length..], value)) } else { reject(input) }
-}
-
-/// `737.894333` or `737`, as nanoseconds.
-fn seconds(input: &[u8]) -> Parsed<'_, u64> {
-    (decimal, opt(preceded(char('.'), digit1)))
-        .map_opt(|(whole, fraction): (u64, Option<&[u8]>)| {
-            let digits = fraction.unwrap_or_default().iter().chain(&[b'0'; 9]).take(9);
-            let part = digits.fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
-            whole.checked_mul(1_000_000_000)?.checked_add(part)
-        })
-        .parse(input)
-}
-
-/// A time as `perf script --time` takes it, in nanoseconds.
-pub fn parse_seconds(text: &str) -> Option<u64> {
-    whole(seconds, text.as_bytes())
 }
 
 /// Lines are short, so a plain scan beats setting up `memmem`.

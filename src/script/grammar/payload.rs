@@ -2,11 +2,11 @@
 
 use nom::Parser;
 use nom::bytes::complete::tag;
-use nom::character::complete::{char, i64 as integer};
+use nom::character::complete::char;
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 
-use super::{Parsed, hex, is_word, rspan, sched, span, split_once, whole};
+use super::{Parsed, hex, integer, is_word, rspan, sched, span, split_once, whole};
 
 /// No field of the kernel's has a longer name.
 const KEY_LIMIT: usize = 64;
@@ -71,12 +71,20 @@ impl Layout {
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
 fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let next = || preceded(tag(", "), hex);
-    let arguments = delimited(tag(" ("), (hex, next(), next(), next(), next(), next()), char(')'));
-    let (number, arguments) = whole((preceded(tag("NR "), integer), arguments), payload)?;
+    let (mut rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
+    let mut arguments = [0; 6];
+    for (argument, separator) in
+        arguments.iter_mut().zip([b" (", b", ", b", ", b", ", b", ", b", "])
+    {
+        (rest, *argument) = hex(rest.strip_prefix(separator)?).ok()?;
+    }
+    if rest != b")" {
+        return None;
+    }
     emit(b"NR", Value::Integer(number));
-    let keys = [b"arg0", b"arg1", b"arg2", b"arg3", b"arg4", b"arg5"];
-    for (key, argument) in keys.into_iter().zip(<[u64; 6]>::from(arguments)) {
+    for (key, argument) in
+        [b"arg0", b"arg1", b"arg2", b"arg3", b"arg4", b"arg5"].into_iter().zip(arguments)
+    {
         emit(key, Value::Hex(argument));
     }
     Some(())
@@ -84,8 +92,8 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 
 /// `NR 21 = -2`
 fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let fields = (preceded(tag("NR "), integer), preceded(tag(" = "), integer));
-    let (number, result) = whole(fields, payload)?;
+    let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
+    let result = whole(integer, rest.strip_prefix(b" = ")?)?;
     emit(b"NR", Value::Integer(number));
     emit(b"ret", Value::Integer(result));
     Some(())

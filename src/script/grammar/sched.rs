@@ -3,11 +3,11 @@
 
 use nom::Parser;
 use nom::bytes::complete::{tag, take_till1};
-use nom::character::complete::{char, i64 as number};
+use nom::character::complete::char;
 use nom::sequence::{preceded, terminated};
 
 use super::payload::{Emit, Value};
-use super::{Parsed, rfind, rsplit_once, whole};
+use super::{Parsed, integer, rfind, rsplit_once, whole};
 
 struct Task<'a> {
     comm: &'a [u8],
@@ -34,12 +34,12 @@ pub fn switch(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 /// `prev_comm=a prev_pid=1 prev_prio=120 prev_state=S ==> next_comm=b next_pid=2 next_prio=120`
 fn raw_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
     let (front, ids) = rsplit_once(payload.strip_prefix(b"prev_comm=")?, b" next_pid=")?;
-    let (next_pid, next_priority) = whole((number, preceded(tag(" next_prio="), number)), ids)?;
+    let (next_pid, next_priority) = whole((integer, preceded(tag(" next_prio="), integer)), ids)?;
     memchr::memchr_iter(b' ', front).find_map(|at| {
         let state = terminated(take_till1(|byte| byte == b' '), tag(" ==> next_comm="));
         let parsed: Parsed<'_, _> = (
-            preceded(tag(" prev_pid="), number),
-            preceded(tag(" prev_prio="), number),
+            preceded(tag(" prev_pid="), integer),
+            preceded(tag(" prev_prio="), integer),
             preceded(tag(" prev_state="), state),
         )
             .parse(&front[at..]);
@@ -62,7 +62,7 @@ fn plugin_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
 /// `comm:pid [priority]`
 fn plugin_task(text: &[u8]) -> Option<Task<'_>> {
     let (comm, ids) = rsplit_once(text, b":")?;
-    let (pid, _, priority, _) = whole((number, tag(" ["), number, char(']')), ids)?;
+    let (pid, _, priority, _) = whole((integer, tag(" ["), integer, char(']')), ids)?;
     Some(Task { comm, pid, priority })
 }
 
@@ -71,7 +71,7 @@ pub fn wakeup(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let raw = || {
         let (front, cpu) = rsplit_once(payload.strip_prefix(b"comm=")?, b" target_cpu=")?;
         let (comm, ids) = rsplit_once(front, b" pid=")?;
-        let parsed: Parsed<'_, _> = (number, preceded(tag(" prio="), number)).parse(ids);
+        let parsed: Parsed<'_, _> = (integer, preceded(tag(" prio="), integer)).parse(ids);
         let (_, (pid, priority)) = parsed.ok()?;
         Some((Task { comm, pid, priority }, cpu))
     };
@@ -80,7 +80,7 @@ pub fn wakeup(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
         Some((plugin_task(&front[..=rfind(front, b"]")?])?, cpu))
     };
     let (task, cpu) = raw().or_else(plugin)?;
-    let cpu = whole(number, cpu)?;
+    let cpu = whole(integer, cpu)?;
     task.emit([b"comm", b"pid", b"prio"], emit);
     emit(b"target_cpu", Value::Integer(cpu));
     Some(())

@@ -3,10 +3,10 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
-use nom::character::complete::{char, i32 as id, u64 as decimal};
+use nom::character::complete::char;
 use nom::sequence::{delimited, preceded, separated_pair};
 
-use super::{Parsed, Stamp, is_word, rsplit_once, seconds, span, split_once, whole};
+use super::{Parsed, Stamp, decimal, id, is_word, rsplit_once, seconds, span, split_once, whole};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SideBand<'a> {
@@ -80,7 +80,7 @@ fn task(input: &[u8]) -> Parsed<'_, (i32, i32)> {
 /// ` instruction trace error type 1 time 1.000000002 cpu 2 pid 310 tid 310 ip 0x1 code 7: Overflow`
 pub fn trace_error(line: &[u8]) -> (Stamp, &[u8]) {
     let after = |label: &[u8]| split_once(line, label).map(|(_, rest)| rest);
-    let number = |label: &[u8]| Some(id::<_, ()>(after(label)?).ok()?.1).filter(|&n| n >= 0);
+    let number = |label: &[u8]| Some(id(after(label)?).ok()?.1).filter(|&n| n >= 0);
     let stamp = Stamp {
         pid: number(b" pid "),
         tid: number(b" tid "),

@@ -83,18 +83,19 @@ fn names_code(text: &[u8]) -> bool {
 /// Where the digits start of the last field that is 16 columns of hex with a space on both sides.
 /// A data address has the same form, and comes before the instruction's.
 pub fn last_address(text: &[u8]) -> Option<usize> {
-    let mut end = text.len();
-    while end >= 17 {
-        // The space before the field rules out most places at once.
-        if text[end - 17] == b' ' && text.get(end).is_none_or(|&byte| byte == b' ') {
-            let (_, digits) = span(&text[end - 16..end], |byte| byte == b' ');
-            if !digits.is_empty() && digits.iter().all(|&byte| is_hex(byte)) {
-                return Some(end - digits.len());
-            }
-        }
-        end -= 1;
-    }
-    None
+    let digits_before = |end: usize| {
+        let (_, digits) = span(&text[end - 16..end], |byte| byte == b' ');
+        (!digits.is_empty() && digits.iter().all(|&byte| is_hex(byte))).then(|| end - digits.len())
+    };
+    let at_end =
+        matches!(text.last_chunk::<17>(), Some([b' ', ..])).then(|| digits_before(text.len()));
+    at_end.flatten().or_else(|| {
+        // The two spaces rule out nearly every place.
+        let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
+        pairs
+            .filter(|(_, pair)| *pair == (&b' ', &b' '))
+            .find_map(|(start, _)| digits_before(start + 17))
+    })
 }
 
 fn flags(text: &[u8]) -> Option<Branch> {

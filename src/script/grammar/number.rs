@@ -1,0 +1,94 @@
+//! Numbers. nom's own decimal parsers check every digit for overflow, which was a tenth of all
+//! time on one-line events, and its hex parser stops at 32 bits.
+
+use nom::Parser;
+use nom::character::complete::{char, digit1};
+use nom::combinator::opt;
+use nom::sequence::preceded;
+
+use super::{Parsed, reject, whole};
+
+const NOT_HEX: u8 = 0xff;
+
+const HEX_VALUES: [u8; 256] = {
+    let mut values = [NOT_HEX; 256];
+    let mut value = 0;
+    while value < 16 {
+        values[b"0123456789abcdef"[value] as usize] = value as u8;
+        value += 1;
+    }
+    values
+};
+
+pub fn is_hex(byte: u8) -> bool {
+    HEX_VALUES[usize::from(byte)] != NOT_HEX
+}
+
+/// Lower-case, without `0x`.
+#[inline]
+pub fn hex(input: &[u8]) -> Parsed<'_, u64> {
+    let (mut value, mut rest) = (0_u64, input);
+    while let [byte, after @ ..] = rest
+        && let digit @ ..16 = HEX_VALUES[usize::from(*byte)]
+    {
+        (value, rest) = (value << 4 | u64::from(digit), after);
+    }
+    if (1..=16).contains(&(input.len() - rest.len())) { Ok((rest, value)) } else { reject(input) }
+}
+
+#[inline]
+pub fn decimal(input: &[u8]) -> Parsed<'_, u64> {
+    let (mut value, mut rest) = (0_u64, input);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (value, rest) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), after);
+    }
+    match input.len() - rest.len() {
+        1..20 => Ok((rest, value)),
+        _ => nom::character::complete::u64(input),
+    }
+}
+
+#[inline]
+pub fn integer(input: &[u8]) -> Parsed<'_, i64> {
+    let digits = input.strip_prefix(b"-");
+    let (rest, size) = decimal(digits.unwrap_or(input))?;
+    let value =
+        if digits.is_some() { 0_i64.checked_sub_unsigned(size) } else { size.try_into().ok() };
+    value.map_or_else(|| reject(input), |value| Ok((rest, value)))
+}
+
+/// A pid, tid or CPU; -1 where perf does not know.
+pub fn id(input: &[u8]) -> Parsed<'_, i32> {
+    integer.map_opt(|number| number.try_into().ok()).parse(input)
+}
+
+/// `737.894333` or `737`, as nanoseconds.
+pub fn seconds(input: &[u8]) -> Parsed<'_, u64> {
+    (decimal, opt(preceded(char('.'), digit1)))
+        .map_opt(|(whole, fraction): (u64, Option<&[u8]>)| {
+            let digits = fraction.unwrap_or_default().iter().chain(&[b'0'; 9]).take(9);
+            let part = digits.fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+            whole.checked_mul(1_000_000_000)?.checked_add(part)
+        })
+        .parse(input)
+}
+
+/// A time as `perf script --time` takes it, in nanoseconds.
+pub fn parse_seconds(text: &str) -> Option<u64> {
+    whole(seconds, text.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_reach_their_limits_and_no_further() {
+        assert_eq!(whole(decimal, b"18446744073709551615"), Some(u64::MAX));
+        assert_eq!(whole(decimal, b"18446744073709551616"), None);
+        assert_eq!(whole(integer, b"-9223372036854775808"), Some(i64::MIN));
+        assert_eq!(whole(integer, b"9223372036854775808"), None);
+        assert_eq!(whole(hex, b"ffffffffffffffff"), Some(u64::MAX));
+        assert_eq!(whole(hex, b"1ffffffffffffffff"), None);
+    }
+}
