@@ -357,7 +357,7 @@ const GENERAL: &[Flag] = &[
         long: "help",
         short: Some('h'),
         is_common: true,
-        summary: "-h lists the common options, --help all, with examples",
+        summary: "The common options; --help has all, and examples",
         apply: |args, value| {
             set(
                 &mut args.print,

@@ -83,10 +83,10 @@ impl<'a> Tree<'a> {
     }
 
     /// From the heaviest root, always into the heaviest callee, while that outweighs the
-    /// function's own work.
+    /// function's own work and a twentieth of the root.
     pub fn hottest_path(&self) -> Vec<(FunctionId, u64)> {
         // A function compiled in several tiers has several nodes.
-        let (mut path, mut nodes, mut own) = (Vec::new(), vec![StackId::EMPTY], 0);
+        let (mut path, mut nodes, mut least) = (Vec::new(), vec![StackId::EMPTY], 0);
         loop {
             let mut callees = HashMap::<FunctionId, (u64, Vec<StackId>)>::default();
             for callee in nodes.iter().flat_map(|&node| self.callees(node)) {
@@ -97,13 +97,15 @@ impl<'a> Tree<'a> {
             let heaviest = callees
                 .into_iter()
                 .max_by_key(|&(function, (total, _))| (total, std::cmp::Reverse(function)));
-            let Some((function, (total, next))) = heaviest.filter(|(_, (total, _))| *total >= own)
+            let Some((function, (total, next))) =
+                heaviest.filter(|(_, (total, _))| *total >= least)
             else {
                 return path;
             };
             path.push((function, total));
-            own = next.iter().fold(0, |sum: u64, node| sum.saturating_add(self.own[node.index()]));
-            nodes = next;
+            let own =
+                next.iter().fold(0, |sum: u64, node| sum.saturating_add(self.own[node.index()]));
+            (nodes, least) = (next, own.max(path[0].1 / 20));
         }
     }
 }
