@@ -131,9 +131,9 @@ fn add_wait(
     data.add("state", wait.state.as_str())?;
     data.add("reason", wait.state.meaning())?;
     if let Some((_, waker)) = wait.woken {
-        let waker = recording.threads.get(waker);
-        data.add("waker", &waker.name())?;
-        data.add("wakerTid", &waker.tid())?;
+        let waker = waker.map(|waker| recording.threads.get(waker));
+        data.add("waker", &waker.map_or("[interrupt]".into(), |waker| waker.name()))?;
+        waker.map_or(Ok(()), |waker| data.add("wakerTid", &waker.tid()))?;
         data.add("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
         data.add("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
     }

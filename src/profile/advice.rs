@@ -1,5 +1,6 @@
 //! What a recording lacks, and the option of perf's that supplies it.
 
+use super::facts::Rate;
 use super::{Choice, Event, Recording};
 use crate::text::{plural, printable};
 
@@ -51,6 +52,28 @@ impl Recording {
         {
             advice
                 .push(format!("{} has no call chains. Record with `perf record -g`", place(event)));
+        }
+        let is_sampled = |event: &Event| {
+            let has_rate =
+                matches!(self.facts.rate(&event.name), Some(Rate::Hertz(_) | Rate::Period(2..)));
+            // `sched_stat_*` reports nanoseconds as their period.
+            let has_periods = event.tally.periods.is_some_and(|(_, most)| most > 1)
+                && !event.name.starts_with("sched:sched_stat");
+            event.is_tracepoint && (has_rate || has_periods)
+        };
+        if let Some(event) = first(&is_sampled) {
+            advice.push(format!(
+                "{} was sampled, so calls and waits are missing or too long. `-F` and `-c` apply to \
+                 tracepoints too: give the rate to the clock alone, as in `-e cpu-clock/freq=99/`",
+                place(event)
+            ));
+        }
+        if let Some(event) = first(&|event| event.name.is_empty()) {
+            advice.push(format!(
+                "{} is taken for one event that measures CPU time. If several were recorded, print \
+                 with `-F +event`",
+                place(event)
+            ));
         }
         // The hardware counter of the same name has a period above 1.
         let is_bare_trace = |event: &Event| {

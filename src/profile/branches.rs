@@ -24,6 +24,7 @@ pub struct CallStack {
     /// Since when the thread has been traced without a row, unless tracing has stopped.
     traced_since: Option<u64>,
     traced_time: u64,
+    pub last_time: u64,
 }
 
 /// The stacks around one branch.
@@ -50,6 +51,8 @@ impl CallStack {
         }
         let before = walk.levels.last().copied().unwrap_or(root);
         match (target.filter(|_| !branch.ends_trace), branch.kind) {
+            // Back to a caller outside the address filter.
+            (None, BranchKind::Return) => _ = walk.levels.pop(),
             // While the thread is in untraced code, its stack stands.
             (None, _) => {}
             // A signal handler or a callback, called from untraced code.
@@ -66,7 +69,11 @@ impl CallStack {
             }
             (Some(target), BranchKind::Return) => walk.return_to(target.frame),
             // Into the middle of a caller: `longjmp`, or an exception.
-            (Some(End { frame, at_entry: Some(false) }), BranchKind::Jump) => walk.resume(frame),
+            (Some(End { frame, at_entry: Some(false) }), BranchKind::Jump)
+                if !walk.is_in_part_of(frame) =>
+            {
+                walk.resume(frame)
+            }
             (Some(target), BranchKind::Jump) => walk.replace(target.frame),
         }
         if self.levels.len() < DEPTH_LIMIT {
@@ -79,7 +86,12 @@ impl CallStack {
     pub fn advance(&mut self, time: u64, ends_trace: bool) {
         let elapsed = self.traced_since.map_or(0, |since| time.saturating_sub(since));
         self.traced_time = self.traced_time.saturating_add(elapsed);
+        self.last_time = time;
         self.traced_since = (!ends_trace).then_some(time);
+    }
+
+    pub fn has_traced_time(&self) -> bool {
+        self.traced_time > 0
     }
 
     /// The time spent in traced code since this was last asked.
@@ -111,6 +123,16 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn is_in(&self, frame: FrameId) -> bool {
         self.levels.last().is_some_and(|&top| self.stacks.leaf(top) == frame)
+    }
+
+    /// Whether the leaf is a piece that the compiler split off `frame`, such as `f.cold`.
+    fn is_in_part_of(&self, frame: FrameId) -> bool {
+        let name = |frame| self.stacks.name(self.stacks.frame(frame).function);
+        let rest = self
+            .levels
+            .last()
+            .and_then(|&top| name(self.stacks.leaf(top)).strip_prefix(name(frame)));
+        rest.is_some_and(|rest| rest.starts_with('.') || rest.starts_with(" [clone"))
     }
 
     fn push(&mut self, frame: FrameId) {

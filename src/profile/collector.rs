@@ -7,11 +7,11 @@ use super::threads::Identity;
 use super::waits::{State, Waiting};
 use super::{EventId, Fields, FrameId, Grouping, Pairing, Recording, Settings, StackId, ThreadId};
 use super::{Wait, WaitEnd};
-use crate::script::{Branch, Content, Layout, Record, Sample, SideBand, Site, Stamp, Value};
-use crate::symbols::safe_name;
+use crate::script::{Branch, Content, Layout, Record, Sample, SideBand, Site, Stamp};
+use crate::symbols::{Category, IdleRole, safe_name};
 
-/// `perf record --off-cpu` stamps its totals with this time and later ones.
-const FALSE_TIME: u64 = u64::MAX << 32;
+/// `perf record --off-cpu` stamps its totals with this time, cut to microseconds, and later ones.
+const FALSE_TIME: u64 = (u64::MAX << 32) / 1000 * 1000;
 
 /// Unused stacks are not looked for while there are fewer than this.
 const STACKS_FLOOR: usize = 1 << 16;
@@ -75,6 +75,8 @@ struct Activity {
     calls: Calls,
     /// With the event that traces it.
     trace: Option<Box<(CallStack, EventId)>>,
+    /// Whether its latest branch passed the filter.
+    is_trace_wanted: bool,
 }
 
 pub struct Collector<S> {
@@ -87,6 +89,7 @@ pub struct Collector<S> {
     path: Vec<FrameId>,
     line: u64,
     latest_time: u64,
+    latest_loss: Option<u64>,
     stacks_limit: usize,
 }
 
@@ -102,6 +105,7 @@ impl<S: Store> Collector<S> {
             path: Vec::new(),
             line: 0,
             latest_time: 0,
+            latest_loss: None,
         }
     }
 
@@ -274,23 +278,33 @@ impl<S: Store> Collector<S> {
         layout: Layout,
         is_wanted: bool,
     ) {
-        let Recording { events, threads, .. } = &self.recording;
+        let Recording { events, threads, stacks, .. } = &self.recording;
         let (columns, fields) = (&events.get(seen.event).columns, Fields(&self.packed));
         let task = |key| threads.find(columns.integer(fields, key)?);
         let mut next = None;
-        let state = (layout == Layout::Switch).then(|| columns.get(fields, "prev_state")).flatten();
+        let state = (layout == Layout::Switch)
+            .then(|| columns.get(fields, "prev_state"))
+            .flatten()
+            .and_then(State::of);
         let ended = match state {
-            Some(Value::Text(state)) => {
+            Some(state) => {
                 // In a container, the payload's ids are not those that perf prints.
                 let tid = threads.get(thread).tid();
                 next = task("next_pid")
                     .filter(|_| tid < 0 || columns.integer(fields, "prev_pid") == Some(tid));
                 let waiting = &mut self.activities[thread.index()].waiting;
-                waiting.switch_out(seen.time, State::new(state), seen.stack, is_wanted)
+                waiting.switch_out(seen.time, state, seen.stack, is_wanted)
             }
             _ => {
                 if let Some(sleeper) = (layout == Layout::Wakeup).then(|| task("pid")).flatten() {
-                    self.activities[sleeper.index()].waiting.wake(seen.time, thread);
+                    // An interrupt runs on whichever thread it finds.
+                    let mut kernel = stacks
+                        .walk(seen.stack)
+                        .take_while(|frame| frame.category == Category::Kernel);
+                    let is_interrupt = kernel.any(|frame| frame.idle_role == IdleRole::Works);
+                    self.activities[sleeper.index()]
+                        .waiting
+                        .wake(seen.time, (!is_interrupt).then_some(thread));
                 }
                 self.activities[thread.index()]
                     .waiting
@@ -309,7 +323,11 @@ impl<S: Store> Collector<S> {
     }
 
     fn keep_wait(&mut self, thread: ThreadId, wait: Option<Wait>) {
-        let Some(wait) = wait else { return };
+        let Some(mut wait) = wait else { return };
+        // Its true end may be among the lost records.
+        if wait.ending == WaitEnd::Exact && self.latest_loss.is_some_and(|loss| loss > wait.start) {
+            wait.ending = WaitEnd::Estimate;
+        }
         let Recording { settings, threads, counts, .. } = &mut self.recording;
         let thread_details = threads.get(thread);
         let is_alive = thread_details.died.is_none_or(|died| wait.start < died);
@@ -320,7 +338,10 @@ impl<S: Store> Collector<S> {
         let mut span = None;
         for (start, end) in settings.filter.clip(wait.start, wait.end) {
             counts.scheduler_waits += 1;
-            if wait.ending == WaitEnd::Estimate {
+            // In a system-wide recording, an end that is not printed did not happen.
+            if wait.ending == WaitEnd::Estimate
+                || (wait.ending == WaitEnd::Unfinished && !threads.has_idle_task())
+            {
                 counts.estimated_waits.add(1, self.line);
             }
             self.store.wait(thread, Wait { start, end, ..wait });
@@ -372,7 +393,8 @@ impl<S: Store> Collector<S> {
             })
         };
         let ends = (end(sample.sites.first()), end(Some(&target)));
-        let trace = &mut self.activities[thread.index()].trace;
+        let Activity { trace, is_trace_wanted, .. } = &mut self.activities[thread.index()];
+        *is_trace_wanted = is_wanted;
         let (calls, _) =
             &mut **trace.get_or_insert_with(|| Box::new((CallStack::default(), seen.event)));
         let step = calls.follow(stacks, seen.stack, branch, ends);
@@ -437,6 +459,7 @@ impl<S: Store> Collector<S> {
             }
             SideBand::Lost { count } => {
                 counts.lost_samples.add(count, self.line);
+                self.latest_loss = Some(time);
                 self.notice(thread, stamp.cpu, time, Notice::Lost(count), is_wanted);
             }
             SideBand::TraceError { message } => {
@@ -463,9 +486,11 @@ impl<S: Store> Collector<S> {
     }
 
     fn end_trace(&mut self, thread: ThreadId, time: u64) {
+        let is_wanted = self.activities[thread.index()].is_trace_wanted;
         if let Some(trace) = &mut self.activities[thread.index()].trace
             && trace.0.lose_track()
             && self.recording.settings.grouping != Grouping::Cpu
+            && is_wanted
         {
             let (event, period) = (trace.1, Some(trace.0.take_traced_time()));
             let seen =
@@ -476,6 +501,11 @@ impl<S: Store> Collector<S> {
 
     fn end_activity(&mut self, thread: ThreadId, time: u64, ending: WaitEnd) {
         self.end_wait(thread, time, ending);
+        // The last stack lasts to the last branch.
+        let trace = self.activities[thread.index()].trace.as_deref();
+        if let Some((calls, _)) = trace.filter(|(calls, _)| calls.has_traced_time()) {
+            self.end_trace(thread, calls.last_time);
+        }
         let Self { recording, store, activities, .. } = self;
         activities[thread.index()].calls.flush(&mut |marker| store.marker(recording, marker));
     }
@@ -489,7 +519,7 @@ impl<S: Store> Collector<S> {
                 keep(stack);
             };
             self.store.visit_stacks(&mut keep);
-            for Activity { waiting, calls, trace } in &mut self.activities {
+            for Activity { waiting, calls, trace, .. } in &mut self.activities {
                 let traced = trace.iter_mut().flat_map(|trace| trace.0.stacks_mut());
                 calls.stacks_mut().chain(waiting.stack_mut()).chain(traced).for_each(&mut keep);
             }

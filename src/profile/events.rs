@@ -83,7 +83,7 @@ impl Event {
 
     /// The name for messages and markers.
     pub fn title(&self) -> &str {
-        if self.name.is_empty() { "samples" } else { &self.name }
+        if self.name.is_empty() { "[unnamed event]" } else { &self.name }
     }
 
     /// What its intervals are called, unless they are raw system calls.

@@ -54,6 +54,7 @@ pub struct Threads {
     current_threads: HashMap<Identity, ThreadId>,
     current_processes: HashMap<i32, ProcessId>,
     idless_names: Texts,
+    has_idle_task: bool,
 }
 
 impl Thread {
@@ -144,6 +145,11 @@ impl Threads {
         self.threads.len()
     }
 
+    /// Only a system-wide recording has one.
+    pub fn has_idle_task(&self) -> bool {
+        self.has_idle_task
+    }
+
     /// The thread that has this id now, if it was met.
     pub fn find(&self, tid: i32) -> Option<ThreadId> {
         self.current_threads.get(&Identity::Task(tid)).copied()
@@ -207,6 +213,8 @@ impl Threads {
 
     fn create(&mut self, identity: Identity, pid: Option<i32>, time: u64) -> ThreadId {
         let id = ThreadId::from(self.threads.len());
+        let is_successor = self.current_threads.insert(identity, id).is_some();
+        self.has_idle_task |= matches!(identity, Identity::Idle(_));
         self.threads.push(Thread {
             identity,
             process: ProcessId::default(),
@@ -215,10 +223,9 @@ impl Threads {
             named_at: 0,
             first_seen: time,
             last_seen: time,
-            born: None,
+            born: is_successor.then_some(time),
             died: None,
         });
-        self.current_threads.insert(identity, id);
         self.join_process(id, pid);
         id
     }

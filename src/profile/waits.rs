@@ -4,10 +4,11 @@
 //! recording of one process. One switch can be reported by both, and is then one wait.
 
 use super::{StackId, ThreadId};
+use crate::script::Value;
 
 /// The longest that a switch record follows the `sched_switch` of the same switch, or that a
 /// counter's sample falls between the two.
-const SAME_SWITCH: u64 = 20_000;
+const SAME_SWITCH: u64 = 50_000;
 
 /// The kernel's letters for a task's state, or what a switch record says instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,8 +31,8 @@ pub struct Wait {
     pub end: u64,
     pub ending: WaitEnd,
     pub state: State,
-    /// When it became runnable, and through whom.
-    pub woken: Option<(u64, ThreadId)>,
+    /// When it became runnable, and through which thread, unless it was an interrupt.
+    pub woken: Option<(u64, Option<ThreadId>)>,
     pub stack: StackId,
     /// Whether it comes from `offcpu-time` rather than from the scheduler's events.
     pub is_summed: bool,
@@ -41,11 +42,20 @@ impl State {
     pub const BLOCKED: Self = Self(*b"blocked\0");
     pub const RUNNABLE: Self = Self(*b"runnable");
 
-    pub fn new(letters: &[u8]) -> Self {
+    pub fn of(prev_state: Value<'_>) -> Option<Self> {
+        let letters: &[u8] = match prev_state {
+            Value::Text(letters) => letters,
+            // simpleperf prints the kernel's bits; those above the lowest 8 mean preempted.
+            Value::Integer(bits) => match (bits as u8).trailing_zeros() as usize {
+                bit @ ..8 => &b"SDTtXZPI"[bit..=bit],
+                _ => b"R",
+            },
+            _ => return None,
+        };
         let mut state = [0; 8];
         let letters = letters.iter().filter(|letter| letter.is_ascii_graphic());
         state.iter_mut().zip(letters).for_each(|(slot, letter)| *slot = *letter);
-        Self(state)
+        Some(Self(state))
     }
 
     pub fn as_str(&self) -> &str {
@@ -139,7 +149,7 @@ impl Waiting {
     }
 
     /// `sched_waking` comes before `sched_wakeup`, and only it is sure to run on the waker.
-    pub fn wake(&mut self, time: u64, waker: ThreadId) {
+    pub fn wake(&mut self, time: u64, waker: Option<ThreadId>) {
         if let Some(open) = self.0.as_mut().filter(|open| !open.wait.state.is_runnable()) {
             open.wait.woken.get_or_insert((time, waker));
         }

@@ -207,7 +207,12 @@ impl<W: Write> Screen<'_, W> {
             self.columns("     Time    Count", "Waits by stack")?;
         }
         waits.iter().take(top).try_for_each(|waits| {
-            let figures = format!("{:>9} {:>8}", duration(waits.total_ns), waits.count);
+            let time = format!(
+                "{}{}",
+                if waits.estimated > 0 { "~" } else { "" },
+                duration(waits.total_ns)
+            );
+            let figures = format!("{time:>9} {:>8}", waits.count);
             let longest = format!("max {}", duration(waits.longest_ns));
             self.row(&figures, waits.total_ns as f64 / all, &telling_frames(waits), &longest)
         })

@@ -76,6 +76,8 @@ pub struct Waits<'a> {
     pub count: u64,
     pub total_ns: u64,
     pub longest_ns: u64,
+    /// How many of them have an end that the text does not give.
+    pub estimated: u64,
     /// Root first.
     pub stack: Vec<&'a str>,
     /// How many frames at its end are the kernel's.
@@ -181,8 +183,8 @@ fn waits<'a>(recording: &'a Recording, totals: &Totals) -> Vec<Waits<'a>> {
         .waits
         .iter()
         .filter(|((is_summed, _), _)| *is_summed == recording.prefers_summed_waits());
-    let by_stack: BTreeMap<StackId, Sum> = shown.map(|(&(_, stack), &sum)| (stack, sum)).collect();
-    let waits = by_stack.into_iter().map(|(stack, sum)| {
+    let by_stack: BTreeMap<StackId, _> = shown.map(|(&(_, stack), &sum)| (stack, sum)).collect();
+    let waits = by_stack.into_iter().map(|(stack, (sum, estimated))| {
         let mut names: Vec<_> =
             stacks.walk(stack).map(|frame| stacks.name(frame.function)).collect();
         names.reverse();
@@ -190,6 +192,7 @@ fn waits<'a>(recording: &'a Recording, totals: &Totals) -> Vec<Waits<'a>> {
             count: sum.count,
             total_ns: sum.weight,
             longest_ns: sum.greatest,
+            estimated,
             stack: names,
             kernel_frames: stacks
                 .walk(stack)

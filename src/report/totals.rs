@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::intern::Texts;
 use crate::profile::{Choice, EventId, Fields, Marker, Observation, Pairing, Recording};
-use crate::profile::{StackId, Store, ThreadId, Wait};
+use crate::profile::{StackId, Store, ThreadId, Wait, WaitEnd};
 use crate::script::Value;
 
 /// What keeps samples with one stack apart.
@@ -32,8 +32,8 @@ pub struct Totals {
     label: Vec<u8>,
     stacks: HashMap<(EventId, u32, StackId), Sum>,
     pub(super) threads: HashMap<(EventId, ThreadId), Sum>,
-    /// By whether they come from `offcpu-time`.
-    pub(super) waits: HashMap<(bool, StackId), Sum>,
+    /// By whether they come from `offcpu-time`; with how many of their ends are estimates.
+    pub(super) waits: HashMap<(bool, StackId), (Sum, u64)>,
     pub(super) syscalls: HashMap<(EventId, Option<i32>), Sum>,
 }
 
@@ -124,6 +124,8 @@ impl Store for Totals {
     }
 
     fn wait(&mut self, _: ThreadId, wait: Wait) {
-        self.waits.entry((wait.is_summed, wait.stack)).or_default().add(Sum::of(wait.length()));
+        let (sum, estimated) = self.waits.entry((wait.is_summed, wait.stack)).or_default();
+        sum.add(Sum::of(wait.length()));
+        *estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));
     }
 }

@@ -41,7 +41,10 @@ pub struct Assembler {
     /// Whether a head with a time, or with an id and an event, was met. From then on, lesser
     /// lines are not taken for heads.
     has_proper_heads: bool,
+    has_times: bool,
+    has_pids: bool,
     pub has_event_names: bool,
+    pub has_dsos: bool,
     has_samples: bool,
     /// Whether the line above was `Warning:`, whose text can be anything.
     awaits_message: bool,
@@ -77,6 +80,16 @@ impl Assembler {
     }
 
     fn close(&mut self) {
+        // A last frame that alone has no dso was cut off, perhaps with a prompt after it.
+        if let [.., caller, last] = self.open.frames[..]
+            && self.open.role == Role::Sample
+            && caller.has_dso
+            && !(last.has_dso || last.inlined || self.open.is_too_deep)
+        {
+            self.open.frames.pop();
+            self.problems.cut_at.get_or_insert(self.open.line + self.open.frames.len() as u64 + 1);
+        }
+        self.has_dsos = self.has_dsos || self.open.has_dso();
         self.has_samples |= self.open.role == Role::Sample;
         (self.awaits_message, self.in_tracing_data) = (false, false);
         std::mem::swap(&mut self.open, &mut self.done);
@@ -91,8 +104,11 @@ impl Assembler {
             HeadKind::Metric => return true,
             HeadKind::SideBand => side_band(head.payload.get(text.bytes)).is_some(),
             HeadKind::DeferredChain => true,
-            HeadKind::Sample if !is_proper => !self.has_proper_heads,
-            // Among samples that name their event, this is one that was damaged.
+            HeadKind::Sample if !is_proper => {
+                !self.has_proper_heads || (has_event && !self.has_times)
+            }
+            // Among samples that have their ids and their event, this is one that was damaged.
+            HeadKind::Sample if self.has_pids && head.stamp.tid.is_none() => false,
             HeadKind::Sample => has_event || head.payload.is_empty() || !self.has_event_names,
         };
         if !is_readable {
@@ -105,6 +121,8 @@ impl Assembler {
         if head.kind == HeadKind::DeferredChain {
             self.problems.deferred_chains.add(number, text.bytes);
         }
+        self.has_times |= head.stamp.time.is_some();
+        self.has_pids |= head.stamp.pid.is_some();
         self.has_event_names |= has_event;
         self.report_strays();
         self.close();
@@ -186,7 +204,7 @@ impl Assembler {
     fn explain_strays(&mut self, block: &[u8]) {
         let strays = std::mem::take(&mut self.strays);
         let last = &strays.text[strays.last_start..];
-        if self.open.payload_may_go_on(block) && !resembles_head(last) {
+        if self.open.awaits_frames_after_payload(block) && !resembles_head(last) {
             return self.open.extend_payload(block, &strays.text);
         }
         let head = bare_head(last).filter(|_| !self.has_proper_heads);
@@ -211,11 +229,10 @@ impl Assembler {
     fn aside(&mut self, number: u64, aside: Aside, text: Text<'_>, block: &[u8]) -> bool {
         let line = text.bytes;
         let is_sample = matches!(self.open.role, Role::Sample | Role::Ignored);
-        let in_string = aside != Aside::Message
-            && self.open.payload_may_go_on(block)
-            && self.open.has_open_quote(block);
         match aside {
-            _ if in_string => return self.more_payload(number, line, block),
+            _ if aside != Aside::Message && self.open.is_in_string(block) => {
+                return self.more_payload(number, line, block);
+            }
             Aside::Blank => {
                 self.open.ended = true;
                 // A chain without frames: the address on its line was `addr`, not `ip`.
@@ -231,11 +248,15 @@ impl Assembler {
                 self.awaits_message = line.trim_ascii_end().ends_with(b":");
                 self.problems.perf_said(number, line);
             }
-            Aside::Comment => self.done.begin(Role::Comment, number, text, Located::default()),
-            Aside::TraceError => {
+            Aside::Comment if self.open.payload_may_go_on(block) => {
+                return self.unknown(number, line, block);
+            }
+            Aside::Comment if self.expects_frames() && !resembles_head(line) => {}
+            Aside::Comment | Aside::TraceError => {
                 self.report_strays();
                 self.close();
-                self.open.begin(Role::TraceError, number, text, Located::default());
+                let role = if aside == Aside::Comment { Role::Comment } else { Role::TraceError };
+                self.open.begin(role, number, text, Located::default());
             }
             Aside::SourceLine { inlined }
                 if is_sample && self.open.sites_mut().next().is_some() =>
@@ -264,7 +285,9 @@ impl Assembler {
         if self.open.role == Role::SideBand && is_indented && !resembles_head(line) {
             return true;
         }
-        if self.strays.count == 0 && self.open.payload_may_go_on(block) && continues(line) {
+        let is_payload = self.open.is_in_string(block)
+            || (self.open.payload_may_go_on(block) && continues(line));
+        if self.strays.count == 0 && is_payload {
             return self.more_payload(number, line, block);
         }
         let strays = &mut self.strays;

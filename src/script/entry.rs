@@ -67,17 +67,26 @@ impl Entry {
         }
     }
 
-    /// Whether the next line could be more of the payload.
-    pub fn payload_may_go_on(&self, block: &[u8]) -> bool {
+    /// Whether this is a tracepoint with nothing yet after its payload.
+    pub fn awaits_frames_after_payload(&self, block: &[u8]) -> bool {
         self.role == Role::Sample
             && self.frames.is_empty()
-            && !self.ended
             && self.location.is_none()
             && !self.head.payload.is_empty()
             && EventName::parse(self.head.event.get(self.text(block))).is_tracepoint()
     }
 
-    pub fn has_open_quote(&mut self, block: &[u8]) -> bool {
+    /// Whether the next line could be more of the payload.
+    pub fn payload_may_go_on(&self, block: &[u8]) -> bool {
+        !self.ended && self.awaits_frames_after_payload(block)
+    }
+
+    /// Whether the next line is more of the payload, whatever it looks like.
+    pub fn is_in_string(&mut self, block: &[u8]) -> bool {
+        self.payload_may_go_on(block) && self.has_open_quote(block)
+    }
+
+    fn has_open_quote(&mut self, block: &[u8]) -> bool {
         let is_open = self
             .open_quote
             .unwrap_or_else(|| has_odd_quotes(self.head.payload.get(self.text(block))));
@@ -94,6 +103,10 @@ impl Entry {
         }
         self.held.extend_from_slice(more);
         self.head.payload.end = self.held.len() as u32;
+    }
+
+    pub fn has_dso(&self) -> bool {
+        self.frames.first().or(self.location.as_ref()).is_some_and(|site| site.has_dso)
     }
 
     pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {

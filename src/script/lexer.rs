@@ -6,7 +6,7 @@
 use memchr::memchr;
 use nom::Offset;
 
-use super::grammar::aside::{Aside, aside, is_certain_comment, tear};
+use super::grammar::aside::{Aside, aside, ends_in_message, is_certain_comment, tear};
 use super::grammar::head::{Head, HeadKind, Lead, fields_alone, head};
 use super::grammar::location::{Location, Shape, frame, is_exact_frame, location};
 use super::grammar::tail::{last_address, tail};
@@ -124,6 +124,9 @@ pub fn token<'a, L: Locations>(
     }
     if tear(line).is_some() {
         return Token::Aside(Aside::Torn);
+    }
+    if ends_in_message(line) {
+        return Token::Aside(Aside::Message);
     }
     if is_certain_comment(line) {
         return Token::Aside(Aside::Comment);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::assembler::{Assembler, STACK_LIMIT};
 use super::entry::{Role, Text};
 use super::grammar::aside::{Aside, tear};
-use super::grammar::head::HeadKind;
+use super::grammar::head::{HeadKind, head};
 use super::grammar::location::{Location, Shape, is_exact_frame};
 use super::lexer::{Batch, Lexer, LineKind, Located, Locations, Seen, Span, Token, content, token};
 use super::workers::Workers;
@@ -237,12 +237,11 @@ impl<R: Read> Reader<R> {
     fn mend_torn_line(&mut self, rest: Span) {
         let rest = rest.get(self.batch.block.text()).to_vec();
         let kind = self.batch.lines[self.cursor].kind;
+        let is_timed = |line| head(line).is_some_and(|head| head.stamp.time.is_some());
         // If the message came just before the newline, nothing was left over.
         let is_new_line = match kind {
             LineKind::Head(_) => {
-                is_exact_frame(&self.torn)
-                    || self.torn.trim_ascii_end().ends_with(b":")
-                    || self.torn.ends_with(b")")
+                is_exact_frame(&self.torn) || (is_timed(&self.torn) && is_timed(&rest))
             }
             _ => is_exact_frame(&rest) || matches!(kind, LineKind::Aside(Aside::Torn)),
         };
@@ -263,17 +262,19 @@ impl<R: Read> Reader<R> {
         let block = self.batch.block.text();
         let line = content(&block[self.batch.lines.last().map_or(0, |line| line.end as usize)..]);
         let token = token(line, &mut [None; 2], &mut self.assembler.names);
-        let Assembler { open, has_event_names, .. } = &mut self.assembler;
-        let had_dso = open.sites_mut().next().is_some_and(|site| site.has_dso);
+        let Assembler { open, has_event_names, has_dsos, .. } = &self.assembler;
+        let had_dso = *has_dsos || open.has_dso();
         let lacks_dso = |site: &Site| had_dso && !site.has_dso && !site.inlined;
         let is_cut = match &token {
-            Token::Frame(site) => lacks_dso(site) && site.shape != Shape::Doubtful,
+            Token::Frame(site) => lacks_dso(site),
             Token::Head(Located { head, location, .. }) => {
                 let lacks_event = *has_event_names && head.event.is_empty();
                 head.kind == HeadKind::Sample
                     && (lacks_event || location.as_ref().is_some_and(lacks_dso))
             }
-            Token::Aside(_) => is_exact_frame(line),
+            Token::Aside(_) => {
+                is_exact_frame(line) || (line.starts_with(b"\t") && line.trim_ascii().is_empty())
+            }
         };
         if is_cut || self.batch.block.ending == Some(Ending::CutShort) {
             self.assembler.problems.cut_at = Some(number);

@@ -6,8 +6,8 @@ use super::{Category, without_controls};
 use crate::script::Frame;
 
 /// Other names in brackets are the kernel's or its modules'.
-const USER_REGIONS: [&str; 7] =
-    ["[vdso", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[sigpage"];
+const USER_REGIONS: [&str; 8] =
+    ["[vdso", "[vvar", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[sigpage"];
 
 pub struct Library<'a> {
     pub name: Cow<'a, str>,
@@ -62,7 +62,12 @@ fn is_jit_file(file: &str) -> bool {
 }
 
 fn is_kernel_file(file: &str) -> bool {
-    let starts = ["vmlinux", "bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_"];
+    let starts = ["vmlinux.", "bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_"];
     let ends = [".ko", ".ko.gz", ".ko.xz", ".ko.zst", ".ko.debug"];
-    starts.iter().any(|start| file.starts_with(start)) || ends.iter().any(|end| file.ends_with(end))
+    let is_version = |rest: &str| {
+        rest.is_empty() || rest.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+    };
+    file.strip_prefix("vmlinux").is_some_and(is_version)
+        || starts.iter().any(|start| file.starts_with(start))
+        || ends.iter().any(|end| file.ends_with(end))
 }

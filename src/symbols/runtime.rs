@@ -81,9 +81,16 @@ fn declared_method(text: &str) -> Option<String> {
 fn internal_method(text: &str) -> Option<String> {
     let (class, method) = match text.strip_prefix('L').and_then(|text| text.split_once(';')) {
         Some(parts) => parts,
-        None => text
-            .split_once("::")
-            .filter(|(class, _)| class.contains('/') && !class.contains(['.', ':']))?,
+        None => {
+            let path = text.split('(').next()?;
+            let (class, _) =
+                path.split_once("::").or(path.rsplit_once('.').filter(|_| path.contains('/')))?;
+            let (package, name) = class.rsplit_once(['/', '.'])?;
+            let is_class = name.starts_with(char::is_uppercase)
+                && !package.contains(':')
+                && package.starts_with(char::is_lowercase);
+            is_class.then(|| text.split_at(class.len()))?
+        }
     };
     let method = method.trim_start_matches([':', '.']);
     let (method, descriptor) = method.split_once('(').unwrap_or((method, ""));
@@ -135,6 +142,8 @@ mod tests {
             ("int Main.f(java.util.List, int[])", "Main.f(java.util.List, int[])"),
             ("La/B$C;.put(I[Ljava/lang/String;)V", "a.B$C.put(int, java.lang.String[])"),
             ("La/B;.put(Ljava/lang/Str", "a.B.put"),
+            ("java.lang.String::hashCode", "java.lang.String.hashCode"),
+            ("java/lang/String.hashCode", "java.lang.String.hashCode"),
             ("a/B::<init>", "a.B.<init>"),
         ] {
             assert_eq!(recognise(symbol).unwrap().name, expected);

@@ -72,12 +72,22 @@ pub fn is_certain_comment(line: &[u8]) -> bool {
 /// Where a message starts that landed inside another line: perf buffers its output, but not its
 /// standard error.
 pub fn tear(line: &[u8]) -> Option<usize> {
+    let start_of = |start: &[u8], end: &[u8]| line.ends_with(end).then(|| rfind(line, start))?;
     let at = match line.last()? {
-        b':' => line.strip_suffix(b"Warning:")?.len(),
+        // After `=` or a quote, it is a payload's value.
+        b':' => start_of(b"Warning:", b"Warning:")
+            .filter(|&at| !matches!(line[..at], [.., b'=' | b'"']))?,
         b']' => rfind(line, b"[ perf record: ")?,
+        b's' => start_of(b"Failed to open ", b" without symbols")?,
+        b'd' => start_of(b"addr2line ", b" first record")?,
         _ => return None,
     };
     (at > 0).then_some(at)
+}
+
+/// Whether a line ends as one of perf's messages does, whatever it starts like.
+pub fn ends_in_message(line: &[u8]) -> bool {
+    line.ends_with(b" without symbols") || line.ends_with(b": could not read first record")
 }
 
 pub fn aside(line: &[u8]) -> Aside {
@@ -158,20 +168,22 @@ fn is_trailer(line: &[u8]) -> bool {
     let is_instruction = address.len() == 16 && after.starts_with(b"\t");
     let is_label = line.starts_with(b"\t") && text.ends_with(b":") && !text.contains(&b' ');
     let is_dump = address.len() == 4 && after.starts_with(b": ") && line.starts_with(b" ");
-    // Physical addresses and page sizes: `1a2b3c 4K 2M`.
-    let is_memory = line.starts_with(b" ")
-        && text.split(|&byte| byte == b' ').all(|word| {
-            matches!(span(word, is_hex), (_, b"" | b"K" | b"M" | b"G") | (b"", b"N/A"))
-        });
     let is_registers = text.starts_with(b"ABI:") || is_register(text);
     is_source_code
         || is_instruction
         || is_label
         || is_dump
-        || is_memory
+        || is_memory(line)
         || is_registers
         || STARTS.iter().any(|start| text.starts_with(start))
         || trailer_start(text).is_some_and(|at| at == 0 || branch_entry(text).is_some())
+}
+
+/// A physical address and page sizes: `        1a2b3c4d 4K 2M`.
+pub fn is_memory(line: &[u8]) -> bool {
+    let is_figure =
+        |word| matches!(span(word, is_hex), (_, b"" | b"K" | b"M" | b"G") | (b"", b"N/A"));
+    line.starts_with(b" ") && line.split(|&byte| byte == b' ').all(is_figure)
 }
 
 /// `AX:0x34143cc24`, which old perf prints without `ABI:`.

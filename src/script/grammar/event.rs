@@ -4,6 +4,8 @@ use super::{decimal, is_word, rsplit_once, split_once, whole};
 
 const MODIFIERS: &[u8] = b"ukhpPGHSDIWebRX";
 
+const USUAL_MODIFIERS: &[u8] = b"ukhpPGHSD";
+
 /// Events that count time in nanoseconds.
 const CLOCKS: [&str; 2] = ["cpu-clock", "task-clock"];
 
@@ -73,11 +75,12 @@ impl<'a> EventName<'a> {
 
     /// A tracepoint or probe: `group:name`.
     pub fn is_tracepoint(&self) -> bool {
-        let is_name = |part: &[u8]| part.iter().all(|&byte| is_word(byte) || byte == b'-');
-        split_once(self.base, b":").is_some_and(|(group, name)| {
-            let starts_well = name.first().is_some_and(|first| !first.is_ascii_digit());
-            !group.is_empty() && starts_well && is_name(group) && is_name(name)
-        })
+        let is_name = |part: &[u8]| {
+            part.iter().all(|&byte| is_word(byte) || byte == b'-')
+                && part.iter().any(u8::is_ascii_alphabetic)
+                && !part.starts_with(b"0x")
+        };
+        split_once(self.base, b":").is_some_and(|(group, name)| is_name(group) && is_name(name))
     }
 
     /// Whether the name alone shows that this is an event, and not a word of prose.
@@ -103,11 +106,18 @@ fn is_counter(name: &[u8]) -> bool {
 }
 
 fn split_modifiers(name: &[u8]) -> (&[u8], &[u8]) {
-    // `probe:peek` is all modifier letters too.
-    let is_probe_group = |base: &[u8]| base.starts_with(b"probe") && !base.contains(&b':');
-    rsplit_once(name, b":")
-        .filter(|(base, end)| end.iter().all(|c| MODIFIERS.contains(c)) && !is_probe_group(base))
-        .unwrap_or((name, b""))
+    let Some((base, letters)) = rsplit_once(name, b":") else { return (name, b"") };
+    // Probes such as `app:keep` and `probe:up` are all modifier letters too.
+    let is_repeated = |at: usize| letters[at] != b'p' && letters[..at].contains(&letters[at]);
+    let is_usual = || {
+        letters.first().is_some_and(|first| USUAL_MODIFIERS.contains(first))
+            && !(0..letters.len()).any(is_repeated)
+            && (!base.starts_with(b"probe") || base.contains(&b':'))
+    };
+    let are_modifiers = letters.len() <= MODIFIERS.len() + 2
+        && letters.iter().all(|letter| MODIFIERS.contains(letter))
+        && (is_counter(base) || is_usual());
+    if are_modifiers { (base, letters) } else { (name, b"") }
 }
 
 #[cfg(test)]
@@ -126,6 +136,9 @@ mod tests {
             ("sched:sched_switch", "sched:sched_switch", true),
             ("sched:sched_switch/call-graph=no/", "sched:sched_switch", true),
             ("probe_libc:peek", "probe_libc:peek", true),
+            ("app:keep", "app:keep", true),
+            ("9p:9p_client_req", "9p:9p_client_req", true),
+            ("r01c4:uk", "r01c4", false),
             ("a:b=c", "a:b=c", false),
         ] {
             let parsed = EventName::parse(name.as_bytes());

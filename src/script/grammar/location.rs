@@ -5,6 +5,7 @@
 use memchr::{memrchr, memrchr_iter};
 use nom::Offset;
 
+use super::aside::is_memory;
 use super::{hex, is_blank, is_hex, rfind, rspan, span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +50,7 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
     let is_path = |dso: &[u8]| dso.contains(&b'/') || dso.starts_with(b"[");
     let shape = match line.offset(rest) {
         17 if line.starts_with(b" ") => Shape::Alone,
+        16 if is_memory(line) => return None,
         16.. => Shape::Frame,
         _ if found.offset.is_some() || found.inlined || is_path(found.dso) => Shape::Frame,
         _ => Shape::Doubtful,

@@ -152,15 +152,20 @@ impl Style {
         for (at, &byte) in text.iter().enumerate() {
             let is_closed = !is_quoted || (at > 1 && text[at - 1] == b'"');
             if is_closed
-                && let Some(next) = text[at..].strip_prefix(self.separator)
+                && let Some(next) = text[at..].strip_prefix(self.separator).map(without_brackets)
                 && self.key(next).is_some()
             {
-                return (&text[..at], next);
+                return (text[..at].strip_suffix(b",").unwrap_or(&text[..at]), next);
             }
             is_quoted |= byte == b'"' && (at == 0 || text[at - 1] == b' ');
         }
         (text, b"")
     }
+}
+
+/// A last pair can stand in brackets: `vec=1 [action=TIMER]`.
+fn without_brackets(text: &[u8]) -> &[u8] {
+    if let [b'[', pair @ .., b']'] = text { pair } else { text }
 }
 
 fn pairs(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
@@ -197,7 +202,7 @@ fn field(key: &[u8], text: &[u8], emit: &mut impl Emit) {
         return emit(&pointer_key[..key.len() + 4], Value::Hex(pointer));
     }
     let is_name = key.ends_with(b"comm") || key.ends_with(b"name");
-    let digits = text.strip_suffix(b",").or(text.strip_suffix(b" [ns]")).unwrap_or(text);
+    let digits = text.strip_suffix(b" [ns]").unwrap_or(text);
     let number = number(digits).filter(|value| !is_name || matches!(value, Value::Hex(_)));
     emit(key, number.unwrap_or(Value::Text(text)));
 }
@@ -264,6 +269,7 @@ mod tests {
                 "comm=7 runtime=12 [ns] cpu=001 load=0.25 v=1.10",
                 "comm='7' runtime=12 cpu=1 load=0.25 v='1.10'",
             ),
+            ("dev=sda, n=3, vec=1 [action=TIMER]", "dev='sda' n=3 vec=1 action='TIMER'"),
             ("big=18446744073709551615", "big='18446744073709551615'"),
             ("259,0 WS 4096 () 7340032 + 8", "payload='259,0 WS 4096 () 7340032 + 8'"),
         ] {

@@ -63,6 +63,8 @@ fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
             !event.contains(&b'_') && location(start).is_some_and(|l| !l.dso.is_empty());
         return (is_location && !is_tracepoint()).then_some(text.len() - start.len());
     };
+    // A physical address comes after the registers, and has the form of the instruction's.
+    let at = trailer_start(&text[..at]).and_then(|end| last_address(&text[..end])).unwrap_or(at);
     // `NR 8 = 1234567890123456` is no location.
     let is_payload = !text[..at].trim_ascii().is_empty()
         && !text[..at].ends_with(b"  ")
@@ -76,7 +78,9 @@ fn names_code(text: &[u8]) -> bool {
         // Where x86-64 and arm64 keep the kernel's code.
         let is_kernel_text = matches!(found.address >> 32, 0xffff_ffff | 0xffff_8000);
         let is_name = found.symbol.iter().all(|&byte| is_word(byte) || byte == b'.');
-        found.offset.is_some() || !found.dso.is_empty() || (is_kernel_text && is_name)
+        found.offset.is_some()
+            || !found.dso.is_empty()
+            || (is_kernel_text && is_name && !found.symbol.is_empty())
     })
 }
 
