@@ -1,0 +1,111 @@
+//! Messages that teach, and exit codes.
+
+use crate::harness::{convert, fixture, run, tick};
+
+#[test]
+fn no_samples_is_an_error_that_quotes_perf() {
+    run(&[], "").fails(1).says("no samples");
+    run(&["-q"], "failed to open perf.data: No such file\n")
+        .fails(1)
+        .says("no samples")
+        .says("failed to open perf.data");
+    run(&["report"], "bash: perf: command not found\n").fails(1).says("command not found");
+}
+
+#[test]
+fn other_formats_are_named() {
+    run(&[], b"PERFILE2\x68\0\0\0").fails(1).says("perf script");
+    run(&[], b"\x28\xb5\x2f\xfd...").fails(1).says("zstd -dc");
+    run(&[], b"\xfd7zXZ\0...").fails(1).says("xz -dc");
+    for flags in [&[][..], &["-z"]] {
+        run(&[], run(flags, fixture("recordings/basic")).stdout).fails(1).says("already a profile");
+    }
+}
+
+#[test]
+fn what_a_recording_lacks_is_said_with_its_remedy() {
+    for (case, words) in [
+        ("recordings/one-line-ns", "perf record -g"),
+        ("recordings/default-fields", "-F +pid"),
+        ("recordings/attach-unnamed", "debug symbols"),
+        ("recordings/lost-tty", "perf lost 323 samples, first at line 1"),
+        ("recordings/sched-syscalls", "-F +pid,+ip,+sym,+dso"),
+        ("reported/varying-period", "perf-gecko report"),
+        ("reported/no-timestamp", "no times"),
+    ] {
+        let outcome = run(&[], fixture(case));
+        assert_eq!(outcome.stderr.matches(words).count(), 1, "{case}: {}", outcome.stderr);
+        assert_eq!(run(&["-q"], fixture(case)).stderr, "");
+    }
+    assert_eq!(run(&[], fixture("recordings/basic")).stderr, "");
+}
+
+#[test]
+fn skipped_lines_are_counted_shown_safely_and_fatal_under_strict() {
+    let input = tick("app 1/1", 0, "main") + "\x1b[2Jwhat\nmore\n" + &tick("app 1/1", 1000, "main");
+    assert_eq!(
+        run(&[], &input)
+            .says("skipped 2 lines")
+            .says("line 4: `\\x1b[2Jwhat`")
+            .profile()
+            .samples()
+            .count(),
+        2
+    );
+    run(&["--strict", "-q"], &input).fails(1).says("line 4");
+}
+
+#[test]
+fn control_bytes_reach_no_output() {
+    let input = tick("a\x1b[2J\u{9b} 1/1", 0, "main;f\x1b]0\x07");
+    for args in [&["report"][..], &["report", "--json"], &["callers", "--by", "comm"], &["folded"]]
+    {
+        assert!(
+            !run(args, &input).text().contains(|c: char| c.is_control() && c != '\n'),
+            "{args:?}"
+        );
+    }
+    assert_eq!(convert(&[], &input).names(), ["a\x1b[2J\u{9b}"]);
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for (args, words) in [
+        (&["--nope"][..], "--nope"),
+        (&["--event"], "missing argument"),
+        (&["--jobs", "0"], "above 0"),
+        (&["--tracks", "x"], "thread, name, process, cpu"),
+        (&["--cpu", "3-1"], "ranges"),
+        (&["--time", "10%/2"], "START,END"),
+        (&["--json"], "only for report and callers"),
+        (&["--port", "1"], "need --open"),
+        (&["--open", "--viewer", "https://a\r\nb"], "expected a URL"),
+        (&["a", "b"], "only one FILE"),
+    ] {
+        run(args, "").fails(2).says(words);
+    }
+    run(&["/nonexistent/perf.txt"], "").fails(1).says("/nonexistent/perf.txt");
+}
+
+#[test]
+fn help_fits_a_screen_and_every_flag_is_generated() {
+    let (short, long) = (run(&["-h"], ""), run(&["--help"], ""));
+    assert!(short.text().lines().count() <= 24 && long.text().contains("Examples:"));
+    assert!(
+        short.text().lines().chain(long.text().lines()).all(|line| line.len() <= 80),
+        "{}",
+        long.text()
+    );
+    assert!(run(&["--version"], "").text().starts_with("perf-gecko 0."));
+
+    let flags: Vec<_> = long
+        .text()
+        .lines()
+        .filter_map(|line| line.get(6..)?.strip_prefix("--")?.split(' ').next())
+        .collect();
+    assert!(flags.len() > 25);
+    for what in ["man", "bash", "zsh", "fish"] {
+        let text = run(&["--generate", what], "").text().replace("\\-", "-");
+        assert!(flags.iter().all(|flag| text.contains(flag)), "{what}");
+    }
+}

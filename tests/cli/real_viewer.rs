@@ -1,0 +1,141 @@
+//! Against Mozilla's own reader, `profiler-cli`.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::harness::{assert_near, fixture, run, testdata};
+use crate::profile::{list, text};
+use crate::real_perf::output_of;
+use crate::serving::Serving;
+
+struct Viewer(TempDir);
+
+impl Viewer {
+    fn of_case(case: &str, args: &[&str]) -> Self {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, run(args, fixture(case)).stdout).unwrap();
+        Self::load(file.path().to_str().unwrap())
+    }
+
+    fn load(place: &str) -> Self {
+        let viewer = Self(tempfile::tempdir().unwrap());
+        // `load` gives its daemon only half a second, and the daemon outlives that failure.
+        let loaded = viewer
+            .command(&["load", place])
+            .output()
+            .expect("this check cannot run: no profiler-cli");
+        let is_ready = |_| {
+            std::thread::sleep(Duration::from_millis(200));
+            viewer.command(&["status"]).output().unwrap().status.success()
+        };
+        assert!(loaded.status.success() || (0..60).any(is_ready), "{loaded:?}");
+        viewer
+    }
+
+    fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new("profiler-cli");
+        command.args(words).args(["--session", "test"]);
+        command
+            .env("PROFILER_CLI_SESSION_DIR", self.0.path().join("s"))
+            .env("PROFILER_CLI_NO_SYMBOLICATE", "1");
+        command
+    }
+
+    fn ask(&self, words: &str) -> Value {
+        serde_json::from_str(&output_of(
+            self.command(&words.split(' ').collect::<Vec<_>>()).arg("--json"),
+        ))
+        .unwrap()
+    }
+
+    fn self_counts(&self, options: &str) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for function in
+            list(&self.ask(&format!("thread functions --limit 0 --thread {options}"))["functions"])
+        {
+            *counts.entry(text(&function["name"])).or_default() +=
+                function["selfSamples"].as_u64().unwrap();
+        }
+        counts.retain(|_, count| *count > 0);
+        counts
+    }
+}
+
+impl Drop for Viewer {
+    fn drop(&mut self) {
+        _ = self.command(&["stop"]).output();
+    }
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_finds_the_true_threads_and_counts() {
+    for case in ["recordings/basic", "recordings/cpp-inlined", "recordings/fork-exec-header"] {
+        let mut expected = BTreeMap::<u64, (u64, BTreeMap<String, u64>)>::new();
+        for line in
+            std::fs::read_to_string(testdata(case).with_extension("truth.jsonl")).unwrap().lines()
+        {
+            let sample: Value = serde_json::from_str(line).unwrap();
+            let (cpu_ns, leaves) = expected.entry(sample["tid"].as_u64().unwrap()).or_default();
+            *cpu_ns += sample["period"].as_u64().unwrap();
+            sample["stack"][0][0]
+                .as_str()
+                .inspect(|&leaf| *leaves.entry(leaf.into()).or_default() += 1);
+        }
+        let viewer = Viewer::of_case(case, &[]);
+        let threads = viewer.ask("thread list");
+        assert_eq!(list(&threads["threads"]).len(), expected.len());
+        for thread in list(&threads["threads"]) {
+            let (cpu_ns, leaves) = &expected[&thread["tid"].as_u64().unwrap()];
+            let mut counts = viewer.self_counts(&text(&thread["threadHandle"]));
+            counts.retain(|name, _| !name.starts_with('['));
+            assert_eq!(&counts, leaves, "{case}");
+            // The viewer rounds to whole percent, and the recording's first sample has no time before it.
+            assert_near(
+                thread["cpuMs"].as_f64().unwrap(),
+                *cpu_ns as f64 / 1e6,
+                1.1 + *cpu_ns as f64 / 2e7,
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_reads_markers_their_stacks_and_the_idle_split() {
+    let viewer = Viewer::of_case("own/waits", &["-z"]);
+    assert_eq!(viewer.self_counts("t-0").values().sum::<u64>(), 21);
+    assert_near(viewer.self_counts("t-0 --include-idle")["[blocked]"] as f64, 146.0, 1.0);
+
+    let markers = viewer.ask("thread markers --thread t-0 --list --limit 0");
+    let named = |name: &'static str| {
+        list(&markers["flatMarkers"]).iter().filter(move |marker| marker["name"] == name)
+    };
+    assert_eq!(named("clock_nanosleep").count(), 3);
+    assert!(text(&named("futex").next().unwrap()["label"]).ends_with("ret=0"));
+    let lock = named("Off CPU").next_back().unwrap();
+    assert_eq!(json!([lock["label"], lock["data"]["waker"]]), json!(["sleeping (S)", "holder"]));
+    assert_near(lock["duration"].as_f64().unwrap(), 56.102_512, 1e-5);
+    let stack = viewer.ask(&format!("marker stack {}", text(&lock["handle"])));
+    assert!(list(&stack["stack"]["frames"]).iter().any(|frame| frame["name"] == "contend"));
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_opens_a_probe_on_its_callers() {
+    let viewer = Viewer::of_case("own/journal", &[]);
+    assert_eq!(viewer.ask("status")["selectedThreadHandle"], "t-0");
+    assert_eq!(viewer.self_counts("t-0"), [("log_sync".into(), 5)].into());
+    assert_eq!(viewer.ask("thread list")["threads"][0]["cpuMs"], 0);
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_loads_the_served_url() {
+    let server = Serving::start(&[], &[]);
+    assert_eq!(Viewer::load(&server.url()).self_counts("t-0,t-1").values().sum::<u64>(), 90);
+}

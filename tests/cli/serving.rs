@@ -1,0 +1,139 @@
+//! `--open`, on the loopback interface.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Child;
+use std::time::Duration;
+
+use rustix::process::Signal;
+
+use crate::harness::{Outcome, command, fixture, run, testdata};
+
+pub struct Serving {
+    child: Option<Child>,
+    link: String,
+    host: String,
+    path: String,
+}
+
+impl Serving {
+    pub fn start(args: &[&str], environment: &[(&str, &str)]) -> Self {
+        let mut command = command(args);
+        command
+            .arg("--open")
+            .arg(testdata("recordings/basic.txt"))
+            .envs(environment.iter().copied());
+        let (mut child, mut link) = (command.spawn().unwrap(), String::new());
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut link).unwrap();
+        let url = link
+            .split_once("/from-url/http%3A%2F%2F")
+            .unwrap()
+            .1
+            .replace("%3A", ":")
+            .replace("%2F", "/");
+        let (host, path) = url.trim_end_matches(['/', '\n']).split_once('/').unwrap();
+        assert!(host.starts_with("127.0.0.1:") && path.len() > 32);
+        Self {
+            child: Some(child),
+            link: link.trim().into(),
+            host: host.into(),
+            path: format!("/{path}"),
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}{}", self.host, self.path)
+    }
+
+    fn send(&self, request: &[u8]) -> String {
+        let (mut stream, mut reply) = (TcpStream::connect(&self.host).unwrap(), Vec::new());
+        // A refusal may reset the connection before all is sent.
+        _ = stream.write_all(request);
+        _ = stream.read_to_end(&mut reply);
+        String::from_utf8(reply).unwrap()
+    }
+
+    fn ask(&self, method: &str, path: &str, host: &str) -> String {
+        self.send(format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\n\r\n").as_bytes())
+    }
+
+    fn get(&self) -> String {
+        self.ask("GET", &self.path, &self.host)
+    }
+
+    fn stop(mut self) -> Outcome {
+        // Once it answers, it has said all that it will.
+        self.get();
+        let child = self.child.take().unwrap();
+        crate::signals::send(&child, Signal::INT);
+        child.wait_with_output().unwrap().into()
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
+    }
+}
+
+#[test]
+fn serves_one_profile_to_the_viewer_alone() {
+    let server = Serving::start(&[], &[]);
+    assert!(server.link.starts_with("https://profiler.firefox.com/from-url/"));
+    for reply in [server.get(), server.ask("GET", &server.path, "localhost:9")] {
+        let (head, body) = reply.split_once("\r\n\r\n").unwrap();
+        assert!(head.contains("Access-Control-Allow-Origin: https://profiler.firefox.com\r\n"));
+        assert_eq!(body, run(&[], fixture("recordings/basic")).text());
+    }
+    for (method, path, host, status) in [
+        ("GET", "/", &*server.host, "404"),
+        ("GET", "/profile.json", &server.host, "404"),
+        ("POST", &server.path, &server.host, "404"),
+        ("GET", &server.path, "127.0.0.1.example.com", "403"),
+        ("OPTIONS", &server.path, &server.host, "204"),
+    ] {
+        let reply = server.ask(method, path, host);
+        assert!(
+            reply.starts_with(&format!("HTTP/1.1 {status}")) && reply.ends_with("\r\n\r\n"),
+            "{reply}"
+        );
+        assert_eq!(reply.contains("Access-Control-Allow-Private-Network"), method == "OPTIONS");
+    }
+    assert_ne!(server.path, Serving::start(&[], &[]).path);
+    run(&["--open", "--port", server.host.split_once(':').unwrap().1], "").fails(1).says("--port");
+    assert_eq!(server.stop().code, Some(0));
+}
+
+#[test]
+fn bad_clients_neither_block_nor_crash_it() {
+    let server = Serving::start(&[], &[]);
+    let _idle: Vec<_> = (0..100).map(|_| TcpStream::connect(&server.host).unwrap()).collect();
+    assert!(server.send(b"\x16\x03\x01\0\r\n\r\n").starts_with("HTTP/1.1 400"));
+    assert!(!server.send(format!("GET /{}", "a".repeat(1 << 20)).as_bytes()).contains("200"));
+    assert!(server.get().starts_with("HTTP/1.1 200"));
+}
+
+#[test]
+fn starts_the_browser_or_says_how_to_tunnel() {
+    let folder = tempfile::tempdir().unwrap();
+    let (browser, opened) = (folder.path().join("browser"), folder.path().join("browser.link"));
+    crate::files::write_script(&browser, r#"printf %s "$1" > "$0.new" && mv "$0.new" "$0.link""#);
+    let local = [("BROWSER", browser.to_str().unwrap()), ("DISPLAY", ":0")];
+
+    let login =
+        [("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.7 2222"), ("USER", "me"), ("SUDO_USER", "")];
+    let server = Serving::start(&[], &[&local[..], &login].concat());
+    let port = server.host.split_once(':').unwrap().1.to_owned();
+    server.stop().says(&format!("ssh -L {port}:127.0.0.1:{port} -N -p 2222 me@192.0.2.7"));
+    assert!(!opened.exists());
+
+    let server = Serving::start(&["--viewer", "http://localhost:4242/app/"], &local);
+    assert!(server.get().contains("Allow-Origin: http://localhost:4242\r\n"));
+    let wait = |_| {
+        std::fs::read_to_string(&opened)
+            .inspect_err(|_| std::thread::sleep(Duration::from_millis(10)))
+            .ok()
+    };
+    assert_eq!((0..3000).find_map(wait).as_ref(), Some(&server.link));
+    assert!(server.link.starts_with("http://localhost:4242/app/from-url/"));
+}

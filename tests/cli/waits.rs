@@ -1,0 +1,172 @@
+//! Why a thread is not running.
+
+use crate::harness::{assert_near, convert, fixture, record, run, tick};
+use crate::profile::{Profile, path};
+
+fn switch(tid: u32, at: u64, state: &str, next: u32) -> String {
+    let payload =
+        format!("sched:sched_switch: t{tid}:{tid} [120] {state} ==> t{next}:{next} [120]");
+    record(&format!("t{tid} 1/{tid} [000]"), at, &payload, "main;k_schedule")
+}
+
+fn waits(profile: &Profile, thread: &str) -> Vec<(u64, u64)> {
+    let spans = profile.thread(thread).spans().into_iter().filter(|span| span.0 == "Off CPU");
+    spans.map(|(_, start, length)| (start, length.unwrap())).collect()
+}
+
+#[test]
+fn known_sleeps_and_a_contended_lock() {
+    let profile = convert(&[], fixture("own/waits"));
+    let thread = profile.thread("waits");
+    let asleep: Vec<_> =
+        thread.marked("Off CPU").into_iter().filter(|wait| wait.data["state"] == "S").collect();
+    let [naps @ .., lock] = &asleep[..] else { panic!("no waits") };
+    assert_eq!(naps.len(), 3);
+    for nap in naps {
+        assert_near(nap.length.unwrap(), 30.0, 0.3);
+        assert!(nap.stack.contains("main;nap;") && nap.data["end"].is_null());
+    }
+    assert!(lock.stack.contains("main;contend;"));
+    assert_eq!(lock.data["waker"], "holder");
+
+    let blocked_in = |caller| {
+        thread
+            .samples()
+            .map(|row| path(&row.stack))
+            .filter(move |path| path.contains(caller) && path.ends_with("[blocked]"))
+    };
+    assert_near(blocked_in("nap").count() as f64, 90.0, 1.0);
+    assert_near(blocked_in("contend").count() as f64, lock.length.unwrap(), 1.0);
+    // Wall-clock time with the Idle leaves, CPU time without.
+    let (idle, busy): (Vec<_>, Vec<_>) =
+        thread.samples().partition(|row| row.stack.last().unwrap().category == "Idle");
+    assert_eq!((busy.len(), idle.iter().map(|row| row.cpu_us).sum::<u64>()), (21, 0));
+    assert_near((idle.len() + busy.len()) as f64, 172.0, 2.0);
+}
+
+#[test]
+fn a_system_wide_switch_ends_the_next_threads_wait() {
+    let wake = record(
+        "t3 1/3 [000]",
+        6000,
+        "sched:sched_waking: comm=t2 pid=2 prio=120 target_cpu=000",
+        "",
+    );
+    let input = tick("t2 1/2", 0, "main")
+        + &switch(2, 1000, "D", 3)
+        + &wake
+        + &switch(3, 9000, "R", 2)
+        + &switch(2, 11_000, "X", 3);
+    let profile = convert(&[], &input);
+    assert_eq!(
+        (waits(&profile, "t2"), waits(&profile, "t3")),
+        (vec![(1000, 8000)], vec![(9000, 2000)])
+    );
+    let thread = profile.thread("t2");
+    assert_eq!(
+        [thread.count_ending("schedule;[blocked]"), thread.count_ending("schedule;[runnable]")],
+        [5, 3]
+    );
+    let data = &thread.marked("Off CPU")[0].data;
+    assert_eq!([&data["state"], &data["waker"]], ["D", "t3"]);
+
+    // The end comes from a thread that the filter leaves out.
+    assert_eq!(waits(&convert(&["--tid", "2"], &input), "t2"), [(1000, 8000)]);
+    assert_eq!(waits(&convert(&["--time", "100.002,100.007"], &input), "t2"), [(0, 5000)]);
+    assert_eq!(convert(&["--plain"], &input).paths(), ["main"]);
+}
+
+#[test]
+fn switch_records_alone_and_merged() {
+    let out = record(
+        "t2 1/2",
+        1005,
+        "PERF_RECORD_SWITCH_CPU_WIDE OUT preempt  next pid/tid:     9/9",
+        "",
+    );
+    let back = record(
+        "t2 1/2",
+        4005,
+        "PERF_RECORD_SWITCH_CPU_WIDE IN           prev pid/tid:     9/9",
+        "",
+    );
+    let alone = convert(&[], tick("t2 1/2", 0, "main") + &out + &back);
+    assert_eq!(
+        (waits(&alone, "t2"), alone.thread("t2").count_ending("[runnable]")),
+        (vec![(1005, 3000)], 3)
+    );
+    let merged = convert(&[], tick("t2 1/2", 0, "main") + &switch(2, 1000, "R", 9) + &out + &back);
+    assert_eq!(waits(&merged, "t2"), [(1000, 3005)]);
+}
+
+#[test]
+fn an_end_that_is_not_printed_is_an_estimate() {
+    let outcome = run(&[], switch(2, 0, "S", 9) + &tick("t2 1/2", 5000, "main"));
+    let profile = outcome.says("--switch-events").profile();
+    assert_eq!(waits(&profile, "t2"), [(0, 5000)]);
+    assert!(
+        profile.thread("t2").marked("Off CPU")[0].data["end"]
+            .as_str()
+            .unwrap()
+            .starts_with("estimate")
+    );
+}
+
+#[test]
+fn long_waits_are_thinned_by_a_stated_factor() {
+    let input =
+        tick("t2 1/2", 0, "main") + &switch(2, 0, "S", 3) + &switch(3, 3_600_000_000, "X", 2);
+    let outcome = run(&["--max-samples", "1000"], &input);
+    assert_eq!(
+        outcome.says("thinned by 3600").profile().thread("t2").count_ending("[blocked ×3600]"),
+        1000
+    );
+    assert!(run(&[], &input).says("thinned by 8").stdout.len() < 15_000_000);
+}
+
+#[test]
+fn off_cpu_totals_are_waits_and_do_not_stretch_the_timeline() {
+    let total = "app 1/1 18446744069.414584:   40000000 offcpu-time: \n\t          401010 read+0x10 (/opt/app)\n\n";
+    let profile =
+        convert(&[], tick("app 1/1", 0, "main") + &tick("app 1/1", 50_000, "main") + total);
+    assert_eq!(profile.meta["profilingEndTime"], 51.0);
+    assert_eq!(
+        (profile.names(), profile.thread("app").count_ending("read;[blocked]")),
+        (vec!["app"], 40)
+    );
+    assert_eq!(waits(&profile, "app"), [(0, 40_000)]);
+
+    let timed = record("app 1/1", 900_000, "600000000 offcpu-time: ", "read");
+    assert_eq!(
+        waits(&convert(&[], tick("app 1/1", 0, "main") + &timed), "app"),
+        [(300_000, 600_000)]
+    );
+}
+
+#[test]
+fn waits_stay_out_of_a_tree_that_counts_events() {
+    let fault = record("t2 1/2", 0, "1 page-faults: ", "main");
+    let profile = convert(
+        &["--event", "page-faults"],
+        fault + &switch(2, 0, "S", 3) + &switch(3, 5000, "X", 2),
+    );
+    assert_eq!(profile.thread("t2").samples().count(), 1);
+    assert_eq!(profile.thread("t2 [Off CPU]").count_ending("[blocked]"), 5);
+}
+
+#[test]
+fn an_interrupt_is_not_the_thread_it_lands_on() {
+    let waking = "sched:sched_waking: comm=t2 pid=2 prio=120 target_cpu=000";
+    let wake =
+        record("t3 1/3", 900, waking, "spin;k_asm_sysvec_apic_timer_interrupt;k_try_to_wake_up");
+    let profile = convert(&[], switch(2, 0, "S", 3) + &wake + &switch(3, 1000, "R", 2));
+    assert_eq!(profile.thread("t2").marked("Off CPU")[0].data["waker"], "[interrupt]");
+}
+
+#[test]
+fn lost_records_and_sampled_tracepoints_cast_doubt() {
+    let lost = record("t3 1/3", 500, "PERF_RECORD_LOST lost 9", "");
+    let input = switch(2, 0, "S", 3) + &lost + &switch(3, 1000, "R", 2);
+    assert_eq!(run(&["report", "--json"], &input).json()["waits"][0]["estimated"], 1);
+    run(&[], input.replace(": sched:", ": 7 sched:")).says("was sampled");
+}
