@@ -100,7 +100,7 @@ mod tests {
 
     #[test]
     fn floats_read_back_as_they_were() {
-        for value in [0.0, 0.000_001, 1.5, 1001.001_001, 86_400_000.999_999, -2.5, 1e-9, 1e300] {
+        for value in [0.0, 0.000_001, 1.5, 1_001.001_001, 86_400_000.999_999, -2.5, 1e-9, 1e300] {
             let mut text = Vec::new();
             write(&mut text, &value).unwrap();
             assert_eq!(str::from_utf8(&text).unwrap().parse(), Ok(value));
