@@ -68,6 +68,10 @@ impl Texts {
         str::from_utf8(self.get(index)).unwrap_or_default()
     }
 
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
     /// Roughly the memory in use.
     pub fn size(&self) -> usize {
         self.bytes.len() + self.spans.len() * 32

@@ -81,6 +81,11 @@ impl Args {
         {
             return Err(format!("--{} is only for {}", flag.long, section.title.to_lowercase()));
         }
+        let spans = &mut args.settings.filter.times.0;
+        spans.sort_by_key(|span| *span.start());
+        if spans.windows(2).any(|pair| pair[0].end() > pair[1].start()) {
+            return Err("the spans of --time overlap".into());
+        }
         if !args.open && (args.port.is_some() || args.viewer.is_some()) {
             return Err("--port and --viewer need --open".into());
         }
@@ -130,6 +135,10 @@ impl Args {
     }
 }
 
+fn read(path: &OsStr) -> Result<Vec<u8>, String> {
+    std::fs::read(path).map_err(|error| error.to_string())
+}
+
 impl Value<'_> {
     pub fn text(self) -> String {
         self.raw.to_string_lossy().into()
@@ -140,8 +149,7 @@ impl Value<'_> {
     }
 
     pub fn file(self) -> Result<String, String> {
-        let bytes = std::fs::read(self.raw).map_err(|error| error.to_string())?;
-        Ok(String::from_utf8_lossy(&bytes).into())
+        Ok(String::from_utf8_lossy(&read(self.raw)?).into())
     }
 
     pub fn count(self) -> Result<usize, String> {
@@ -156,12 +164,18 @@ impl Value<'_> {
         self.text().parse().map_err(|_| "expected a number up to 65535".into())
     }
 
-    pub fn names(self) -> Vec<Vec<u8>> {
-        self.raw
-            .as_bytes()
-            .split(|&byte| byte == b',')
-            .map(|name| name.trim_ascii().into())
-            .collect()
+    /// `a,b`; as in perf, `file://PATH` stands for the lines of a file.
+    pub fn names(self) -> Result<Vec<Vec<u8>>, String> {
+        let mut names = Vec::new();
+        for item in self.raw.as_bytes().split(|&byte| byte == b',') {
+            let text = item
+                .strip_prefix(b"file://")
+                .map_or(Ok(item.into()), |path| read(OsStr::from_bytes(path)))?;
+            names.extend(
+                text.trim_ascii().split(|&byte| byte == b'\n').map(|name| name.trim_ascii().into()),
+            );
+        }
+        Ok(names)
     }
 
     pub fn grouping(self) -> Grouping {
@@ -175,13 +189,14 @@ impl Value<'_> {
 
     /// `1,4-6`
     pub fn ranges(self) -> Result<Vec<RangeInclusive<u64>>, String> {
-        let range = |part: &str| {
+        let range = |part: &Vec<u8>| {
+            let part = str::from_utf8(part).ok()?;
             let (first, last) = part.split_once('-').unwrap_or((part, part));
             Some(first.trim().parse().ok()?..=last.trim().parse().ok()?)
                 .filter(|range| !range.is_empty())
         };
-        self.text()
-            .split(',')
+        self.names()?
+            .iter()
             .map(range)
             .collect::<Option<_>>()
             .ok_or("expected numbers and ranges, such as 1,4-6".into())

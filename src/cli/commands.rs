@@ -1,13 +1,15 @@
 //! The four commands.
 
 use std::env;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
 use super::args::Args;
 use super::console::{Console, columns};
 use super::flags::Command;
-use super::output::encode;
+use super::output::{encode, random};
 use super::run::Run;
 use super::server::Server;
 use super::signals::Phase;
@@ -76,8 +78,21 @@ fn profile(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     if let Err(Failure::Other(message)) = concluded {
         console.say(&message);
     }
+    if run.watch.state().must_leave {
+        return if args.output.is_some() { Ok(()) } else { rescue(&served, console) };
+    }
     drop(collector);
     serve(&run, server, served)
+}
+
+/// Keeps a profile that was to be served, when the program has to leave instead.
+fn rescue(profile: &[u8], console: &Console) -> Result<(), Failure> {
+    let path =
+        env::temp_dir().join(format!("perf-gecko-{:016x}.json", random().map_err(Error::Write)?));
+    let file = File::options().write(true).create_new(true).mode(0o600).open(&path);
+    file.and_then(|mut file| file.write_all(profile)).map_err(Error::Write)?;
+    console.say(&format!("not serving; the profile is in {}", path.display()));
+    Ok(())
 }
 
 fn serve(run: &Run<'_>, server: Server, profile: Vec<u8>) -> Result<(), Failure> {
@@ -101,6 +116,9 @@ fn answer(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failu
         _ => (event.measures_cpu_time, true, true),
     };
     let choice = recording.choose(is_preferred).map_err(|error| run.explain(error))?;
+    if choice.events.is_empty() && args.command != Command::Report {
+        return Err(run.explain(recording.no_samples()));
+    }
     let terminal = terminal(run.is_on_terminal());
     let write = |produce: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>| {
         run.write(&mut |out| encode(out, run.gzip, produce).map(drop))

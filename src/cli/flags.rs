@@ -149,7 +149,7 @@ const SELECTION: &[Flag] = &[
         short: Some('c'),
         takes: Takes::Text("LIST"),
         summary: "Only samples taken under these thread names",
-        apply: |args, value| add(&mut args.settings.filter.comms, value.names()),
+        apply: |args, value| add(&mut args.settings.filter.comms, value.names()?),
         ..FLAG
     },
     Flag {

@@ -32,7 +32,12 @@ impl Destination {
             Ok(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
             Ok(metadata) if !metadata.is_file() => return Ok(Self::InPlace(path.into())),
             Ok(_) => OpenOptions::new().write(true).open(path).map(|_| true)?,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => false,
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && !path.as_os_str().as_encoded_bytes().ends_with(b"/") =>
+            {
+                false
+            }
             Err(error) => return Err(error),
         };
         let mut target = path.to_owned();

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::thread::{self, JoinHandle};
@@ -21,7 +22,8 @@ fn perf(subcommand: &str, recording: &Path) -> Command {
     let mut input = OsString::from("--input=");
     input.push(recording);
     let mut command = Command::new("perf");
-    command.arg(subcommand).arg(input).stdin(Stdio::null());
+    // Outside our process group, Ctrl-C cannot make its text end as if that were all.
+    command.arg(subcommand).arg(input).stdin(Stdio::null()).process_group(0);
     command
 }
 

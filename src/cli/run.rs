@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustix::process::{Resource, getrlimit};
+
 use super::Failure;
 use super::args::Args;
 use super::console::Console;
@@ -14,12 +16,12 @@ use super::output::{Destination, Produce};
 use super::signals::{Phase, Watch};
 use super::source::{Source, Stoppable};
 use crate::profile::{Collector, Store};
+use crate::script::{LARGE_CACHE, SMALL_CACHE};
 use crate::{Error, Reader};
 
 /// The thread that merges does about a quarter of the work, so more lexers would wait for it.
 const USEFUL_JOBS: usize = 4;
 
-/// Each thread reserves address space for its own heap, which `ulimit -v` counts.
 const MOST_JOBS: usize = 8;
 
 /// A command whose input has been read.
@@ -48,14 +50,15 @@ impl<'a> Run<'a> {
                 .is_some_and(|path| path.extension().is_some_and(|end| end == "gz"));
         let destination = destination(args, gzip)?;
         let Source { file, size, perf } = Source::open(args.input.as_deref())?;
-        let (watch, stopped) = Watch::start(size.is_none(), Arc::clone(console))
+        let (watch, stopped) = Watch::start(size.is_none() && perf.is_none(), Arc::clone(console))
             .map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
         console.start_progress(size);
 
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let jobs = args.jobs.unwrap_or_else(|| cores().min(USEFUL_JOBS)).min(MOST_JOBS);
-        let mut reader =
-            Reader::with_jobs(Stoppable { file, stopped, console: Arc::clone(console) }, jobs)?;
+        let jobs = jobs(args);
+        let input = Stoppable { file, stopped, console: Arc::clone(console) };
+        let cache_size =
+            if args.settings.max_samples.is_some() { SMALL_CACHE } else { LARGE_CACHE };
+        let mut reader = Reader::with_jobs(input, jobs, cache_size)?;
         let mut collector = Collector::new(args.settings.clone(), store);
         while let Some(record) = reader.next_record()? {
             collector.push(&record);
@@ -66,8 +69,8 @@ impl<'a> Run<'a> {
 
         let problems = reader.problems();
         let (mut warnings, gave_up) = (problems.warnings(), problems.gave_up());
-        // After a signal, perf's failure is no news, and it may still be running.
-        if let Some(perf) = perf.filter(|_| gave_up.is_none() && !watch.state().was_signalled) {
+        // If the reading ended early, perf is still running.
+        if let Some(perf) = perf.filter(|_| gave_up.is_none() && !watch.state().was_stopped()) {
             warnings.extend(perf.finish()?);
         }
         if args.strict && problems.skipped_something() {
@@ -105,6 +108,14 @@ impl<'a> Run<'a> {
         self.warnings.iter().chain(warnings).for_each(|warning| self.console.warn(warning));
         self.gave_up.clone().map_or(Ok(()), |message| Err(Failure::Other(message)))
     }
+}
+
+fn jobs(args: &Args) -> usize {
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    // Each thread reserves address space for a heap of its own, which `ulimit -v` counts.
+    let affordable =
+        getrlimit(Resource::As).current.map_or(MOST_JOBS, |bytes| (bytes / 500_000_000) as usize);
+    args.jobs.unwrap_or_else(|| cores().min(USEFUL_JOBS)).min(affordable).clamp(1, MOST_JOBS)
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Failure {

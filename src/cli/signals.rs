@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
@@ -31,7 +31,8 @@ pub struct State {
     pub phase: Phase,
     /// An output that is not whole yet, to be removed if the program is ended.
     pub unfinished: Option<PathBuf>,
-    pub was_signalled: bool,
+    /// Whether the program was asked to leave, and not only to stop reading.
+    pub must_leave: bool,
     is_live: bool,
     stopped_at: Option<Instant>,
     /// Dropping it wakes a read that waits.
@@ -49,7 +50,7 @@ impl Watch {
         let state = State {
             phase,
             unfinished: None,
-            was_signalled: false,
+            must_leave: false,
             is_live,
             stopped_at: None,
             stop: Some(stop),
@@ -57,7 +58,7 @@ impl Watch {
         let watch = Self(Arc::new(Mutex::new(state)));
 
         let mut signals = Signals::new(
-            [SIGINT, SIGTERM].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)),
+            [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)),
         )?;
         let watcher = watch.clone();
         let listen =
@@ -72,8 +73,16 @@ impl Watch {
 }
 
 impl State {
+    pub fn was_stopped(&self) -> bool {
+        self.stop.is_none()
+    }
+
     fn receive(&mut self, signal: i32, console: &Console) {
-        self.was_signalled = true;
+        // The write that went over `ulimit -f` fails by itself, with a cause to name.
+        if signal == SIGXFSZ {
+            return;
+        }
+        self.must_leave |= signal != SIGINT;
         let is_insisting = self.stopped_at.is_some_and(|at| at.elapsed() > ECHO);
         match self.phase {
             Phase::Serving => std::process::exit(0),

@@ -1,6 +1,7 @@
 //! The link into the viewer, and how it gets to a browser.
 
 use std::env;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::str::FromStr;
 
@@ -91,7 +92,7 @@ fn start(browser: &str, link: &str) -> bool {
     command.args(arguments.iter().map(|argument| argument.replace("%s", link)));
     command.args((!browser.contains("%s")).then_some(link));
     // In a group of its own, the browser outlives the Ctrl-C that ends the server.
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
 }
 

@@ -105,6 +105,13 @@ impl Recording {
                 counts.estimated_waits.first_line
             ));
         }
+        if self.threads.has_pools() {
+            advice.push(
+                "there were too many threads to keep apart, so later ones are pooled by name, without \
+                 their waits and intervals. `--comms`, `--pid` or `--time` leaves fewer"
+                    .into(),
+            );
+        }
         let backwards = counts.steps_back_in_time;
         if backwards.count > counts.samples / 4 && self.span.is_some_and(|(first, _)| first == 0) {
             advice.push(format!(

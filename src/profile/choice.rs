@@ -28,7 +28,10 @@ impl Recording {
         all.sort_by_key(|(_, event)| {
             (Reverse(prefer(event)), event.is_wait_time, Reverse(event.tally.count))
         });
-        let Some(&(_, best)) = all.first() else { return self.without_samples() };
+        let Some(&(_, best)) = all.first() else {
+            let has_waits = self.counts.scheduler_waits > 0 && self.settings.event.is_none();
+            return if has_waits { Ok(Choice::default()) } else { Err(self.no_samples()) };
+        };
 
         let select = |test: &dyn Fn(&Event) -> bool| -> Vec<EventId> {
             all.iter().filter(|(_, event)| test(event)).map(|&(id, _)| id).collect()
@@ -69,18 +72,15 @@ impl Recording {
         Ok(Choice { events, is_chosen })
     }
 
-    fn without_samples(&self) -> Result<Choice, Error> {
-        if self.counts.scheduler_waits > 0 && self.settings.event.is_none() {
-            return Ok(Choice::default());
-        }
-        Err(Error::NoSamples(match self.rejected.count {
+    pub fn no_samples(&self) -> Error {
+        Error::NoSamples(match self.rejected.count {
             0 => "no samples in the input. Expected the output of `perf script -F +pid`".into(),
             count => format!(
                 "the filters leave no samples. The input has {}, with {}",
                 plural(count, "sample"),
                 self.rejected.describe(&self.settings.filter)
             ),
-        }))
+        })
     }
 
     /// Names the other events that pass `include` and says their `fate`, if there are any.

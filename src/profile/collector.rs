@@ -14,7 +14,10 @@ use crate::symbols::{Category, IdleRole, safe_name};
 const FALSE_TIME: u64 = (u64::MAX << 32) / 1000 * 1000;
 
 /// Unused stacks are not looked for while there are fewer than this.
-const STACKS_FLOOR: usize = 1 << 16;
+const STACKS_FLOOR: usize = 1 << 14;
+
+/// A probe that was entered this often without a return has no return probe.
+const PATIENCE_FOR_RETURN: u64 = 10_000;
 
 /// One sample of one event.
 #[derive(Clone, Copy)]
@@ -48,6 +51,9 @@ pub enum Notice {
 
 /// Keeps what it needs of a recording.
 pub trait Store {
+    /// How many threads it keeps apart, so that endless new processes need no more memory.
+    fn thread_limit(&self) -> usize;
+
     fn sample(&mut self, recording: &Recording, seen: Observation, comm: &[u8], fields: Fields<'_>);
 
     /// A sample of a hardware trace, on the stack that it left.
@@ -151,7 +157,8 @@ impl<S: Store> Collector<S> {
         if filter.is_empty() {
             return (true, true);
         }
-        let pid = Some(self.recording.threads.process(thread).pid).filter(|_| stamp.tid.is_some());
+        let threads = &self.recording.threads;
+        let pid = threads.get(thread).has_pid.then(|| threads.process(thread).pid);
         let source = filter.admits_source(Stamp { pid: stamp.pid.or(pid), ..stamp }, comm);
         (source, source && filter.admits_time(stamp.time))
     }
@@ -184,10 +191,13 @@ impl<S: Store> Collector<S> {
 
         if is_wanted {
             self.count(id, sample, real_time);
+            self.recording.threads.note_sample(thread, self.store.thread_limit());
         } else {
             self.recording.rejected.add(stamp, sample.comm);
         }
-        if let Some(branch) = sample.branch.filter(|_| !self.recording.settings.plain) {
+        if let Some(branch) = sample.branch.filter(|_| {
+            !self.recording.settings.plain && !self.recording.threads.get(thread).is_pool()
+        }) {
             return self.branch(thread, seen, sample, branch, is_wanted);
         }
         if is_wanted || (is_wanted_source && layout == Layout::Switch) {
@@ -267,6 +277,10 @@ impl<S: Store> Collector<S> {
             let syscall = is_raw.then(|| event.columns.integer(fields, "NR")).flatten();
             let half = Marker { seen, fields, exit: None, syscall };
             let mut emit = |marker: Marker<'_>| store.marker(recording, marker);
+            let is_lonely = event.partner.is_none() && event.tally.count > PATIENCE_FOR_RETURN;
+            if is_lonely || recording.threads.get(thread).is_pool() {
+                return emit(half);
+            }
             activities[thread.index()].calls.observe(half, event.pairing, event.partner, &mut emit);
         }
     }

@@ -219,6 +219,11 @@ impl Rows {
 }
 
 impl Store for Rows {
+    fn thread_limit(&self) -> usize {
+        // With more tracks than samples, most would be empty.
+        self.limit.map_or(usize::MAX, |limit| limit.max(4096))
+    }
+
     fn sample(&mut self, recording: &Recording, seen: Observation, _: &[u8], _: Fields<'_>) {
         self.add_row(recording, seen);
     }

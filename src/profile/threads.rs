@@ -12,6 +12,12 @@ index_type!(ProcessId);
 /// belongs to a new thread.
 const AFTERLIFE: u64 = 1_000_000_000;
 
+/// Far above what perf or simpleperf print. Each child gets a copy of its parent's name.
+const NAME_LIMIT: usize = 256;
+
+/// Pools for further names would make memory grow again.
+const POOL_LIMIT: usize = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Identity {
     Task(i32),
@@ -21,6 +27,8 @@ pub enum Identity {
     Exited(Option<i32>),
     /// Without ids, only the name tells threads apart.
     Named(usize),
+    /// Not a thread: all of one name that came after there were too many.
+    Pool(usize),
     /// Not a thread: all that ran on one CPU.
     Cpu(Option<u32>),
 }
@@ -29,7 +37,8 @@ pub struct Thread {
     pub identity: Identity,
     pub process: ProcessId,
     /// Whether the process was printed, or is merely assumed to be the thread's own.
-    has_pid: bool,
+    pub has_pid: bool,
+    is_sampled: bool,
     comm: Vec<u8>,
     /// The latest time at which it had that name.
     named_at: u64,
@@ -54,6 +63,10 @@ pub struct Threads {
     current_threads: HashMap<Identity, ThreadId>,
     current_processes: HashMap<i32, ProcessId>,
     idless_names: Texts,
+    pool_names: Texts,
+    sampled_count: usize,
+    /// Whether new threads go to pools.
+    is_full: bool,
     has_idle_task: bool,
 }
 
@@ -63,9 +76,13 @@ impl Thread {
             Identity::Task(tid) => tid,
             Identity::Idle(_) => 0,
             Identity::Exited(_) | Identity::Cpu(None) => -1,
-            Identity::Named(number) => number as i32 + 1,
+            Identity::Named(number) | Identity::Pool(number) => number as i32 + 1,
             Identity::Cpu(Some(cpu)) => cpu as i32,
         }
+    }
+
+    pub fn is_pool(&self) -> bool {
+        matches!(self.identity, Identity::Pool(_))
     }
 
     pub fn comm(&self) -> &[u8] {
@@ -87,6 +104,7 @@ impl Thread {
     }
 
     fn rename(&mut self, comm: &[u8], time: u64) {
+        let comm = &comm[..comm.len().min(NAME_LIMIT)];
         let is_later = time >= self.named_at;
         if self.comm != comm {
             let is_better = match (is_real_name(comm), is_real_name(&self.comm)) {
@@ -110,6 +128,14 @@ impl Thread {
         self.died.is_some_and(|died| {
             time > died && (is_renamed() || time.saturating_sub(self.last_seen) > AFTERLIFE)
         })
+    }
+}
+
+/// `pool-1-thread-12` without its `12`.
+pub fn stem(name: &str) -> &str {
+    match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "" => name,
+        stem => stem,
     }
 }
 
@@ -137,6 +163,7 @@ impl Threads {
         match self.get(process.first).identity {
             Identity::Idle(_) => "swapper".into(),
             Identity::Cpu(_) => "CPUs".into(),
+            Identity::Pool(_) => "later threads".into(),
             _ => self.get(process.main.unwrap_or(process.first)).name(),
         }
     }
@@ -170,6 +197,10 @@ impl Threads {
             let has_moved = thread.has_pid && pid.is_some_and(|pid| pid != self.process(id).pid);
             !has_moved && !thread.is_succeeded_by(comm, time)
         });
+        if known.is_none() && self.is_full && matches!(identity, Identity::Task(_)) {
+            self.current_threads.remove(&identity);
+            return self.pool(comm);
+        }
         let id = known.unwrap_or_else(|| self.create(identity, pid, time));
         if pid.is_some() && !self.get(id).has_pid {
             self.join_process(id, pid);
@@ -178,6 +209,33 @@ impl Threads {
         thread.rename(comm, time);
         thread.first_seen = thread.first_seen.min(time);
         thread.last_seen = thread.last_seen.max(time);
+        id
+    }
+
+    /// Once `limit` threads have samples, later ones are pooled by name.
+    pub fn note_sample(&mut self, thread: ThreadId, limit: usize) {
+        if !std::mem::replace(&mut self.threads[thread.index()].is_sampled, true) {
+            self.sampled_count += 1;
+            self.is_full = self.sampled_count >= limit;
+        }
+    }
+
+    pub fn has_pools(&self) -> bool {
+        self.pool_names.len() > 0
+    }
+
+    fn pool(&mut self, comm: &[u8]) -> ThreadId {
+        let name = format!("{}*", stem(&String::from_utf8_lossy(comm)));
+        let has_room =
+            self.pool_names.len() < POOL_LIMIT || self.pool_names.find(name.as_bytes()).is_some();
+        let name = if has_room { name.as_bytes() } else { b"*" };
+        let identity = Identity::Pool(self.pool_names.intern(name));
+        let id = self
+            .current_threads
+            .get(&identity)
+            .copied()
+            .unwrap_or_else(|| self.create(identity, None, 0));
+        self.threads[id.index()].rename(name, 0);
         id
     }
 
@@ -191,7 +249,8 @@ impl Threads {
 
     /// `time` is `None` for the records that perf makes up for threads that were already there.
     pub fn fork(&mut self, pid: i32, tid: i32, parent_tid: i32, time: Option<u64>) {
-        if tid <= 0 {
+        if tid <= 0 || self.is_full {
+            self.current_threads.remove(&Identity::Task(tid));
             return;
         }
         // In unsorted text, a thread's samples can come before its FORK.
@@ -208,7 +267,8 @@ impl Threads {
     }
 
     pub fn exit(&mut self, thread: ThreadId, time: u64) {
-        self.threads[thread.index()].died = Some(time);
+        let thread = &mut self.threads[thread.index()];
+        thread.died = Some(time).filter(|_| !thread.is_pool());
     }
 
     fn create(&mut self, identity: Identity, pid: Option<i32>, time: u64) -> ThreadId {
@@ -219,6 +279,7 @@ impl Threads {
             identity,
             process: ProcessId::default(),
             has_pid: false,
+            is_sampled: false,
             comm: Vec::new(),
             named_at: 0,
             first_seen: time,
@@ -236,6 +297,7 @@ impl Threads {
         let (pid, is_main) = match thread.identity {
             Identity::Idle(_) => (0, false),
             Identity::Cpu(_) => (i32::MAX, false),
+            Identity::Pool(_) => (i32::MAX - 1, false),
             Identity::Exited(_) => (printed_pid.unwrap_or(-1), false),
             _ => (
                 printed_pid.unwrap_or(thread.tid()),

@@ -12,7 +12,8 @@ use crate::text::{duration, plural, some_of};
 
 /// Without `--top`, so that the whole fits a screen.
 const FUNCTIONS_SHOWN: usize = 8;
-const OTHERS_SHOWN: usize = 4;
+const CALLERS_SHOWN: usize = 5;
+const OTHERS_SHOWN: usize = 3;
 
 struct Screen<'a, W> {
     summary: &'a Summary<'a>,
@@ -40,7 +41,7 @@ pub fn write_screen(
     // Without call chains, the second table would repeat the first.
     if ranked.iter().any(|function| function.total != function.own) {
         ranked.sort_by_key(|function| Reverse(function.total));
-        ranked.truncate(functions);
+        ranked.truncate(top.unwrap_or(CALLERS_SHOWN));
         screen.functions("Functions by total", &ranked, |function| function.total)?;
         screen.hottest_path()?;
     }
@@ -122,10 +123,9 @@ impl<W: Write> Screen<'_, W> {
             let counts = others.iter().map(|event| format!("{} {}", event.samples, event.name));
             self.wrapped("Other events:", counts.collect(), ",", 3)?;
         }
-        let shares = summary
-            .categories
-            .iter()
-            .map(|share| format!("{} {}", share.name, self.percent(share.weight)));
+        let visible =
+            summary.categories.iter().filter(|share| self.share(share.weight) >= 0.000_05);
+        let shares = visible.map(|share| format!("{} {}", share.name, self.percent(share.weight)));
         self.wrapped("Categories:", shares.collect(), ",", 3)
     }
 
@@ -197,7 +197,7 @@ impl<W: Write> Screen<'_, W> {
                 name if run.len() == 1 => name,
                 name => format!("{name} ×{}", run.len()),
             });
-        self.wrapped(" ", steps.collect(), " >", 4)
+        self.wrapped(" ", steps.collect(), " >", 3)
     }
 
     fn waits(&mut self, top: usize) -> io::Result<()> {

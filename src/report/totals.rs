@@ -76,6 +76,10 @@ impl Totals {
 }
 
 impl Store for Totals {
+    fn thread_limit(&self) -> usize {
+        100_000
+    }
+
     fn sample(
         &mut self,
         recording: &Recording,

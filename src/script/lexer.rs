@@ -250,10 +250,8 @@ impl Locations for Cache<'_> {
 }
 
 impl Lexer {
-    /// One of `count` lexers, which share a fixed amount of memory.
-    pub fn new(number: usize, count: usize) -> Self {
-        const ALL_CACHES: usize = 24 << 20;
-        Self { number, budget: ALL_CACHES / count, seen: Texts::default(), successors: Vec::new() }
+    pub fn new(number: usize, budget: usize) -> Self {
+        Self { number, budget, seen: Texts::default(), successors: Vec::new() }
     }
 
     pub fn lex(&mut self, batch: &mut Batch) {

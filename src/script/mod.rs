@@ -21,6 +21,6 @@ pub use grammar::payload::{Layout, Value};
 pub use grammar::side_band::SideBand;
 pub use grammar::tail::{Branch, BranchKind};
 pub use problems::Problems;
-pub use reader::Reader;
+pub use reader::{LARGE_CACHE, Reader, SMALL_CACHE};
 pub use record::{Content, Frame, Record, Sample};
 pub use sites::{NameId, Names, Site};

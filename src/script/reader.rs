@@ -18,8 +18,11 @@ use crate::input::{Blocks, Ending, NOISE_LIMIT};
 /// on by itself would cost more than parsing it.
 const PATIENCE: Duration = Duration::from_millis(100);
 
-/// The table of names is not tidied while it is smaller than this.
-const NAMES_FLOOR: usize = 8 << 20;
+/// Bytes of frame lines that all lexers together remember: enough for a large program's.
+pub const LARGE_CACHE: usize = 24 << 20;
+
+/// For when memory is to stay flat from early on: enough for the hot ones.
+pub const SMALL_CACHE: usize = 2 << 20;
 
 enum Source<R> {
     Inline(Box<(Blocks<R>, Lexer)>),
@@ -49,6 +52,7 @@ pub struct Reader<R> {
     lines_before_batch: u64,
     /// For each lexer, the sites behind its numbers.
     sites: Vec<Vec<Site>>,
+    /// Past this size, names that no lexer remembers are dropped.
     names_limit: usize,
     assembler: Assembler,
     /// The start of a line that one of perf's messages broke off.
@@ -60,34 +64,35 @@ pub struct Reader<R> {
 impl<R: Read> Reader<R> {
     /// Looks at the start of `input`, and fails if that is plainly not text from perf.
     pub fn new(input: R) -> Result<Self, Error> {
-        Self::inline(input, Duration::ZERO)
+        Self::inline(input, Duration::ZERO, LARGE_CACHE)
     }
 
     /// A reader that lexes on `jobs` threads.
-    pub(crate) fn with_jobs(input: R, jobs: usize) -> Result<Self, Error>
+    pub(crate) fn with_jobs(input: R, jobs: usize, cache_size: usize) -> Result<Self, Error>
     where
         R: Send + 'static,
     {
         if jobs <= 1 {
-            return Self::inline(input, PATIENCE);
+            return Self::inline(input, PATIENCE, cache_size);
         }
-        let workers = Workers::start(Blocks::new(input, PATIENCE)?, jobs).map_err(Error::Read)?;
-        Ok(Self::from_source(Source::Workers(workers), jobs))
+        let workers =
+            Workers::start(Blocks::new(input, PATIENCE)?, jobs, cache_size).map_err(Error::Read)?;
+        Ok(Self::from_source(Source::Workers(workers), jobs, cache_size))
     }
 
-    fn inline(input: R, patience: Duration) -> Result<Self, Error> {
-        let source = Box::new((Blocks::new(input, patience)?, Lexer::new(0, 1)));
-        Ok(Self::from_source(Source::Inline(source), 1))
+    fn inline(input: R, patience: Duration, cache_size: usize) -> Result<Self, Error> {
+        let source = Box::new((Blocks::new(input, patience)?, Lexer::new(0, cache_size)));
+        Ok(Self::from_source(Source::Inline(source), 1, cache_size))
     }
 
-    fn from_source(source: Source<R>, lexers: usize) -> Self {
+    fn from_source(source: Source<R>, lexers: usize, cache_size: usize) -> Self {
         Self {
             source,
             batch: Batch::default(),
             cursor: 0,
             lines_before_batch: 0,
             sites: vec![Vec::new(); lexers],
-            names_limit: NAMES_FLOOR,
+            names_limit: cache_size / 2,
             assembler: Assembler::default(),
             torn: Vec::new(),
             has_last_line: false,
@@ -175,7 +180,7 @@ impl<R: Read> Reader<R> {
         sites.extend(new_locations.map(|new| names.site(new.get(block.text()), new.shape)));
         if names.size() > self.names_limit {
             names.retain(self.sites.iter_mut().flatten().chain(open.sites_mut()));
-            self.names_limit = NAMES_FLOOR.max(names.size() * 2);
+            self.names_limit = self.names_limit.max(names.size() * 2);
         }
         if block.clipped > 0 {
             problems.long_lines.add(self.lines_before_batch + 1, b"");

@@ -31,14 +31,19 @@ type Input<R> = Mutex<Option<(Blocks<R>, Sender<usize>)>>;
 
 impl Workers {
     /// The threads are never joined: one may be stuck in a read that nobody needs any more.
-    pub fn start<R: Read + Send + 'static>(blocks: Blocks<R>, count: usize) -> io::Result<Self> {
+    pub fn start<R: Read + Send + 'static>(
+        blocks: Blocks<R>,
+        count: usize,
+        cache_size: usize,
+    ) -> io::Result<Self> {
         let (turn_taken, order) = channel();
         let input = Arc::new(Mutex::new(Some((blocks, turn_taken))));
         let mut lanes = Vec::new();
         for number in 0..count {
             let ((done, lexed), (spent, free)) = (channel(), channel());
             let input = Arc::clone(&input);
-            let work = move || work(&input, number, Lexer::new(number, count), &free, &done);
+            let work =
+                move || work(&input, number, Lexer::new(number, cache_size / count), &free, &done);
             match thread::Builder::new().name("lexer".into()).spawn(work) {
                 Ok(_) => lanes.push(Lane { lexed, spent }),
                 Err(error) if lanes.is_empty() => return Err(error),
@@ -101,7 +106,8 @@ mod tests {
             }
         }
         let input = io::repeat(b'\n').take(1 << 20).chain(Panics);
-        let mut workers = Workers::start(Blocks::new(input, Duration::ZERO).unwrap(), 3).unwrap();
+        let mut workers =
+            Workers::start(Blocks::new(input, Duration::ZERO).unwrap(), 3, 0).unwrap();
         let mut batch = Batch::default();
         let error = std::iter::repeat_with(|| workers.next(&mut batch)).find_map(Result::err);
         assert!(error.unwrap().to_string().contains("thread failed"));

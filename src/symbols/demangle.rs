@@ -3,9 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-/// Back-references let a short name stand for gigabytes. Past this it stays mangled.
-const DEMANGLED_LIMIT: usize = 16 << 10;
-
 pub fn tidy(symbol: &str) -> Cow<'_, str> {
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
         return finish_rust(symbol);
@@ -18,27 +15,36 @@ pub fn tidy(symbol: &str) -> Cow<'_, str> {
     }
 }
 
-#[derive(Default)]
-struct Bounded(String);
+/// Back-references let a short name stand for gigabytes. One that grows too much stays mangled.
+struct Bounded {
+    text: String,
+    limit: usize,
+}
+
+impl Bounded {
+    fn for_name(mangled: &str) -> Self {
+        Self { text: String::new(), limit: (mangled.len() * 16).clamp(512, 16 << 10) }
+    }
+}
 
 impl Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > DEMANGLED_LIMIT { Err(fmt::Error) } else { Ok(()) }
+        self.text.push_str(text);
+        if self.text.len() > self.limit { Err(fmt::Error) } else { Ok(()) }
     }
 }
 
 fn rust(mangled: &str) -> Option<String> {
-    let mut name = Bounded::default();
+    let mut name = Bounded::for_name(mangled);
     write!(name, "{:#}", rustc_demangle::try_demangle(mangled).ok()?).ok()?;
-    Some(name.0)
+    Some(name.text)
 }
 
 fn cpp(mangled: &str) -> Option<String> {
-    let mut name = Bounded::default();
+    let mut name = Bounded::for_name(mangled);
     let symbol = cpp_demangle::Symbol::new(mangled).ok()?;
     symbol.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new()).ok()?;
-    Some(name.0)
+    Some(name.text)
 }
 
 /// Completes what perf's own Rust demanglers leave undone.

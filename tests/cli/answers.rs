@@ -173,3 +173,10 @@ fn filters_select_as_in_perf_script() {
             .says("pids 1, 3, 4; times 100.000000 to 100.003000");
     }
 }
+
+#[test]
+fn a_pid_is_not_guessed_from_a_tid() {
+    run(&["report", "--pid", "7"], tick("app 7", 0, "main"))
+        .fails(1)
+        .says("no pids (add `-F +pid`)");
+}

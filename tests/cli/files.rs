@@ -40,6 +40,7 @@ fn a_file_is_replaced_only_by_a_whole_profile() {
         (0o600, 1)
     );
     run_in(folder.path(), &["out.json", "-o", "./out.json"], b"").fails(2).says("is the input");
+    run_in(folder.path(), &["-o", "missing/"], b"").fails(1).says("cannot write missing/");
     run_in(folder.path(), &["-o", "no/such.json"], &input).fails(1).says("no/such.json");
 }
 

@@ -77,6 +77,7 @@ fn wrong_usage_exits_with_2() {
         (&["--tracks", "x"], "thread, name, process, cpu"),
         (&["--cpu", "3-1"], "ranges"),
         (&["--time", "10%/2"], "START,END"),
+        (&["--time", "1,3 2,4"], "overlap"),
         (&["--json"], "only for report and callers"),
         (&["--port", "1"], "need --open"),
         (&["--open", "--viewer", "https://a\r\nb"], "expected a URL"),

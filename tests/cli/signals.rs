@@ -20,8 +20,8 @@ pub fn send(child: &Child, signal: Signal) {
 
 impl Live {
     /// Has read three samples, and waits for more.
-    fn start(jobs: &str) -> Self {
-        let mut child = command(&["-j", jobs]).spawn().unwrap();
+    fn start(args: &[&str]) -> Self {
+        let mut child = command(args).spawn().unwrap();
         let (mut stdin, stderr) =
             (child.stdin.take().unwrap(), BufReader::new(child.stderr.take().unwrap()));
         stdin
@@ -49,7 +49,7 @@ fn sample_count(child: Child) -> usize {
 #[test]
 fn the_first_ctrl_c_lets_perf_drain() {
     for jobs in ["1", "2"] {
-        let mut live = Live::start(jobs);
+        let mut live = Live::start(&["-j", jobs]);
         assert!(live.signal(Signal::INT).contains("waiting for perf"));
         live.stdin.write_all(tick("app 1/1", 3000, "main").as_bytes()).unwrap();
         drop(live.stdin);
@@ -61,7 +61,7 @@ fn the_first_ctrl_c_lets_perf_drain() {
 fn a_second_one_or_another_signal_writes_at_once() {
     for jobs in ["1", "2"] {
         for signals in [&[Signal::INT, Signal::INT][..], &[Signal::TERM]] {
-            let mut live = Live::start(jobs);
+            let mut live = Live::start(&["-j", jobs]);
             let said: Vec<_> = signals.iter().map(|&signal| live.signal(signal)).collect();
             assert!(said.last().unwrap().contains("what has been read so far"));
             assert_eq!(sample_count(live.child), 3);
@@ -75,7 +75,7 @@ fn a_hang_up_writes_at_once_except_under_nohup() {
     let ignored = status
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    let mut live = Live::start("2");
+    let mut live = Live::start(&[]);
     send(&live.child, Signal::HUP);
     if ignored.is_some_and(|mask| mask & 1 == 1) {
         live.stdin.write_all(tick("app 1/1", 3000, "main").as_bytes()).unwrap();
@@ -84,4 +84,17 @@ fn a_hang_up_writes_at_once_except_under_nohup() {
     } else {
         assert_eq!(sample_count(live.child), 3);
     }
+}
+
+#[test]
+fn told_to_leave_it_saves_the_profile_instead_of_serving_it() {
+    let mut live = Live::start(&["--open", "-q"]);
+    let said = live.signal(Signal::TERM);
+    let path = said.trim_end().split_once("the profile is in ").unwrap().1;
+    assert!(live.child.wait().unwrap().success());
+    assert_eq!(
+        crate::profile::Profile::parse(&std::fs::read_to_string(path).unwrap()).samples().count(),
+        3
+    );
+    std::fs::remove_file(path).unwrap();
 }

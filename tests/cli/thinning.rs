@@ -71,3 +71,18 @@ fn thinned_waits_still_add_up() {
     assert!(waits.len() <= 1000 && waits.last().unwrap().length == Some(400.0));
     assert_near(profile.threads[0].count_ending("[blocked]") as f64, 900.0, 2.0);
 }
+
+#[test]
+fn endless_new_processes_are_pooled() {
+    let input: String =
+        (1..=20_000).map(|pid| tick(&format!("cc{pid} {pid}/{pid}"), pid * 1000, "main")).collect();
+    let profile = run(&["--max-samples", "1000"], &input).says("pooled by name").profile();
+    assert_eq!(
+        (profile.threads.len(), profile.thread("cc*").cpu_us()),
+        (4097, (20_000 - 4096) * 1000)
+    );
+
+    let plain = convert(&["--max-samples", "1000", "--plain"], &input);
+    assert!(plain.threads.iter().all(|thread| !thread.rows.is_empty()));
+    assert_near(plain.threads.iter().map(|thread| thread.cpu_us() as f64).sum(), 20e6, 1e6);
+}

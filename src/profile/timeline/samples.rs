@@ -44,16 +44,17 @@ impl<'a> Timeline<'a> {
     pub fn samples(&self, track: &Track) -> Vec<SampleRow> {
         let plain = self.recording.settings.plain;
         let mut rows = Vec::new();
+        if let Shows::Series(members) = &track.shows {
+            members
+                .iter()
+                .for_each(|&index| self.add_series(&self.rows.series[index], false, &mut rows));
+        }
         for lane in self.lanes(track) {
             let first = rows.len();
-            for series in self.series(lane) {
-                let is_shown = match track.shows {
-                    Shows::Threads => self.choice.has(series.event),
-                    Shows::Event(event) => series.event == event,
-                    Shows::Waits => false,
-                };
-                if is_shown && (plain || !self.recording.events.get(series.event).is_wait_time) {
-                    self.add_series(series, track.shows == Shows::Threads, &mut rows);
+            for series in self.series(lane).filter(|_| track.shows == Shows::Threads) {
+                let is_sample = plain || !self.recording.events.get(series.event).is_wait_time;
+                if self.choice.has(series.event) && is_sample {
+                    self.add_series(series, true, &mut rows);
                 }
             }
             let waits_track = if self.waits_join_samples() { Shows::Threads } else { Shows::Waits };
@@ -70,6 +71,9 @@ impl<'a> Timeline<'a> {
         let is_trace = event.tally.is_trace;
         let has_exact_time = is_trace || (event.is_clock && event.tally.periods.is_some());
         let claims_cpu = claims_cpu && (event.measures_cpu_time || is_trace);
+        // Without made-up rows, those that stay must also stand for threads that have none left.
+        let is_thinned = self.family(event).is_some_and(|family| family.samples.bar > 0);
+        let is_share = self.recording.settings.plain && is_thinned;
         let mut previous = None;
         // Cycles are no time, but a sample stands for an interval, or for less in a burst.
         let mut cpu_time = |time: u64, period: u64, count: u32| {
@@ -77,6 +81,7 @@ impl<'a> Timeline<'a> {
             let nominal = self.recorded_interval.unwrap_or(0).saturating_mul(count.into());
             match gap {
                 _ if !claims_cpu => 0,
+                _ if is_share => self.interval,
                 _ if has_exact_time => period,
                 Some(gap) if gap < nominal / 2 => gap,
                 _ => nominal,
@@ -96,16 +101,10 @@ impl<'a> Timeline<'a> {
             });
         }
         // The CPU time of samples that were thinned away after the last one that stayed.
-        if series.remainder.count > 0 && claims_cpu && !is_idle {
+        if series.remainder.count > 0 && claims_cpu && !is_idle && !is_share {
             let time = self.place(event, series.last_time);
             let cpu_time = cpu_time(time, series.remainder.period, series.remainder.count);
-            match rows.last_mut().filter(|_| !series.rows.is_empty()) {
-                Some(last) if self.recording.settings.plain => {
-                    last.cpu_time = last.cpu_time.saturating_add(cpu_time)
-                }
-                None if self.recording.settings.plain => {}
-                _ => rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(time) }),
-            }
+            rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(time) });
         }
     }
 

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::Timeline;
 use crate::profile::rows::{Lane, Series};
+use crate::profile::threads::stem;
 use crate::profile::{EventId, StackId, ThreadId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,12 +20,12 @@ pub enum Grouping {
     Cpu,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Shows {
     /// The chosen event's samples, and all markers.
     Threads,
-    /// The call tree of another event.
-    Event(EventId),
+    /// The call tree of another event: these series.
+    Series(Vec<usize>),
     /// Wait samples, where the chosen event's samples do not stand for time.
     Waits,
 }
@@ -48,14 +49,6 @@ pub struct Track {
 enum GroupKey {
     Number(usize),
     Stem(String),
-}
-
-/// `pool-1-thread-12` without its `-12`.
-pub fn stem(name: &str) -> &str {
-    match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
-        "" => name,
-        stem => stem,
-    }
 }
 
 impl<'a> Timeline<'a> {
@@ -92,7 +85,8 @@ impl<'a> Timeline<'a> {
 
     fn has_content(&self, lane: &'a Lane) -> bool {
         let is_visible = |series: &Series| {
-            let keeps_cpu_time = self.choice.has(series.event)
+            let keeps_cpu_time = !self.recording.settings.plain
+                && self.choice.has(series.event)
                 && self.recording.events.get(series.event).measures_cpu_time;
             keeps_cpu_time || !series.rows.is_empty() || series.has_markers()
         };
@@ -158,14 +152,14 @@ impl<'a> Timeline<'a> {
         if self.recording.settings.plain {
             return Vec::new();
         }
-        let mut members = BTreeMap::<EventId, Vec<ThreadId>>::new();
-        for (&thread, lane) in track.threads.iter().zip(self.lanes(track)) {
-            for series in self.series(lane).filter(|series| !self.choice.has(series.event)) {
-                let event = self.recording.events.get(series.event);
-                let has_stacks = series.rows.iter().any(|row| row.stack != StackId::EMPTY);
-                if has_stacks && event.tally.has_frames && !event.is_wait_time {
-                    members.entry(series.event).or_default().push(thread);
-                }
+        let mut members = BTreeMap::<EventId, Vec<usize>>::new();
+        for &index in self.lanes(track).flat_map(|lane| &lane.series) {
+            let series = &self.rows.series[index];
+            let event = self.recording.events.get(series.event);
+            let is_other =
+                !self.choice.has(series.event) && event.tally.has_frames && !event.is_wait_time;
+            if is_other && series.rows.iter().any(|row| row.stack != StackId::EMPTY) {
+                members.entry(series.event).or_default().push(index);
             }
         }
         let extra = |title: &str, shows, threads| Track {
@@ -176,8 +170,8 @@ impl<'a> Timeline<'a> {
             threads,
             ..*track
         };
-        let events = members.into_iter().map(|(event, threads)| {
-            extra(self.recording.events.get(event).title(), Shows::Event(event), threads)
+        let events = members.into_iter().map(|(event, series)| {
+            extra(self.recording.events.get(event).title(), Shows::Series(series), Vec::new())
         });
         let has_waits = self.lanes(track).any(|lane| self.waits(lane).next().is_some());
         let waits = has_waits && !self.waits_join_samples();
