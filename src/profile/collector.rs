@@ -200,12 +200,16 @@ impl<S: Store> Collector<S> {
         }) {
             return self.branch(thread, seen, sample, branch, is_wanted);
         }
-        if is_wanted || (is_wanted_source && layout == Layout::Switch) {
+        if !sample.sites.is_empty() && (is_wanted || (is_wanted_source && layout == Layout::Switch))
+        {
             seen.stack = self.stack(thread, root, sample);
         }
         if is_wait_time {
             self.summed_wait(thread, seen, real_time.is_some(), is_wanted);
-        } else if real_time.is_some() {
+        } else if real_time.is_some()
+            && (self.recording.counts.has_switches || layout == Layout::Switch)
+        {
+            self.recording.counts.has_switches = true;
             self.follow_scheduler(thread, seen, layout, is_wanted_source);
         }
         if is_wanted {
@@ -466,7 +470,7 @@ impl<S: Store> Collector<S> {
             SideBand::SwitchIn | SideBand::SwitchOut { .. } if real_time.is_none() => {}
             SideBand::SwitchIn => self.end_wait(thread, time, WaitEnd::Exact),
             SideBand::SwitchOut { preempted } => {
-                counts.has_switch_records = true;
+                (counts.has_switches, counts.has_switch_records) = (true, true);
                 let waiting = &mut self.activities[thread.index()].waiting;
                 let ended = waiting.switch_out_record(time, preempted, is_wanted_source);
                 self.keep_wait(thread, ended);

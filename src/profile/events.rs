@@ -48,6 +48,8 @@ pub struct Event {
     pub has_markers: bool,
     pub columns: Columns,
     pub tally: Tally,
+    /// The event that came after it last time.
+    successor: EventId,
 }
 
 /// Counts only what passed the filter.
@@ -74,6 +76,7 @@ pub struct Events {
     families: Texts,
     /// For each family, the event that was met first.
     founders: Vec<EventId>,
+    latest: EventId,
 }
 
 impl Event {
@@ -114,10 +117,18 @@ impl Events {
 
     /// The event of this name. A new one is judged by its name and its first payload.
     pub fn intern(&mut self, name: &[u8], payload: &[u8]) -> EventId {
+        // Events come in a rhythm, such as enter and exit.
+        let guess = self.events.get(self.latest.index()).map(|latest| latest.successor);
+        if let Some(guess) = guess.filter(|guess| self.names.get(guess.index()) == name) {
+            self.latest = guess;
+            return guess;
+        }
         let id = EventId::from(self.names.intern(name));
         if id.index() == self.events.len() {
             self.add(id, name, payload);
         }
+        self.events[self.latest.index()].successor = id;
+        self.latest = id;
         id
     }
 
@@ -158,6 +169,7 @@ impl Events {
                 || !(payload.is_empty() || parsed.measures_cpu_time() || is_wait_time),
             columns: Columns::default(),
             tally: Tally::default(),
+            successor: id,
         });
     }
 }

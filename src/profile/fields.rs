@@ -18,7 +18,8 @@ pub struct Column {
 #[derive(Default)]
 pub struct Columns(Vec<Column>);
 
-/// Each field is its column, a tag, and eight bytes: a number, or the length of the text after.
+/// Each field is its column, a byte for its kind and size, and that many bytes: a number, or the
+/// length of the text that follows.
 #[derive(Clone, Copy, Default)]
 pub struct Fields<'a>(pub &'a [u8]);
 
@@ -50,13 +51,18 @@ impl Columns {
         packed.clear();
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);
-        layout.split(payload, &mut |key: &[u8], value: Value<'_>| {
-            is_in_order &= self.0.get(next).is_some_and(|column| column.key.as_bytes() == key);
-            if is_in_order {
-                self.append(next, value, packed);
-            }
-            next += 1;
-        });
+        // Inlined, comparing a key that the grammar spells out is one instruction.
+        layout.split(
+            payload,
+            #[inline(always)]
+            |key: &[u8], value: Value<'_>| {
+                is_in_order &= self.0.get(next).is_some_and(|column| column.key.as_bytes() == key);
+                if is_in_order {
+                    self.append(next, value, packed);
+                }
+                next += 1;
+            },
+        );
         if !is_in_order {
             self.pack_in_any_order(layout, payload, packed);
         }
@@ -67,15 +73,14 @@ impl Columns {
     fn pack_in_any_order(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
         packed.clear();
         let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
-        layout.split(payload, &mut |key: &[u8], value: Value<'_>| match fits
-            .then(|| self.column(key, &used, COLUMN_LIMIT))
-            .flatten()
-        {
-            Some(column) => {
-                used[column] = true;
-                self.append(column, value, packed);
+        layout.split(payload, |key: &[u8], value: Value<'_>| {
+            match fits.then(|| self.column(key, &used, COLUMN_LIMIT)).flatten() {
+                Some(column) => {
+                    used[column] = true;
+                    self.append(column, value, packed);
+                }
+                None => fits = false,
             }
-            None => fits = false,
         });
         if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
             packed.clear();
@@ -126,9 +131,12 @@ impl Fields<'_> {
             Value::Decimal(number) => (DECIMAL, number.to_bits()),
             Value::Text(text) => (TEXT, text.len() as u64),
         };
-        let mut field = [column as u8, tag, 0, 0, 0, 0, 0, 0, 0, 0];
+        let size = 8 - bits.leading_zeros() as u8 / 8;
+        let mut field = [column as u8, size << 2 | tag, 0, 0, 0, 0, 0, 0, 0, 0];
         field[2..].copy_from_slice(&bits.to_le_bytes());
+        // A copy of fixed length is no call.
         packed.extend_from_slice(&field);
+        packed.truncate(packed.len() - usize::from(8 - size));
         if let Value::Text(text) = value {
             packed.extend_from_slice(text);
         }
@@ -141,8 +149,9 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        let (&[column, tag, bits @ ..], rest) = self.0.split_first_chunk::<10>()?;
-        let bits = u64::from_le_bytes(bits);
+        let (&[column, kind], rest) = self.0.split_first_chunk()?;
+        let (tag, (bytes, rest)) = (kind & 3, rest.split_at(usize::from(kind >> 2)));
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let (text, rest) = rest.split_at(if tag == TEXT { bits as usize } else { 0 });
         self.0 = rest;
         let value = match tag {

@@ -40,6 +40,8 @@ pub struct Counts {
     pub estimated_waits: Occurrences,
     pub scheduler_waits: u64,
     pub summed_waits: u64,
+    /// Of either kind, tracepoint or record.
+    pub has_switches: bool,
     pub has_switch_records: bool,
     pub has_task_records: bool,
 }

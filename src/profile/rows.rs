@@ -82,6 +82,8 @@ pub struct Rows {
     limit: Option<usize>,
     pub series: Vec<Series>,
     series_of: HashMap<(ThreadId, EventId), usize>,
+    /// For each event, the thread that had it last.
+    latest_series: Vec<Option<(ThreadId, (usize, usize))>>,
     pub lanes: Vec<Lane>,
     pub families: Vec<Family>,
     pub wait_quota: Quota,
@@ -178,7 +180,15 @@ impl Rows {
     }
 
     /// The indices of the series and of its family.
+    #[inline]
     fn series_for(&mut self, recording: &Recording, seen: Observation) -> (usize, usize) {
+        match self.latest_series.get(seen.event.index()) {
+            Some(&Some((thread, indices))) if thread == seen.thread => indices,
+            _ => self.look_up_series(recording, seen),
+        }
+    }
+
+    fn look_up_series(&mut self, recording: &Recording, seen: Observation) -> (usize, usize) {
         let event = recording.events.get(seen.event);
         let series = *self.series_of.entry((seen.thread, seen.event)).or_insert_with(|| {
             let index = self.series.len();
@@ -188,6 +198,8 @@ impl Rows {
             slot(&mut self.families, event.family).series.push(index);
             index
         });
+        *slot(&mut self.latest_series, seen.event.index()) =
+            Some((seen.thread, (series, event.family)));
         (series, event.family)
     }
 

@@ -56,6 +56,8 @@ pub struct Process {
     first: ThreadId,
 }
 
+type PrintedIds = (Option<i32>, Option<i32>);
+
 #[derive(Default)]
 pub struct Threads {
     threads: Vec<Thread>,
@@ -68,6 +70,7 @@ pub struct Threads {
     /// Whether new threads go to pools.
     is_full: bool,
     has_idle_task: bool,
+    latest: Option<(PrintedIds, ThreadId)>,
 }
 
 impl Thread {
@@ -183,7 +186,26 @@ impl Threads {
     }
 
     /// The thread that a record belongs to.
+    #[inline]
     pub fn observe(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
+        // Mostly it is the thread of the record before, and nothing about it has changed.
+        if let Some((ids, id)) = self.latest
+            && ids == (stamp.pid, stamp.tid)
+            && let thread = &mut self.threads[id.index()]
+            && thread.died.is_none()
+            && time >= thread.last_seen
+            && thread.comm == comm
+        {
+            (thread.named_at, thread.last_seen) = (time, time);
+            return id;
+        }
+        let id = self.look_up(stamp, comm, time);
+        self.latest = matches!(self.get(id).identity, Identity::Task(_))
+            .then_some(((stamp.pid, stamp.tid), id));
+        id
+    }
+
+    fn look_up(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
         let identity = match stamp.tid {
             Some(0) => Identity::Idle(stamp.cpu),
             Some(..0) => Identity::Exited(stamp.pid),
@@ -249,6 +271,7 @@ impl Threads {
 
     /// `time` is `None` for the records that perf makes up for threads that were already there.
     pub fn fork(&mut self, pid: i32, tid: i32, parent_tid: i32, time: Option<u64>) {
+        self.latest = None;
         if tid <= 0 || self.is_full {
             self.current_threads.remove(&Identity::Task(tid));
             return;

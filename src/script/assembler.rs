@@ -30,9 +30,9 @@ struct Strays {
 
 #[derive(Default)]
 pub struct Assembler {
-    pub open: Entry,
+    pub open: Box<Entry>,
     /// The record that the latest line ended.
-    pub done: Entry,
+    pub done: Box<Entry>,
     pub problems: Problems,
     pub names: Names,
     /// Bytes since the last line that was perf's.
@@ -61,6 +61,7 @@ impl Assembler {
             && !self.open.frames.is_empty()
     }
 
+    #[inline(always)]
     pub fn line(&mut self, number: u64, token: Token<Site>, text: Text<'_>, block: &[u8]) {
         let noise = std::mem::take(&mut self.noise);
         let is_placed = match token {
@@ -96,6 +97,7 @@ impl Assembler {
         self.open.role = Role::Vacant;
     }
 
+    #[inline(always)]
     fn head(&mut self, number: u64, located: Located<Site>, text: Text<'_>, block: &[u8]) -> bool {
         let head = &located.head;
         let has_event = !head.event.is_empty();

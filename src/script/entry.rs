@@ -45,6 +45,7 @@ pub struct Entry {
 }
 
 impl Entry {
+    #[inline(always)]
     pub fn begin(&mut self, role: Role, line: u64, text: Text<'_>, located: Located<Site>) {
         (self.role, self.line, self.in_block) = (role, line, text.in_block);
         (self.head, self.location, self.target) = (located.head, located.location, located.target);
@@ -122,6 +123,7 @@ impl Entry {
         }
     }
 
+    #[inline]
     pub fn record<'a>(&'a self, block: &'a [u8], names: &'a Names) -> Option<Record<'a>> {
         let text = self.text(block);
         let HeadLine { stamp, period, comm, event, payload, branch, .. } = self.head;

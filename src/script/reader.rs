@@ -101,6 +101,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// The next record, or `None` at the end of the input.
+    #[inline]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         loop {
             self.assembler.done.role = Role::Vacant;

@@ -52,7 +52,8 @@ impl Layout {
     }
 
     /// Emits the fields of `payload`; what cannot be split is kept whole, as `payload`.
-    pub fn split(self, payload: &[u8], emit: &mut impl Emit) {
+    pub fn split(self, payload: &[u8], mut emit: impl Emit) {
+        let emit = &mut emit;
         let special = match self {
             _ if payload.is_empty() => return,
             Self::RawSyscallEnter => raw_syscall_enter(payload, emit),
@@ -82,11 +83,13 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
         return None;
     }
     emit(b"NR", Value::Integer(number));
-    for (key, argument) in
-        [b"arg0", b"arg1", b"arg2", b"arg3", b"arg4", b"arg5"].into_iter().zip(arguments)
-    {
-        emit(key, Value::Hex(argument));
-    }
+    let [arg0, arg1, arg2, arg3, arg4, arg5] = arguments.map(Value::Hex);
+    emit(b"arg0", arg0);
+    emit(b"arg1", arg1);
+    emit(b"arg2", arg2);
+    emit(b"arg3", arg3);
+    emit(b"arg4", arg4);
+    emit(b"arg5", arg5);
     Some(())
 }
 

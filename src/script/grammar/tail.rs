@@ -59,8 +59,7 @@ fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
     let Some(at) = last_address(text) else {
         // Pasting may have squeezed the padding out.
         let start = text.trim_ascii_start();
-        let is_location =
-            !event.contains(&b'_') && location(start).is_some_and(|l| !l.dso.is_empty());
+        let is_location = location(start).is_some_and(|found| !found.dso.is_empty());
         return (is_location && !is_tracepoint()).then_some(text.len() - start.len());
     };
     // A physical address comes after the registers, and has the form of the instruction's.
