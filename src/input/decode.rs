@@ -44,7 +44,8 @@ impl<R: Read> Decoded<R> {
         if let Some(message) = other_format(start) {
             return Err(Error::WrongFormat(message));
         }
-        let lines_end_in_cr = !start.contains(&b'\n') && start.windows(2).any(|two| two == b"\r\t");
+        let lines_end_in_cr =
+            !start.contains(&b'\n') && start.windows(2).any(|two| matches!(two, [b'\r', 1..=255]));
         let source = match byte_order(start) {
             Some(order) => Encoding::Utf16(Utf16::new(source, order)),
             None => Encoding::Bytes(source),

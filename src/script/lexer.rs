@@ -99,9 +99,14 @@ pub trait Locations {
     ) -> Option<Self::Handle>;
 }
 
-/// A line without its line end, and without the byte order mark that a file may start with.
+/// A line without its line end, and without what can stand before a file's first: a byte order
+/// mark, or the escape with which a shell leaves its prompt.
 pub fn content(line: &[u8]) -> &[u8] {
-    let mut line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+    let mut line = match line {
+        [0xef, 0xbb, 0xbf, rest @ ..] => rest,
+        [0x1b, rest @ ..] => rest.strip_prefix(b"[?2004l\r").unwrap_or(line),
+        _ => line,
+    };
     while let [rest @ .., b'\n' | b'\r'] = line {
         line = rest;
     }

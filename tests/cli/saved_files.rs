@@ -45,7 +45,9 @@ fn every_case_survives_every_way_of_saving_it() {
             ("UTF-16 LE", utf16(&format!("\u{feff}{crlf}"), u16::to_le_bytes)),
             ("UTF-16 BE", utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
             ("UTF-16 without BOM", utf16(&text, u16::to_le_bytes)),
+            ("terminal log", format!("$ perf script\r\n\x1b[?2004l\r{crlf}").into()),
             ("CR LF", crlf.into()),
+            ("CR", text.replace('\n', "\r").into()),
             ("tabs expanded", text.replace('\t', "        ").into()),
             ("trimmed", each_line(&text, |line| format!("{}\n", line.trim()))),
             (
