@@ -90,7 +90,7 @@ impl<'a> Timeline<'a> {
     fn set_intervals(&mut self) {
         let waits = self.rows.lanes.iter().flat_map(|lane| self.waits(lane));
         let bar = self.rows.wait_quota.bar;
-        let waited = waits.fold(0_u64, |sum, (_, stretch)| sum.saturating_add(stretch.weight(bar)));
+        let waited: u128 = waits.map(|(_, stretch)| u128::from(stretch.weight(bar))).sum();
 
         if let Some(event) = self.event() {
             self.recorded_interval = self.recorded_interval(event).filter(|&interval| interval > 0);
@@ -107,7 +107,8 @@ impl<'a> Timeline<'a> {
             .settings
             .max_samples
             .map_or(WAIT_BUDGET, |limit| WAIT_BUDGET.min(limit as u64));
-        self.wait_factor = (waited / self.interval).div_ceil(budget).max(1);
+        let factor = (waited / u128::from(self.interval)).div_ceil(budget.into());
+        self.wait_factor = factor.clamp(1, u64::MAX.into()) as u64;
     }
 
     fn recorded_interval(&self, event: &Event) -> Option<u64> {

@@ -20,6 +20,9 @@ use super::{Parsed, Stamp, decimal, id, is_blank, is_hex, reject, rspan, span, w
 /// The kernel's limit. Only simpleperf prints longer names.
 const COMM_LIMIT: usize = 15;
 
+/// No event has a longer name, and the name is looked at again for each line of its payload.
+const EVENT_LIMIT: usize = 512;
+
 /// How far into a line its anchor is sought.
 const SEARCH_LIMIT: usize = 256;
 
@@ -207,7 +210,7 @@ fn time(input: &[u8]) -> Parsed<'_, u64> {
 fn event(input: &[u8]) -> Parsed<'_, &[u8]> {
     let (word, rest) = input.split_at(memchr::memchr2(b' ', b'\t', input).unwrap_or(input.len()));
     match word {
-        [name @ .., b':'] if !name.is_empty() => Ok((rest, name)),
+        [name @ .., b':'] if (1..=EVENT_LIMIT).contains(&name.len()) => Ok((rest, name)),
         _ => reject(input),
     }
 }
@@ -243,7 +246,8 @@ fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Head<
         if word.starts_with(b"PERF_RECORD_") {
             return Some(Head { kind: HeadKind::SideBand, ..fields_alone(before, from_word)? });
         }
-        let event = word.strip_suffix(b":").filter(|name| !name.is_empty())?;
+        let event =
+            word.strip_suffix(b":").filter(|name| (1..=EVENT_LIMIT).contains(&name.len()))?;
         let head = Head { event, ..fields_alone(before, &from_word[word.len()..])? };
         (is_event(event) || (head.period.is_some() && head.stamp.tid.is_some())).then_some(head)
     });
