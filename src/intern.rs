@@ -76,23 +76,18 @@ impl Texts {
     pub fn size(&self) -> usize {
         self.bytes.len() + self.spans.len() * 32
     }
-
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.spans.clear();
-        self.lookup.clear();
-    }
 }
 
 /// hashbrown takes the bucket from the low bits and the tag from the high ones.
-fn widen(hash: u32) -> u64 {
+pub fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-/// Small values, numbered in order of arrival. The hash table holds only their indices.
+/// Small values, numbered in order of arrival. The hash table has copies, which saves a cache
+/// miss on each lookup.
 pub struct Values<T> {
     values: Vec<T>,
-    lookup: HashTable<u32>,
+    lookup: HashTable<(T, u32)>,
     hasher: RandomState,
 }
 
@@ -105,14 +100,16 @@ impl<T> Default for Values<T> {
 impl<T: Copy + Eq + Hash> Values<T> {
     pub fn intern(&mut self, value: T) -> usize {
         let Self { values, lookup, hasher } = self;
-        let hash = hasher.hash_one(value);
-        if let Some(&index) = lookup.find(hash, |&index| values[index as usize] == value) {
-            return index as usize;
-        }
-        let index = values.len();
-        values.push(value);
-        lookup.insert_unique(hash, index as u32, |&index| hasher.hash_one(values[index as usize]));
-        index
+        let entry = lookup.entry(
+            hasher.hash_one(value),
+            |entry| entry.0 == value,
+            |entry| hasher.hash_one(entry.0),
+        );
+        let entry = entry.or_insert_with(|| {
+            values.push(value);
+            (value, values.len() as u32 - 1)
+        });
+        entry.get().1 as usize
     }
 
     pub fn as_slice(&self) -> &[T] {

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
 use crate::script::Value;
-use crate::text::is_control;
+use crate::text::{is_control, lossy};
 
 impl Serialize for Value<'_> {
     #[inline]
@@ -16,7 +16,7 @@ impl Serialize for Value<'_> {
             Self::Integer(number) if self.is_number() => serializer.serialize_i64(number),
             Self::Hex(number) if self.is_number() => serializer.serialize_u64(number),
             Self::Decimal(number) => serializer.serialize_f64(number),
-            Self::Text(text) => serializer.serialize_str(&String::from_utf8_lossy(text)),
+            Self::Text(text) => serializer.serialize_str(&lossy(text)),
             Self::Integer(_) => serializer.collect_str(self),
             Self::Hex(address) => serializer.serialize_str(spell_address(address, &mut [0; 18])),
         }

@@ -1,5 +1,6 @@
 //! Wording shared by messages and reports.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// `text` as it is safe to show on a terminal: control characters are spelled out.
@@ -13,6 +14,11 @@ pub fn printable(text: impl AsRef<[u8]>) -> String {
         }
     }
     shown
+}
+
+/// As `String::from_utf8_lossy`, which is several times slower on valid text.
+pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Control characters, line separators, and the marks that reorder a line.

@@ -10,14 +10,9 @@ use super::grammar::aside::{Aside, aside, ends_in_message, is_certain_comment, t
 use super::grammar::head::{Head, HeadKind, Lead, fields_alone, head};
 use super::grammar::location::{Location, Shape, frame, is_exact_frame, location};
 use super::grammar::tail::{last_address, tail};
+use super::line_cache::{LineCache, Place, Seen};
 use super::{Branch, Stamp};
 use crate::input::Block;
-use crate::intern::{Texts, index_type};
-
-index_type! {
-    /// A location that one lexer has met, numbered in the order of [`Batch::new_locations`].
-    Seen
-}
 
 /// Part of a text. Unlike a slice, it can travel between threads along with that text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,6 +68,16 @@ pub struct Located<L> {
     pub head: HeadLine,
     pub location: Option<L>,
     pub target: Option<L>,
+}
+
+impl<L> Located<L> {
+    pub fn map<M>(self, convert: impl Fn(L) -> M) -> Located<M> {
+        Located {
+            head: self.head,
+            location: self.location.map(&convert),
+            target: self.target.map(&convert),
+        }
+    }
 }
 
 impl<L> Default for Located<L> {
@@ -213,6 +218,7 @@ pub struct Batch {
     pub lexer: usize,
     /// Whether it forgot its earlier locations before this block.
     pub starts_afresh: bool,
+    /// In the order of their numbers.
     pub new_locations: Vec<NewLocation>,
 }
 
@@ -220,27 +226,25 @@ pub struct Lexer {
     number: usize,
     /// The cache is emptied when it grows past this many bytes.
     budget: usize,
-    seen: Texts,
-    /// For each frame line, the one that came after it last time.
-    successors: Vec<Option<Seen>>,
+    seen: LineCache,
 }
 
 /// The lexer's cache while it works on one block.
 struct Cache<'a> {
-    seen: &'a mut Texts,
+    seen: &'a mut LineCache,
     new_locations: &'a mut Vec<NewLocation>,
     block: &'a [u8],
 }
 
 impl Locations for Cache<'_> {
-    type Handle = Seen;
+    type Handle = Place;
 
     fn handle<'a>(
         &mut self,
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
-    ) -> Option<Seen> {
-        let index = self.seen.find(text).or_else(|| {
+    ) -> Option<Place> {
+        self.seen.find(text).or_else(|| {
             let (location, shape) = parse()?;
             self.new_locations.push(NewLocation {
                 nameless: Location { symbol: &[], dso: &[], ..location },
@@ -248,15 +252,14 @@ impl Locations for Cache<'_> {
                 dso: Span::of(location.dso, self.block),
                 shape,
             });
-            Some(self.seen.intern(text))
-        });
-        index.map(Seen::from)
+            Some(self.seen.add(text))
+        })
     }
 }
 
 impl Lexer {
     pub fn new(number: usize, budget: usize) -> Self {
-        Self { number, budget, seen: Texts::default(), successors: Vec::new() }
+        Self { number, budget, seen: LineCache::default() }
     }
 
     pub fn lex(&mut self, batch: &mut Batch) {
@@ -264,7 +267,6 @@ impl Lexer {
         batch.starts_afresh = self.seen.size() > self.budget;
         if batch.starts_afresh {
             self.seen.clear();
-            self.successors.clear();
         }
         let Batch { block, lines, heads, new_locations, .. } = batch;
         lines.clear();
@@ -273,39 +275,35 @@ impl Lexer {
 
         let block = block.text();
         let mut cache = Cache { seen: &mut self.seen, new_locations, block };
-        let (mut start, mut previous, mut leads) = (0, None::<Seen>, Leads::default());
+        let (mut start, mut previous, mut leads) = (0, None, Leads::default());
         loop {
             // A function is mostly called from where it was called last time. One comparison then
             // replaces finding the line's end, hashing it and looking it up.
-            while let Some(&Some(guess)) = previous.and_then(|at| self.successors.get(at.index()))
-                && let line = cache.seen.get(guess.index())
+            while let Some(guess) = previous.map(|place| cache.seen.successor(place))
+                && let (seen, line) = cache.seen.get(guess)
                 && block[start..].starts_with(line)
             {
                 start += line.len();
-                lines.push(Line { end: start as u32, kind: LineKind::Frame(guess) });
+                lines.push(Line { end: start as u32, kind: LineKind::Frame(seen) });
                 previous = Some(guess);
             }
             let Some(length) = memchr(b'\n', &block[start..]) else { break };
             let raw = &block[start..=start + length];
             let known = (raw[0] == b'\t').then(|| cache.seen.find(raw)).flatten();
-            let kind = match known
-                .map_or_else(|| token(raw, &mut leads, &mut cache), |at| Token::Frame(at.into()))
-            {
-                Token::Frame(seen) => LineKind::Frame(seen),
-                Token::Aside(aside) => LineKind::Aside(aside),
-                Token::Head(head) => {
-                    heads.push(head);
-                    LineKind::Head(heads.len() as u32 - 1)
+            let token = known.map_or_else(|| token(raw, &mut leads, &mut cache), Token::Frame);
+            let seen = |place| cache.seen.get(place).0;
+            let (kind, current) = match token {
+                Token::Frame(place) => (LineKind::Frame(seen(place)), Some(place)),
+                Token::Aside(aside) => (LineKind::Aside(aside), None),
+                Token::Head(located) => {
+                    heads.push(located.map(seen));
+                    (LineKind::Head(heads.len() as u32 - 1), None)
                 }
             };
             start += raw.len();
             lines.push(Line { end: start as u32, kind });
-
-            let current = if let LineKind::Frame(seen) = kind { Some(seen) } else { None };
-            if let (Some(previous), Some(_)) = (previous, current) {
-                let length = self.successors.len().max(previous.index() + 1);
-                self.successors.resize(length, None);
-                self.successors[previous.index()] = current;
+            if let Some((previous, current)) = previous.zip(current) {
+                cache.seen.set_successor(previous, current);
             }
             previous = current;
         }

@@ -7,6 +7,7 @@ mod assembler;
 mod entry;
 mod grammar;
 mod lexer;
+mod line_cache;
 mod problems;
 mod reader;
 mod record;

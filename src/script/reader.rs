@@ -8,7 +8,8 @@ use super::entry::{Role, Text};
 use super::grammar::aside::{Aside, tear};
 use super::grammar::head::{HeadKind, head};
 use super::grammar::location::{Location, Shape, is_exact_frame};
-use super::lexer::{Batch, Lexer, LineKind, Located, Locations, Seen, Span, Token, content, token};
+use super::lexer::{Batch, Lexer, LineKind, Located, Locations, Span, Token, content, token};
+use super::line_cache::Seen;
 use super::workers::Workers;
 use super::{Names, Problems, Record, Site};
 use crate::Error;
@@ -209,14 +210,7 @@ impl<R: Read> Reader<R> {
             }
             LineKind::Aside(aside) => Token::Aside(aside),
             LineKind::Frame(seen) => Token::Frame(site(seen)),
-            LineKind::Head(index) => {
-                let Located { head, location, target } = heads[index as usize];
-                Token::Head(Located {
-                    head,
-                    location: location.map(site),
-                    target: target.map(site),
-                })
-            }
+            LineKind::Head(index) => Token::Head(heads[index as usize].map(site)),
         };
         let text = Text { bytes, in_block: Some(Span::of(bytes, block)) };
         self.assembler.line(self.line_number(), token, text, block);
@@ -225,13 +219,14 @@ impl<R: Read> Reader<R> {
         if self.assembler.expects_frames() && self.torn.is_empty() {
             let frames = &mut self.assembler.open.frames;
             let before = frames.len();
-            let following = lines[self.cursor..].iter().take(STACK_LIMIT - before);
-            frames.extend(following.map_while(|line| match line.kind {
-                LineKind::Frame(seen) => {
-                    Some(site(seen)).filter(|site| site.shape != Shape::Doubtful)
+            for line in lines[self.cursor..].iter().take(STACK_LIMIT - before) {
+                match line.kind {
+                    LineKind::Frame(seen) if site(seen).shape != Shape::Doubtful => {
+                        frames.push(site(seen))
+                    }
+                    _ => break,
                 }
-                _ => None,
-            }));
+            }
             self.cursor += frames.len() - before;
             if frames.len() > before {
                 self.assembler.noise = 0;

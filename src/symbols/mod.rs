@@ -12,7 +12,7 @@ pub use category::{Category, Subcategory};
 pub use idle::IdleRole;
 
 use crate::script::Frame;
-use crate::text::is_control;
+use crate::text::{is_control, lossy};
 use library::Library;
 
 /// How names are shown.
@@ -45,9 +45,9 @@ impl Naming {
     /// Emits the functions of `frame`, outermost first; only a Java inline chain has several.
     /// An inlined frame that names no dso is given that of the real frame at its address.
     pub fn describe(self, frame: Frame<'_>, mut emit: impl FnMut(Symbol<'_>)) {
-        let dso = frame.dso.map(String::from_utf8_lossy);
+        let dso = frame.dso.map(lossy);
         let library = Library::of(dso.as_deref(), &frame, self.full_paths);
-        let printed = frame.symbol.map(String::from_utf8_lossy);
+        let printed = frame.symbol.map(lossy);
         let mut emit = |name: &str, category, subcategory| {
             let subcategory = if frame.inlined { Subcategory::Inlined } else { subcategory };
             let is_kernel = category == Category::Kernel;
