@@ -74,7 +74,11 @@ fn profile(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         plural(timeline.tracks.len() as u64, "track"),
         size as f64 / 1e6
     ));
-    let Some(server) = server else { return concluded };
+    let Some(server) = server else {
+        // Exiting frees it faster.
+        std::mem::forget(collector);
+        return concluded;
+    };
     if let Err(Failure::Other(message)) = concluded {
         console.say(&message);
     }

@@ -55,7 +55,7 @@ impl<'a> Run<'a> {
         console.start_progress(size);
 
         let jobs = jobs(args);
-        let input = Stoppable { file, stopped, console: Arc::clone(console) };
+        let input = Stoppable::new(file, stopped, Arc::clone(console));
         let cache_size =
             if args.settings.max_samples.is_some() { SMALL_CACHE } else { LARGE_CACHE };
         let mut reader = Reader::with_jobs(input, jobs, cache_size)?;

@@ -7,6 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
 
@@ -40,9 +41,6 @@ impl Source {
             (file, perf) = (OwnedFd::from(text).into(), Some(process));
         }
         let metadata = file.metadata().map_err(failed)?;
-        // With more room in the pipe, perf goes on while a block is parsed.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
         Ok(Self { file, size: metadata.is_file().then_some(metadata.len()), perf })
     }
 }
@@ -55,13 +53,30 @@ fn is_recording(file: &File) -> bool {
 
 /// Ends as if the input had, once `stopped` is readable.
 pub struct Stoppable {
-    pub file: File,
-    pub stopped: io::PipeReader,
-    pub console: Arc<Console>,
+    file: File,
+    stopped: io::PipeReader,
+    console: Arc<Console>,
+    /// Whether it is a pipe that holds more than perf writes during a nap.
+    is_roomy: bool,
+    has_caught_up: bool,
+}
+
+impl Stoppable {
+    pub fn new(file: File, stopped: io::PipeReader, console: Arc<Console>) -> Self {
+        #[cfg(target_os = "linux")]
+        let is_roomy = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).is_ok();
+        #[cfg(not(target_os = "linux"))]
+        let is_roomy = false;
+        Self { file, stopped, console, is_roomy, has_caught_up: false }
+    }
 }
 
 impl Read for Stoppable {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // perf writes 4 KiB at a time, and pays for waking a reader that waits for each.
+        if self.is_roomy && self.has_caught_up {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         let mut ready =
             [PollFd::new(&self.file, PollFlags::IN), PollFd::new(&self.stopped, PollFlags::IN)];
         rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
@@ -69,6 +84,7 @@ impl Read for Stoppable {
             return Ok(0);
         }
         let count = self.file.read(buffer)?;
+        self.has_caught_up = count < buffer.len().min(32 << 10);
         self.console.bytes_read.fetch_add(count as u64, Relaxed);
         Ok(count)
     }

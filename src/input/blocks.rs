@@ -17,7 +17,8 @@ pub const LINE_LIMIT: usize = 4 << 20;
 /// Reading stops after this many bytes in a row that are not perf's.
 pub const NOISE_LIMIT: usize = 16 << 20;
 
-/// Small enough to stay in a core's L2 cache between the read and the parse.
+/// Small enough to stay in a core's L2 cache between the read and the parse. Of 64 to 512 KiB,
+/// this was the fastest on two cores.
 const BLOCK_SIZE: usize = 256 << 10;
 
 /// Whole lines; only the last block of the input can lack its final newline.

@@ -154,6 +154,11 @@ pub fn token<'a, L: Locations>(
     locations.handle(raw, || frame(line)).map_or_else(|| Token::Aside(aside(line)), Token::Frame)
 }
 
+/// A frame as perf prints it, unless one of perf's messages has landed in it.
+fn exact_frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
+    (is_exact_frame(line) && tear(line).is_none() && !ends_in_message(line)).then(|| frame(line))?
+}
+
 /// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
 fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
     let at = last_address(line)?;
@@ -244,15 +249,15 @@ impl Locations for Cache<'_> {
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
     ) -> Option<Place> {
-        self.seen.find(text).or_else(|| {
-            let (location, shape) = parse()?;
+        self.seen.find_or_add(text, || {
+            let Some((location, shape)) = parse() else { return false };
             self.new_locations.push(NewLocation {
                 nameless: Location { symbol: &[], dso: &[], ..location },
                 symbol: Span::of(location.symbol, self.block),
                 dso: Span::of(location.dso, self.block),
                 shape,
             });
-            Some(self.seen.add(text))
+            true
         })
     }
 }
@@ -289,8 +294,10 @@ impl Lexer {
             }
             let Some(length) = memchr(b'\n', &block[start..]) else { break };
             let raw = &block[start..=start + length];
-            let known = (raw[0] == b'\t').then(|| cache.seen.find(raw)).flatten();
-            let token = known.map_or_else(|| token(raw, &mut leads, &mut cache), Token::Frame);
+            let exact = (raw[0] == b'\t')
+                .then(|| cache.handle(raw, || exact_frame(content(raw))))
+                .flatten();
+            let token = exact.map_or_else(|| token(raw, &mut leads, &mut cache), Token::Frame);
             let seen = |place| cache.seen.get(place).0;
             let (kind, current) = match token {
                 Token::Frame(place) => (LineKind::Frame(seen(place)), Some(place)),

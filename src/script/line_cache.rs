@@ -51,17 +51,17 @@ impl LineCache {
         self.bytes[place.0 as usize..][..4].copy_from_slice(&successor.0.to_ne_bytes());
     }
 
+    /// The place of `line`. A new one is added only if `is_wanted` says so.
     #[inline]
-    pub fn find(&self, line: &[u8]) -> Option<Place> {
+    pub fn find_or_add(&mut self, line: &[u8], is_wanted: impl FnOnce() -> bool) -> Option<Place> {
         let hash = self.hasher.hash_one(line) as u32;
         let found =
             self.lookup.find(widen(hash), |entry| entry.0 == hash && self.get(entry.1).1 == line);
-        found.map(|entry| entry.1)
+        found.map(|entry| entry.1).or_else(|| is_wanted().then(|| self.add(line, hash)))
     }
 
-    /// Adds a line that [`Self::find`] does not know.
-    pub fn add(&mut self, line: &[u8]) -> Place {
-        let (place, hash) = (Place(self.bytes.len() as u32), self.hasher.hash_one(line) as u32);
+    fn add(&mut self, line: &[u8], hash: u32) -> Place {
+        let place = Place(self.bytes.len() as u32);
         let header = [place.0, self.lookup.len() as u32, line.len() as u32];
         self.bytes.extend_from_slice(header.map(u32::to_ne_bytes).as_flattened());
         self.bytes.extend_from_slice(line);
