@@ -109,7 +109,8 @@ pub fn encode(out: &mut dyn Write, gzip: bool, produce: Produce<'_>) -> io::Resu
     if !gzip {
         return buffered(out);
     }
-    let mut encoder = GzEncoder::new(out, Compression::fast());
+    // Level 1 has fixed codes, which suit digits badly.
+    let mut encoder = GzEncoder::new(out, Compression::new(2));
     buffered(&mut encoder).and_then(|bytes| encoder.finish().map(|_| bytes))
 }
 

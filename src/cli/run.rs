@@ -19,7 +19,8 @@ use crate::profile::{Collector, Store};
 use crate::script::{LARGE_CACHE, SMALL_CACHE};
 use crate::{Error, Reader};
 
-/// The thread that merges does about a quarter of the work, so more lexers would wait for it.
+/// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
+/// more would wait for it.
 const USEFUL_JOBS: usize = 4;
 
 const MOST_JOBS: usize = 8;

@@ -8,7 +8,7 @@ use super::entry::{Role, Text};
 use super::grammar::aside::{Aside, tear};
 use super::grammar::head::{HeadKind, head};
 use super::grammar::location::{Location, Shape, is_exact_frame};
-use super::lexer::{Batch, Lexer, LineKind, Located, Locations, Span, Token, content, token};
+use super::lexer::{Batch, LineKind, Located, Locations, Span, Token, content, token};
 use super::line_cache::Seen;
 use super::workers::Workers;
 use super::{Names, Problems, Record, Site};
@@ -24,11 +24,6 @@ pub const LARGE_CACHE: usize = 24 << 20;
 
 /// For when memory is to stay flat from early on: enough for the hot ones.
 pub const SMALL_CACHE: usize = 2 << 20;
-
-enum Source<R> {
-    Inline(Box<(Blocks<R>, Lexer)>),
-    Workers(Workers),
-}
 
 /// Reads `perf script` text and lends one record at a time, without allocating for each.
 ///
@@ -46,7 +41,7 @@ enum Source<R> {
 /// # Ok::<(), perf_gecko::Error>(())
 /// ```
 pub struct Reader<R> {
-    source: Source<R>,
+    workers: Workers<R>,
     batch: Batch,
     /// The next line of the batch.
     cursor: usize,
@@ -65,7 +60,8 @@ pub struct Reader<R> {
 impl<R: Read> Reader<R> {
     /// Looks at the start of `input`, and fails if that is plainly not text from perf.
     pub fn new(input: R) -> Result<Self, Error> {
-        Self::inline(input, Duration::ZERO, LARGE_CACHE)
+        let blocks = Blocks::new(input, Duration::ZERO)?;
+        Ok(Self::from_workers(Workers::alone(blocks, LARGE_CACHE), LARGE_CACHE))
     }
 
     /// A reader that lexes on `jobs` threads.
@@ -73,26 +69,17 @@ impl<R: Read> Reader<R> {
     where
         R: Send + 'static,
     {
-        if jobs <= 1 {
-            return Self::inline(input, PATIENCE, cache_size);
-        }
-        let workers =
-            Workers::start(Blocks::new(input, PATIENCE)?, jobs, cache_size).map_err(Error::Read)?;
-        Ok(Self::from_source(Source::Workers(workers), jobs, cache_size))
+        let blocks = Blocks::new(input, PATIENCE)?;
+        Ok(Self::from_workers(Workers::start(blocks, jobs, cache_size), cache_size))
     }
 
-    fn inline(input: R, patience: Duration, cache_size: usize) -> Result<Self, Error> {
-        let source = Box::new((Blocks::new(input, patience)?, Lexer::new(0, cache_size)));
-        Ok(Self::from_source(Source::Inline(source), 1, cache_size))
-    }
-
-    fn from_source(source: Source<R>, lexers: usize, cache_size: usize) -> Self {
+    fn from_workers(workers: Workers<R>, cache_size: usize) -> Self {
         Self {
-            source,
+            sites: vec![Vec::new(); workers.count()],
+            workers,
             batch: Batch::default(),
             cursor: 0,
             lines_before_batch: 0,
-            sites: vec![Vec::new(); lexers],
             names_limit: cache_size / 2,
             assembler: Assembler::default(),
             torn: Vec::new(),
@@ -163,13 +150,7 @@ impl<R: Read> Reader<R> {
         self.lines_before_batch += self.batch.lines.len() as u64;
         self.cursor = 0;
         self.batch.lines.clear();
-        let read = match &mut self.source {
-            Source::Workers(workers) => workers.next(&mut self.batch),
-            Source::Inline(source) => {
-                let (blocks, lexer) = &mut **source;
-                blocks.fill(&mut self.batch.block).map(|()| lexer.lex(&mut self.batch))
-            }
-        };
+        let read = self.workers.next(&mut self.batch);
         self.is_finished = read.is_err();
         read.map_err(Error::Read)?;
 

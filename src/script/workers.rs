@@ -1,7 +1,8 @@
 //! Lexes blocks on several threads and hands them back in the order of the input.
 //!
 //! The workers take turns at reading, so a block is lexed by the core that has it in its cache.
-//! Each owns a few batches and waits for one to come back, which bounds the memory.
+//! Each owns a few batches and waits for one to come back, which bounds the memory. The thread
+//! that asks for batches is a worker too, whenever the next one is not ready.
 
 use std::io::{self, Read};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -11,46 +12,72 @@ use std::thread;
 use super::lexer::{Batch, Lexer};
 use crate::input::Blocks;
 
-/// Enough for a worker to go on while the merging thread waits for a core.
+/// Enough for a worker to go on while the asking thread lexes a block of its own.
 const BATCHES_PER_WORKER: usize = 4;
 
-pub struct Workers {
+pub struct Workers<R> {
+    own: Worker<R>,
     /// Which worker read each block.
     order: Receiver<usize>,
     lanes: Vec<Lane>,
     lent_by: Option<usize>,
 }
 
+/// The asking thread's side of one worker.
 struct Lane {
     lexed: Receiver<io::Result<Batch>>,
     spent: Sender<Batch>,
 }
 
-/// `None` once the input has ended or failed.
-type Input<R> = Mutex<Option<(Blocks<R>, Sender<usize>)>>;
+struct Worker<R> {
+    number: usize,
+    /// `None` once it has ended or failed.
+    input: Arc<Mutex<Option<Input<R>>>>,
+    lexer: Lexer,
+    free: Receiver<Batch>,
+    done: Sender<io::Result<Batch>>,
+}
 
-impl Workers {
+struct Input<R> {
+    blocks: Blocks<R>,
+    order: Sender<usize>,
+}
+
+impl<R: Read> Workers<R> {
     /// The threads are never joined: one may be stuck in a read that nobody needs any more.
-    pub fn start<R: Read + Send + 'static>(
-        blocks: Blocks<R>,
-        count: usize,
-        cache_size: usize,
-    ) -> io::Result<Self> {
-        let (turn_taken, order) = channel();
-        let input = Arc::new(Mutex::new(Some((blocks, turn_taken))));
-        let mut lanes = Vec::new();
-        for number in 0..count {
-            let ((done, lexed), (spent, free)) = (channel(), channel());
-            let input = Arc::clone(&input);
-            let work =
-                move || work(&input, number, Lexer::new(number, cache_size / count), &free, &done);
-            match thread::Builder::new().name("lexer".into()).spawn(work) {
-                Ok(_) => lanes.push(Lane { lexed, spent }),
-                Err(error) if lanes.is_empty() => return Err(error),
-                Err(_) => break,
-            }
+    pub fn start(blocks: Blocks<R>, count: usize, cache_size: usize) -> Self
+    where
+        R: Send + 'static,
+    {
+        let mut workers = Self::alone(blocks, cache_size / count);
+        if count > 1 {
+            workers.lanes[0].supply(BATCHES_PER_WORKER - 1);
         }
-        Ok(Self { order, lanes, lent_by: None })
+        for number in 1..count {
+            let (mut worker, lane) = Worker::new(number, &workers.own.input, cache_size / count);
+            let work =
+                move || while worker.free.recv().is_ok_and(|batch| worker.fill(batch).is_some()) {};
+            // Where no more threads are to be had, the others do it all.
+            if thread::Builder::new().name("lexer".into()).spawn(work).is_err() {
+                break;
+            }
+            lane.supply(BATCHES_PER_WORKER);
+            workers.lanes.push(lane);
+        }
+        workers
+    }
+
+    /// Without other threads.
+    pub fn alone(blocks: Blocks<R>, cache_size: usize) -> Self {
+        let (turns, order) = channel();
+        let input = Arc::new(Mutex::new(Some(Input { blocks, order: turns })));
+        let (own, lane) = Worker::new(0, &input, cache_size);
+        lane.supply(1);
+        Self { own, order, lanes: vec![lane], lent_by: None }
+    }
+
+    pub fn count(&self) -> usize {
+        self.lanes.len()
     }
 
     /// Replaces `batch` with the next one.
@@ -59,36 +86,54 @@ impl Workers {
             // A worker that has seen the end of the input is gone.
             _ = self.lanes[lane].spent.send(std::mem::take(batch));
         }
-        let died = |_| io::Error::other("a parsing thread failed; try --jobs 1");
-        let lane = self.order.recv().map_err(died)?;
-        *batch = self.lanes[lane].lexed.recv().map_err(died)??;
+        let lane = self.own.work_until(&self.order)?;
+        *batch = self.own.work_until(&self.lanes[lane].lexed)??;
         self.lent_by = Some(lane);
         Ok(())
     }
 }
 
-fn work<R: Read>(
-    input: &Input<R>,
-    number: usize,
-    mut lexer: Lexer,
-    free: &Receiver<Batch>,
-    done: &Sender<io::Result<Batch>>,
-) -> Option<()> {
-    let fresh = std::iter::repeat_with(Batch::default).take(BATCHES_PER_WORKER);
-    for mut batch in fresh.chain(free) {
-        let mut turn = input.lock().ok()?;
-        let (blocks, order) = turn.as_mut()?;
+impl Lane {
+    fn supply(&self, batches: usize) {
+        (0..batches).for_each(|_| _ = self.spent.send(Batch::default()));
+    }
+}
+
+impl<R: Read> Worker<R> {
+    fn new(number: usize, input: &Arc<Mutex<Option<Input<R>>>>, cache_size: usize) -> (Self, Lane) {
+        let ((done, lexed), (spent, free)) = (channel(), channel());
+        let lexer = Lexer::new(number, cache_size);
+        (Self { number, input: Arc::clone(input), lexer, free, done }, Lane { lexed, spent })
+    }
+
+    /// Reads and lexes one block; `None` if there is no more to do.
+    fn fill(&mut self, mut batch: Batch) -> Option<()> {
+        let mut turn = self.input.lock().ok()?;
+        let input = turn.as_mut()?;
         // Announced first, so that a panic from here on shows as a closed channel.
-        order.send(number).ok()?;
-        let read = blocks.fill(&mut batch.block);
+        input.order.send(self.number).ok()?;
+        let read = input.blocks.fill(&mut batch.block);
         if read.is_err() || batch.block.ending.is_some() {
             *turn = None;
         }
         drop(turn);
-        lexer.lex(&mut batch);
-        done.send(read.map(|()| batch)).ok()?;
+        self.lexer.lex(&mut batch);
+        self.done.send(read.map(|()| batch)).ok()
     }
-    None
+
+    /// Receives a message, and fills batches for as long as it has not come.
+    fn work_until<T>(&mut self, awaited: &Receiver<T>) -> io::Result<T> {
+        loop {
+            if let Ok(message) = awaited.try_recv() {
+                return Ok(message);
+            }
+            if self.free.try_recv().ok().and_then(|batch| self.fill(batch)).is_none() {
+                return awaited
+                    .recv()
+                    .map_err(|_| io::Error::other("a parsing thread failed; try --jobs 1"));
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -99,15 +144,15 @@ mod tests {
 
     #[test]
     fn a_panic_in_a_worker_is_an_error_and_no_hang() {
-        struct Panics;
-        impl Read for Panics {
-            fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-                panic!("on purpose")
+        struct PanicsInWorkers;
+        impl Read for PanicsInWorkers {
+            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+                assert_ne!(thread::current().name(), Some("lexer"), "on purpose");
+                b"\n".as_slice().read(buffer)
             }
         }
-        let input = io::repeat(b'\n').take(1 << 20).chain(Panics);
         let mut workers =
-            Workers::start(Blocks::new(input, Duration::ZERO).unwrap(), 3, 0).unwrap();
+            Workers::start(Blocks::new(PanicsInWorkers, Duration::ZERO).unwrap(), 3, 0);
         let mut batch = Batch::default();
         let error = std::iter::repeat_with(|| workers.next(&mut batch)).find_map(Result::err);
         assert!(error.unwrap().to_string().contains("thread failed"));
