@@ -82,7 +82,7 @@ impl Args {
             return Err(format!("--{} is only for {}", flag.long, section.title.to_lowercase()));
         }
         let spans = &mut args.settings.filter.times.0;
-        spans.sort_by_key(|span| *span.start());
+        spans.sort_unstable_by_key(|span| *span.start());
         if spans.windows(2).any(|pair| pair[0].end() > pair[1].start()) {
             return Err("the spans of --time overlap".into());
         }

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::rules::Rule;
 use super::terminal::{Style, pad, shorten};
 use super::totals::SAMPLE_FIELDS;
-use super::{Rules, Terminal, Totals};
+use super::{Rules, Terminal, Totals, heaviest_first};
 use crate::Error;
 use crate::profile::{Choice, Fields, FunctionId, Recording, StackId, Stacks};
 use crate::script::Value;
@@ -60,9 +60,7 @@ pub fn rows<'a>(
         Fields(totals.label(label)).for_each(|(index, value)| fields[index].1 = Some(value));
         Row { samples, caller, fields, description }
     });
-    let mut rows: Vec<_> = rows.collect();
-    rows.sort_by_key(|row| std::cmp::Reverse(row.samples));
-    Ok(rows)
+    Ok(heaviest_first(rows, |row| (row.samples, 0)))
 }
 
 fn check_fields(recording: &Recording, wanted: &[String], choice: &Choice) -> Result<(), Error> {
@@ -142,8 +140,7 @@ pub fn write_table(rows: &[Row<'_>], terminal: Terminal, mut out: impl Write) ->
 
 /// Narrows the widest columns until all fit in `room`, each after two spaces.
 fn share_out(mut widths: Vec<usize>, mut room: usize) -> Vec<usize> {
-    let mut widest_first: Vec<_> = widths.iter_mut().collect();
-    widest_first.sort_by(|a, b| b.cmp(a));
+    let mut widest_first = heaviest_first(&mut widths, |width| (**width as u64, 0));
     while let Some(width) = widest_first.pop() {
         let fair_share = room / (widest_first.len() + 1);
         *width = fair_share.saturating_sub(2).max(4).min(*width);

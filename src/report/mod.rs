@@ -14,3 +14,14 @@ pub use screen::write_screen;
 pub use summary::Summary;
 pub use terminal::Terminal;
 pub use totals::{Split, Totals};
+
+/// Sorts by a weight and a second one; equals keep their order. With one type of key, the binary
+/// needs one copy of the sort.
+fn heaviest_first<T>(
+    items: impl IntoIterator<Item = T>,
+    weights: impl Fn(&T) -> (u64, u64),
+) -> Vec<T> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    items.sort_by_cached_key(|item| std::cmp::Reverse(weights(item)));
+    items
+}

@@ -1,13 +1,12 @@
 //! `report` as one screen of text.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
 use super::summary::{Function, Task, Waits};
 use super::terminal::{Style, bar, pad, shorten};
-use super::{Summary, Terminal};
+use super::{Summary, Terminal, heaviest_first};
 use crate::text::{duration, plural, some_of};
 
 /// Without `--top`, so that the whole fits a screen.
@@ -33,14 +32,14 @@ pub fn write_screen(
     screen.tasks("Processes", &summary.processes, others)?;
     screen.tasks("Threads", &summary.threads, others)?;
 
-    let mut ranked: Vec<_> = summary.functions.iter().collect();
+    let ranked: Vec<_> = summary.functions.iter().collect();
     let with_own_work = ranked.partition_point(|function| function.own > 0);
     screen.functions("Functions by self", &ranked[..with_own_work.min(functions)], |function| {
         function.own
     })?;
     // Without call chains, the second table would repeat the first.
     if ranked.iter().any(|function| function.total != function.own) {
-        ranked.sort_by_key(|function| Reverse(function.total));
+        let mut ranked = heaviest_first(ranked, |function| (function.total, 0));
         ranked.truncate(top.unwrap_or(CALLERS_SHOWN));
         screen.functions("Functions by total", &ranked, |function| function.total)?;
         screen.hottest_path()?;
@@ -225,8 +224,7 @@ impl<W: Write> Screen<'_, W> {
             self.columns("     Time    Count", "System calls")?;
         }
         // The slowest, and then those of the most frequent that are not among them.
-        let mut frequent: Vec<_> = calls.iter().enumerate().collect();
-        frequent.sort_by_key(|(_, call)| Reverse(call.count));
+        let frequent = heaviest_first(calls.iter().enumerate(), |(_, call)| (call.count, 0));
         let frequent = frequent.into_iter().take(top.div_ceil(2)).filter(|&(rank, _)| rank >= top);
         calls.iter().take(top).chain(frequent.map(|(_, call)| call)).try_for_each(|call| {
             let figures = format!("{:>9} {:>8}", duration(call.total_ns), call.count);

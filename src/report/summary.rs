@@ -1,13 +1,12 @@
 //! What `report` says. This is also its JSON.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Totals;
 use super::totals::Sum;
 use super::tree::Tree;
+use super::{Totals, heaviest_first};
 use crate::profile::{Choice, FunctionId, Recording, StackId, ThreadId};
 use crate::symbols::Category;
 
@@ -130,25 +129,18 @@ impl<'a> Summary<'a> {
             host: recording.facts.host.as_deref(),
             duration_ns: recording.span.map_or(0, |(first, last)| last - first),
             lost_samples: recording.counts.lost_samples.count,
-            events: heaviest_first(events, |event| (event.chosen, event.samples)),
+            events: heaviest_first(events, |event| (event.chosen.into(), event.samples)),
             samples: all.count,
             weight: all.weight,
             processes,
             threads,
-            categories: heaviest_first(categories, |share| share.weight),
+            categories: heaviest_first(categories, |share| (share.weight, 0)),
             functions: heaviest_first(functions, |function| (function.own, function.total)),
             hottest_path: hottest_path.collect(),
             waits: waits(recording, totals),
             syscalls: syscalls(recording, totals),
         }
     }
-}
-
-/// Equals keep their order.
-fn heaviest_first<T, K: Ord>(items: impl Iterator<Item = T>, weight: impl Fn(&T) -> K) -> Vec<T> {
-    let mut items: Vec<_> = items.collect();
-    items.sort_by_key(|item| Reverse(weight(item)));
-    items
 }
 
 /// The processes, and the threads.
@@ -174,7 +166,10 @@ fn tasks(recording: &Recording, totals: &Totals, choice: &Choice) -> (Vec<Task>,
     let threads = threads
         .into_iter()
         .map(|(id, sum)| task(id, known.get(id).name(), Some(known.get(id).tid()), sum));
-    (heaviest_first(processes, |task| task.weight), heaviest_first(threads, |task| task.weight))
+    (
+        heaviest_first(processes, |task| (task.weight, 0)),
+        heaviest_first(threads, |task| (task.weight, 0)),
+    )
 }
 
 fn waits<'a>(recording: &'a Recording, totals: &Totals) -> Vec<Waits<'a>> {
@@ -200,7 +195,7 @@ fn waits<'a>(recording: &'a Recording, totals: &Totals) -> Vec<Waits<'a>> {
                 .count(),
         }
     });
-    heaviest_first(waits, |waits| waits.total_ns)
+    heaviest_first(waits, |waits| (waits.total_ns, 0))
 }
 
 fn syscalls(recording: &Recording, totals: &Totals) -> Vec<Syscall> {

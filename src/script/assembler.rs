@@ -85,6 +85,7 @@ impl Assembler {
         if let [.., caller, last] = self.open.frames[..]
             && self.open.role == Role::Sample
             && caller.has_dso
+            && self.open.has_dso()
             && !(last.has_dso || last.inlined || self.open.is_too_deep)
         {
             self.open.frames.pop();
@@ -154,13 +155,8 @@ impl Assembler {
             let is_alone = site.shape == Shape::Alone;
             if is_alone || !takes_frames || self.open.ended {
                 self.close();
-                let location = is_alone.then_some(site);
-                self.open.begin(
-                    Role::Sample,
-                    number,
-                    text,
-                    Located { location, ..Located::default() },
-                );
+                let located = Located { location: is_alone.then_some(site), ..Located::default() };
+                self.open.begin(Role::Sample, number, text, located);
                 if is_alone {
                     return true;
                 }
