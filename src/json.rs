@@ -10,27 +10,15 @@ use crate::script::Value;
 use crate::text::{is_control, lossy};
 
 impl Serialize for Value<'_> {
-    #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match *self {
             Self::Integer(number) if self.is_number() => serializer.serialize_i64(number),
             Self::Hex(number) if self.is_number() => serializer.serialize_u64(number),
             Self::Decimal(number) => serializer.serialize_f64(number),
             Self::Text(text) => serializer.serialize_str(&lossy(text)),
-            Self::Integer(_) => serializer.collect_str(self),
-            Self::Hex(address) => serializer.serialize_str(spell_address(address, &mut [0; 18])),
+            Self::Integer(_) | Self::Hex(_) => serializer.collect_str(self),
         }
     }
-}
-
-/// As `{:#x}` does, at a fraction of the cost: most system calls have several.
-fn spell_address(address: u64, text: &mut [u8; 18]) -> &str {
-    for (place, digit) in text[2..].iter_mut().rev().enumerate() {
-        *digit = b"0123456789abcdef"[(address >> (place * 4)) as usize & 0xf];
-    }
-    let text = &mut text[(address | 1).leading_zeros() as usize / 4..];
-    text[..2].copy_from_slice(b"0x");
-    str::from_utf8(text).unwrap_or_default()
 }
 
 impl fmt::Display for Value<'_> {
@@ -40,19 +28,6 @@ impl fmt::Display for Value<'_> {
             Self::Hex(number) => write!(f, "{number:#x}"),
             Self::Decimal(number) => write!(f, "{number}"),
             Self::Text(text) => f.write_str(&String::from_utf8_lossy(text)),
-        }
-    }
-}
-
-/// A number, or its digits as a string where JavaScript would round it.
-pub struct Exact(pub u64);
-
-impl Serialize for Exact {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.0 <= 1 << 53 {
-            serializer.serialize_u64(self.0)
-        } else {
-            serializer.collect_str(&self.0)
         }
     }
 }

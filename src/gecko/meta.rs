@@ -3,7 +3,6 @@
 
 use serde::Serialize;
 
-use super::milliseconds;
 use super::schema::{MarkerSchema, Schemas};
 use crate::profile::Timeline;
 use crate::symbols::Category;
@@ -132,4 +131,8 @@ impl<'a> Meta<'a> {
             marker_schema: &schemas.all,
         }
     }
+}
+
+fn milliseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e6
 }

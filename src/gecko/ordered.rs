@@ -1,30 +1,21 @@
 //! Produces the pieces of one output on several threads, and writes them in order.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::sync::Mutex;
 use std::sync::mpsc::{SyncSender, channel, sync_channel};
 use std::thread;
 
-const CHUNK_SIZE: usize = 64 << 10;
+use super::buffer::Json;
 
 /// How many chunks all threads together may be ahead of the output.
 const CHUNKS_AHEAD: usize = 192;
 
-/// Where a piece goes: straight out, or to the thread that writes.
-pub enum Outlet<'a> {
-    Direct(&'a mut dyn Write),
-    /// `None` ends a piece.
-    Queued(&'a SyncSender<Option<Vec<u8>>>),
-}
+/// Passes chunks to the thread that writes. `None` ends a piece.
+struct Queue<'a>(&'a SyncSender<Option<Vec<u8>>>);
 
-impl Write for Outlet<'_> {
+impl Write for Queue<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Self::Direct(out) => out.write(bytes),
-            Self::Queued(queue) => {
-                queue.send(Some(bytes.to_vec())).map(|()| bytes.len()).map_err(|_| stopped())
-            }
-        }
+        self.0.send(Some(bytes.to_vec())).map(|()| bytes.len()).map_err(|_| stopped())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -44,7 +35,7 @@ pub fn write<P>(
     start: impl Fn() -> P + Sync,
 ) -> io::Result<()>
 where
-    P: FnMut(usize, &mut BufWriter<Outlet<'_>>) -> io::Result<()>,
+    P: FnMut(usize, &mut Json),
 {
     let (piece_taken, order) = channel();
     let pieces = Mutex::new(0..count);
@@ -58,10 +49,11 @@ where
                 pieces.next().filter(|_| piece_taken.send(number).is_ok())
             };
             let work = move || {
-                let (mut write, mut out) =
-                    (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Queued(&queue)));
+                let (mut write, mut out) = (start(), Queue(&queue));
+                let mut json = Json::new(&mut out);
                 std::iter::from_fn(take).try_for_each(|index| {
-                    write(index, &mut out).and_then(|()| out.flush()).ok()?;
+                    write(index, &mut json);
+                    json.flush().ok()?;
                     queue.send(None).ok()
                 })
             };
@@ -73,11 +65,11 @@ where
         drop(piece_taken);
 
         if queues.is_empty() {
-            let (mut write, mut out) =
-                (start(), BufWriter::with_capacity(CHUNK_SIZE, Outlet::Direct(out)));
-            return (0..count)
-                .try_for_each(|index| write(index, &mut out))
-                .and_then(|()| out.flush());
+            let (mut write, mut json) = (start(), Json::new(out));
+            return (0..count).try_for_each(|index| {
+                write(index, &mut json);
+                json.flush()
+            });
         }
         for number in order {
             while let Some(chunk) = queues[number].recv().map_err(|_| stopped())? {

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde::Serialize;
 
-use super::object::{Key, Object};
+use super::cells::Piece;
 use crate::profile::{Column, Event, EventId, Pairing, Timeline};
 
 pub const WAIT: &str = "OffCPU";
@@ -37,12 +37,12 @@ struct Field {
 /// The keys of one event's markers.
 #[derive(Default)]
 pub struct Keys {
-    /// `{"type":…`
-    pub opening: Vec<u8>,
+    /// The value of `type`.
+    pub kind: Piece,
     /// For each column of the event, and of its exit; `None` for one that is left out.
-    pub columns: [Vec<Option<Key>>; 2],
-    pub cpu: Key,
-    pub period: Key,
+    pub columns: [Vec<Option<Piece>>; 2],
+    pub cpu: Piece,
+    pub period: Piece,
 }
 
 pub struct Schemas {
@@ -124,7 +124,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
         for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
             let is_repeat = half == 1 && is_repeated_on_exit(event, column);
             let key = (!is_repeat).then(|| claim(&column.key, prefix));
-            keys.columns[half].push(key.as_deref().map(Key::new));
+            keys.columns[half].push(key.as_deref().map(Piece::key));
             if let Some(key) = key {
                 fields.push(field(&key, &column.key, format(column)));
                 shown.push((half, column.key.as_str(), key));
@@ -132,7 +132,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
         }
     }
     let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
-    (keys.cpu, keys.period) = (Key::new(&cpu), Key::new(&period));
+    (keys.cpu, keys.period) = (Piece::key(&cpu), Piece::key(&period));
     fields.extend(event.tally.has_cpus.then(|| field(&cpu, "CPU", "integer")));
     let period_format = match event.tally.periods {
         Some((_, greatest)) if greatest > 1 << 53 => Some("string"),
@@ -148,7 +148,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
-    keys.opening = Object::opening("type", &kind);
+    keys.kind = Piece::string(&kind);
     MarkerSchema::new(&kind, label, fields)
 }
 

@@ -1,27 +1,18 @@
 //! One track, as an element of `threads`.
 
-use std::io::{self, Write};
-
 use serde::Serialize;
 
+use super::buffer::Json;
+use super::cells::{Serialized, Time};
 use super::markers;
-use super::object::Object;
 use super::schema::Schemas;
 use super::tables::Tables;
-use super::{Columns, Table, milliseconds};
-use crate::profile::{SampleRow, Timeline, Track};
+use crate::profile::{Timeline, Track};
 
 /// The viewer wants all of these keys, even where no row has the cell.
-const FRAME_COLUMNS: Columns = Columns(&[
-    "location",
-    "category",
-    "subcategory",
-    "relevantForJS",
-    "innerWindowID",
-    "line",
-    "column",
-]);
-const SAMPLE_COLUMNS: Columns = Columns(&["stack", "time", "threadCPUDelta", "responsiveness"]);
+const FRAME_COLUMNS: &[&str] =
+    &["location", "category", "subcategory", "relevantForJS", "innerWindowID", "line", "column"];
+const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -38,8 +29,8 @@ pub fn write<'a>(
     track: &Track,
     schemas: &Schemas,
     tables: &mut Tables<'a>,
-    out: &mut impl Write,
-) -> io::Result<()> {
+    json: &mut Json,
+) {
     let plain = timeline.recording.settings.plain;
     let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
     let pid = match track.pid_reuse {
@@ -48,40 +39,30 @@ pub fn write<'a>(
     };
     // This name makes a track its process's row.
     let name = if track.is_main && !plain { "GeckoMain" } else { &track.name };
-    let mut thread = Object::new(out, "name", &name)?;
-    thread.add("processName", &track.process_name)?;
-    thread.add("processType", "default")?;
-    thread.add("pid", &pid)?;
-    thread.add("tid", &id(track.tid))?;
-    thread.add("registerTime", &milliseconds(track.start))?;
-    thread.add("unregisterTime", &track.end.map(milliseconds))?;
+    json.put(br#"{"name":"#).put(Serialized(name));
+    json.member("processName", Serialized(&*track.process_name));
+    json.member("processType", Serialized("default"));
+    json.member("pid", Serialized(pid)).member("tid", Serialized(id(track.tid)));
+    json.member("registerTime", Time(track.start)).member("unregisterTime", track.end.map(Time));
 
     tables.reset();
-    thread.add(
-        "samples",
-        &Table { schema: SAMPLE_COLUMNS, data: samples(timeline.samples(track), tables) },
-    )?;
-    markers::write(timeline, track, schemas, tables, thread.key("markers")?)?;
-    thread.add(
-        "stackTable",
-        &Table { schema: Columns(&["prefix", "frame"]), data: &tables.stacks },
-    )?;
-    thread.add("frameTable", &Table { schema: FRAME_COLUMNS, data: &tables.frames })?;
-    thread.add("stringTable", &tables.strings)?;
-    thread.end()
-}
-
-fn samples(rows: Vec<SampleRow>, tables: &mut Tables<'_>) -> Vec<(Option<u32>, f64, u64)> {
     // What does not make a whole microsecond is carried over, so that the total stays true.
     let mut carried = 0_u64;
-    let rows = rows.into_iter().map(|row| {
+    json.table("samples", SAMPLE_COLUMNS, &timeline.samples(track), |json, row| {
         let stack = row.stack.map(|stack| match row.leaf {
             Some(leaf) => tables.stack_with_leaf(stack, leaf),
             None => tables.stack(stack),
         });
         let cpu_time = carried.saturating_add(row.cpu_time);
         carried = cpu_time % 1000;
-        (stack, milliseconds(row.time), cpu_time / 1000)
+        json.put(stack).put(b",").put(Time(row.time)).put(b",").put(cpu_time / 1000);
     });
-    rows.collect()
+    markers::write(timeline, track, schemas, tables, json);
+    json.table("stackTable", &["prefix", "frame"], &tables.stacks, |json, row| {
+        json.put(row.0).put(b",").put(row.1);
+    });
+    json.table("frameTable", FRAME_COLUMNS, &tables.frames, |json, row| {
+        json.put(row.0).put(b",").put(row.1).put(b",").put(row.2);
+    });
+    json.member("stringTable", Serialized(&tables.strings)).put(b"}");
 }

@@ -150,8 +150,12 @@ impl<'a> Iterator for Fields<'a> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (&[column, kind], rest) = self.0.split_first_chunk()?;
-        let (tag, (bytes, rest)) = (kind & 3, rest.split_at(usize::from(kind >> 2)));
-        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let (tag, size) = (kind & 3, usize::from(kind >> 2));
+        let bits = match rest.first_chunk() {
+            Some(&word) => u64::from_le_bytes(word) & ((1_u128 << (size * 8)) - 1) as u64,
+            None => rest[..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        };
+        let rest = &rest[size..];
         let (text, rest) = rest.split_at(if tag == TEXT { bits as usize } else { 0 });
         self.0 = rest;
         let value = match tag {

@@ -32,7 +32,7 @@ pub use rows::Rows;
 pub use stacks::{FrameId, FunctionId, StackId, Stacks};
 pub use store::{Marker, Notice, Observation, Store};
 pub use threads::ThreadId;
-pub use timeline::{Grouping, Leaf, Mark, SampleRow, Timeline, Track};
+pub use timeline::{Grouping, Leaf, Mark, Timeline, Track};
 pub use waits::{Wait, WaitEnd};
 
 use crate::symbols::Naming;

@@ -6,7 +6,7 @@ mod tracks;
 mod warnings;
 
 pub use markers::Mark;
-pub use samples::{Leaf, SampleRow};
+pub use samples::Leaf;
 pub use tracks::{Grouping, Track};
 
 use super::facts::Rate;
