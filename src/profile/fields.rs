@@ -131,23 +131,28 @@ impl Fields<'_> {
             Value::Decimal(number) => (DECIMAL, number.to_bits()),
             Value::Text(text) => (TEXT, text.len() as u64),
         };
-        let size = 8 - bits.leading_zeros() as u8 / 8;
-        let mut field = [column as u8, size << 2 | tag, 0, 0, 0, 0, 0, 0, 0, 0];
-        field[2..].copy_from_slice(&bits.to_le_bytes());
-        // A copy of fixed length is no call.
-        packed.extend_from_slice(&field);
-        packed.truncate(packed.len() - usize::from(8 - size));
+        append_number(column as u8, tag, bits, packed);
         if let Value::Text(text) = value {
             packed.extend_from_slice(text);
         }
     }
 }
 
+#[inline(never)]
+fn append_number(column: u8, tag: u8, bits: u64, packed: &mut Vec<u8>) {
+    let size = 8 - bits.leading_zeros() as u8 / 8;
+    let field = u128::from(bits) << 16 | u128::from(size << 2 | tag) << 8 | u128::from(column);
+    // A copy of fixed length is no call.
+    let end = packed.len() + 2 + usize::from(size);
+    packed.extend_from_slice(&field.to_le_bytes());
+    packed.truncate(end);
+}
+
 impl<'a> Iterator for Fields<'a> {
     /// The column's index, and the value.
     type Item = (usize, Value<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (&[column, kind], rest) = self.0.split_first_chunk()?;
         let (tag, size) = (kind & 3, usize::from(kind >> 2));

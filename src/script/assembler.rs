@@ -10,9 +10,10 @@ use super::grammar::location::{Shape, location};
 use super::grammar::payload::continues;
 use super::grammar::side_band::side_band;
 use super::grammar::tail::tail;
-use super::lexer::{HeadLine, Located, Span, Token};
+use super::heads::{HeadLine, Located};
+use super::lexer::{Span, Token};
 use super::{Names, Problems, Site};
-use crate::input::LINE_LIMIT;
+use crate::input::{LINE_LIMIT, NOISE_LIMIT};
 
 /// The outer frames of a deeper stack are skipped.
 pub const STACK_LIMIT: usize = 65_536;
@@ -74,7 +75,23 @@ impl Assembler {
         }
     }
 
-    /// Ends the open record, at the end of the input.
+    /// Whether a sample that is certain and has no further lines needs no assembling, once the
+    /// open record is finished.
+    pub fn is_settled(&self) -> bool {
+        self.has_proper_heads && self.noise < NOISE_LIMIT
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.open.role == Role::Vacant && self.strays.count == 0
+    }
+
+    /// Notes which fields such a sample has.
+    pub fn pass(&mut self, head: &HeadLine, location: Option<&Site>) {
+        self.has_pids |= head.stamp.pid.is_some();
+        self.has_dsos |= location.is_some_and(|site| site.has_dso);
+    }
+
+    /// Ends the open record.
     pub fn finish(&mut self) {
         self.report_strays();
         self.close();

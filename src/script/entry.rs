@@ -3,8 +3,9 @@
 use super::grammar::head::HeadKind;
 use super::grammar::header::fact;
 use super::grammar::side_band::{side_band, trace_error};
-use super::lexer::{HeadLine, Located, Span};
-use super::{Content, EventName, Names, Record, Sample, SideBand, Site, Stamp};
+use super::heads::{HeadLine, Located};
+use super::lexer::Span;
+use super::{Content, EventName, Names, Record, Sample, SideBand, Site};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
@@ -126,9 +127,10 @@ impl Entry {
     #[inline]
     pub fn record<'a>(&'a self, block: &'a [u8], names: &'a Names) -> Option<Record<'a>> {
         let text = self.text(block);
-        let HeadLine { stamp, period, comm, event, payload, branch, .. } = self.head;
-        let stamp = Stamp { cpu: stamp.cpu.filter(|&cpu| cpu as i32 >= 0), ..stamp };
-        let (comm, payload) = (comm.get(text), payload.get(text));
+        let has_chain = !self.frames.is_empty();
+        let sites = if has_chain { &self.frames } else { self.location.as_slice() };
+        let sample = Sample { has_chain, ..self.head.sample(text, sites, self.target, names) };
+        let Sample { comm, stamp, payload, .. } = sample;
         let content = match self.role {
             Role::Vacant | Role::Ignored => return None,
             Role::Comment => Content::Fact(fact(text)?),
@@ -137,20 +139,7 @@ impl Entry {
                 let (stamp, message) = trace_error(text);
                 Content::SideBand { comm, stamp, what: SideBand::TraceError { message } }
             }
-            Role::Sample => {
-                let has_chain = !self.frames.is_empty();
-                Content::Sample(Sample {
-                    comm,
-                    stamp,
-                    period,
-                    event: event.get(text),
-                    payload,
-                    sites: if has_chain { &self.frames } else { self.location.as_slice() },
-                    has_chain,
-                    branch: branch.zip(self.target),
-                    names,
-                })
-            }
+            Role::Sample => Content::Sample(sample),
         };
         Some(Record { line: self.line, content })
     }

@@ -6,12 +6,12 @@
 use memchr::memchr;
 use nom::Offset;
 
-use super::grammar::aside::{Aside, aside, ends_in_message, is_certain_comment, tear};
-use super::grammar::head::{Head, HeadKind, Lead, fields_alone, head};
-use super::grammar::location::{Location, Shape, frame, is_exact_frame, location};
-use super::grammar::tail::{last_address, tail};
+use super::grammar::aside::{
+    Aside, aside, ends_in_message, is_certain_comment, is_disturbed, tear,
+};
+use super::grammar::location::{Location, Shape, frame, is_exact_frame};
+use super::heads::{Heads, Located};
 use super::line_cache::{LineCache, Place, Seen};
-use super::{Branch, Stamp};
 use crate::input::Block;
 
 /// Part of a text. Unlike a slice, it can travel between threads along with that text.
@@ -33,56 +33,6 @@ impl Span {
 
     pub fn is_empty(self) -> bool {
         self.start == self.end
-    }
-}
-
-/// A record's first line. Spans count from the start of the line.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct HeadLine {
-    pub kind: HeadKind,
-    pub stamp: Stamp,
-    pub period: Option<u64>,
-    pub comm: Span,
-    pub event: Span,
-    pub payload: Span,
-    pub branch: Option<Branch>,
-}
-
-impl HeadLine {
-    pub fn new(head: &Head<'_>, payload: &[u8], line: &[u8]) -> Self {
-        Self {
-            kind: head.kind,
-            stamp: head.stamp,
-            period: head.period,
-            comm: Span::of(head.comm, line),
-            event: Span::of(head.event, line),
-            payload: Span::of(payload, line),
-            branch: None,
-        }
-    }
-}
-
-/// A head with the locations on its line, each of which is an `L`.
-#[derive(Clone, Copy)]
-pub struct Located<L> {
-    pub head: HeadLine,
-    pub location: Option<L>,
-    pub target: Option<L>,
-}
-
-impl<L> Located<L> {
-    pub fn map<M>(self, convert: impl Fn(L) -> M) -> Located<M> {
-        Located {
-            head: self.head,
-            location: self.location.map(&convert),
-            target: self.target.map(&convert),
-        }
-    }
-}
-
-impl<L> Default for Located<L> {
-    fn default() -> Self {
-        Self { head: HeadLine::default(), location: None, target: None }
     }
 }
 
@@ -118,14 +68,10 @@ pub fn content(line: &[u8]) -> &[u8] {
     line
 }
 
-/// The starts of the latest heads. A thread has two where only some events print the CPU.
-pub type Leads<'a> = [Option<Lead<'a>>; 2];
-
 /// Reads one line, given with its line end.
-#[inline]
 pub fn token<'a, L: Locations>(
     raw: &'a [u8],
-    leads: &mut Leads<'a>,
+    heads: &mut Heads<'a>,
     locations: &mut L,
 ) -> Token<L::Handle> {
     let line = content(raw);
@@ -141,47 +87,17 @@ pub fn token<'a, L: Locations>(
     if is_certain_comment(line) {
         return Token::Aside(Aside::Comment);
     }
-    if !is_exact_frame(line) {
-        let found = leads.iter().flatten().find_map(|lead| lead.head(line)).or_else(|| {
-            let found = head(line).or_else(|| head_before_location(line))?;
-            *leads = [Lead::of(&found, line), leads[0]];
-            Some(found)
-        });
-        if let Some(head) = found {
-            return Token::Head(locate(&head, line, locations));
-        }
+    if !is_exact_frame(line)
+        && let Some(head) = heads.read(line, locations)
+    {
+        return Token::Head(head);
     }
     locations.handle(raw, || frame(line)).map_or_else(|| Token::Aside(aside(line)), Token::Frame)
 }
 
 /// A frame as perf prints it, unless one of perf's messages has landed in it.
 fn exact_frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
-    (is_exact_frame(line) && tear(line).is_none() && !ends_in_message(line)).then(|| frame(line))?
-}
-
-/// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
-fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
-    let at = last_address(line)?;
-    let fields = line[..at].trim_ascii_end();
-    let is_code = location(&line[at..])?.address > 0xfff;
-    fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
-}
-
-fn locate<L: Locations>(head: &Head<'_>, line: &[u8], locations: &mut L) -> Located<L::Handle> {
-    if head.kind != HeadKind::Sample {
-        return Located {
-            head: HeadLine::new(head, head.tail, line),
-            location: None,
-            target: None,
-        };
-    }
-    let tail = tail(head.event, head.tail);
-    let mut handle = |text| locations.handle(text, || Some((location(text)?, Shape::Frame)));
-    Located {
-        head: HeadLine { branch: tail.branch, ..HeadLine::new(head, tail.payload, line) },
-        location: tail.location.and_then(&mut handle),
-        target: tail.target.and_then(&mut handle),
-    }
+    (is_exact_frame(line) && !is_disturbed(line)).then(|| frame(line))?
 }
 
 #[derive(Clone, Copy)]
@@ -225,6 +141,14 @@ pub struct Batch {
     pub starts_afresh: bool,
     /// In the order of their numbers.
     pub new_locations: Vec<NewLocation>,
+}
+
+impl Batch {
+    #[inline]
+    pub fn line(&self, index: usize) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |before| self.lines[before].end);
+        content(Span { start, end: self.lines[index].end }.get(self.block.text()))
+    }
 }
 
 pub struct Lexer {
@@ -280,7 +204,7 @@ impl Lexer {
 
         let block = block.text();
         let mut cache = Cache { seen: &mut self.seen, new_locations, block };
-        let (mut start, mut previous, mut leads) = (0, None, Leads::default());
+        let (mut start, mut previous, mut recent) = (0, None, Heads::default());
         loop {
             // A function is mostly called from where it was called last time. One comparison then
             // replaces finding the line's end, hashing it and looking it up.
@@ -294,20 +218,26 @@ impl Lexer {
             }
             let Some(length) = memchr(b'\n', &block[start..]) else { break };
             let raw = &block[start..=start + length];
-            let exact = (raw[0] == b'\t')
-                .then(|| cache.handle(raw, || exact_frame(content(raw))))
-                .flatten();
-            let token = exact.map_or_else(|| token(raw, &mut leads, &mut cache), Token::Frame);
-            let seen = |place| cache.seen.get(place).0;
-            let (kind, current) = match token {
-                Token::Frame(place) => (LineKind::Frame(seen(place)), Some(place)),
-                Token::Aside(aside) => (LineKind::Aside(aside), None),
-                Token::Head(located) => {
-                    heads.push(located.map(seen));
-                    (LineKind::Head(heads.len() as u32 - 1), None)
+            start += raw.len();
+            let mut add_head = |located: Located<Place>, cache: &Cache<'_>| {
+                heads.push(located.map(|place| cache.seen.get(place).0));
+                (LineKind::Head(heads.len() as u32 - 1), None)
+            };
+            let frame =
+                |place, cache: &Cache<'_>| (LineKind::Frame(cache.seen.get(place).0), Some(place));
+            let (kind, current) = if raw[0] == b'\t'
+                && let Some(place) = cache.handle(raw, || exact_frame(content(raw)))
+            {
+                frame(place, &cache)
+            } else if let Some(located) = recent.repeat(content(raw), &mut cache) {
+                add_head(located, &cache)
+            } else {
+                match token(raw, &mut recent, &mut cache) {
+                    Token::Frame(place) => frame(place, &cache),
+                    Token::Head(located) => add_head(located, &cache),
+                    Token::Aside(aside) => (LineKind::Aside(aside), None),
                 }
             };
-            start += raw.len();
             lines.push(Line { end: start as u32, kind });
             if let Some((previous, current)) = previous.zip(current) {
                 cache.seen.set_successor(previous, current);

@@ -6,6 +6,7 @@
 mod assembler;
 mod entry;
 mod grammar;
+mod heads;
 mod lexer;
 mod line_cache;
 mod problems;

@@ -8,10 +8,11 @@ use super::entry::{Role, Text};
 use super::grammar::aside::{Aside, tear};
 use super::grammar::head::{HeadKind, head};
 use super::grammar::location::{Location, Shape, is_exact_frame};
-use super::lexer::{Batch, LineKind, Located, Locations, Span, Token, content, token};
+use super::heads::{Heads, Located};
+use super::lexer::{Batch, LineKind, Locations, Span, Token, content, token};
 use super::line_cache::Seen;
 use super::workers::Workers;
-use super::{Names, Problems, Record, Site};
+use super::{Content, Names, Problems, Record, Site};
 use crate::Error;
 use crate::input::{Blocks, Ending, NOISE_LIMIT};
 
@@ -89,21 +90,56 @@ impl<R: Read> Reader<R> {
     }
 
     /// The next record, or `None` at the end of the input.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        if self.assembler.is_idle()
+            && let Some(index) = self.one_line_sample()
+        {
+            return Ok(Some(self.lend_line(index)));
+        }
+        let has_record = self.assemble()?;
+        let Assembler { done, names, .. } = &self.assembler;
+        Ok(has_record.then(|| done.record(self.batch.block.text(), names)).flatten())
+    }
+
+    /// Works until a record is done, or the input has ended.
+    fn assemble(&mut self) -> Result<bool, Error> {
         loop {
             self.assembler.done.role = Role::Vacant;
             if self.is_finished {
-                return Ok(None);
+                return Ok(false);
             }
             self.step()?;
             if self.assembler.done.is_record(self.batch.block.text()) {
-                return Ok(self
-                    .assembler
-                    .done
-                    .record(self.batch.block.text(), &self.assembler.names));
+                return Ok(true);
             }
         }
+    }
+
+    /// The head under the cursor, if the next line shows that it is a whole sample.
+    #[inline(always)]
+    fn one_line_sample(&self) -> Option<usize> {
+        let [line, next] = self.batch.lines.get(self.cursor..)?.first_chunk()?;
+        let (LineKind::Head(index), LineKind::Head(_)) = (line.kind, next.kind) else {
+            return None;
+        };
+        let heads: &[_; 2] = self.batch.heads[index as usize..].first_chunk()?;
+        let is_whole = heads.iter().all(|located| located.head.is_certain());
+        (is_whole && self.assembler.is_settled() && self.torn.is_empty()).then_some(index as usize)
+    }
+
+    /// Lends that sample straight from the batch.
+    #[inline(always)]
+    fn lend_line(&mut self, index: usize) -> Record<'_> {
+        let (line, text) = (self.line_number(), self.batch.line(self.cursor));
+        self.cursor += 1;
+        let Located { head, location, target } = &self.batch.heads[index];
+        let site = |seen: Seen| &self.sites[self.batch.lexer][seen.index()];
+        let (location, target) = (location.map(site), target.map(site).copied());
+        self.assembler.pass(head, location);
+        let sites = location.map_or(&[][..], std::slice::from_ref);
+        let sample = head.sample(text, sites, target, &self.assembler.names);
+        Record { line, content: Content::Sample(sample) }
     }
 
     /// What was wrong with the text so far: one message for each kind of fault.
@@ -126,6 +162,8 @@ impl<R: Read> Reader<R> {
         if self.assembler.noise >= NOISE_LIMIT {
             self.assembler.problems.gave_up_at = Some(self.line_number() - 1);
             self.finish();
+        } else if !self.assembler.is_idle() && self.one_line_sample().is_some() {
+            self.assembler.finish();
         } else if self.cursor < self.batch.lines.len() {
             self.take_line();
         } else if self.batch.block.ending.is_none() {
@@ -178,10 +216,8 @@ impl<R: Read> Reader<R> {
         let (block, sites) = (block.text(), &self.sites[*lexer]);
         let site = |seen: Seen| sites[seen.index()];
 
-        let start = self.cursor.checked_sub(1).map_or(0, |before| lines[before].end as usize);
-        let line = lines[self.cursor];
-        let bytes = content(&block[start..line.end as usize]);
-        let token = match line.kind {
+        let bytes = self.batch.line(self.cursor);
+        let token = match lines[self.cursor].kind {
             LineKind::Aside(Aside::Blank) if !self.torn.is_empty() => return self.cursor += 1,
             LineKind::Aside(aside @ Aside::Message) => Token::Aside(aside),
             _ if !self.torn.is_empty() => return self.mend_torn_line(Span::of(bytes, block)),
@@ -233,7 +269,7 @@ impl<R: Read> Reader<R> {
 
     fn take_torn_line(&mut self, rest: &[u8]) {
         let line = [&std::mem::take(&mut self.torn), rest].concat();
-        let token = token(&line, &mut [None; 2], &mut self.assembler.names);
+        let token = token(&line, &mut Heads::default(), &mut self.assembler.names);
         let text = Text { bytes: &line, in_block: None };
         self.assembler.line(self.line_number(), token, text, self.batch.block.text());
     }
@@ -243,7 +279,7 @@ impl<R: Read> Reader<R> {
         let number = self.line_number();
         let block = self.batch.block.text();
         let line = content(&block[self.batch.lines.last().map_or(0, |line| line.end as usize)..]);
-        let token = token(line, &mut [None; 2], &mut self.assembler.names);
+        let token = token(line, &mut Heads::default(), &mut self.assembler.names);
         let Assembler { open, has_event_names, has_dsos, .. } = &self.assembler;
         let had_dso = *has_dsos || open.has_dso();
         let lacks_dso = |site: &Site| had_dso && !site.has_dso && !site.inlined;

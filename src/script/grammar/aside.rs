@@ -90,6 +90,12 @@ pub fn ends_in_message(line: &[u8]) -> bool {
     line.ends_with(b" without symbols") || line.ends_with(b": could not read first record")
 }
 
+/// Whether one of perf's messages has landed in a line.
+#[inline]
+pub fn is_disturbed(line: &[u8]) -> bool {
+    tear(line).is_some() || ends_in_message(line)
+}
+
 pub fn aside(line: &[u8]) -> Aside {
     let text = line.trim_ascii();
     if text.is_empty() {

@@ -18,7 +18,7 @@ use super::event::EventName;
 use super::{Parsed, Stamp, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
 
 /// The kernel's limit. Only simpleperf prints longer names.
-const COMM_LIMIT: usize = 15;
+pub(super) const COMM_LIMIT: usize = 15;
 
 /// No event has a longer name, and the name is looked at again for each line of its payload.
 const EVENT_LIMIT: usize = 512;
@@ -36,7 +36,7 @@ pub struct Head<'a> {
     /// The rest of the line, with its padding.
     pub tail: &'a [u8],
     /// Where in the line the time ends, if that was searched for.
-    time_end: Option<usize>,
+    pub(super) time_end: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -58,36 +58,6 @@ pub fn head(line: &[u8]) -> Option<Head<'_>> {
             Some(Head { comm, stamp, time_end: Some(line.offset(rest)), ..after_time(rest)? })
         }
         None => untimed(own, |name| EventName::parse(name).is_evident()),
-    }
-}
-
-/// The start of a head, as far as its time. A thread's events come in runs, and comparing this is
-/// far cheaper than finding it again.
-#[derive(Clone, Copy)]
-pub struct Lead<'a> {
-    text: &'a [u8],
-    comm: (usize, usize),
-    stamp: Stamp,
-}
-
-impl<'a> Lead<'a> {
-    pub fn of(head: &Head<'a>, line: &'a [u8]) -> Option<Self> {
-        let text = rspan(&line[..head.time_end?], |byte| !is_blank(byte)).0;
-        // After a shorter one, a second stamp could still be the real one.
-        let is_settled = head.stamp.tid.is_some() && text.trim_ascii_start().len() > COMM_LIMIT;
-        is_settled.then(|| Self {
-            text,
-            comm: (line.offset(head.comm), head.comm.len()),
-            stamp: head.stamp,
-        })
-    }
-
-    /// What [`head`] would give, if `line` starts alike.
-    pub fn head(&self, line: &'a [u8]) -> Option<Head<'a>> {
-        let (rest, time) = time(line.strip_prefix(self.text)?).ok()?;
-        let (comm, stamp) =
-            (&line[self.comm.0..][..self.comm.1], Stamp { time: Some(time), ..self.stamp });
-        Some(Head { comm, stamp, ..after_time(rest)? })
     }
 }
 

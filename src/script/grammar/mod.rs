@@ -7,6 +7,7 @@ pub mod header;
 pub mod location;
 pub mod number;
 pub mod payload;
+pub mod repeat;
 mod sched;
 pub mod side_band;
 pub mod tail;

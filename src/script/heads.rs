@@ -1,0 +1,174 @@
+//! Reads the first lines of records.
+//!
+//! Where each event is one line, they are all of the input. Most start as a recent one did, and
+//! comparing that is far cheaper than the grammar.
+
+use super::grammar::aside::is_disturbed;
+use super::grammar::head::{Head, HeadKind, fields_alone, head};
+use super::grammar::location::{Shape, location};
+use super::grammar::repeat::{Label, Lead};
+use super::grammar::tail::{last_address, tail};
+use super::lexer::{Locations, Span};
+use super::{Branch, Names, Sample, Site, Stamp};
+
+/// Comparing the names of more events would cost as much as the grammar.
+const LABELS_KEPT: usize = 8;
+
+/// A record's first line. Spans count from the start of the line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HeadLine {
+    pub kind: HeadKind,
+    pub stamp: Stamp,
+    pub period: Option<u64>,
+    pub comm: Span,
+    pub event: Span,
+    pub payload: Span,
+    pub branch: Option<Branch>,
+}
+
+impl HeadLine {
+    #[inline(always)]
+    pub fn new(head: &Head<'_>, payload: &[u8], line: &[u8]) -> Self {
+        Self {
+            kind: head.kind,
+            stamp: head.stamp,
+            period: head.period,
+            comm: Span::of(head.comm, line),
+            event: Span::of(head.event, line),
+            payload: Span::of(payload, line),
+            branch: None,
+        }
+    }
+
+    /// The sample on `line`, without a call chain.
+    #[inline(always)]
+    pub fn sample<'a>(
+        &self,
+        line: &'a [u8],
+        sites: &'a [Site],
+        target: Option<Site>,
+        names: &'a Names,
+    ) -> Sample<'a> {
+        Sample {
+            comm: self.comm.get(line),
+            stamp: Stamp { cpu: self.stamp.cpu.filter(|&cpu| cpu as i32 >= 0), ..self.stamp },
+            period: self.period,
+            event: self.event.get(line),
+            payload: self.payload.get(line),
+            sites,
+            has_chain: false,
+            branch: self.branch.zip(target),
+            names,
+        }
+    }
+
+    /// Whether it starts a sample whatever lines are around it.
+    pub fn is_certain(&self) -> bool {
+        let Stamp { tid, time, .. } = self.stamp;
+        self.kind == HeadKind::Sample && tid.is_some() && time.is_some() && !self.event.is_empty()
+    }
+}
+
+/// A head with the locations on its line, each of which is an `L`.
+#[derive(Clone, Copy)]
+pub struct Located<L> {
+    pub head: HeadLine,
+    pub location: Option<L>,
+    pub target: Option<L>,
+}
+
+impl<L> Located<L> {
+    pub fn map<M>(self, convert: impl Fn(L) -> M) -> Located<M> {
+        Located {
+            head: self.head,
+            location: self.location.map(&convert),
+            target: self.target.map(&convert),
+        }
+    }
+}
+
+impl<L> Default for Located<L> {
+    fn default() -> Self {
+        Self { head: HeadLine::default(), location: None, target: None }
+    }
+}
+
+/// Reads heads, and remembers parts of the latest.
+#[derive(Default)]
+pub struct Heads<'a> {
+    /// A thread has two where only some events print the CPU.
+    leads: [Option<Lead<'a>>; 2],
+    labels: Vec<Label<'a>>,
+}
+
+impl<'a> Heads<'a> {
+    pub fn read<L: Locations>(
+        &mut self,
+        line: &'a [u8],
+        locations: &mut L,
+    ) -> Option<Located<L::Handle>> {
+        let head = head(line).or_else(|| head_before_location(line))?;
+        if let Some(lead) = Lead::of(&head, line) {
+            self.leads = [Some(lead), self.leads[0]];
+            if self.labels.iter().all(|label| label.event != head.event) {
+                self.labels.truncate(LABELS_KEPT - 1);
+                self.labels.splice(..0, Label::of(&head));
+            }
+        }
+        Some(locate(&head, line, locations))
+    }
+
+    /// What [`Self::read`] would give, if `line` is made of parts that it has read.
+    #[inline(always)]
+    pub fn repeat<L: Locations>(
+        &self,
+        line: &'a [u8],
+        locations: &mut L,
+    ) -> Option<Located<L::Handle>> {
+        let lead = match &self.leads {
+            [Some(lead), _] | [_, Some(lead)] if lead.starts(line) => lead,
+            _ => return None,
+        };
+        let (head, label) = lead.read(line, &self.labels).filter(|_| !is_disturbed(line))?;
+        if label.is_counter
+            && let Some(location) = location_alone(head.event, head.tail, locations)
+        {
+            let head = HeadLine::new(&head, &[], line);
+            return Some(Located { head, location: Some(location), target: None });
+        }
+        Some(locate(&head, line, locations))
+    }
+}
+
+/// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
+fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
+    let at = last_address(line)?;
+    let fields = line[..at].trim_ascii_end();
+    let is_code = location(&line[at..])?.address > 0xfff;
+    fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
+}
+
+/// The location, if nothing else follows the event. It is looked up with its padding, so a tail
+/// that was met before is not searched again.
+#[inline(never)]
+fn location_alone<L: Locations>(event: &[u8], text: &[u8], locations: &mut L) -> Option<L::Handle> {
+    let length = Some(text.trim_ascii().len()).filter(|&length| length > 0)?;
+    locations.handle(text, || {
+        let found = tail(event, text).location.filter(|found| found.len() == length)?;
+        Some((location(found)?, Shape::Frame))
+    })
+}
+
+#[inline(always)]
+fn locate<L: Locations>(head: &Head<'_>, line: &[u8], locations: &mut L) -> Located<L::Handle> {
+    if head.kind != HeadKind::Sample {
+        return Located { head: HeadLine::new(head, head.tail, line), ..Located::default() };
+    }
+    let tail = tail(head.event, head.tail);
+    let mut handle = |text| locations.handle(text, || Some((location(text)?, Shape::Frame)));
+    Located {
+        head: HeadLine { branch: tail.branch, ..HeadLine::new(head, tail.payload, line) },
+        location: tail.location.and_then(&mut handle),
+        target: tail.target.and_then(&mut handle),
+    }
+}
