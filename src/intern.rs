@@ -112,6 +112,12 @@ impl<T: Copy + Eq + Hash> Values<T> {
         entry.get().1 as usize
     }
 
+    /// Adds a value that the caller will find by its place: `intern` does not know of it.
+    pub fn push_unlisted(&mut self, value: T) -> usize {
+        self.values.push(value);
+        self.values.len() - 1
+    }
+
     pub fn as_slice(&self) -> &[T] {
         &self.values
     }

@@ -88,7 +88,14 @@ impl Stacks {
     }
 
     fn look_up(&mut self, caller: StackId, frame: FrameId) -> StackId {
-        let stack = StackId::from(self.nodes.intern((caller, frame)));
+        // A new sample mostly brings a run of new stacks, each right after its caller. Those are
+        // found there, and stay out of the hash table.
+        let (node, next) = ((caller, frame), caller.index() + 1);
+        let stack = StackId::from(match self.nodes.as_slice().get(next) {
+            None => self.nodes.push_unlisted(node),
+            Some(&neighbour) if neighbour == node => next,
+            Some(_) => self.nodes.intern(node),
+        });
         if stack.index() == self.latest_callees.len() {
             self.latest_callees.push(NO_CALLEE);
         }

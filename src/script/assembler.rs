@@ -59,7 +59,11 @@ impl Assembler {
             && self.open.role == Role::Sample
             && self.strays.count == 0
             && !self.open.ended
-            && !self.open.frames.is_empty()
+            && (self.open.location.is_none() || !self.open.frames.is_empty())
+    }
+
+    fn is_in_chain(&self) -> bool {
+        self.expects_frames() && !self.open.frames.is_empty()
     }
 
     #[inline(always)]
@@ -266,7 +270,7 @@ impl Assembler {
             Aside::Comment if self.open.payload_may_go_on(block) => {
                 return self.unknown(number, line, block);
             }
-            Aside::Comment if self.expects_frames() && !resembles_head(line) => {}
+            Aside::Comment if self.is_in_chain() && !resembles_head(line) => {}
             Aside::Comment | Aside::TraceError => {
                 self.report_strays();
                 self.close();

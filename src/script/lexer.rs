@@ -147,7 +147,11 @@ impl Batch {
     #[inline]
     pub fn line(&self, index: usize) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.lines[before].end);
-        content(Span { start, end: self.lines[index].end }.get(self.block.text()))
+        match (Span { start, end: self.lines[index].end }).get(self.block.text()) {
+            // Looking at the newline would fetch it from another core's cache.
+            [_] => &[],
+            line => content(line),
+        }
     }
 }
 
