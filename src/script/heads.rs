@@ -78,6 +78,7 @@ pub struct Located<L> {
 }
 
 impl<L> Located<L> {
+    #[inline(always)]
     pub fn map<M>(self, convert: impl Fn(L) -> M) -> Located<M> {
         Located {
             head: self.head,
@@ -170,5 +171,54 @@ fn locate<L: Locations>(head: &Head<'_>, line: &[u8], locations: &mut L) -> Loca
         head: HeadLine { branch: tail.branch, ..HeadLine::new(head, tail.payload, line) },
         location: tail.location.and_then(&mut handle),
         target: tail.target.and_then(&mut handle),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+
+    use super::*;
+
+    const LINES: [&str; 5] = [
+        "     spin 310/312 [001]   7.000001: raw_syscalls:sys_exit: NR 9 = 1399040808550401",
+        "     spin 310/312 [001]   7.000000002:       1001 9p:req: n=1 ffffffff81234567 f",
+        "     spin 310/312 [001]   7.000003:    1  faults:      7f3df51c6f4b f+0x6 (/a)",
+        "     spin 310/312 [001]   7.000004:    1  faults: 7f3df51c6f4b f (/a) ilen: 2",
+        "     spin 310/312 [001]   7.000005: branches:   call   401136 f (/a) =>   401200 g (/a)",
+    ];
+
+    /// What `repeat` and `read` make of `line` after all of [`LINES`].
+    fn both(line: &[u8]) -> [Option<String>; 2] {
+        let (mut heads, mut names) = (Heads::default(), Names::default());
+        LINES.iter().for_each(|line| _ = heads.read(line.as_bytes(), &mut names));
+        [heads.repeat(line, &mut names), heads.read(line, &mut names)].map(|found| {
+            found.map(|found| format!("{:?}", (found.head, found.location, found.target)))
+        })
+    }
+
+    #[test]
+    fn lines_that_were_read_are_repeated() {
+        for line in LINES {
+            let [repeated, read] = both(line.as_bytes());
+            assert!(repeated.is_some() && repeated == read, "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(4000))]
+        #[test]
+        fn a_repeat_is_what_the_grammar_gives(
+            line in select(&LINES[..]),
+            at: Index,
+            removed in 0..3_usize,
+            added in "[ \t:.019af]{0,2}",
+        ) {
+            let (start, rest) = line.split_at(at.index(line.len()));
+            let line = [start, &added, rest.get(removed..).unwrap_or("")].concat();
+            let [repeated, read] = both(line.as_bytes());
+            prop_assert!(repeated.is_none() || repeated == read, "{}", line);
+        }
     }
 }

@@ -169,6 +169,27 @@ struct Cache<'a> {
     block: &'a [u8],
 }
 
+impl Cache<'_> {
+    /// A token as the batch has it, and its place if it is a frame. Inlined into each caller, so
+    /// that a head goes from registers to `heads`.
+    #[inline(always)]
+    fn keep(
+        &self,
+        token: Token<Place>,
+        heads: &mut Vec<Located<Seen>>,
+    ) -> (LineKind, Option<Place>) {
+        let seen = |place| self.seen.get(place).0;
+        match token {
+            Token::Frame(place) => (LineKind::Frame(seen(place)), Some(place)),
+            Token::Aside(aside) => (LineKind::Aside(aside), None),
+            Token::Head(located) => {
+                heads.push(located.map(seen));
+                (LineKind::Head(heads.len() as u32 - 1), None)
+            }
+        }
+    }
+}
+
 impl Locations for Cache<'_> {
     type Handle = Place;
 
@@ -223,24 +244,15 @@ impl Lexer {
             let Some(length) = memchr(b'\n', &block[start..]) else { break };
             let raw = &block[start..=start + length];
             start += raw.len();
-            let mut add_head = |located: Located<Place>, cache: &Cache<'_>| {
-                heads.push(located.map(|place| cache.seen.get(place).0));
-                (LineKind::Head(heads.len() as u32 - 1), None)
-            };
-            let frame =
-                |place, cache: &Cache<'_>| (LineKind::Frame(cache.seen.get(place).0), Some(place));
             let (kind, current) = if raw[0] == b'\t'
                 && let Some(place) = cache.handle(raw, || exact_frame(content(raw)))
             {
-                frame(place, &cache)
+                cache.keep(Token::Frame(place), heads)
             } else if let Some(located) = recent.repeat(content(raw), &mut cache) {
-                add_head(located, &cache)
+                cache.keep(Token::Head(located), heads)
             } else {
-                match token(raw, &mut recent, &mut cache) {
-                    Token::Frame(place) => frame(place, &cache),
-                    Token::Head(located) => add_head(located, &cache),
-                    Token::Aside(aside) => (LineKind::Aside(aside), None),
-                }
+                let token = token(raw, &mut recent, &mut cache);
+                cache.keep(token, heads)
             };
             lines.push(Line { end: start as u32, kind });
             if let Some((previous, current)) = previous.zip(current) {

@@ -96,7 +96,7 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 /// `NR 21 = -2`
 fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
-    let result = whole(integer, rest.strip_prefix(b" = ")?)?;
+    let ([], result) = integer(rest.strip_prefix(b" = ")?).ok()? else { return None };
     emit(b"NR", Value::Integer(number));
     emit(b"ret", Value::Integer(result));
     Some(())
