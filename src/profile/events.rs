@@ -1,6 +1,6 @@
 //! The events of a recording, and what was learnt about each.
 
-use super::fields::Columns;
+use super::columns::Columns;
 use crate::intern::{Texts, index_type};
 use crate::script::{EventName, Layout};
 
@@ -151,11 +151,7 @@ impl Events {
         self.events.push(Event {
             name: String::from_utf8_lossy(name).into(),
             family,
-            layout: if is_tracepoint {
-                Layout::of_tracepoint(parsed.base)
-            } else {
-                Layout::Counter
-            },
+            layout: Layout::of(parsed),
             pairing,
             partner,
             // Without a name, CPU time is by far the most likely.

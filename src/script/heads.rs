@@ -9,7 +9,7 @@ use super::grammar::location::{Shape, location};
 use super::grammar::repeat::{Label, Lead};
 use super::grammar::tail::{last_address, tail};
 use super::lexer::{Locations, Span};
-use super::{Branch, Names, Sample, Site, Stamp};
+use super::{Branch, Layout, Names, Prepacked, Sample, Site, Stamp};
 
 /// Comparing the names of more events would cost as much as the grammar.
 const LABELS_KEPT: usize = 8;
@@ -23,6 +23,8 @@ pub struct HeadLine {
     pub comm: Span,
     pub event: Span,
     pub payload: Span,
+    /// Counts from the start of the batch's packed fields.
+    pub prepacked: Span,
     pub branch: Option<Branch>,
 }
 
@@ -36,6 +38,7 @@ impl HeadLine {
             comm: Span::of(head.comm, line),
             event: Span::of(head.event, line),
             payload: Span::of(payload, line),
+            prepacked: Span::default(),
             branch: None,
         }
     }
@@ -55,6 +58,7 @@ impl HeadLine {
             period: self.period,
             event: self.event.get(line),
             payload: self.payload.get(line),
+            prepacked: None,
             sites,
             has_chain: false,
             branch: self.branch.zip(target),
@@ -119,19 +123,27 @@ impl<'a> Heads<'a> {
         Some(locate(&head, line, locations))
     }
 
-    /// What [`Self::read`] would give, if `line` is made of parts that it has read.
+    /// What [`Self::read`] would give, if `line` is made of parts that it has read. The fields of
+    /// a raw system call are added to `packed` besides.
     #[inline(always)]
     pub fn repeat<L: Locations>(
         &self,
         line: &'a [u8],
         locations: &mut L,
+        packed: &mut Vec<u8>,
     ) -> Option<Located<L::Handle>> {
         let lead = match &self.leads {
             [Some(lead), _] | [_, Some(lead)] if lead.starts(line) => lead,
             _ => return None,
         };
         let (head, label) = lead.read(line, &self.labels).filter(|_| !is_disturbed(line))?;
-        if label.is_counter
+        let (payload, start) = (head.tail.trim_ascii(), packed.len() as u32);
+        if Prepacked::append(label.layout, payload, packed).is_some() {
+            let prepacked = Span { start, end: packed.len() as u32 };
+            let head = HeadLine { prepacked, ..HeadLine::new(&head, payload, line) };
+            return Some(Located { head, location: None, target: None });
+        }
+        if label.layout == Layout::Counter
             && let Some(location) = location_alone(head.event, head.tail, locations)
         {
             let head = HeadLine::new(&head, &[], line);
@@ -153,7 +165,8 @@ fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
 /// that was met before is not searched again.
 #[inline(never)]
 fn location_alone<L: Locations>(event: &[u8], text: &[u8], locations: &mut L) -> Option<L::Handle> {
-    let length = Some(text.trim_ascii().len()).filter(|&length| length > 0)?;
+    let length = Some(text.trim_ascii().len())
+        .filter(|&length| length > 0 && !event.starts_with(b"branches"))?;
     locations.handle(text, || {
         let found = tail(event, text).location.filter(|found| found.len() == length)?;
         Some((location(found)?, Shape::Frame))
@@ -181,7 +194,8 @@ mod tests {
 
     use super::*;
 
-    const LINES: [&str; 5] = [
+    const LINES: [&str; 6] = [
+        "     spin 310/312 [001]   7.000000: raw_syscalls:sys_enter: NR 123456789012345 (1, 2, 3, 4, 5, 6)",
         "     spin 310/312 [001]   7.000001: raw_syscalls:sys_exit: NR 9 = 1399040808550401",
         "     spin 310/312 [001]   7.000000002:       1001 9p:req: n=1 ffffffff81234567 f",
         "     spin 310/312 [001]   7.000003:    1  faults:      7f3df51c6f4b f+0x6 (/a)",
@@ -193,9 +207,20 @@ mod tests {
     fn both(line: &[u8]) -> [Option<String>; 2] {
         let (mut heads, mut names) = (Heads::default(), Names::default());
         LINES.iter().for_each(|line| _ = heads.read(line.as_bytes(), &mut names));
-        [heads.repeat(line, &mut names), heads.read(line, &mut names)].map(|found| {
-            found.map(|found| format!("{:?}", (found.head, found.location, found.target)))
-        })
+        [heads.repeat(line, &mut names, &mut Vec::new()), heads.read(line, &mut names)].map(
+            |found| {
+                found.map(|found| {
+                    format!(
+                        "{:?}",
+                        (
+                            HeadLine { prepacked: Span::default(), ..found.head },
+                            found.location,
+                            found.target
+                        )
+                    )
+                })
+            },
+        )
     }
 
     #[test]

@@ -135,6 +135,8 @@ pub struct Batch {
     pub block: Block,
     pub lines: Vec<Line>,
     pub heads: Vec<Located<Seen>>,
+    /// The fields of their payloads, where the lexer could pack them.
+    pub packed: Vec<u8>,
     /// Which lexer's numbers these are.
     pub lexer: usize,
     /// Whether it forgot its earlier locations before this block.
@@ -222,9 +224,10 @@ impl Lexer {
         if batch.starts_afresh {
             self.seen.clear();
         }
-        let Batch { block, lines, heads, new_locations, .. } = batch;
+        let Batch { block, lines, heads, packed, new_locations, .. } = batch;
         lines.clear();
         heads.clear();
+        packed.clear();
         new_locations.clear();
 
         let block = block.text();
@@ -248,7 +251,7 @@ impl Lexer {
                 && let Some(place) = cache.handle(raw, || exact_frame(content(raw)))
             {
                 cache.keep(Token::Frame(place), heads)
-            } else if let Some(located) = recent.repeat(content(raw), &mut cache) {
+            } else if let Some(located) = recent.repeat(content(raw), &mut cache, packed) {
                 cache.keep(Token::Head(located), heads)
             } else {
                 let token = token(raw, &mut recent, &mut cache);

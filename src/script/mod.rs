@@ -5,6 +5,7 @@
 
 mod assembler;
 mod entry;
+mod fields;
 mod grammar;
 mod heads;
 mod lexer;
@@ -15,6 +16,7 @@ mod record;
 mod sites;
 mod workers;
 
+pub use fields::{Fields, Prepacked};
 pub use grammar::Stamp;
 pub use grammar::event::EventName;
 pub use grammar::header::Fact;

@@ -12,7 +12,7 @@ use super::heads::{Heads, Located};
 use super::lexer::{Batch, LineKind, Locations, Span, Token, content, token};
 use super::line_cache::Seen;
 use super::workers::Workers;
-use super::{Content, Names, Problems, Record, Site};
+use super::{Content, Names, Prepacked, Problems, Record, Sample, Site};
 use crate::Error;
 use crate::input::{Blocks, Ending, NOISE_LIMIT};
 
@@ -138,7 +138,9 @@ impl<R: Read> Reader<R> {
         let (location, target) = (location.map(site), target.map(site).copied());
         self.assembler.pass(head, location);
         let sites = location.map_or(&[][..], std::slice::from_ref);
-        let sample = head.sample(text, sites, target, &self.assembler.names);
+        let prepacked = Prepacked::from_bytes(head.prepacked.get(&self.batch.packed));
+        let sample =
+            Sample { prepacked, ..head.sample(text, sites, target, &self.assembler.names) };
         Record { line, content: Content::Sample(sample) }
     }
 

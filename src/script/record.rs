@@ -1,6 +1,6 @@
 //! The records that a [`Reader`](super::Reader) lends.
 
-use super::{Branch, Fact, Names, SideBand, Site, Stamp};
+use super::{Branch, Fact, Names, Prepacked, SideBand, Site, Stamp};
 
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.
 pub struct Record<'a> {
@@ -37,6 +37,7 @@ pub struct Sample<'a> {
     pub(crate) period: Option<u64>,
     pub(crate) event: &'a [u8],
     pub(crate) payload: &'a [u8],
+    pub(crate) prepacked: Option<Prepacked<'a>>,
     /// Leaf first.
     pub(crate) sites: &'a [Site],
     pub(crate) has_chain: bool,

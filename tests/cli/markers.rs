@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{convert, fixture, record};
+use crate::harness::{convert, fixture, record, run};
 
 fn events(lines: &[&str]) -> String {
     lines.iter().zip(0..).map(|(line, at)| record("app 1/1 [002]", at * 10, line, "")).collect()
@@ -58,6 +58,33 @@ fn raw_system_calls_are_named_by_the_recorded_architecture() {
         assert_eq!(
             json!([data["arg0"], data["arg1"], data["ret"]]),
             json!([3, "0x7ffc00000000", -2])
+        );
+    }
+}
+
+#[test]
+fn a_run_of_one_line_calls_gives_what_each_would_alone() {
+    for first in ["NR 0 (0, 0, 0, 0, 0, 0)", "not a call"] {
+        let calls = (0..20_u64).flat_map(|call| {
+            let (pointer, result) = (call << (call * 2), -1_i64 << (call * 3));
+            [
+                format!("raw_syscalls:sys_enter: NR {call} (3, {pointer:x}, 0, 0, 0, 1f)"),
+                format!("raw_syscalls:sys_exit: NR {call} = {result}"),
+            ]
+        });
+        let lines = [format!("raw_syscalls:sys_enter: {first}")].into_iter().chain(calls);
+        let lines: Vec<_> = lines
+            .zip(100..)
+            .map(|(line, at)| format!("       app 310/312 [002] 7.000{at}: {line}\n"))
+            .collect();
+        // A TAB after the event, and an empty line between samples, leave each to the grammar.
+        let apart = lines.iter().map(|line| line.replace(": NR", ":\tNR") + "\n");
+        let together = run(&[], lines.concat());
+        assert_eq!(together.text(), run(&[], apart.collect::<String>()).text());
+        let last = &together.profile().threads[0].markers[20].data;
+        assert_eq!(
+            json!([last["NR"], last["arg1"], last["arg5"], last["ret"]]),
+            json!([19, "0x4c000000000", 31, "-144115188075855872"])
         );
     }
 }

@@ -115,7 +115,7 @@ impl<S: Store> Collector<S> {
     fn sample(&mut self, sample: &Sample<'_>) {
         let id = self.recording.events.intern(sample.event, sample.payload);
         let event = self.recording.events.get_mut(id);
-        event.columns.pack(event.layout, sample.payload, &mut self.packed);
+        event.columns.pack(event.layout, sample.payload, sample.prepacked, &mut self.packed);
         let (layout, is_wait_time) = (event.layout, event.is_wait_time);
 
         let real_time = sample.stamp.time.filter(|&time| time < FALSE_TIME);

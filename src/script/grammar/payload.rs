@@ -6,6 +6,7 @@ use nom::character::complete::char;
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 
+use super::event::EventName;
 use super::{Parsed, hex, integer, is_word, rspan, sched, span, split_once, whole};
 
 /// No field of the kernel's has a longer name.
@@ -38,8 +39,10 @@ pub enum Layout {
 }
 
 impl Layout {
-    pub fn of_tracepoint(name: &[u8]) -> Self {
+    pub fn of(event: EventName<'_>) -> Self {
+        let name = event.base;
         match name {
+            _ if !event.is_tracepoint() => Self::Counter,
             b"raw_syscalls:sys_enter" => Self::RawSyscallEnter,
             b"raw_syscalls:sys_exit" => Self::RawSyscallExit,
             b"sched:sched_switch" => Self::Switch,
@@ -56,8 +59,9 @@ impl Layout {
         let emit = &mut emit;
         let special = match self {
             _ if payload.is_empty() => return,
-            Self::RawSyscallEnter => raw_syscall_enter(payload, emit),
-            Self::RawSyscallExit => raw_syscall_exit(payload, emit),
+            Self::RawSyscallEnter | Self::RawSyscallExit => {
+                self.split_raw_syscall(payload, &mut *emit)
+            }
             Self::SyscallExit => syscall_exit(payload, emit),
             Self::Switch => sched::switch(payload, emit),
             Self::Wakeup => sched::wakeup(payload, emit),
@@ -68,11 +72,28 @@ impl Layout {
             emit(b"payload", Value::Text(payload));
         }
     }
+
+    /// Emits all the fields of a raw system call, or nothing.
+    #[inline(always)]
+    pub fn split_raw_syscall(self, payload: &[u8], mut emit: impl Emit) -> Option<()> {
+        match self {
+            Self::RawSyscallEnter => raw_syscall_enter(payload, &mut emit),
+            Self::RawSyscallExit => raw_syscall_exit(payload, &mut emit),
+            _ => None,
+        }
+    }
+}
+
+/// The kernel keeps it in an `int`.
+#[inline(always)]
+fn syscall_number(payload: &[u8]) -> Option<(&[u8], i64)> {
+    integer(payload.strip_prefix(b"NR ")?).ok().filter(|&(_, number)| i32::try_from(number).is_ok())
 }
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
+#[inline(always)]
 fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let (mut rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
+    let (mut rest, number) = syscall_number(payload)?;
     let mut arguments = [0; 6];
     for (argument, separator) in
         arguments.iter_mut().zip([b" (", b", ", b", ", b", ", b", ", b", "])
@@ -83,19 +104,17 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
         return None;
     }
     emit(b"NR", Value::Integer(number));
-    let [arg0, arg1, arg2, arg3, arg4, arg5] = arguments.map(Value::Hex);
-    emit(b"arg0", arg0);
-    emit(b"arg1", arg1);
-    emit(b"arg2", arg2);
-    emit(b"arg3", arg3);
-    emit(b"arg4", arg4);
-    emit(b"arg5", arg5);
+    let keys = [b"arg0", b"arg1", b"arg2", b"arg3", b"arg4", b"arg5"];
+    for (key, argument) in keys.into_iter().zip(arguments) {
+        emit(key, Value::Hex(argument));
+    }
     Some(())
 }
 
 /// `NR 21 = -2`
+#[inline(always)]
 fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
+    let (rest, number) = syscall_number(payload)?;
     let ([], result) = integer(rest.strip_prefix(b" = ")?).ok()? else { return None };
     emit(b"NR", Value::Integer(number));
     emit(b"ret", Value::Integer(result));
@@ -249,7 +268,7 @@ mod tests {
                 Value::Decimal(number) => format!("{}={number}", key.escape_ascii()),
             })
         };
-        Layout::of_tracepoint(event.as_bytes()).split(payload.as_bytes(), &mut emit);
+        Layout::of(EventName::parse(event.as_bytes())).split(payload.as_bytes(), &mut emit);
         fields.join(" ")
     }
 

@@ -9,6 +9,7 @@ use nom::Offset;
 
 use super::event::EventName;
 use super::head::{COMM_LIMIT, Head, HeadKind};
+use super::payload::Layout;
 use super::{Stamp, decimal, is_blank, rspan};
 
 /// A thread, and a second in which it was seen.
@@ -25,8 +26,7 @@ pub struct Lead<'a> {
 pub struct Label<'a> {
     pub event: &'a [u8],
     has_period: bool,
-    /// Whether its line mostly ends in a location alone.
-    pub is_counter: bool,
+    pub layout: Layout,
 }
 
 impl<'a> Lead<'a> {
@@ -78,7 +78,7 @@ impl<'a> Label<'a> {
         (kind == HeadKind::Sample && !event.is_empty()).then(|| Self {
             event,
             has_period: period.is_some(),
-            is_counter: !EventName::parse(event).is_tracepoint() && !event.starts_with(b"branches"),
+            layout: Layout::of(EventName::parse(event)),
         })
     }
 }

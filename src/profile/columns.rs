@@ -1,0 +1,134 @@
+//! The keys of an event's payloads, which packed fields refer to by number.
+
+use crate::script::{Fields, Layout, Prepacked, Value};
+
+/// A payload that would bring an event more keys than this is kept whole.
+const COLUMN_LIMIT: usize = 200;
+
+/// One key of an event, and the kinds of value that it has had.
+#[derive(Clone, Default)]
+pub struct Column {
+    pub key: String,
+    pub has_integers: bool,
+    pub has_hex: bool,
+    pub has_decimals: bool,
+    pub has_text: bool,
+}
+
+#[derive(Default)]
+pub struct Columns {
+    all: Vec<Column>,
+    /// The shapes of prepacked fields that were found to fit, a bit each.
+    known_shapes: u128,
+}
+
+impl Columns {
+    pub fn as_slice(&self) -> &[Column] {
+        &self.all
+    }
+
+    /// Splits `payload` into `packed`, unless that was done and there is nothing to learn from it.
+    #[inline]
+    pub fn pack(
+        &mut self,
+        layout: Layout,
+        payload: &[u8],
+        prepacked: Option<Prepacked<'_>>,
+        packed: &mut Vec<u8>,
+    ) {
+        match prepacked {
+            Some(Prepacked { fields, shape }) if self.known_shapes >> shape & 1 == 1 => {
+                fields.0.clone_into(packed)
+            }
+            Some(Prepacked { fields, shape }) => {
+                self.split(layout, payload, packed);
+                self.known_shapes |= u128::from(packed == fields.0) << shape;
+            }
+            None if payload.is_empty() => packed.clear(),
+            None => self.split(layout, payload, packed),
+        }
+    }
+
+    fn split(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        // Keys nearly always come in the order of the columns. Then none needs to be sought.
+        let (mut next, mut is_in_order) = (0, true);
+        // Inlined, comparing a key that the grammar spells out is one instruction.
+        layout.split(
+            payload,
+            #[inline(always)]
+            |key: &[u8], value: Value<'_>| {
+                is_in_order &=
+                    self.all.get(next).is_some_and(|column| column.key.as_bytes() == key);
+                if is_in_order {
+                    self.append(next, value, packed);
+                }
+                next += 1;
+            },
+        );
+        if !is_in_order {
+            self.split_in_any_order(layout, payload, packed);
+        }
+    }
+
+    /// A key that comes twice gets two columns.
+    #[cold]
+    fn split_in_any_order(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
+        layout.split(payload, |key: &[u8], value: Value<'_>| {
+            match fits.then(|| self.column(key, &used, COLUMN_LIMIT)).flatten() {
+                Some(column) => {
+                    used[column] = true;
+                    self.append(column, value, packed);
+                }
+                None => fits = false,
+            }
+        });
+        if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
+            packed.clear();
+            self.append(column, Value::Text(payload), packed);
+        }
+    }
+
+    fn column(&mut self, key: &[u8], used: &[bool], limit: usize) -> Option<usize> {
+        let is_free = |&index: &usize| {
+            self.all[index].key.as_bytes() == key && used.get(index) != Some(&true)
+        };
+        (0..self.all.len()).find(is_free).or_else(|| {
+            let key = String::from_utf8_lossy(key).into();
+            (self.all.len() < limit).then(|| self.all.push(Column { key, ..Column::default() }))?;
+            Some(self.all.len() - 1)
+        })
+    }
+
+    #[inline(always)]
+    fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
+        let column = &mut self.all[index];
+        match value {
+            _ if !value.is_number() => column.has_text = true,
+            Value::Integer(_) => column.has_integers = true,
+            Value::Hex(_) => column.has_hex = true,
+            _ => column.has_decimals = true,
+        }
+        Fields::append(index, value, packed);
+    }
+
+    #[inline(always)]
+    pub fn get<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
+        for (column, value) in fields {
+            if self.all[column].key == key {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    pub fn integer(&self, fields: Fields<'_>, key: &str) -> Option<i32> {
+        match self.get(fields, key)? {
+            Value::Integer(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+}
