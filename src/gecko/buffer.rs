@@ -11,6 +11,7 @@ const SIZE: usize = 64 << 10;
 const WIDEST: usize = 64;
 
 /// Putting cannot fail: the first error is kept for [`Json::flush`], and the rest is discarded.
+/// Dropping it does not flush.
 pub struct Json<'a> {
     bytes: [u8; SIZE + WIDEST],
     length: usize,

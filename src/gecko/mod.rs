@@ -1,4 +1,4 @@
-//! Writes a timeline in the Gecko profile format, version 29, through borrowed views.
+//! Writes a timeline in the Gecko profile format, version 29.
 
 mod buffer;
 mod cells;

@@ -79,9 +79,8 @@ impl Assembler {
         }
     }
 
-    /// Whether a sample that is certain and has no further lines needs no assembling, once the
-    /// open record is finished.
-    pub fn is_settled(&self) -> bool {
+    /// Whether a sample that is whole on its line may bypass [`Self::line`], once no record is open.
+    pub fn allows_bypass(&self) -> bool {
         self.has_proper_heads && self.noise < NOISE_LIMIT
     }
 
@@ -89,8 +88,9 @@ impl Assembler {
         self.open.role == Role::Vacant && self.strays.count == 0
     }
 
-    /// Notes which fields such a sample has.
-    pub fn pass(&mut self, head: &HeadLine, location: Option<&Site>) {
+    /// Notes the fields that not every such sample has. The last of a run never bypasses, and
+    /// brings all else up to date.
+    pub fn note_bypass(&mut self, head: &HeadLine, location: Option<&Site>) {
         self.has_pids |= head.stamp.pid.is_some();
         self.has_dsos |= location.is_some_and(|site| site.has_dso);
     }

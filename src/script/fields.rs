@@ -25,7 +25,7 @@ impl Value<'_> {
     }
 }
 
-/// A field without its text: the first `.1` of these bytes. A copy of fixed length is no call.
+/// A field without its text, padded, and its length. A copy of fixed length is no call.
 #[inline(always)]
 fn encode(column: usize, value: Value<'_>) -> ([u8; 16], usize) {
     let (tag, bits) = match value {
@@ -81,7 +81,8 @@ impl<'a> Iterator for Fields<'a> {
 #[derive(Clone, Copy)]
 pub struct Prepacked<'a> {
     pub fields: Fields<'a>,
-    /// A bit for each field that is no number. All else is the same in each payload of an event.
+    /// A bit for each of the up to seven fields that is no number. The keys and the other kinds
+    /// are the same in each payload of an event.
     pub shape: u8,
 }
 
@@ -89,6 +90,7 @@ impl<'a> Prepacked<'a> {
     /// Appends the fields to `packed`, if `payload` is nothing but a raw system call.
     #[inline(always)]
     pub fn append(layout: Layout, payload: &[u8], packed: &mut Vec<u8>) -> Option<()> {
+        // Room for seven fields of ten bytes, and the padding of the last.
         let (mut bytes, mut end, mut column, mut shape) = ([0; 80], 0, 0, 0);
         layout.split_raw_syscall(
             payload,

@@ -138,7 +138,10 @@ impl<'a> Heads<'a> {
         };
         let (head, label) = lead.read(line, &self.labels).filter(|_| !is_disturbed(line))?;
         let (payload, start) = (head.tail.trim_ascii(), packed.len() as u32);
-        if Prepacked::append(label.layout, payload, packed).is_some() {
+        // No location needs to be sought in a raw system call, unless `NR` is as wide as an address.
+        let is_narrow =
+            payload.iter().skip("NR ".len()).take(16).any(|byte| !byte.is_ascii_digit());
+        if is_narrow && Prepacked::append(label.layout, payload, packed).is_some() {
             let prepacked = Span { start, end: packed.len() as u32 };
             let head = HeadLine { prepacked, ..HeadLine::new(&head, payload, line) };
             return Some(Located { head, location: None, target: None });
@@ -162,7 +165,7 @@ fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
 }
 
 /// The location, if nothing else follows the event. It is looked up with its padding, so a tail
-/// that was met before is not searched again.
+/// that was met before is not searched again: `tail` treats all counters alike, except branches.
 #[inline(never)]
 fn location_alone<L: Locations>(event: &[u8], text: &[u8], locations: &mut L) -> Option<L::Handle> {
     let length = Some(text.trim_ascii().len())
@@ -194,8 +197,9 @@ mod tests {
 
     use super::*;
 
-    const LINES: [&str; 6] = [
-        "     spin 310/312 [001]   7.000000: raw_syscalls:sys_enter: NR 123456789012345 (1, 2, 3, 4, 5, 6)",
+    const LINES: [&str; 7] = [
+        "     spin 310/312 [001]   7.000000: raw_syscalls:sys_enter: NR 9 (0, 7f3df52c7dd5, 3, 4, 5, 6)",
+        "     spin 310/312 [001]   7.000000: raw_syscalls:sys_enter: NR 000000000000001 (1, 2, 3, 4, 5, 6)",
         "     spin 310/312 [001]   7.000001: raw_syscalls:sys_exit: NR 9 = 1399040808550401",
         "     spin 310/312 [001]   7.000000002:       1001 9p:req: n=1 ffffffff81234567 f",
         "     spin 310/312 [001]   7.000003:    1  faults:      7f3df51c6f4b f+0x6 (/a)",
@@ -229,6 +233,12 @@ mod tests {
             let [repeated, read] = both(line.as_bytes());
             assert!(repeated.is_some() && repeated == read, "{line}");
         }
+    }
+
+    #[test]
+    fn a_call_number_as_wide_as_an_address_is_read_alike() {
+        let [repeated, read] = both(LINES[1].replace("NR ", "NR 0").as_bytes());
+        assert_eq!(repeated, read);
     }
 
     proptest! {

@@ -125,7 +125,8 @@ impl<R: Read> Reader<R> {
         };
         let heads: &[_; 2] = self.batch.heads[index as usize..].first_chunk()?;
         let is_whole = heads.iter().all(|located| located.head.is_certain());
-        (is_whole && self.assembler.is_settled() && self.torn.is_empty()).then_some(index as usize)
+        (is_whole && self.assembler.allows_bypass() && self.torn.is_empty())
+            .then_some(index as usize)
     }
 
     /// Lends that sample straight from the batch.
@@ -136,7 +137,7 @@ impl<R: Read> Reader<R> {
         let Located { head, location, target } = &self.batch.heads[index];
         let site = |seen: Seen| &self.sites[self.batch.lexer][seen.index()];
         let (location, target) = (location.map(site), target.map(site).copied());
-        self.assembler.pass(head, location);
+        self.assembler.note_bypass(head, location);
         let sites = location.map_or(&[][..], std::slice::from_ref);
         let prepacked = Prepacked::from_bytes(head.prepacked.get(&self.batch.packed));
         let sample =

@@ -84,16 +84,10 @@ impl Layout {
     }
 }
 
-/// The kernel keeps it in an `int`.
-#[inline(always)]
-fn syscall_number(payload: &[u8]) -> Option<(&[u8], i64)> {
-    integer(payload.strip_prefix(b"NR ")?).ok().filter(|&(_, number)| i32::try_from(number).is_ok())
-}
-
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
 #[inline(always)]
 fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let (mut rest, number) = syscall_number(payload)?;
+    let (mut rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let mut arguments = [0; 6];
     for (argument, separator) in
         arguments.iter_mut().zip([b" (", b", ", b", ", b", ", b", ", b", "])
@@ -114,7 +108,7 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 /// `NR 21 = -2`
 #[inline(always)]
 fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let (rest, number) = syscall_number(payload)?;
+    let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let ([], result) = integer(rest.strip_prefix(b" = ")?).ok()? else { return None };
     emit(b"NR", Value::Integer(number));
     emit(b"ret", Value::Integer(result));
