@@ -27,7 +27,7 @@ impl fmt::Display for Value<'_> {
             Self::Integer(number) => write!(f, "{number}"),
             Self::Hex(number) => write!(f, "{number:#x}"),
             Self::Decimal(number) => write!(f, "{number}"),
-            Self::Text(text) => f.write_str(&String::from_utf8_lossy(text)),
+            Self::Text(text) => f.write_str(&lossy(text)),
         }
     }
 }

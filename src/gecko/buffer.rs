@@ -62,7 +62,7 @@ impl<'a> Json<'a> {
         self.key(key).put(value)
     }
 
-    pub fn key(&mut self, key: &str) -> &mut Self {
+    fn key(&mut self, key: &str) -> &mut Self {
         self.put(b",").put(Serialized(key)).put(b":")
     }
 

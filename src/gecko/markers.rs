@@ -7,6 +7,7 @@ use super::cells::{Serialized, Time};
 use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
 use super::tables::Tables;
 use crate::profile::{Mark, Notice, Pairing, Recording, StackId, Timeline, Track, Wait, WaitEnd};
+use crate::script::LARGEST_EXACT;
 use crate::symbols::Category;
 
 const COLUMNS: &[&str] = &["name", "startTime", "endTime", "phase", "category", "data"];
@@ -80,8 +81,7 @@ fn put_data(recording: &Recording, schemas: &Schemas, what: &Mark<'_>, json: &mu
                 json.put(&keys.cpu).put(cpu);
             }
             match *period {
-                Some(period) if period <= 1 << 53 => json.put(&keys.period).put(period),
-                // JavaScript would round it.
+                Some(period) if period <= LARGEST_EXACT => json.put(&keys.period).put(period),
                 Some(period) => json.put(&keys.period).put(Serialized(&*period.to_string())),
                 None => json,
             };

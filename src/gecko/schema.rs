@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::cells::Piece;
 use crate::profile::{Column, Event, EventId, Pairing, Timeline};
+use crate::script::LARGEST_EXACT;
 
 pub const WAIT: &str = "OffCPU";
 pub const LOST: &str = "LostSamples";
@@ -135,7 +136,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     (keys.cpu, keys.period) = (Piece::key(&cpu), Piece::key(&period));
     fields.extend(event.tally.has_cpus.then(|| field(&cpu, "CPU", "integer")));
     let period_format = match event.tally.periods {
-        Some((_, greatest)) if greatest > 1 << 53 => Some("string"),
+        Some((_, greatest)) if greatest > LARGEST_EXACT => Some("string"),
         Some(_) => Some(if event.is_clock { "nanoseconds" } else { "integer" }),
         None => None,
     };

@@ -44,7 +44,6 @@ impl Columns {
                 self.split(layout, payload, packed);
                 self.known_shapes |= u128::from(packed == fields.0) << shape;
             }
-            None if payload.is_empty() => packed.clear(),
             None => self.split(layout, payload, packed),
         }
     }

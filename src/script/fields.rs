@@ -7,17 +7,19 @@ use super::{Layout, Value};
 #[derive(Clone, Copy, Default)]
 pub struct Fields<'a>(pub &'a [u8]);
 
+/// JavaScript would round a larger integer.
+pub const LARGEST_EXACT: u64 = 1 << 53;
+
 const INTEGER: u8 = 0;
 const HEX: u8 = 1;
 const DECIMAL: u8 = 2;
 const TEXT: u8 = 3;
 
 impl Value<'_> {
-    /// Whether it is to be shown as a number. JavaScript would round a larger integer, and
-    /// long hex is an address, which nobody wants in decimal.
+    /// Whether it is to be shown as a number. Long hex is an address, which nobody wants in decimal.
     pub fn is_number(self) -> bool {
         match self {
-            Self::Integer(number) => number.unsigned_abs() <= 1 << 53,
+            Self::Integer(number) => number.unsigned_abs() <= LARGEST_EXACT,
             Self::Hex(number) => number <= u64::from(u32::MAX),
             Self::Decimal(_) => true,
             Self::Text(_) => false,

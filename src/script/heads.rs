@@ -7,7 +7,7 @@ use super::grammar::aside::is_disturbed;
 use super::grammar::head::{Head, HeadKind, fields_alone, head};
 use super::grammar::location::{Shape, location};
 use super::grammar::repeat::{Label, Lead};
-use super::grammar::tail::{last_address, tail};
+use super::grammar::tail::{last_address, may_branch, tail};
 use super::lexer::{Locations, Span};
 use super::{Branch, Layout, Names, Prepacked, Sample, Site, Stamp};
 
@@ -168,8 +168,8 @@ fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
 /// that was met before is not searched again: `tail` treats all counters alike, except branches.
 #[inline(never)]
 fn location_alone<L: Locations>(event: &[u8], text: &[u8], locations: &mut L) -> Option<L::Handle> {
-    let length = Some(text.trim_ascii().len())
-        .filter(|&length| length > 0 && !event.starts_with(b"branches"))?;
+    let length =
+        Some(text.trim_ascii().len()).filter(|&length| length > 0 && !may_branch(event))?;
     locations.handle(text, || {
         let found = tail(event, text).location.filter(|found| found.len() == length)?;
         Some((location(found)?, Shape::Frame))
@@ -211,20 +211,11 @@ mod tests {
     fn both(line: &[u8]) -> [Option<String>; 2] {
         let (mut heads, mut names) = (Heads::default(), Names::default());
         LINES.iter().for_each(|line| _ = heads.read(line.as_bytes(), &mut names));
-        [heads.repeat(line, &mut names, &mut Vec::new()), heads.read(line, &mut names)].map(
-            |found| {
-                found.map(|found| {
-                    format!(
-                        "{:?}",
-                        (
-                            HeadLine { prepacked: Span::default(), ..found.head },
-                            found.location,
-                            found.target
-                        )
-                    )
-                })
-            },
-        )
+        let describe = |Located { head, location, target }: Located<Site>| {
+            format!("{:?}", (HeadLine { prepacked: Span::default(), ..head }, location, target))
+        };
+        let repeated = heads.repeat(line, &mut names, &mut Vec::new());
+        [repeated.map(describe), heads.read(line, &mut names).map(describe)]
     }
 
     #[test]

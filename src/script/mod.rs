@@ -16,7 +16,7 @@ mod record;
 mod sites;
 mod workers;
 
-pub use fields::{Fields, Prepacked};
+pub use fields::{Fields, LARGEST_EXACT, Prepacked};
 pub use grammar::Stamp;
 pub use grammar::event::EventName;
 pub use grammar::header::Fact;

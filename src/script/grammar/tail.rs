@@ -31,8 +31,13 @@ pub enum BranchKind {
     Return,
 }
 
+/// Whether the samples of `event` may have flags and a target.
+pub fn may_branch(event: &[u8]) -> bool {
+    event.starts_with(b"branches") || event.is_empty()
+}
+
 pub fn tail<'a>(event: &[u8], text: &'a [u8]) -> Tail<'a> {
-    let is_branch = event.starts_with(b"branches") || event.is_empty();
+    let is_branch = may_branch(event);
     let (text, target) = match is_branch.then(|| split_once(text, b" => ")).flatten() {
         Some((source, target)) => (source, Some(without_trailer(target.trim_ascii_start()))),
         None => (text, None),
@@ -93,30 +98,12 @@ pub fn last_address(text: &[u8]) -> Option<usize> {
     let at_end =
         matches!(text.last_chunk::<17>(), Some([b' ', ..])).then(|| digits_before(text.len()));
     at_end.flatten().or_else(|| {
-        // The two spaces rule out nearly every place, eight at a time.
-        let mut end = text.len().checked_sub(17)?;
-        while let Some(start) = end.checked_sub(8) {
-            let word =
-                |at: usize| text[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
-            let mut places = spaces(word(start)) & spaces(word(start + 17));
-            while let Some(bit) = places.checked_ilog2() {
-                if let Some(found) = digits_before(start + bit as usize / 8 + 17) {
-                    return Some(found);
-                }
-                places ^= 1 << bit;
-            }
-            end = start;
-        }
-        let is_set_apart = |&start: &usize| text[start] == b' ' && text[start + 17] == b' ';
-        (0..end).rev().filter(is_set_apart).find_map(|start| digits_before(start + 17))
+        // The two spaces rule out nearly every place.
+        let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
+        pairs
+            .filter(|(_, pair)| *pair == (&b' ', &b' '))
+            .find_map(|(start, _)| digits_before(start + 17))
     })
-}
-
-/// Sets the top bit of each byte of `word` that is a space, and no other.
-fn spaces(word: u64) -> u64 {
-    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
-    let differences = word ^ u64::from_le_bytes([b' '; 8]);
-    !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS)
 }
 
 fn flags(text: &[u8]) -> Option<Branch> {
