@@ -1,12 +1,11 @@
 //! How values from the input are written in any JSON, so that they stay exact and stay text.
 
-use std::fmt;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
-use crate::script::Value;
+use crate::record::Value;
 use crate::text::{is_control, lossy};
 
 impl Serialize for Value<'_> {
@@ -17,17 +16,6 @@ impl Serialize for Value<'_> {
             Self::Decimal(number) => serializer.serialize_f64(number),
             Self::Text(text) => serializer.serialize_str(&lossy(text)),
             Self::Integer(_) | Self::Hex(_) => serializer.collect_str(self),
-        }
-    }
-}
-
-impl fmt::Display for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Integer(number) => write!(f, "{number}"),
-            Self::Hex(number) => write!(f, "{number:#x}"),
-            Self::Decimal(number) => write!(f, "{number}"),
-            Self::Text(text) => f.write_str(&lossy(text)),
         }
     }
 }

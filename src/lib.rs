@@ -14,20 +14,31 @@
 //! ```
 
 mod builder;
+#[cfg(feature = "cli")]
 mod cli;
+mod collect;
+#[cfg(feature = "cli")]
+mod debug_info;
+mod diagnostics;
 mod error;
 mod gecko;
 mod input;
 mod intern;
 mod json;
+mod model;
 mod profile;
+mod record;
+#[cfg(feature = "cli")]
 mod report;
+mod scan;
 mod script;
 mod symbols;
 mod text;
 
 pub use builder::{Builder, Options, convert};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use error::Error;
-pub use script::{Frame, Reader, Record, Sample};
+pub use record::{Frame, Record, Sample};
+pub use script::Reader;

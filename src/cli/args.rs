@@ -12,7 +12,7 @@ use super::viewer::Viewer;
 use crate::gecko::Palette;
 use crate::profile::{Grouping, Settings};
 use crate::report::Rules;
-use crate::script::parse_seconds;
+use crate::scan::parse_seconds;
 
 #[derive(Default)]
 pub struct Args {

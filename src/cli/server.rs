@@ -22,7 +22,7 @@ pub struct Server {
     path: String,
 }
 
-struct Site {
+struct RawFrame {
     path: String,
     origin: String,
     profile: Vec<u8>,
@@ -41,7 +41,7 @@ impl Server {
 
     /// Lets pages from `origin` fetch `profile`, for as long as the program runs.
     pub fn serve(self, profile: Vec<u8>, origin: &str) -> ! {
-        let site = Arc::new(Site { path: self.path, origin: origin.into(), profile });
+        let site = Arc::new(RawFrame { path: self.path, origin: origin.into(), profile });
         let mut connections = VecDeque::<Weak<TcpStream>>::new();
         loop {
             let Ok((stream, _)) = self.listener.accept() else {
@@ -63,7 +63,7 @@ impl Server {
     }
 }
 
-impl Site {
+impl RawFrame {
     fn answer(&self, mut stream: &TcpStream) -> io::Result<()> {
         stream.set_write_timeout(Some(STALL_TIME))?;
         let (mut buffer, mut length, began) = ([0; REQUEST_LIMIT], 0, Instant::now());

@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::buffer::Json;
-use crate::script::Value;
+use crate::record::Value;
 
 pub trait Cell {
     fn spell(self, json: &mut Json);

@@ -7,7 +7,7 @@ use super::cells::{Serialized, Time};
 use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
 use super::tables::Tables;
 use crate::profile::{Mark, Notice, Pairing, Recording, StackId, Timeline, Track, Wait, WaitEnd};
-use crate::script::LARGEST_EXACT;
+use crate::record::LARGEST_EXACT;
 use crate::symbols::Category;
 
 const COLUMNS: &[&str] = &["name", "startTime", "endTime", "phase", "category", "data"];

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::cells::Piece;
 use crate::profile::{Column, Event, EventId, Pairing, Timeline};
-use crate::script::LARGEST_EXACT;
+use crate::record::LARGEST_EXACT;
 
 pub const WAIT: &str = "OffCPU";
 pub const LOST: &str = "LostSamples";

@@ -1,7 +1,7 @@
 //! Rebuilds a thread's call stack from the branches of a hardware trace.
 
 use super::{FrameId, StackId, Stacks};
-use crate::script::{Branch, BranchKind};
+use crate::record::{Branch, BranchKind};
 use crate::symbols::Category;
 
 /// Calls whose returns were lost would pile up. Deeper calls replace the leaf.

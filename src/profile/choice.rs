@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Event, EventId, Recording};
 use crate::Error;
-use crate::script::EventName;
+use crate::record::EventName;
 use crate::text::{plural, printable, some_of};
 
 /// One event, or several spellings of one. Empty if the recording has nothing but waits.

@@ -1,6 +1,7 @@
 //! The keys of an event's payloads, which packed fields refer to by number.
 
-use crate::script::{Fields, Layout, Prepacked, Value};
+use super::Fields;
+use crate::record::{Layout, Value};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;
@@ -18,8 +19,6 @@ pub struct Column {
 #[derive(Default)]
 pub struct Columns {
     all: Vec<Column>,
-    /// The shapes of prepacked fields that were found to fit, a bit each.
-    known_shapes: u128,
 }
 
 impl Columns {
@@ -27,28 +26,8 @@ impl Columns {
         &self.all
     }
 
-    /// Splits `payload` into `packed`, unless that was done and there is nothing to learn from it.
-    #[inline]
-    pub fn pack(
-        &mut self,
-        layout: Layout,
-        payload: &[u8],
-        prepacked: Option<Prepacked<'_>>,
-        packed: &mut Vec<u8>,
-    ) {
-        match prepacked {
-            Some(Prepacked { fields, shape }) if self.known_shapes >> shape & 1 == 1 => {
-                fields.0.clone_into(packed)
-            }
-            Some(Prepacked { fields, shape }) => {
-                self.split(layout, payload, packed);
-                self.known_shapes |= u128::from(packed == fields.0) << shape;
-            }
-            None => self.split(layout, payload, packed),
-        }
-    }
-
-    fn split(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
+    /// Splits `payload` into `packed`.
+    pub fn pack(&mut self, layout: Layout, payload: &[u8], packed: &mut Vec<u8>) {
         packed.clear();
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);

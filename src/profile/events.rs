@@ -2,7 +2,7 @@
 
 use super::columns::Columns;
 use crate::intern::{Texts, index_type};
-use crate::script::{EventName, Layout};
+use crate::record::{EventName, Layout};
 
 index_type!(EventId);
 

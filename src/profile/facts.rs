@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use syscalls::{aarch64, arm, loongarch64, powerpc64, riscv64, s390x, x86, x86_64};
 
-use crate::script::Fact;
+use crate::record::HeaderField;
 
 #[derive(Clone, Copy)]
 pub enum Rate {
@@ -26,21 +26,22 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn learn(&mut self, fact: Fact<'_>) {
+    pub fn learn(&mut self, fact: HeaderField<'_>) {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         match fact {
-            Fact::Command(command) => self.command = Some(text(command)),
-            Fact::Host(host) => self.host = Some(text(host)),
-            Fact::Kernel(release) => self.kernel = Some(text(release)),
-            Fact::Architecture(name) => self.architecture = Some(text(name)),
-            Fact::CpuName(name) => self.cpu_name = Some(text(name)),
-            Fact::CpuCount(count) => self.cpu_count = Some(count),
-            Fact::CapturedOn(seconds) => self.captured_on = Some(seconds),
-            Fact::Reference { unix, clock } => self.reference = Some((unix, clock)),
-            Fact::Frequency { event, hertz } => {
+            HeaderField::Command(command) => self.command = Some(text(command)),
+            HeaderField::Host(host) => self.host = Some(text(host)),
+            HeaderField::Kernel(release) => self.kernel = Some(text(release)),
+            HeaderField::Architecture(name) => self.architecture = Some(text(name)),
+            HeaderField::CpuName(name) => self.cpu_name = Some(text(name)),
+            HeaderField::CpuCount(count) => self.cpu_count = Some(count),
+            HeaderField::CapturedOn(seconds) => self.captured_on = Some(seconds),
+            HeaderField::Reference { unix, clock } => self.reference = Some((unix, clock)),
+            HeaderField::TraceOffCpu => {}
+            HeaderField::Frequency { event, hertz } => {
                 _ = self.rates.insert(text(event), Rate::Hertz(hertz))
             }
-            Fact::Period { event, period } => {
+            HeaderField::Period { event, period } => {
                 _ = self.rates.insert(text(event), Rate::Period(period))
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::script::Stamp;
+use crate::record::SampleId;
 use crate::text::{printable, seconds, some_of};
 
 /// Without any range, everything is included.
@@ -34,11 +34,11 @@ impl Filter {
     }
 
     /// Every test but that of the time.
-    pub fn admits_source(&self, stamp: Stamp, comm: &[u8]) -> bool {
+    pub fn admits_source(&self, sample_id: SampleId, comm: &[u8]) -> bool {
         let id = |id: Option<i32>| u64::try_from(id?).ok();
-        self.pids.admit(id(stamp.pid))
-            && self.tids.admit(id(stamp.tid))
-            && self.cpus.admit(stamp.cpu.map(u64::from))
+        self.pids.admit(id(sample_id.pid))
+            && self.tids.admit(id(sample_id.tid))
+            && self.cpus.admit(sample_id.cpu.map(u64::from))
             && (self.comms.is_empty() || self.comms.iter().any(|wanted| wanted == comm))
     }
 
@@ -72,14 +72,14 @@ pub struct Rejected {
 impl Rejected {
     const LIMIT: usize = 1000;
 
-    pub fn add(&mut self, stamp: Stamp, comm: &[u8]) {
+    pub fn add(&mut self, sample_id: SampleId, comm: &[u8]) {
         self.count += 1;
-        if let Some(time) = stamp.time {
+        if let Some(time) = sample_id.time {
             self.times = Some(self.times.map_or((time, time), |(a, b)| (a.min(time), b.max(time))));
         }
-        self.pids.extend(stamp.pid.filter(|_| self.pids.len() < Self::LIMIT));
-        self.tids.extend(stamp.tid.filter(|_| self.tids.len() < Self::LIMIT));
-        self.cpus.extend(stamp.cpu.filter(|_| self.cpus.len() < Self::LIMIT));
+        self.pids.extend(sample_id.pid.filter(|_| self.pids.len() < Self::LIMIT));
+        self.tids.extend(sample_id.tid.filter(|_| self.tids.len() < Self::LIMIT));
+        self.cpus.extend(sample_id.cpu.filter(|_| self.cpus.len() < Self::LIMIT));
         if self.comms.len() < Self::LIMIT && !self.comms.contains(comm) {
             self.comms.insert(comm.into());
         }

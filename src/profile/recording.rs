@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::filter::Rejected;
 use super::threads::Threads;
 use super::{EventId, Pairing, Settings, Stacks};
+use crate::diagnostics::Occurrences;
 
 #[derive(Default)]
 pub struct Recording {
@@ -19,13 +20,6 @@ pub struct Recording {
     pub span: Option<(u64, u64)>,
     pub counts: Counts,
     pub(super) rejected: Rejected,
-}
-
-/// How often something happened, and the line where it first did.
-#[derive(Clone, Copy, Default)]
-pub struct Occurrences {
-    pub count: u64,
-    pub first_line: u64,
 }
 
 #[derive(Default)]
@@ -44,15 +38,6 @@ pub struct Counts {
     pub has_switches: bool,
     pub has_switch_records: bool,
     pub has_task_records: bool,
-}
-
-impl Occurrences {
-    pub fn add(&mut self, count: u64, line: u64) {
-        if self.count == 0 {
-            self.first_line = line;
-        }
-        self.count = self.count.saturating_add(count);
-    }
 }
 
 impl Recording {

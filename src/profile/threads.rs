@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::intern::{Texts, index_type};
-use crate::script::Stamp;
+use crate::record::SampleId;
 
 index_type!(ThreadId);
 index_type!(ProcessId);
@@ -187,10 +187,10 @@ impl Threads {
 
     /// The thread that a record belongs to.
     #[inline]
-    pub fn observe(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
+    pub fn observe(&mut self, sample_id: SampleId, comm: &[u8], time: u64) -> ThreadId {
         // Mostly it is the thread of the record before, and nothing about it has changed.
         if let Some((ids, id)) = self.latest
-            && ids == (stamp.pid, stamp.tid)
+            && ids == (sample_id.pid, sample_id.tid)
             && let thread = &mut self.threads[id.index()]
             && thread.died.is_none()
             && time >= thread.last_seen
@@ -199,21 +199,21 @@ impl Threads {
             (thread.named_at, thread.last_seen) = (time, time);
             return id;
         }
-        let id = self.look_up(stamp, comm, time);
+        let id = self.look_up(sample_id, comm, time);
         self.latest = matches!(self.get(id).identity, Identity::Task(_))
-            .then_some(((stamp.pid, stamp.tid), id));
+            .then_some(((sample_id.pid, sample_id.tid), id));
         id
     }
 
-    fn look_up(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
-        let identity = match stamp.tid {
-            Some(0) => Identity::Idle(stamp.cpu),
-            Some(..0) => Identity::Exited(stamp.pid),
+    fn look_up(&mut self, sample_id: SampleId, comm: &[u8], time: u64) -> ThreadId {
+        let identity = match sample_id.tid {
+            Some(0) => Identity::Idle(sample_id.cpu),
+            Some(..0) => Identity::Exited(sample_id.pid),
             Some(tid) => Identity::Task(tid),
             None => Identity::Named(self.idless_names.intern(comm)),
         };
         // Half-dead tasks have the pid -1.
-        let pid = stamp.pid.filter(|&pid| pid > 0);
+        let pid = sample_id.pid.filter(|&pid| pid > 0);
         let known = self.current_threads.get(&identity).copied().filter(|&id| {
             let thread = self.get(id);
             let has_moved = thread.has_pid && pid.is_some_and(|pid| pid != self.process(id).pid);
@@ -281,8 +281,8 @@ impl Threads {
         if self.find(tid).is_some_and(|known| !is_same(self.get(known))) {
             self.create(Identity::Task(tid), Some(pid), time.unwrap_or(0));
         }
-        let stamp = Stamp { pid: Some(pid), tid: Some(tid), ..Stamp::default() };
-        let child = self.observe(stamp, b"", time.unwrap_or(0));
+        let sample_id = SampleId { pid: Some(pid), tid: Some(tid), ..SampleId::default() };
+        let child = self.observe(sample_id, b"", time.unwrap_or(0));
         let inherited = self.find(parent_tid).map(|parent| self.get(parent).comm.clone());
         let thread = &mut self.threads[child.index()];
         thread.rename(&inherited.unwrap_or_default(), 0);

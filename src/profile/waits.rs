@@ -4,7 +4,7 @@
 //! recording of one process. One switch can be reported by both, and is then one wait.
 
 use super::{StackId, ThreadId};
-use crate::script::Value;
+use crate::record::Value;
 
 /// The longest that a switch record follows the `sched_switch` of the same switch, or that a
 /// counter's sample falls between the two.

@@ -12,7 +12,7 @@ use super::totals::SAMPLE_FIELDS;
 use super::{Rules, Terminal, Totals, heaviest_first};
 use crate::Error;
 use crate::profile::{Choice, Fields, FunctionId, Recording, StackId, Stacks};
-use crate::script::Value;
+use crate::record::Value;
 use crate::text::{printable, some_of};
 
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use crate::intern::Texts;
 use crate::profile::{Choice, EventId, Fields, Marker, Observation, Pairing, Recording};
 use crate::profile::{StackId, Store, ThreadId, Wait, WaitEnd};
-use crate::script::Value;
+use crate::record::Value;
 
 /// What keeps samples with one stack apart.
 #[derive(Default)]

@@ -6,14 +6,14 @@
 use super::entry::{Entry, Role, Text};
 use super::grammar::aside::{Aside, aside};
 use super::grammar::head::{HeadKind, bare_head, resembles_head};
-use super::grammar::location::{Shape, location};
-use super::grammar::payload::continues;
+use super::grammar::location::location;
 use super::grammar::side_band::side_band;
 use super::grammar::tail::tail;
 use super::heads::{HeadLine, Located};
 use super::lexer::{Span, Token};
-use super::{Names, Problems, Site};
-use crate::input::{LINE_LIMIT, NOISE_LIMIT};
+use super::problems::Problems;
+use crate::input::LINE_LIMIT;
+use crate::record::{FrameLineKind, RawFrame, SymbolTable, continues};
 
 /// The outer frames of a deeper stack are skipped.
 pub const STACK_LIMIT: usize = 65_536;
@@ -35,7 +35,7 @@ pub struct Assembler {
     /// The record that the latest line ended.
     pub done: Box<Entry>,
     pub problems: Problems,
-    pub names: Names,
+    pub names: SymbolTable,
     /// Bytes since the last line that was perf's.
     pub noise: usize,
     strays: Strays,
@@ -67,7 +67,7 @@ impl Assembler {
     }
 
     #[inline(always)]
-    pub fn line(&mut self, number: u64, token: Token<Site>, text: Text<'_>, block: &[u8]) {
+    pub fn line(&mut self, number: u64, token: Token<RawFrame>, text: Text<'_>, block: &[u8]) {
         let noise = std::mem::take(&mut self.noise);
         let is_placed = match token {
             Token::Head(located) => self.head(number, located, text, block),
@@ -77,22 +77,6 @@ impl Assembler {
         if !is_placed {
             self.noise = noise + text.bytes.len() + 1;
         }
-    }
-
-    /// Whether a sample that is whole on its line may bypass [`Self::line`], once no record is open.
-    pub fn allows_bypass(&self) -> bool {
-        self.has_proper_heads && self.noise < NOISE_LIMIT
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.open.role == Role::Vacant && self.strays.count == 0
-    }
-
-    /// Notes the fields that not every such sample has. The last of a run never bypasses, and
-    /// brings all else up to date.
-    pub fn note_bypass(&mut self, head: &HeadLine, location: Option<&Site>) {
-        self.has_pids |= head.stamp.pid.is_some();
-        self.has_dsos |= location.is_some_and(|site| site.has_dso);
     }
 
     /// Ends the open record.
@@ -120,10 +104,17 @@ impl Assembler {
     }
 
     #[inline(always)]
-    fn head(&mut self, number: u64, located: Located<Site>, text: Text<'_>, block: &[u8]) -> bool {
+    fn head(
+        &mut self,
+        number: u64,
+        located: Located<RawFrame>,
+        text: Text<'_>,
+        block: &[u8],
+    ) -> bool {
         let head = &located.head;
         let has_event = !head.event.is_empty();
-        let is_proper = head.stamp.time.is_some() || (head.stamp.tid.is_some() && has_event);
+        let is_proper =
+            head.sample_id.time.is_some() || (head.sample_id.tid.is_some() && has_event);
         let is_readable = match head.kind {
             HeadKind::Metric => return true,
             HeadKind::SideBand => side_band(head.payload.get(text.bytes)).is_some(),
@@ -132,7 +123,7 @@ impl Assembler {
                 !self.has_proper_heads || (has_event && !self.has_times)
             }
             // Among samples that have their ids and their event, this is one that was damaged.
-            HeadKind::Sample if self.has_pids && head.stamp.tid.is_none() => false,
+            HeadKind::Sample if self.has_pids && head.sample_id.tid.is_none() => false,
             HeadKind::Sample => has_event || head.payload.is_empty() || !self.has_event_names,
         };
         if !is_readable {
@@ -145,8 +136,8 @@ impl Assembler {
         if head.kind == HeadKind::DeferredChain {
             self.problems.deferred_chains.add(number, text.bytes);
         }
-        self.has_times |= head.stamp.time.is_some();
-        self.has_pids |= head.stamp.pid.is_some();
+        self.has_times |= head.sample_id.time.is_some();
+        self.has_pids |= head.sample_id.pid.is_some();
         self.has_event_names |= has_event;
         self.report_strays();
         self.close();
@@ -163,8 +154,8 @@ impl Assembler {
         }
     }
 
-    fn frame(&mut self, number: u64, site: Site, text: Text<'_>, block: &[u8]) -> bool {
-        if site.shape == Shape::Doubtful && !self.expects_bare_frame(block) {
+    fn frame(&mut self, number: u64, site: RawFrame, text: Text<'_>, block: &[u8]) -> bool {
+        if site.shape == FrameLineKind::MaybeText && !self.expects_bare_frame(block) {
             return self.aside(number, aside(text.bytes), text, block);
         }
         if self.strays.count > 0 {
@@ -173,7 +164,7 @@ impl Assembler {
         let takes_frames = matches!(self.open.role, Role::Sample | Role::Ignored);
         if !self.has_proper_heads {
             // With `-F ip,sym` there are no heads at all.
-            let is_alone = site.shape == Shape::Alone;
+            let is_alone = site.shape == FrameLineKind::IpOnly;
             if is_alone || !takes_frames || self.open.ended {
                 self.close();
                 let located = Located { location: is_alone.then_some(site), ..Located::default() };
@@ -332,8 +323,9 @@ impl Assembler {
         let split = tail(self.open.head.event.get(self.open.text(block)), line);
         let found = split.location.and_then(location).filter(|found| !found.dso.is_empty());
         self.open.extend_payload(block, if found.is_some() { split.payload } else { line });
-        self.open.location =
-            found.map(|found| self.names.site(found, Shape::Frame)).or(self.open.location);
+        self.open.location = found
+            .map(|found| self.names.raw_frame(found, FrameLineKind::Callchain))
+            .or(self.open.location);
         true
     }
 

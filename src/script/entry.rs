@@ -5,7 +5,7 @@ use super::grammar::header::fact;
 use super::grammar::side_band::{side_band, trace_error};
 use super::heads::{HeadLine, Located};
 use super::lexer::Span;
-use super::{Content, EventName, Names, Record, Sample, SideBand, Site};
+use crate::record::{Content, EventName, RawFrame, Record, Sample, SideBand, SymbolTable};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Role {
@@ -35,9 +35,9 @@ pub struct Entry {
     /// The first line is borrowed from the block, unless it outlives that or has to grow.
     in_block: Option<Span>,
     held: Vec<u8>,
-    pub location: Option<Site>,
-    pub target: Option<Site>,
-    pub frames: Vec<Site>,
+    pub location: Option<RawFrame>,
+    pub target: Option<RawFrame>,
+    pub frames: Vec<RawFrame>,
     /// Whether an empty line has followed.
     pub ended: bool,
     pub is_too_deep: bool,
@@ -47,7 +47,7 @@ pub struct Entry {
 
 impl Entry {
     #[inline(always)]
-    pub fn begin(&mut self, role: Role, line: u64, text: Text<'_>, located: Located<Site>) {
+    pub fn begin(&mut self, role: Role, line: u64, text: Text<'_>, located: Located<RawFrame>) {
         (self.role, self.line, self.in_block) = (role, line, text.in_block);
         (self.head, self.location, self.target) = (located.head, located.location, located.target);
         (self.ended, self.is_too_deep, self.open_quote) = (false, false, None);
@@ -111,7 +111,7 @@ impl Entry {
         self.frames.first().or(self.location.as_ref()).is_some_and(|site| site.has_dso)
     }
 
-    pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {
+    pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut RawFrame> {
         self.frames.iter_mut().chain(&mut self.location).chain(&mut self.target)
     }
 
@@ -125,19 +125,23 @@ impl Entry {
     }
 
     #[inline]
-    pub fn record<'a>(&'a self, block: &'a [u8], names: &'a Names) -> Option<Record<'a>> {
+    pub fn record<'a>(&'a self, block: &'a [u8], names: &'a SymbolTable) -> Option<Record<'a>> {
         let text = self.text(block);
         let has_chain = !self.frames.is_empty();
         let sites = if has_chain { &self.frames } else { self.location.as_slice() };
-        let sample = Sample { has_chain, ..self.head.sample(text, sites, self.target, names) };
-        let Sample { comm, stamp, payload, .. } = sample;
+        let sample = Sample {
+            has_chain,
+            has_empty_chain: self.ended && sites.is_empty(),
+            ..self.head.sample(text, sites, self.target, names)
+        };
+        let Sample { comm, sample_id, payload, .. } = sample;
         let content = match self.role {
             Role::Vacant | Role::Ignored => return None,
-            Role::Comment => Content::Fact(fact(text)?),
-            Role::SideBand => Content::SideBand { comm, stamp, what: side_band(payload)? },
+            Role::Comment => Content::Header(fact(text)?),
+            Role::SideBand => Content::SideBand { comm, sample_id, what: side_band(payload)? },
             Role::TraceError => {
-                let (stamp, message) = trace_error(text);
-                Content::SideBand { comm, stamp, what: SideBand::TraceError { message } }
+                let (sample_id, message) = trace_error(text);
+                Content::SideBand { comm, sample_id, what: SideBand::TraceError { message } }
             }
             Role::Sample => Content::Sample(sample),
         };

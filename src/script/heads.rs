@@ -5,11 +5,11 @@
 
 use super::grammar::aside::is_disturbed;
 use super::grammar::head::{Head, HeadKind, fields_alone, head};
-use super::grammar::location::{Shape, location};
+use super::grammar::location::location;
 use super::grammar::repeat::{Label, Lead};
-use super::grammar::tail::{last_address, may_branch, tail};
+use super::grammar::tail::{last_address, tail};
 use super::lexer::{Locations, Span};
-use super::{Branch, Layout, Names, Prepacked, Sample, Site, Stamp};
+use crate::record::{Branch, FrameLineKind, RawFrame, Sample, SampleId, SymbolTable};
 
 /// Comparing the names of more events would cost as much as the grammar.
 const LABELS_KEPT: usize = 8;
@@ -18,13 +18,11 @@ const LABELS_KEPT: usize = 8;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HeadLine {
     pub kind: HeadKind,
-    pub stamp: Stamp,
+    pub sample_id: SampleId,
     pub period: Option<u64>,
     pub comm: Span,
     pub event: Span,
     pub payload: Span,
-    /// Counts from the start of the batch's packed fields.
-    pub prepacked: Span,
     pub branch: Option<Branch>,
 }
 
@@ -33,12 +31,11 @@ impl HeadLine {
     pub fn new(head: &Head<'_>, payload: &[u8], line: &[u8]) -> Self {
         Self {
             kind: head.kind,
-            stamp: head.stamp,
+            sample_id: head.sample_id,
             period: head.period,
             comm: Span::of(head.comm, line),
             event: Span::of(head.event, line),
             payload: Span::of(payload, line),
-            prepacked: Span::default(),
             branch: None,
         }
     }
@@ -48,28 +45,25 @@ impl HeadLine {
     pub fn sample<'a>(
         &self,
         line: &'a [u8],
-        sites: &'a [Site],
-        target: Option<Site>,
-        names: &'a Names,
+        sites: &'a [RawFrame],
+        target: Option<RawFrame>,
+        names: &'a SymbolTable,
     ) -> Sample<'a> {
         Sample {
             comm: self.comm.get(line),
-            stamp: Stamp { cpu: self.stamp.cpu.filter(|&cpu| cpu as i32 >= 0), ..self.stamp },
+            sample_id: SampleId {
+                cpu: self.sample_id.cpu.filter(|&cpu| cpu as i32 >= 0),
+                ..self.sample_id
+            },
             period: self.period,
             event: self.event.get(line),
             payload: self.payload.get(line),
-            prepacked: None,
-            sites,
+            callchain: sites,
             has_chain: false,
+            has_empty_chain: false,
             branch: self.branch.zip(target),
-            names,
+            symbols: names,
         }
-    }
-
-    /// Whether it starts a sample whatever lines are around it.
-    pub fn is_certain(&self) -> bool {
-        let Stamp { tid, time, .. } = self.stamp;
-        self.kind == HeadKind::Sample && tid.is_some() && time.is_some() && !self.event.is_empty()
     }
 }
 
@@ -123,35 +117,18 @@ impl<'a> Heads<'a> {
         Some(locate(&head, line, locations))
     }
 
-    /// What [`Self::read`] would give, if `line` is made of parts that it has read. The fields of
-    /// a raw system call are added to `packed` besides.
+    /// What [`Self::read`] would give, if `line` is made of parts that it has read.
     #[inline(always)]
     pub fn repeat<L: Locations>(
         &self,
         line: &'a [u8],
         locations: &mut L,
-        packed: &mut Vec<u8>,
     ) -> Option<Located<L::Handle>> {
         let lead = match &self.leads {
             [Some(lead), _] | [_, Some(lead)] if lead.starts(line) => lead,
             _ => return None,
         };
-        let (head, label) = lead.read(line, &self.labels).filter(|_| !is_disturbed(line))?;
-        let (payload, start) = (head.tail.trim_ascii(), packed.len() as u32);
-        // No location needs to be sought in a raw system call, unless `NR` is as wide as an address.
-        let is_narrow =
-            payload.iter().skip("NR ".len()).take(16).any(|byte| !byte.is_ascii_digit());
-        if is_narrow && Prepacked::append(label.layout, payload, packed).is_some() {
-            let prepacked = Span { start, end: packed.len() as u32 };
-            let head = HeadLine { prepacked, ..HeadLine::new(&head, payload, line) };
-            return Some(Located { head, location: None, target: None });
-        }
-        if label.layout == Layout::Counter
-            && let Some(location) = location_alone(head.event, head.tail, locations)
-        {
-            let head = HeadLine::new(&head, &[], line);
-            return Some(Located { head, location: Some(location), target: None });
-        }
+        let head = lead.read(line, &self.labels).filter(|_| !is_disturbed(line))?;
         Some(locate(&head, line, locations))
     }
 }
@@ -164,25 +141,14 @@ fn head_before_location(line: &[u8]) -> Option<Head<'_>> {
     fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
 }
 
-/// The location, if nothing else follows the event. It is looked up with its padding, so a tail
-/// that was met before is not searched again: `tail` treats all counters alike, except branches.
-#[inline(never)]
-fn location_alone<L: Locations>(event: &[u8], text: &[u8], locations: &mut L) -> Option<L::Handle> {
-    let length =
-        Some(text.trim_ascii().len()).filter(|&length| length > 0 && !may_branch(event))?;
-    locations.handle(text, || {
-        let found = tail(event, text).location.filter(|found| found.len() == length)?;
-        Some((location(found)?, Shape::Frame))
-    })
-}
-
 #[inline(always)]
 fn locate<L: Locations>(head: &Head<'_>, line: &[u8], locations: &mut L) -> Located<L::Handle> {
     if head.kind != HeadKind::Sample {
         return Located { head: HeadLine::new(head, head.tail, line), ..Located::default() };
     }
     let tail = tail(head.event, head.tail);
-    let mut handle = |text| locations.handle(text, || Some((location(text)?, Shape::Frame)));
+    let mut handle =
+        |text| locations.handle(text, || Some((location(text)?, FrameLineKind::Callchain)));
     Located {
         head: HeadLine { branch: tail.branch, ..HeadLine::new(head, tail.payload, line) },
         location: tail.location.and_then(&mut handle),
@@ -209,12 +175,12 @@ mod tests {
 
     /// What `repeat` and `read` make of `line` after all of [`LINES`].
     fn both(line: &[u8]) -> [Option<String>; 2] {
-        let (mut heads, mut names) = (Heads::default(), Names::default());
+        let (mut heads, mut names) = (Heads::default(), SymbolTable::default());
         LINES.iter().for_each(|line| _ = heads.read(line.as_bytes(), &mut names));
-        let describe = |Located { head, location, target }: Located<Site>| {
-            format!("{:?}", (HeadLine { prepacked: Span::default(), ..head }, location, target))
+        let describe = |Located { head, location, target }: Located<RawFrame>| {
+            format!("{:?}", (head, location, target))
         };
-        let repeated = heads.repeat(line, &mut names, &mut Vec::new());
+        let repeated = heads.repeat(line, &mut names);
         [repeated.map(describe), heads.read(line, &mut names).map(describe)]
     }
 

@@ -9,10 +9,11 @@ use nom::Offset;
 use super::grammar::aside::{
     Aside, aside, ends_in_message, is_certain_comment, is_disturbed, tear,
 };
-use super::grammar::location::{Location, Shape, frame, is_exact_frame};
+use super::grammar::location::{frame, is_exact_frame};
 use super::heads::{Heads, Located};
 use super::line_cache::{LineCache, Place, Seen};
 use crate::input::Block;
+use crate::record::{FrameLineKind, Location};
 
 /// Part of a text. Unlike a slice, it can travel between threads along with that text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +51,7 @@ pub trait Locations {
     fn handle<'a>(
         &mut self,
         text: &'a [u8],
-        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
+        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
     ) -> Option<Self::Handle>;
 }
 
@@ -96,7 +97,7 @@ pub fn token<'a, L: Locations>(
 }
 
 /// A frame as perf prints it, unless one of perf's messages has landed in it.
-fn exact_frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
+fn exact_frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
     (is_exact_frame(line) && !is_disturbed(line)).then(|| frame(line))?
 }
 
@@ -120,7 +121,7 @@ pub struct NewLocation {
     nameless: Location<'static>,
     symbol: Span,
     dso: Span,
-    pub shape: Shape,
+    pub shape: FrameLineKind,
 }
 
 impl NewLocation {
@@ -135,8 +136,6 @@ pub struct Batch {
     pub block: Block,
     pub lines: Vec<Line>,
     pub heads: Vec<Located<Seen>>,
-    /// The fields of their payloads, where the lexer could pack them.
-    pub packed: Vec<u8>,
     /// Which lexer's numbers these are.
     pub lexer: usize,
     /// Whether it forgot its earlier locations before this block.
@@ -198,7 +197,7 @@ impl Locations for Cache<'_> {
     fn handle<'a>(
         &mut self,
         text: &'a [u8],
-        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
+        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
     ) -> Option<Place> {
         self.seen.find_or_add(text, || {
             let Some((location, shape)) = parse() else { return false };
@@ -224,10 +223,9 @@ impl Lexer {
         if batch.starts_afresh {
             self.seen.clear();
         }
-        let Batch { block, lines, heads, packed, new_locations, .. } = batch;
+        let Batch { block, lines, heads, new_locations, .. } = batch;
         lines.clear();
         heads.clear();
-        packed.clear();
         new_locations.clear();
 
         let block = block.text();
@@ -251,7 +249,7 @@ impl Lexer {
                 && let Some(place) = cache.handle(raw, || exact_frame(content(raw)))
             {
                 cache.keep(Token::Frame(place), heads)
-            } else if let Some(located) = recent.repeat(content(raw), &mut cache, packed) {
+            } else if let Some(located) = recent.repeat(content(raw), &mut cache) {
                 cache.keep(Token::Head(located), heads)
             } else {
                 let token = token(raw, &mut recent, &mut cache);

@@ -7,14 +7,15 @@ use super::assembler::{Assembler, STACK_LIMIT};
 use super::entry::{Role, Text};
 use super::grammar::aside::{Aside, tear};
 use super::grammar::head::{HeadKind, head};
-use super::grammar::location::{Location, Shape, is_exact_frame};
+use super::grammar::location::is_exact_frame;
 use super::heads::{Heads, Located};
 use super::lexer::{Batch, LineKind, Locations, Span, Token, content, token};
 use super::line_cache::Seen;
+use super::problems::Problems;
 use super::workers::Workers;
-use super::{Content, Names, Prepacked, Problems, Record, Sample, Site};
 use crate::Error;
 use crate::input::{Blocks, Ending, NOISE_LIMIT};
+use crate::record::{FrameLineKind, Location, RawFrame, Record, SymbolTable};
 
 /// How long a block may wait to fill up. perf writes a few KiB at a time, and passing each write
 /// on by itself would cost more than parsing it.
@@ -48,7 +49,7 @@ pub struct Reader<R> {
     cursor: usize,
     lines_before_batch: u64,
     /// For each lexer, the sites behind its numbers.
-    sites: Vec<Vec<Site>>,
+    sites: Vec<Vec<RawFrame>>,
     /// Past this size, names that no lexer remembers are dropped.
     names_limit: usize,
     assembler: Assembler,
@@ -92,17 +93,12 @@ impl<R: Read> Reader<R> {
     /// The next record, or `None` at the end of the input.
     #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
-        if self.assembler.is_idle()
-            && let Some(index) = self.one_line_sample()
-        {
-            return Ok(Some(self.lend_line(index)));
-        }
         let has_record = self.assemble()?;
         let Assembler { done, names, .. } = &self.assembler;
         Ok(has_record.then(|| done.record(self.batch.block.text(), names)).flatten())
     }
 
-    /// Works until a record is done, or the input has ended.
+    /// Interrupt until a record is done, or the input has ended.
     fn assemble(&mut self) -> Result<bool, Error> {
         loop {
             self.assembler.done.role = Role::Vacant;
@@ -114,35 +110,6 @@ impl<R: Read> Reader<R> {
                 return Ok(true);
             }
         }
-    }
-
-    /// The head under the cursor, if the next line shows that it is a whole sample.
-    #[inline(always)]
-    fn one_line_sample(&self) -> Option<usize> {
-        let [line, next] = self.batch.lines.get(self.cursor..)?.first_chunk()?;
-        let (LineKind::Head(index), LineKind::Head(_)) = (line.kind, next.kind) else {
-            return None;
-        };
-        let heads: &[_; 2] = self.batch.heads[index as usize..].first_chunk()?;
-        let is_whole = heads.iter().all(|located| located.head.is_certain());
-        (is_whole && self.assembler.allows_bypass() && self.torn.is_empty())
-            .then_some(index as usize)
-    }
-
-    /// Lends that sample straight from the batch.
-    #[inline(always)]
-    fn lend_line(&mut self, index: usize) -> Record<'_> {
-        let (line, text) = (self.line_number(), self.batch.line(self.cursor));
-        self.cursor += 1;
-        let Located { head, location, target } = &self.batch.heads[index];
-        let site = |seen: Seen| &self.sites[self.batch.lexer][seen.index()];
-        let (location, target) = (location.map(site), target.map(site).copied());
-        self.assembler.note_bypass(head, location);
-        let sites = location.map_or(&[][..], std::slice::from_ref);
-        let prepacked = Prepacked::from_bytes(head.prepacked.get(&self.batch.packed));
-        let sample =
-            Sample { prepacked, ..head.sample(text, sites, target, &self.assembler.names) };
-        Record { line, content: Content::Sample(sample) }
     }
 
     /// What was wrong with the text so far: one message for each kind of fault.
@@ -165,8 +132,6 @@ impl<R: Read> Reader<R> {
         if self.assembler.noise >= NOISE_LIMIT {
             self.assembler.problems.gave_up_at = Some(self.line_number() - 1);
             self.finish();
-        } else if !self.assembler.is_idle() && self.one_line_sample().is_some() {
-            self.assembler.finish();
         } else if self.cursor < self.batch.lines.len() {
             self.take_line();
         } else if self.batch.block.ending.is_none() {
@@ -201,7 +166,7 @@ impl<R: Read> Reader<R> {
             sites.clear();
         }
         let new_locations = self.batch.new_locations.iter();
-        sites.extend(new_locations.map(|new| names.site(new.get(block.text()), new.shape)));
+        sites.extend(new_locations.map(|new| names.raw_frame(new.get(block.text()), new.shape)));
         if names.size() > self.names_limit {
             names.retain(self.sites.iter_mut().flatten().chain(open.sites_mut()));
             self.names_limit = self.names_limit.max(names.size() * 2);
@@ -241,7 +206,7 @@ impl<R: Read> Reader<R> {
             let before = frames.len();
             for line in lines[self.cursor..].iter().take(STACK_LIMIT - before) {
                 match line.kind {
-                    LineKind::Frame(seen) if site(seen).shape != Shape::Doubtful => {
+                    LineKind::Frame(seen) if site(seen).shape != FrameLineKind::MaybeText => {
                         frames.push(site(seen))
                     }
                     _ => break,
@@ -258,7 +223,7 @@ impl<R: Read> Reader<R> {
     fn mend_torn_line(&mut self, rest: Span) {
         let rest = rest.get(self.batch.block.text()).to_vec();
         let kind = self.batch.lines[self.cursor].kind;
-        let is_timed = |line| head(line).is_some_and(|head| head.stamp.time.is_some());
+        let is_timed = |line| head(line).is_some_and(|head| head.sample_id.time.is_some());
         // If the message came just before the newline, nothing was left over.
         let is_new_line = match kind {
             LineKind::Head(_) => {
@@ -285,7 +250,7 @@ impl<R: Read> Reader<R> {
         let token = token(line, &mut Heads::default(), &mut self.assembler.names);
         let Assembler { open, has_event_names, has_dsos, .. } = &self.assembler;
         let had_dso = *has_dsos || open.has_dso();
-        let lacks_dso = |site: &Site| had_dso && !site.has_dso && !site.inlined;
+        let lacks_dso = |site: &RawFrame| had_dso && !site.has_dso && !site.inlined;
         let is_cut = match &token {
             Token::Frame(site) => lacks_dso(site),
             Token::Head(Located { head, location, .. }) => {
@@ -307,14 +272,14 @@ impl<R: Read> Reader<R> {
 }
 
 /// For the few lines that no lexer has seen whole.
-impl Locations for Names {
-    type Handle = Site;
+impl Locations for SymbolTable {
+    type Handle = RawFrame;
 
     fn handle<'a>(
         &mut self,
         _: &'a [u8],
-        parse: impl FnOnce() -> Option<(Location<'a>, Shape)>,
-    ) -> Option<Site> {
-        parse().map(|(location, shape)| self.site(location, shape))
+        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
+    ) -> Option<RawFrame> {
+        parse().map(|(location, shape)| self.raw_frame(location, shape))
     }
 }

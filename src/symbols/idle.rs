@@ -1,12 +1,12 @@
 //! The kernel functions at which an idle CPU starts to rest, and to work again.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IdleRole {
+pub enum KernelEntry {
     None,
     /// This and what it calls is the idle loop.
-    Rests,
+    IdleLoop,
     /// This and what it calls is work, such as an interrupt.
-    Works,
+    Interrupt,
 }
 
 const RESTING_STARTS: [&str; 16] = [
@@ -47,15 +47,15 @@ const WORKING_STARTS: [&str; 16] = [
     "flush_smp_call_function",
 ];
 
-impl IdleRole {
+impl KernelEntry {
     pub fn of(function: &str) -> Self {
         let starts = |list: &[&str]| list.iter().any(|start| function.starts_with(start));
         if starts(&RESTING_STARTS) || function.ends_with("safe_halt") {
-            Self::Rests
+            Self::IdleLoop
         } else if starts(&WORKING_STARTS)
             || ["_interrupt", "softirq", "softirqs"].iter().any(|end| function.ends_with(end))
         {
-            Self::Works
+            Self::Interrupt
         } else {
             Self::None
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Category, without_controls};
-use crate::script::Frame;
+use crate::record::Frame;
 
 /// Other names in brackets are the kernel's or its modules'.
 const USER_REGIONS: [&str; 8] =

@@ -9,9 +9,9 @@ mod runtime;
 use std::borrow::Cow;
 
 pub use category::{Category, Subcategory};
-pub use idle::IdleRole;
+pub use idle::KernelEntry;
 
-use crate::script::Frame;
+use crate::record::Frame;
 use crate::text::{is_control, lossy};
 use library::Library;
 
@@ -37,7 +37,7 @@ pub struct Symbol<'a> {
     pub library: &'a str,
     pub category: Category,
     pub subcategory: Subcategory,
-    pub idle_role: IdleRole,
+    pub kernel_entry: KernelEntry,
     pub is_unknown: bool,
 }
 
@@ -56,7 +56,7 @@ impl Naming {
                 library: &library.name,
                 category,
                 subcategory,
-                idle_role: if is_kernel { IdleRole::of(name) } else { IdleRole::None },
+                kernel_entry: if is_kernel { KernelEntry::of(name) } else { KernelEntry::None },
                 is_unknown: printed.is_none(),
             });
         };

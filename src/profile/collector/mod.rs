@@ -6,12 +6,12 @@ mod tracing;
 
 use super::branches::CallStack;
 use super::calls::Calls;
-use super::resolver::{Resolver, with_idle_loop};
 use super::threads::Identity;
 use super::waits::Waiting;
 use super::{EventId, Fields, FrameId, Grouping, Marker, Observation, Pairing, Recording};
 use super::{Settings, StackId, Store, ThreadId, WaitEnd};
-use crate::script::{Content, Layout, Record, Sample, Stamp};
+use crate::collect::resolver::{Resolver, with_idle_loop};
+use crate::record::{Content, Layout, Record, Sample, SampleId};
 use crate::symbols::safe_name;
 
 /// `perf record --off-cpu` stamps its totals with this time, cut to microseconds, and later ones.
@@ -68,8 +68,8 @@ impl<S: Store> Collector<S> {
         self.line = record.line;
         match &record.content {
             Content::Sample(sample) => self.sample(sample),
-            Content::SideBand { comm, stamp, what } => self.side_band(comm, *stamp, *what),
-            Content::Fact(fact) => self.recording.facts.learn(*fact),
+            Content::SideBand { comm, sample_id, what } => self.side_band(comm, *sample_id, *what),
+            Content::Header(fact) => self.recording.facts.learn(*fact),
         }
         if self.recording.stacks.stack_count() > self.stacks_limit {
             self.drop_unused_stacks();
@@ -86,8 +86,8 @@ impl<S: Store> Collector<S> {
             (self.resolver.frame_count, self.resolver.unknown_count);
     }
 
-    fn thread(&mut self, stamp: Stamp, comm: &[u8], time: u64) -> ThreadId {
-        let thread = self.recording.threads.observe(stamp, comm, time);
+    fn thread(&mut self, sample_id: SampleId, comm: &[u8], time: u64) -> ThreadId {
+        let thread = self.recording.threads.observe(sample_id, comm, time);
         self.activities.resize_with(self.recording.threads.len(), Activity::default);
         thread
     }
@@ -101,39 +101,40 @@ impl<S: Store> Collector<S> {
     }
 
     /// Whether the filter passes the record's source, and the whole record.
-    fn admits(&self, thread: ThreadId, stamp: Stamp, comm: &[u8]) -> (bool, bool) {
+    fn admits(&self, thread: ThreadId, sample_id: SampleId, comm: &[u8]) -> (bool, bool) {
         let filter = &self.recording.settings.filter;
         if filter.is_empty() {
             return (true, true);
         }
         let threads = &self.recording.threads;
         let pid = threads.get(thread).has_pid.then(|| threads.process(thread).pid);
-        let source = filter.admits_source(Stamp { pid: stamp.pid.or(pid), ..stamp }, comm);
-        (source, source && filter.admits_time(stamp.time))
+        let source =
+            filter.admits_source(SampleId { pid: sample_id.pid.or(pid), ..sample_id }, comm);
+        (source, source && filter.admits_time(sample_id.time))
     }
 
     fn sample(&mut self, sample: &Sample<'_>) {
         let id = self.recording.events.intern(sample.event, sample.payload);
         let event = self.recording.events.get_mut(id);
-        event.columns.pack(event.layout, sample.payload, sample.prepacked, &mut self.packed);
+        event.columns.pack(event.layout, sample.payload, &mut self.packed);
         let (layout, is_wait_time) = (event.layout, event.is_wait_time);
 
-        let real_time = sample.stamp.time.filter(|&time| time < FALSE_TIME);
-        let stamp = Stamp { time: real_time, ..sample.stamp };
-        let time = match (real_time, sample.stamp.time) {
+        let real_time = sample.sample_id.time.filter(|&time| time < FALSE_TIME);
+        let sample_id = SampleId { time: real_time, ..sample.sample_id };
+        let time = match (real_time, sample.sample_id.time) {
             (Some(time), _) => self.clock_reads(time),
             (None, Some(_)) => self.latest_time,
             (None, None) => self.recording.counts.samples,
         };
-        let thread = self.thread(stamp, sample.comm, time);
-        let (is_wanted_source, is_wanted) = self.admits(thread, stamp, sample.comm);
+        let thread = self.thread(sample_id, sample.comm, time);
+        let (is_wanted_source, is_wanted) = self.admits(thread, sample_id, sample.comm);
         let root = self.root(thread, sample.comm);
-        let lane = self.lane(thread, stamp.cpu);
+        let lane = self.lane(thread, sample_id.cpu);
         let mut seen = Observation {
             thread: lane,
             event: id,
             time,
-            cpu: stamp.cpu,
+            cpu: sample_id.cpu,
             period: sample.period,
             stack: root,
         };
@@ -142,7 +143,7 @@ impl<S: Store> Collector<S> {
             self.count(id, sample, real_time);
             self.recording.threads.note_sample(thread, self.store.thread_limit());
         } else {
-            self.recording.rejected.add(stamp, sample.comm);
+            self.recording.rejected.add(sample_id, sample.comm);
         }
         let Recording { settings, threads, counts, .. } = &mut self.recording;
         if let Some(branch) = sample.branch
@@ -154,7 +155,7 @@ impl<S: Store> Collector<S> {
         let may_affect_waits = counts.has_switches && real_time.is_some();
         // A wait that starts before `--time` still reaches into it.
         let needs_stack = is_wanted || (is_wanted_source && layout == Layout::Switch);
-        if needs_stack && !sample.sites.is_empty() {
+        if needs_stack && !sample.callchain.is_empty() {
             seen.stack = self.stack(thread, root, sample);
         }
         if is_wait_time {
@@ -180,7 +181,7 @@ impl<S: Store> Collector<S> {
         let recording = &mut self.recording;
         time.inspect(|&time| recording.include_time(time));
         recording.counts.samples += 1;
-        recording.counts.samples_with_pid += u64::from(sample.stamp.pid.is_some());
+        recording.counts.samples_with_pid += u64::from(sample.sample_id.pid.is_some());
         let tally = &mut recording.events.get_mut(id).tally;
         if tally.count == 0 {
             tally.first_line = self.line;
@@ -191,9 +192,9 @@ impl<S: Store> Collector<S> {
             let (least, greatest) = tally.periods.unwrap_or((period, period));
             tally.periods = Some((least.min(period), greatest.max(period)));
         }
-        tally.has_frames |= !sample.sites.is_empty();
+        tally.has_frames |= !sample.callchain.is_empty();
         tally.has_chains |= sample.has_chain;
-        tally.has_cpus |= sample.stamp.cpu.is_some();
+        tally.has_cpus |= sample.sample_id.cpu.is_some();
         tally.has_times |= time.is_some();
         tally.is_trace |= sample.branch.is_some() && !recording.settings.plain;
     }
@@ -208,13 +209,13 @@ impl<S: Store> Collector<S> {
             [] => threads.get(thread).name().into(),
             _ => String::from_utf8_lossy(comm),
         };
-        let frame = stacks.made_up_frame(&safe_name(&name, "thread"), "[thread]");
+        let frame = stacks.label_frame(&safe_name(&name, "thread"), "[thread]");
         stacks.push(StackId::EMPTY, frame)
     }
 
     fn stack(&mut self, thread: ThreadId, root: StackId, sample: &Sample<'_>) -> StackId {
         let stacks = &mut self.recording.stacks;
-        let stack = self.resolver.stack(stacks, root, sample.sites, sample.names);
+        let stack = self.resolver.stack(stacks, root, sample.callchain, sample.symbols);
         match self.recording.threads.get(thread).identity {
             Identity::Idle(_) => with_idle_loop(stacks, stack, &mut self.path),
             _ => stack,

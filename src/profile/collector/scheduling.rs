@@ -5,8 +5,8 @@ use super::Collector;
 use crate::profile::threads::Identity;
 use crate::profile::waits::State;
 use crate::profile::{Fields, Observation, Recording, Store, ThreadId, Wait, WaitEnd};
-use crate::script::Layout;
-use crate::symbols::{Category, IdleRole};
+use crate::record::Layout;
+use crate::symbols::{Category, KernelEntry};
 
 impl<S: Store> Collector<S> {
     pub(super) fn follow_scheduler(
@@ -39,7 +39,8 @@ impl<S: Store> Collector<S> {
                     let mut kernel = stacks
                         .walk(seen.stack)
                         .take_while(|frame| frame.category == Category::Kernel);
-                    let is_interrupt = kernel.any(|frame| frame.idle_role == IdleRole::Works);
+                    let is_interrupt =
+                        kernel.any(|frame| frame.kernel_entry == KernelEntry::Interrupt);
                     self.activities[sleeper.index()]
                         .waiting
                         .wake(seen.time, (!is_interrupt).then_some(thread));

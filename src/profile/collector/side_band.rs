@@ -2,27 +2,27 @@
 
 use super::{Activity, Collector, FALSE_TIME};
 use crate::profile::{Notice, Store, ThreadId, WaitEnd};
-use crate::script::{SideBand, Stamp};
+use crate::record::{SampleId, SideBand};
 
 impl<S: Store> Collector<S> {
-    pub(super) fn side_band(&mut self, comm: &[u8], stamp: Stamp, what: SideBand<'_>) {
+    pub(super) fn side_band(&mut self, comm: &[u8], sample_id: SampleId, what: SideBand<'_>) {
         // Records that perf makes up at the start have the time 0.
-        let real_time = stamp.time.filter(|time| (1..FALSE_TIME).contains(time));
+        let real_time = sample_id.time.filter(|time| (1..FALSE_TIME).contains(time));
         let time = real_time.unwrap_or(self.latest_time);
         self.latest_time = self.latest_time.max(time);
-        let task = |pid, tid| Stamp { pid: Some(pid), tid: Some(tid), ..stamp };
+        let task = |pid, tid| SampleId { pid: Some(pid), tid: Some(tid), ..sample_id };
         let thread = match what {
             SideBand::Other => return,
             SideBand::Comm { pid, tid, name } => self.thread(task(pid, tid), name, time),
             SideBand::Exit { pid, tid } => self.thread(task(pid, tid), b"", time),
             // The decoder does not always know whose trace it lost.
-            SideBand::TraceError { .. } if stamp.tid.is_none() => {
-                self.thread(Stamp { tid: Some(-1), ..stamp }, b"", time)
+            SideBand::TraceError { .. } if sample_id.tid.is_none() => {
+                self.thread(SampleId { tid: Some(-1), ..sample_id }, b"", time)
             }
-            _ => self.thread(stamp, comm, time),
+            _ => self.thread(sample_id, comm, time),
         };
         let own_name = self.recording.threads.get(thread).comm();
-        let (is_wanted_source, is_wanted) = self.admits(thread, stamp, own_name);
+        let (is_wanted_source, is_wanted) = self.admits(thread, sample_id, own_name);
         if let Some(time) = real_time.filter(|_| is_wanted) {
             self.recording.include_time(time);
         }
@@ -50,13 +50,13 @@ impl<S: Store> Collector<S> {
             SideBand::Lost { count } => {
                 counts.lost_samples.add(count, self.line);
                 self.latest_loss = Some(time);
-                self.notice(thread, stamp.cpu, time, Notice::Lost(count), is_wanted);
+                self.notice(thread, sample_id.cpu, time, Notice::Lost(count), is_wanted);
             }
             SideBand::TraceError { message } => {
                 counts.trace_errors.add(1, self.line);
                 self.end_trace(thread, time);
                 let notice = Notice::TraceError(String::from_utf8_lossy(message).into());
-                self.notice(thread, stamp.cpu, time, notice, is_wanted);
+                self.notice(thread, sample_id.cpu, time, notice, is_wanted);
             }
         }
     }

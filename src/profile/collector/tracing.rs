@@ -3,7 +3,7 @@
 use super::{Activity, Collector};
 use crate::profile::branches::{CallStack, End};
 use crate::profile::{Grouping, Observation, StackId, Store, ThreadId};
-use crate::script::{Branch, Sample, Site};
+use crate::record::{Branch, RawFrame, Sample};
 
 impl<S: Store> Collector<S> {
     pub(super) fn branch(
@@ -11,19 +11,19 @@ impl<S: Store> Collector<S> {
         thread: ThreadId,
         seen: Observation,
         sample: &Sample<'_>,
-        (branch, target): (Branch, Site),
+        (branch, target): (Branch, RawFrame),
         is_wanted: bool,
     ) {
         let stacks = &mut self.recording.stacks;
         // Address 0 stands for code that was not traced.
-        let mut end = |site: Option<&Site>| {
+        let mut end = |site: Option<&RawFrame>| {
             let site = site.filter(|site| site.address != 0)?;
             Some(End {
-                frame: self.resolver.frame(stacks, site, sample.names),
-                at_entry: site.at_entry,
+                frame: self.resolver.frame(stacks, site, sample.symbols),
+                at_entry: site.offset().map(|offset| offset == 0),
             })
         };
-        let ends = (end(sample.sites.first()), end(Some(&target)));
+        let ends = (end(sample.callchain.first()), end(Some(&target)));
         let Activity { trace, is_trace_wanted, .. } = &mut self.activities[thread.index()];
         *is_trace_wanted = is_wanted;
         let (calls, _) =

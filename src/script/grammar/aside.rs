@@ -5,7 +5,7 @@ use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::{digit1, one_of};
 
-use super::{find, is_hex, is_word, rfind, rspan, span};
+use crate::scan::{Parsed, find, is_hex, is_word, rfind, rspan, span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Aside {
@@ -160,7 +160,7 @@ fn branch_entry(text: &[u8]) -> Option<usize> {
     let prediction = || alt((tag("PN"), tag("MN"), tag("P"), tag("M"), tag("-")));
     memchr::memchr_iter(b'/', text).find(|&at| {
         let flags = (tag("/"), one_of("X-"), tag("/"), one_of("A-"), tag("/"));
-        let parsed: super::Parsed<'_, _> = (prediction(), flags, digit1).parse(&text[at + 1..]);
+        let parsed: Parsed<'_, _> = (prediction(), flags, digit1).parse(&text[at + 1..]);
         parsed.is_ok()
     })
 }

@@ -14,8 +14,8 @@ use nom::combinator::{consumed, opt};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Offset, Parser};
 
-use super::event::EventName;
-use super::{Parsed, Stamp, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
+use crate::record::{EventName, SampleId};
+use crate::scan::{Parsed, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
 
 /// The kernel's limit. Only simpleperf prints longer names.
 pub(super) const COMM_LIMIT: usize = 15;
@@ -29,7 +29,7 @@ const SEARCH_LIMIT: usize = 256;
 #[derive(Debug, Default, PartialEq)]
 pub struct Head<'a> {
     pub comm: &'a [u8],
-    pub stamp: Stamp,
+    pub sample_id: SampleId,
     pub kind: HeadKind,
     pub period: Option<u64>,
     pub event: &'a [u8],
@@ -54,8 +54,8 @@ pub enum HeadKind {
 pub fn head(line: &[u8]) -> Option<Head<'_>> {
     let own = guest(line).map_or(line, |(rest, ())| rest);
     match timed(own) {
-        Some((comm, stamp, rest)) => {
-            Some(Head { comm, stamp, time_end: Some(line.offset(rest)), ..after_time(rest)? })
+        Some((comm, sample_id, rest)) => {
+            Some(Head { comm, sample_id, time_end: Some(line.offset(rest)), ..after_time(rest)? })
         }
         None => untimed(own, |name| EventName::parse(name).is_evident()),
     }
@@ -71,25 +71,25 @@ fn guest(input: &[u8]) -> Parsed<'_, ()> {
     (tag("VM:"), space0, digit1, tag(" VCPU:"), digit1, char(' ')).map(drop).parse(input)
 }
 
-/// The comm, the stamp, and the rest.
-fn timed(line: &[u8]) -> Option<(&[u8], Stamp, &[u8])> {
+/// The comm, the sample_id, and the rest.
+fn timed(line: &[u8]) -> Option<(&[u8], SampleId, &[u8])> {
     let text = line.trim_ascii_start();
-    let (mut comm, mut stamp, mut rest) = find_stamp(text, ids_and_time)
+    let (mut comm, mut sample_id, mut rest) = find_stamp(text, ids_and_time)
         .or_else(|| find_stamp(text, time_alone).filter(|found| found.0.len() <= COMM_LIMIT))?;
-    if let (None, None, Some(..1000)) = (stamp.pid, stamp.cpu, stamp.tid)
+    if let (None, None, Some(..1000)) = (sample_id.pid, sample_id.cpu, sample_id.tid)
         && let Ok((after, found)) = latency_format(line)
     {
-        ((comm, stamp), rest) = (found, after);
+        ((comm, sample_id), rest) = (found, after);
     }
-    Some((comm, stamp, rest))
+    Some((comm, sample_id, rest))
 }
 
-/// The last stamp that leaves a comm of legal length, else the first. Payloads can imitate a
-/// stamp, so the search never goes further.
+/// The last sample_id that leaves a comm of legal length, else the first. Payloads can imitate a
+/// sample_id, so the search never goes further.
 fn find_stamp<'a>(
     text: &'a [u8],
-    parser: impl Fn(&'a [u8]) -> Parsed<'a, Stamp>,
-) -> Option<(&'a [u8], Stamp, &'a [u8])> {
+    parser: impl Fn(&'a [u8]) -> Parsed<'a, SampleId>,
+) -> Option<(&'a [u8], SampleId, &'a [u8])> {
     let (mut found, mut comm_end) = (None, 0);
     while comm_end <= if found.is_some() { COMM_LIMIT } else { SEARCH_LIMIT } {
         let word = text[comm_end..].trim_ascii_start();
@@ -99,34 +99,34 @@ fn find_stamp<'a>(
             Some(_) => None,
         };
         let rest = after.map_or(word, |(rest, _)| rest);
-        found = after.map(|(rest, stamp)| (&text[..comm_end], stamp, rest)).or(found);
+        found = after.map(|(rest, sample_id)| (&text[..comm_end], sample_id, rest)).or(found);
         comm_end = text.offset(span(rest, |byte| !is_blank(byte)).1);
     }
     found
 }
 
-fn ids_and_time(input: &[u8]) -> Parsed<'_, Stamp> {
+fn ids_and_time(input: &[u8]) -> Parsed<'_, SampleId> {
     let (rest, (pid, tid)) = terminated(ids, blanks).parse(input)?;
-    let (rest, stamp) = time_alone(rest)?;
-    Ok((rest, Stamp { pid, tid: Some(tid), ..stamp }))
+    let (rest, sample_id) = time_alone(rest)?;
+    Ok((rest, SampleId { pid, tid: Some(tid), ..sample_id }))
 }
 
-fn time_alone(input: &[u8]) -> Parsed<'_, Stamp> {
+fn time_alone(input: &[u8]) -> Parsed<'_, SampleId> {
     let (rest, cpu) = opt(terminated(cpu, blanks)).parse(input)?;
     let columns = (opt((misc, blanks)), opt((date, blanks, time_of_day, blanks)));
     let (rest, time) = alt((time, preceded(columns, time))).parse(rest)?;
-    Ok((rest, Stamp { cpu, time: Some(time), ..Stamp::default() }))
+    Ok((rest, SampleId { cpu, time: Some(time), ..SampleId::default() }))
 }
 
 /// `perf script -L`: a comm of exactly 8 columns, and the CPU as a bare number of 3.
-fn latency_format(line: &[u8]) -> Parsed<'_, (&[u8], Stamp)> {
+fn latency_format(line: &[u8]) -> Parsed<'_, (&[u8], SampleId)> {
     let (rest, (comm, (pid, tid))) = (terminated(take(8_usize), space1), ids).parse(line)?;
     let (rest, (padded, cpu)) = consumed(preceded(space1, u32)).parse(rest)?;
     if pid.is_none() && padded.len() != 4 {
         return reject(line);
     }
-    let (rest, stamp) = preceded(space1, time_alone).parse(rest)?;
-    Ok((rest, (comm.trim_ascii(), Stamp { pid, tid: Some(tid), cpu: Some(cpu), ..stamp })))
+    let (rest, sample_id) = preceded(space1, time_alone).parse(rest)?;
+    Ok((rest, (comm.trim_ascii(), SampleId { pid, tid: Some(tid), cpu: Some(cpu), ..sample_id })))
 }
 
 fn blanks(input: &[u8]) -> Parsed<'_, ()> {
@@ -219,14 +219,14 @@ fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Head<
         let event =
             word.strip_suffix(b":").filter(|name| (1..=EVENT_LIMIT).contains(&name.len()))?;
         let head = Head { event, ..fields_alone(before, &from_word[word.len()..])? };
-        (is_event(event) || (head.period.is_some() && head.stamp.tid.is_some())).then_some(head)
+        (is_event(event) || (head.period.is_some() && head.sample_id.tid.is_some())).then_some(head)
     });
     // A comm can look like an event, but then no id stands before it.
     let first = heads.next()?;
-    if first.stamp.tid.is_some() {
+    if first.sample_id.tid.is_some() {
         return Some(first);
     }
-    heads.find(|head| head.stamp.tid.is_some()).or(Some(first))
+    heads.find(|head| head.sample_id.tid.is_some()).or(Some(first))
 }
 
 /// Reads `comm [ids] [cpu] [misc] [tod] [period]` from the right, where no time anchors it.
@@ -251,14 +251,14 @@ pub fn fields_alone<'a>(fields: &'a [u8], tail: &'a [u8]) -> Option<Head<'a>> {
     text = cpu.map_or(text, |(before, _)| before);
     let ids = last_word(text, ids);
     let comm = ids.map_or(text, |(before, _)| before).trim_ascii();
-    let stamp = Stamp {
+    let sample_id = SampleId {
         pid: ids.and_then(|(_, (pid, _))| pid),
         tid: ids.map(|(_, (_, tid))| tid),
         cpu: cpu.map(|(_, cpu)| cpu),
         time: None,
     };
     let period = period.map(|(_, period)| period);
-    (comm.len() <= COMM_LIMIT).then_some(Head { comm, stamp, period, tail, ..Head::default() })
+    (comm.len() <= COMM_LIMIT).then_some(Head { comm, sample_id, period, tail, ..Head::default() })
 }
 
 /// Parses the last word of `text`, and gives what stands before it.
@@ -287,13 +287,13 @@ mod tests {
     use super::*;
 
     fn describe(line: &str) -> Option<String> {
-        let Head { comm, stamp, period, event, .. } = head(line.as_bytes())?;
+        let Head { comm, sample_id, period, event, .. } = head(line.as_bytes())?;
         let part = |number: Option<i64>| number.map_or("-".into(), |number| number.to_string());
         let numbers = [
-            stamp.pid.map(i64::from),
-            stamp.tid.map(i64::from),
-            stamp.cpu.map(i64::from),
-            stamp.time.map(|time| time as i64),
+            sample_id.pid.map(i64::from),
+            sample_id.tid.map(i64::from),
+            sample_id.cpu.map(i64::from),
+            sample_id.time.map(|time| time as i64),
             period.map(|period| period as i64),
         ];
         Some(format!(

@@ -5,57 +5,34 @@ use nom::bytes::complete::take;
 use nom::character::complete::{alpha1, char, space1, u16, u32};
 use nom::sequence::preceded;
 
-use super::{Parsed, decimal, find, rsplit_once, seconds, split_once, whole};
+use crate::record::HeaderField;
+use crate::scan::{Parsed, decimal, find, rsplit_once, seconds, split_once, whole};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fact<'a> {
-    Command(&'a [u8]),
-    Host(&'a [u8]),
-    Kernel(&'a [u8]),
-    Architecture(&'a [u8]),
-    CpuName(&'a [u8]),
-    CpuCount(u32),
-    /// Seconds since 1970 if the recording machine keeps UTC; the text gives no zone.
-    CapturedOn(u64),
-    /// One instant on both clocks, in nanoseconds.
-    Reference {
-        unix: u64,
-        clock: u64,
-    },
-    Frequency {
-        event: &'a [u8],
-        hertz: u64,
-    },
-    Period {
-        event: &'a [u8],
-        period: u64,
-    },
-}
-
-pub fn fact(line: &[u8]) -> Option<Fact<'_>> {
+pub fn fact(line: &[u8]) -> Option<HeaderField<'_>> {
     let (key, value) = split_once(line.trim_ascii_start().strip_prefix(b"#")?, b":")?;
     let value = value.trim_ascii();
     Some(match key.trim_ascii() {
-        b"cmdline" => Fact::Command(value),
-        b"hostname" => Fact::Host(value),
-        b"os release" => Fact::Kernel(value),
-        b"arch" => Fact::Architecture(value),
-        b"cpudesc" => Fact::CpuName(value),
-        b"nrcpus online" => Fact::CpuCount(whole(u32, value)?),
-        b"captured on" => Fact::CapturedOn(whole(date, value)?),
+        b"cmdline" => HeaderField::Command(value),
+        b"hostname" => HeaderField::Host(value),
+        b"os release" => HeaderField::Kernel(value),
+        b"arch" => HeaderField::Architecture(value),
+        b"cpudesc" => HeaderField::CpuName(value),
+        b"nrcpus online" => HeaderField::CpuCount(whole(u32, value)?),
+        b"captured on" => HeaderField::CapturedOn(whole(date, value)?),
         // `2026-12-25 05:16:35.442799 = 1798175795.442799 (TOD) = 756.581115176 (monotonic)`
         b"reference time" => {
             let (unix, clock) = split_once(value, b" (TOD) = ")?;
             let unix = whole(seconds, rsplit_once(unix, b" ")?.1)?;
-            Fact::Reference { unix, clock: seconds(clock).ok()?.1 }
+            HeaderField::Reference { unix, clock: seconds(clock).ok()?.1 }
         }
+        b"trace_offcpu" if value == b"true" => HeaderField::TraceOffCpu,
         b"event" => {
             let (event, attributes) = split_once(value.strip_prefix(b"name = ")?, b", ")?;
             let rate = split_once(attributes, b"sample_freq } = ")?.1;
             let (_, rate) = decimal(rate).ok()?;
             match find(attributes, b", freq = 1") {
-                Some(_) => Fact::Frequency { event, hertz: rate },
-                None => Fact::Period { event, period: rate },
+                Some(_) => HeaderField::Frequency { event, hertz: rate },
+                None => HeaderField::Period { event, period: rate },
             }
         }
         _ => return None,

@@ -6,29 +6,8 @@ use memchr::{memrchr, memrchr_iter};
 use nom::Offset;
 
 use super::aside::is_memory;
-use super::{hex, is_blank, is_hex, rfind, rspan, span};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Location<'a> {
-    pub address: u64,
-    /// Empty when unknown or not printed.
-    pub symbol: &'a [u8],
-    pub offset: Option<u64>,
-    /// Empty when not printed.
-    pub dso: &'a [u8],
-    pub inlined: bool,
-}
-
-/// How a line holds its location.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shape {
-    /// A frame of a call chain.
-    Frame,
-    /// A sample of its own, if nothing but locations was printed (`-F ip,sym`).
-    Alone,
-    /// A frame that lost its indent, or prose such as `add more memory`.
-    Doubtful,
-}
+use crate::record::{FrameLineKind, Location};
+use crate::scan::{hex, is_blank, is_hex, rfind, rspan, span};
 
 /// A TAB and 16 columns of right-aligned hex: a frame as perf prints it, and nothing else.
 pub fn is_exact_frame(line: &[u8]) -> bool {
@@ -39,7 +18,7 @@ pub fn is_exact_frame(line: &[u8]) -> bool {
 }
 
 /// A line of a call chain, with whatever indent it has left.
-pub fn frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
+pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
     let text = line.trim_ascii_start();
     let (digits, rest) = span(text, is_hex);
     // With `brstackinsn`, instructions are printed as TAB, address, TAB, bytes.
@@ -49,11 +28,13 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, Shape)> {
     let found = location(text)?;
     let is_path = |dso: &[u8]| dso.contains(&b'/') || dso.starts_with(b"[");
     let shape = match line.offset(rest) {
-        17 if line.starts_with(b" ") => Shape::Alone,
+        17 if line.starts_with(b" ") => FrameLineKind::IpOnly,
         16 if is_memory(line) => return None,
-        16.. => Shape::Frame,
-        _ if found.offset.is_some() || found.inlined || is_path(found.dso) => Shape::Frame,
-        _ => Shape::Doubtful,
+        16.. => FrameLineKind::Callchain,
+        _ if found.offset.is_some() || found.inlined || is_path(found.dso) => {
+            FrameLineKind::Callchain
+        }
+        _ => FrameLineKind::MaybeText,
     };
     Some((found, shape))
 }

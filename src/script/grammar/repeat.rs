@@ -7,17 +7,16 @@
 
 use nom::Offset;
 
-use super::event::EventName;
 use super::head::{COMM_LIMIT, Head, HeadKind};
-use super::payload::Layout;
-use super::{Stamp, decimal, is_blank, rspan};
+use crate::record::SampleId;
+use crate::scan::{decimal, is_blank, rspan};
 
 /// A thread, and a second in which it was seen.
 #[derive(Clone, Copy)]
 pub struct Lead<'a> {
     text: &'a [u8],
     comm: (usize, usize),
-    stamp: Stamp,
+    sample_id: SampleId,
     /// In nanoseconds.
     second: u64,
 }
@@ -26,18 +25,17 @@ pub struct Lead<'a> {
 pub struct Label<'a> {
     pub event: &'a [u8],
     has_period: bool,
-    pub layout: Layout,
 }
 
 impl<'a> Lead<'a> {
     pub fn of(head: &Head<'a>, line: &'a [u8]) -> Option<Self> {
         let text = rspan(&line[..head.time_end?], |byte| byte != b'.').0;
         let before_time = rspan(text, |byte| !is_blank(byte)).0.trim_ascii_start();
-        // After a shorter one, a second stamp could still be the real one.
-        let is_settled = head.stamp.tid.is_some() && before_time.len() > COMM_LIMIT;
-        let second = head.stamp.time? / 1_000_000_000 * 1_000_000_000;
+        // After a shorter one, a second sample_id could still be the real one.
+        let is_settled = head.sample_id.tid.is_some() && before_time.len() > COMM_LIMIT;
+        let second = head.sample_id.time? / 1_000_000_000 * 1_000_000_000;
         let comm = (line.offset(head.comm), head.comm.len());
-        is_settled.then_some(Self { text, comm, stamp: head.stamp, second })
+        is_settled.then_some(Self { text, comm, sample_id: head.sample_id, second })
     }
 
     #[inline(always)]
@@ -47,13 +45,10 @@ impl<'a> Lead<'a> {
 
     /// The head of a line that [`Self::starts`], if it has one of `labels`.
     #[inline(always)]
-    pub fn read<'l>(
-        &self,
-        line: &'a [u8],
-        labels: &'l [Label<'a>],
-    ) -> Option<(Head<'a>, &'l Label<'a>)> {
+    pub fn read(&self, line: &'a [u8], labels: &[Label<'a>]) -> Option<Head<'a>> {
         let (rest, nanoseconds) = fraction(&line[self.text.len()..])?;
-        let stamp = Stamp { time: Some(self.second.checked_add(nanoseconds)?), ..self.stamp };
+        let sample_id =
+            SampleId { time: Some(self.second.checked_add(nanoseconds)?), ..self.sample_id };
         let rest = rest.trim_ascii_start();
         let (rest, period) = match decimal(rest) {
             Ok((rest @ [b' ', ..], period)) => (rest.trim_ascii_start(), Some(period)),
@@ -66,7 +61,7 @@ impl<'a> Lead<'a> {
                 && event == label.event
             {
                 let comm = &line[self.comm.0..][..self.comm.1];
-                return Some((Head { comm, stamp, period, event, tail, ..Head::default() }, label));
+                return Some(Head { comm, sample_id, period, event, tail, ..Head::default() });
             }
         }
         None
@@ -75,11 +70,8 @@ impl<'a> Lead<'a> {
 
 impl<'a> Label<'a> {
     pub fn of(&Head { kind, event, period, .. }: &Head<'a>) -> Option<Self> {
-        (kind == HeadKind::Sample && !event.is_empty()).then(|| Self {
-            event,
-            has_period: period.is_some(),
-            layout: Layout::of(EventName::parse(event)),
-        })
+        (kind == HeadKind::Sample && !event.is_empty())
+            .then(|| Self { event, has_period: period.is_some() })
     }
 }
 

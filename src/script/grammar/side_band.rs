@@ -6,37 +6,8 @@ use nom::bytes::complete::tag;
 use nom::character::complete::char;
 use nom::sequence::{delimited, preceded, separated_pair};
 
-use super::{Parsed, Stamp, decimal, id, is_word, rsplit_once, seconds, span, split_once, whole};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SideBand<'a> {
-    Comm {
-        pid: i32,
-        tid: i32,
-        name: &'a [u8],
-    },
-    Fork {
-        pid: i32,
-        tid: i32,
-        parent_tid: i32,
-    },
-    Exit {
-        pid: i32,
-        tid: i32,
-    },
-    SwitchIn,
-    SwitchOut {
-        preempted: bool,
-    },
-    Lost {
-        count: u64,
-    },
-    TraceError {
-        message: &'a [u8],
-    },
-    /// Memory maps and others that say nothing the samples do not.
-    Other,
-}
+use crate::record::{SampleId, SideBand};
+use crate::scan::{Parsed, decimal, id, is_word, rsplit_once, seconds, span, split_once, whole};
 
 /// `None` for a record of a kind that matters but cannot be read.
 pub fn side_band(text: &[u8]) -> Option<SideBand<'_>> {
@@ -78,10 +49,10 @@ fn task(input: &[u8]) -> Parsed<'_, (i32, i32)> {
 }
 
 /// ` instruction trace error type 1 time 1.000000002 cpu 2 pid 310 tid 310 ip 0x1 code 7: Overflow`
-pub fn trace_error(line: &[u8]) -> (Stamp, &[u8]) {
+pub fn trace_error(line: &[u8]) -> (SampleId, &[u8]) {
     let after = |label: &[u8]| split_once(line, label).map(|(_, rest)| rest);
     let number = |label: &[u8]| Some(id(after(label)?).ok()?.1).filter(|&n| n >= 0);
-    let stamp = Stamp {
+    let sample_id = SampleId {
         pid: number(b" pid "),
         tid: number(b" tid "),
         cpu: number(b" cpu ").map(|cpu| cpu as u32),
@@ -89,5 +60,5 @@ pub fn trace_error(line: &[u8]) -> (Stamp, &[u8]) {
             .and_then(|rest| Some(seconds(rest).ok()?.1))
             .filter(|&time| time > 0),
     };
-    (stamp, after(b": ").unwrap_or(line).trim_ascii())
+    (sample_id, after(b": ").unwrap_or(line).trim_ascii())
 }

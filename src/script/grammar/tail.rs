@@ -1,9 +1,9 @@
 //! What follows the event on a sample's line: `[flags] [payload] [location [=> target]] [trailer]`.
 
 use super::aside::trailer_start;
-use super::event::EventName;
 use super::location::location;
-use super::{is_hex, is_word, span, split_once};
+use crate::record::{Branch, BranchKind, EventName};
+use crate::scan::{is_hex, is_word, span, split_once};
 
 /// Locations are still text here, so that the lexer can look them up before it parses them.
 #[derive(Debug, PartialEq)]
@@ -12,23 +12,6 @@ pub struct Tail<'a> {
     pub location: Option<&'a [u8]>,
     pub target: Option<&'a [u8]>,
     pub branch: Option<Branch>,
-}
-
-/// The flags of a `branches` sample.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Branch {
-    pub kind: BranchKind,
-    pub starts_trace: bool,
-    pub ends_trace: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum BranchKind {
-    Jump,
-    /// Also a system call or an interrupt.
-    Call,
-    /// Also from a system call or an interrupt.
-    Return,
 }
 
 /// Whether the samples of `event` may have flags and a target.

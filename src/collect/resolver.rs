@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::{FrameId, StackId, Stacks};
-use crate::script::{Frame, NameId, Names, Site};
-use crate::symbols::{Category, IdleRole, Naming};
+use crate::model::{FrameId, StackId, Stacks};
+use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
+use crate::symbols::{Category, KernelEntry, Naming};
 
 /// What one printed frame becomes.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ struct Resolved {
 struct Context {
     inlined: bool,
     /// The real frame at an inlined frame's address.
-    host: Option<NameId>,
+    host: Option<SymbolId>,
     address: Option<u64>,
 }
 
@@ -28,9 +28,9 @@ struct Context {
 pub struct Resolver {
     naming: Naming,
     /// The table of names that the memos below belong to.
-    edition: u64,
+    table_id: u64,
     by_name: Vec<Option<Resolved>>,
-    in_context: HashMap<(NameId, Context), Resolved>,
+    in_context: HashMap<(SymbolId, Context), Resolved>,
     chains: Vec<FrameId>,
     pub frame_count: u64,
     pub unknown_count: u64,
@@ -48,9 +48,9 @@ impl Resolver {
         self.chains.clear();
     }
 
-    fn follow(&mut self, names: &Names) {
-        if self.edition != names.edition() {
-            self.edition = names.edition();
+    fn follow(&mut self, names: &SymbolTable) {
+        if self.table_id != names.table_id() {
+            self.table_id = names.table_id();
             self.forget();
         }
     }
@@ -60,13 +60,13 @@ impl Resolver {
         &mut self,
         stacks: &mut Stacks,
         root: StackId,
-        sites: &[Site],
-        names: &Names,
+        sites: &[RawFrame],
+        names: &SymbolTable,
     ) -> StackId {
         self.follow(names);
         let (mut stack, mut host) = (root, None);
         for site in sites.iter().rev() {
-            let resolved = match self.by_name.get(site.name.index()) {
+            let resolved = match self.by_name.get(site.symbol.index()) {
                 Some(&Some(resolved)) if !site.inlined => resolved,
                 _ => self.resolve(stacks, site, host, names),
             };
@@ -81,9 +81,9 @@ impl Resolver {
         stack
     }
 
-    pub fn frame(&mut self, stacks: &mut Stacks, site: &Site, names: &Names) -> FrameId {
+    pub fn frame(&mut self, stacks: &mut Stacks, site: &RawFrame, names: &SymbolTable) -> FrameId {
         self.follow(names);
-        match self.by_name.get(site.name.index()) {
+        match self.by_name.get(site.symbol.index()) {
             Some(&Some(resolved)) => resolved.frame,
             _ => self.resolve(stacks, site, None, names).frame,
         }
@@ -93,16 +93,16 @@ impl Resolver {
     fn resolve(
         &mut self,
         stacks: &mut Stacks,
-        site: &Site,
-        host: Option<&Site>,
-        names: &Names,
+        site: &RawFrame,
+        host: Option<&RawFrame>,
+        names: &SymbolTable,
     ) -> Resolved {
         let frame = names.frame(*site);
         let host = host.filter(|host| site.inlined && host.address == site.address);
         let address = (self.naming.addresses && frame.symbol.is_none()).then_some(site.address);
         let key = (
-            site.name,
-            Context { inlined: site.inlined, host: host.map(|host| host.name), address },
+            site.symbol,
+            Context { inlined: site.inlined, host: host.map(|host| host.symbol), address },
         );
         if let Some(&resolved) = self.in_context.get(&key) {
             return resolved;
@@ -124,8 +124,8 @@ impl Resolver {
         if site.inlined || address.is_some() {
             self.in_context.insert(key, resolved);
         } else {
-            self.by_name.resize(self.by_name.len().max(site.name.index() + 1), None);
-            self.by_name[site.name.index()] = Some(resolved);
+            self.by_name.resize(self.by_name.len().max(site.symbol.index() + 1), None);
+            self.by_name[site.symbol.index()] = Some(resolved);
         }
         resolved
     }
@@ -137,13 +137,13 @@ pub fn with_idle_loop(stacks: &mut Stacks, mut stack: StackId, path: &mut Vec<Fr
         path.push(stacks.leaf(stack));
         stack = stacks.caller(stack);
     }
-    let mut role = IdleRole::None;
+    let mut role = KernelEntry::None;
     while let Some(frame) = path.pop() {
         let details = stacks.frame(frame);
-        if role != IdleRole::Works && details.idle_role != IdleRole::None {
-            role = details.idle_role;
+        if role != KernelEntry::Interrupt && details.kernel_entry != KernelEntry::None {
+            role = details.kernel_entry;
         }
-        let is_resting = role == IdleRole::Rests && details.category == Category::Kernel;
+        let is_resting = role == KernelEntry::IdleLoop && details.category == Category::Kernel;
         let frame = if is_resting { stacks.as_idle(frame) } else { frame };
         stack = stacks.push(stack, frame);
     }

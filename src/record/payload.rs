@@ -6,23 +6,13 @@ use nom::character::complete::char;
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 
-use super::event::EventName;
-use super::{Parsed, hex, integer, is_word, rspan, sched, span, split_once, whole};
+use super::event_name::EventName;
+use super::sched;
+use super::value::{Emit, Value};
+use crate::scan::{Parsed, hex, integer, is_word, rspan, span, split_once, whole};
 
 /// No field of the kernel's has a longer name.
 const KEY_LIMIT: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value<'a> {
-    Integer(i64),
-    Hex(u64),
-    Decimal(f64),
-    Text(&'a [u8]),
-}
-
-/// Receives each field's key and value.
-pub trait Emit: FnMut(&[u8], Value<'_>) {}
-impl<F: FnMut(&[u8], Value<'_>)> Emit for F {}
 
 /// The grammar of an event's payloads.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,9 +49,8 @@ impl Layout {
         let emit = &mut emit;
         let special = match self {
             _ if payload.is_empty() => return,
-            Self::RawSyscallEnter | Self::RawSyscallExit => {
-                self.split_raw_syscall(payload, &mut *emit)
-            }
+            Self::RawSyscallEnter => raw_syscall_enter(payload, emit),
+            Self::RawSyscallExit => raw_syscall_exit(payload, emit),
             Self::SyscallExit => syscall_exit(payload, emit),
             Self::Switch => sched::switch(payload, emit),
             Self::Wakeup => sched::wakeup(payload, emit),
@@ -70,16 +59,6 @@ impl Layout {
         };
         if special.or_else(|| pairs(payload, emit)).is_none() {
             emit(b"payload", Value::Text(payload));
-        }
-    }
-
-    /// Emits all the fields of a raw system call, or nothing.
-    #[inline(always)]
-    pub fn split_raw_syscall(self, payload: &[u8], mut emit: impl Emit) -> Option<()> {
-        match self {
-            Self::RawSyscallEnter => raw_syscall_enter(payload, &mut emit),
-            Self::RawSyscallExit => raw_syscall_exit(payload, &mut emit),
-            _ => None,
         }
     }
 }

@@ -1,12 +1,61 @@
 //! Numbers. nom's own decimal parsers check every digit for overflow, which was a tenth of all
 //! time on one-line events, and its hex parser stops at 32 bits.
 
-use nom::Parser;
 use nom::character::complete::{char, digit1};
-use nom::combinator::opt;
+use nom::combinator::{all_consuming, opt};
+use nom::error::{Error, ErrorKind};
 use nom::sequence::preceded;
+use nom::{IResult, Parser};
 
-use super::{Parsed, reject, whole};
+/// What every nom parser here gives.
+pub type Parsed<'a, T> = IResult<&'a [u8], T>;
+
+pub fn reject<T>(input: &[u8]) -> Parsed<'_, T> {
+    Err(nom::Err::Error(Error::new(input, ErrorKind::Verify)))
+}
+
+/// The parser's result if it takes all of `input`.
+pub fn whole<'a, T>(
+    parser: impl Parser<&'a [u8], Output = T, Error = Error<&'a [u8]>>,
+    input: &'a [u8],
+) -> Option<T> {
+    all_consuming(parser).parse(input).ok().map(|(_, output)| output)
+}
+
+pub fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
+
+pub fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// Lines are short, so a plain scan beats setting up `memmem`.
+pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(needle[0], text).find(|&at| text[at..].starts_with(needle))
+}
+
+pub fn rfind(text: &[u8], needle: &[u8]) -> Option<usize> {
+    memchr::memrchr_iter(needle[0], text).find(|&at| text[at..].starts_with(needle))
+}
+
+pub fn split_once<'a>(text: &'a [u8], separator: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    find(text, separator).map(|at| (&text[..at], &text[at + separator.len()..]))
+}
+
+pub fn rsplit_once<'a>(text: &'a [u8], separator: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    rfind(text, separator).map(|at| (&text[..at], &text[at + separator.len()..]))
+}
+
+/// Splits off the longest start whose bytes all pass `test`.
+pub fn span(text: &[u8], test: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().position(|&byte| !test(byte)).unwrap_or(text.len()))
+}
+
+/// Splits off the longest end whose bytes all pass `test`.
+pub fn rspan(text: &[u8], test: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().rposition(|&byte| !test(byte)).map_or(0, |at| at + 1))
+}
 
 const NOT_HEX: u8 = 0xff;
 

@@ -1,6 +1,6 @@
 //! Event names: `cycles:ppp`, `cpu_core/cycles/P`, `cpu-clock/freq=999/`, `sched:sched_switch`.
 
-use super::{decimal, is_word, rsplit_once, split_once, whole};
+use crate::scan::{decimal, is_word, rsplit_once, split_once, whole};
 
 const MODIFIERS: &[u8] = b"ukhpPGHSDIWebRX";
 

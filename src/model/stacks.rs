@@ -2,7 +2,7 @@
 //! category, and a function is a name and a library.
 
 use crate::intern::{Texts, Values, index_type};
-use crate::symbols::{Category, IdleRole, Subcategory, Symbol};
+use crate::symbols::{Category, KernelEntry, Subcategory, Symbol};
 
 index_type!(TextId);
 index_type!(FunctionId);
@@ -22,7 +22,7 @@ pub struct Frame {
     pub function: FunctionId,
     pub category: Category,
     pub subcategory: Subcategory,
-    pub idle_role: IdleRole,
+    pub kernel_entry: KernelEntry,
     pub is_unknown: bool,
 }
 
@@ -45,7 +45,7 @@ impl Default for Stacks {
             nodes: Values::default(),
             latest_callees: vec![NO_CALLEE],
         };
-        let frame = stacks.made_up_frame("[no stack]", "[unknown]");
+        let frame = stacks.label_frame("[no stack]", "[unknown]");
         // No real stack has this caller, so none is mistaken for the empty one.
         stacks.nodes.intern((StackId(u32::MAX), frame));
         stacks
@@ -56,20 +56,22 @@ const NO_CALLEE: (FrameId, StackId) = (FrameId(u32::MAX), StackId::EMPTY);
 
 impl Stacks {
     pub fn intern_frame(&mut self, symbol: &Symbol<'_>) -> FrameId {
-        let &Symbol { name, library, category, subcategory, idle_role, is_unknown } = symbol;
+        let &Symbol { name, library, category, subcategory, kernel_entry, is_unknown } = symbol;
         let mut text = |text: &str| TextId::from(self.texts.intern(text.as_bytes()));
         let function = self.functions.intern((text(name), text(library))).into();
-        self.frames.intern(Frame { function, category, subcategory, idle_role, is_unknown }).into()
+        self.frames
+            .intern(Frame { function, category, subcategory, kernel_entry, is_unknown })
+            .into()
     }
 
     /// A frame that stands for something other than code.
-    pub fn made_up_frame(&mut self, name: &str, library: &str) -> FrameId {
+    pub fn label_frame(&mut self, name: &str, library: &str) -> FrameId {
         self.intern_frame(&Symbol {
             name,
             library,
             category: Category::Other,
             subcategory: Subcategory::Other,
-            idle_role: IdleRole::None,
+            kernel_entry: KernelEntry::None,
             is_unknown: false,
         })
     }
@@ -175,8 +177,8 @@ impl Stacks {
     }
 
     fn symbol(&self, frame: FrameId) -> Symbol<'_> {
-        let Frame { function, category, subcategory, idle_role, is_unknown } = self.frame(frame);
+        let Frame { function, category, subcategory, kernel_entry, is_unknown } = self.frame(frame);
         let (name, library) = (self.name(function), self.library(function));
-        Symbol { name, library, category, subcategory, idle_role, is_unknown }
+        Symbol { name, library, category, subcategory, kernel_entry, is_unknown }
     }
 }

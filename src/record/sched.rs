@@ -6,8 +6,8 @@ use nom::bytes::complete::{tag, take_till1};
 use nom::character::complete::char;
 use nom::sequence::{preceded, terminated};
 
-use super::payload::{Emit, Value};
-use super::{Parsed, integer, rfind, rsplit_once, whole};
+use super::value::{Emit, Value};
+use crate::scan::{Parsed, integer, rfind, rsplit_once, whole};
 
 struct Task<'a> {
     comm: &'a [u8],

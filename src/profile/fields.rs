@@ -1,31 +1,16 @@
 //! The fields of payloads, packed into bytes: a million markers should not be a million maps.
 
-use super::{Layout, Value};
+use crate::record::Value;
 
 /// Each field is its column, a byte for its kind and size, and that many bytes: a number, or the
 /// length of the text that follows.
 #[derive(Clone, Copy, Default)]
 pub struct Fields<'a>(pub &'a [u8]);
 
-/// JavaScript would round a larger integer.
-pub const LARGEST_EXACT: u64 = 1 << 53;
-
 const INTEGER: u8 = 0;
 const HEX: u8 = 1;
 const DECIMAL: u8 = 2;
 const TEXT: u8 = 3;
-
-impl Value<'_> {
-    /// Whether it is to be shown as a number. Long hex is an address, which nobody wants in decimal.
-    pub fn is_number(self) -> bool {
-        match self {
-            Self::Integer(number) => number.unsigned_abs() <= LARGEST_EXACT,
-            Self::Hex(number) => number <= u64::from(u32::MAX),
-            Self::Decimal(_) => true,
-            Self::Text(_) => false,
-        }
-    }
-}
 
 /// A field without its text, padded, and its length. A copy of fixed length is no call.
 #[inline(always)]
@@ -75,42 +60,5 @@ impl<'a> Iterator for Fields<'a> {
             _ => Value::Text(text),
         };
         Some((column.into(), value))
-    }
-}
-
-/// The fields of a raw system call, which can be packed without knowing the event's columns,
-/// and so on any thread. Each field's column is its place.
-#[derive(Clone, Copy)]
-pub struct Prepacked<'a> {
-    pub fields: Fields<'a>,
-    /// A bit for each of the up to seven fields that is no number. The keys and the other kinds
-    /// are the same in each payload of an event.
-    pub shape: u8,
-}
-
-impl<'a> Prepacked<'a> {
-    /// Appends the fields to `packed`, if `payload` is nothing but a raw system call.
-    #[inline(always)]
-    pub fn append(layout: Layout, payload: &[u8], packed: &mut Vec<u8>) -> Option<()> {
-        // Room for seven fields of ten bytes, and the padding of the last.
-        let (mut bytes, mut end, mut column, mut shape) = ([0; 80], 0, 0, 0);
-        layout.split_raw_syscall(
-            payload,
-            #[inline(always)]
-            |_: &[u8], value: Value<'_>| {
-                let (field, length) = encode(column, value);
-                bytes[end..][..field.len()].copy_from_slice(&field);
-                shape |= u8::from(!value.is_number()) << column;
-                (end, column) = (end + length, column + 1);
-            },
-        )?;
-        packed.extend_from_slice(&bytes[..end]);
-        packed.push(shape);
-        Some(())
-    }
-
-    /// Reads what [`Self::append`] added.
-    pub fn from_bytes(bytes: &'a [u8]) -> Option<Self> {
-        bytes.split_last().map(|(&shape, fields)| Self { fields: Fields(fields), shape })
     }
 }

@@ -1,0 +1,3 @@
+//! Interprets records, and tells a store what happened.
+
+pub mod resolver;

@@ -1,0 +1,1 @@
+//! Inlined frames and source lines, from the debug information of the recorded files.

@@ -1,0 +1,5 @@
+//! The tables of a recording.
+
+mod stacks;
+
+pub use stacks::{FrameId, FunctionId, StackId, Stacks};

@@ -1,0 +1,148 @@
+//! Frames in a form that is cheap to pass on: an address, and a number for the names.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::location::{FrameLineKind, Location};
+use crate::intern::{Texts, index_type};
+
+index_type! {
+    /// A symbol with its dso, in [`SymbolTable`].
+    SymbolId
+}
+
+/// One frame of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame<'a> {
+    /// A virtual address or an offset into the file, depending on perf's version.
+    pub address: u64,
+    /// The function, without its offset; `None` if unknown.
+    pub symbol: Option<&'a [u8]>,
+    /// The program or library; `None` if unknown, and for most inlined frames.
+    pub dso: Option<&'a [u8]>,
+    /// Whether the function was inlined into the next frame's.
+    pub inlined: bool,
+}
+
+/// One frame of one sample.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RawFrame {
+    pub address: u64,
+    pub symbol: SymbolId,
+    pub inlined: bool,
+    offset: Option<u32>,
+    pub has_dso: bool,
+    pub shape: FrameLineKind,
+}
+
+impl RawFrame {
+    /// How far the address lies into its symbol, if that was printed.
+    pub fn offset(self) -> Option<u32> {
+        self.offset
+    }
+}
+
+/// Where in the source a frame is, as `-F +srcline` prints it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SourceLine<'a> {
+    pub file: &'a [u8],
+    /// Counted from 1; `None` if only the file is known.
+    pub line: Option<u32>,
+}
+
+/// The symbols and dsos of the input, each pair stored once.
+pub struct SymbolTable {
+    /// Each is a [`Prefix`], then the symbol, the dso and the source file.
+    texts: Texts,
+    key: Vec<u8>,
+    table_id: u64,
+}
+
+/// The lengths of the symbol and the dso, the line, and whether the address is in the kernel's half.
+type Prefix = [[u8; 4]; 4];
+
+impl Default for SymbolTable {
+    fn default() -> Self {
+        static TABLE_IDS: AtomicU64 = AtomicU64::new(1);
+        let table_id = TABLE_IDS.fetch_add(1, Ordering::Relaxed);
+        Self { texts: Texts::default(), key: Vec::new(), table_id }
+    }
+}
+
+impl SymbolTable {
+    /// Differs between any two tables, so that what was learnt about a [`SymbolId`] is not applied
+    /// to another table's.
+    pub fn table_id(&self) -> u64 {
+        self.table_id
+    }
+
+    pub fn raw_frame(&mut self, location: Location<'_>, shape: FrameLineKind) -> RawFrame {
+        let Location { address, symbol, offset, dso, inlined } = location;
+        let id = self.intern(address, symbol, dso, None);
+        // perf prints nonsense for some offsets, and no function is 4 GiB long.
+        let offset = offset.map(|offset| offset.try_into().unwrap_or(u32::MAX));
+        RawFrame { address, symbol: id, inlined, offset, has_dso: !dso.is_empty(), shape }
+    }
+
+    /// The same frame with its source line, which is part of what its id stands for.
+    pub fn with_source_line(&mut self, raw: RawFrame, source: SourceLine<'_>) -> RawFrame {
+        let (symbol, dso, _) = self.get(raw.symbol);
+        let (symbol, dso) = (symbol.to_vec(), dso.to_vec());
+        RawFrame { symbol: self.intern(raw.address, &symbol, &dso, Some(source)), ..raw }
+    }
+
+    pub fn frame(&self, raw: RawFrame) -> Frame<'_> {
+        let (symbol, dso, _) = self.get(raw.symbol);
+        Frame {
+            address: raw.address,
+            symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
+            dso: Some(dso).filter(|&dso| !dso.is_empty() && dso != b"[unknown]"),
+            inlined: raw.inlined,
+        }
+    }
+
+    pub fn source_line(&self, raw: RawFrame) -> Option<SourceLine<'_>> {
+        self.get(raw.symbol).2
+    }
+
+    fn intern(
+        &mut self,
+        address: u64,
+        symbol: &[u8],
+        dso: &[u8],
+        source: Option<SourceLine<'_>>,
+    ) -> SymbolId {
+        let SourceLine { file, line } = source.unwrap_or(SourceLine { file: b"", line: None });
+        // Where the dso does not tell, the address decides between kernel and user code.
+        let is_high = (address >> 63) as u32;
+        let prefix: Prefix = [symbol.len() as u32, dso.len() as u32, line.unwrap_or(0), is_high]
+            .map(u32::to_le_bytes);
+        self.key.clear();
+        for part in [prefix.as_flattened(), symbol, dso, file] {
+            self.key.extend_from_slice(part);
+        }
+        self.texts.intern(&self.key).into()
+    }
+
+    /// The symbol, the dso and the source line.
+    fn get(&self, id: SymbolId) -> (&[u8], &[u8], Option<SourceLine<'_>>) {
+        let (prefix, text) = self.texts.get(id.index()).split_at(size_of::<Prefix>());
+        let number = |index: usize| u32::from_le_bytes(prefix.as_chunks().0[index]);
+        let (symbol, rest) = text.split_at(number(0) as usize);
+        let (dso, file) = rest.split_at(number(1) as usize);
+        let line = Some(number(2)).filter(|&line| line > 0);
+        (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
+    }
+
+    pub fn size(&self) -> usize {
+        self.texts.size()
+    }
+
+    /// Forgets all names but those of `frames`, and renumbers these.
+    pub fn retain<'a>(&mut self, frames: impl Iterator<Item = &'a mut RawFrame>) {
+        let old = std::mem::take(self);
+        for raw in frames {
+            raw.symbol = self.texts.intern(old.texts.get(raw.symbol.index())).into();
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! What functions and libraries are called, and the advice on missing names.

@@ -1,0 +1,1 @@
+//! Text that the reader could take for something else.
