@@ -134,7 +134,7 @@ impl Assembler {
             self.retract_first_sample(block);
         }
         if head.kind == HeadKind::DeferredChain {
-            self.problems.deferred_chains.add(number, text.bytes);
+            self.problems.deferred_chains.add(1, number);
         }
         self.has_times |= head.sample_id.time.is_some();
         self.has_pids |= head.sample_id.pid.is_some();
@@ -149,7 +149,7 @@ impl Assembler {
     fn retract_first_sample(&mut self, block: &[u8]) {
         if self.open.role == Role::Sample && !self.has_samples {
             let lines = self.open.frames.len().max(1) as u64;
-            self.problems.unplaced.add_many(lines, self.open.line, self.open.text(block));
+            self.problems.skip(lines, self.open.line, self.open.text(block));
             self.open.role = Role::Vacant;
         }
     }
@@ -174,7 +174,7 @@ impl Assembler {
                 }
             }
         } else if !takes_frames {
-            self.problems.unplaced.add(number, text.bytes);
+            self.problems.skip(1, number, text.bytes);
             return false;
         }
         if self.open.frames.is_empty() {
@@ -183,7 +183,7 @@ impl Assembler {
         if self.open.frames.len() < STACK_LIMIT {
             self.open.frames.push(site);
         } else if !std::mem::replace(&mut self.open.is_too_deep, true) {
-            self.problems.deep_stacks.add(number, text.bytes);
+            self.problems.deep_stacks.add(1, number);
         }
         self.open.ended = false;
         true
@@ -220,7 +220,7 @@ impl Assembler {
         let head = bare_head(last).filter(|_| !self.has_proper_heads);
         let unplaced = strays.count - u64::from(head.is_some());
         if unplaced > 0 {
-            self.problems.unplaced.add_many(unplaced, strays.first_line, first_line(&strays.text));
+            self.problems.skip(unplaced, strays.first_line, first_line(&strays.text));
         }
         if let Some(head) = head {
             self.close();
@@ -316,7 +316,7 @@ impl Assembler {
 
     fn more_payload(&mut self, number: u64, line: &[u8], block: &[u8]) -> bool {
         if self.open.text(block).len() + line.len() >= LINE_LIMIT {
-            self.problems.long_lines.add(number, line);
+            self.problems.long_lines.add(1, number);
             return false;
         }
         // Without a call chain, the location follows the payload's last line.
@@ -332,7 +332,7 @@ impl Assembler {
     fn report_strays(&mut self) {
         if self.strays.count > 0 {
             let Strays { first_line: line, count, text, .. } = std::mem::take(&mut self.strays);
-            self.problems.unplaced.add_many(count, line, first_line(&text));
+            self.problems.skip(count, line, first_line(&text));
         }
     }
 }

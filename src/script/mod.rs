@@ -13,4 +13,5 @@ mod problems;
 mod reader;
 mod workers;
 
+pub use problems::Problems;
 pub use reader::{LARGE_CACHE, Reader, SMALL_CACHE};

@@ -1,117 +1,82 @@
-//! What was wrong with the text, counted by kind.
-
-use crate::input::{LINE_LIMIT, NOISE_LIMIT};
-use crate::text::{excerpt, plural};
+//! Counts what was wrong with the text, by kind.
 
 use super::assembler::STACK_LIMIT;
+use crate::diagnostics::{InputWarning, Occurrences};
+use crate::input::{LINE_LIMIT, NOISE_LIMIT};
+use crate::text::excerpt;
 
-/// How often one kind of thing happened, and where first.
-#[derive(Default)]
-pub struct Tally {
-    pub count: u64,
-    line: u64,
-    text: String,
-}
+/// The most lines of perf's standard error that a warning quotes.
+const QUOTE_LIMIT: usize = 4;
 
-impl Tally {
-    pub fn add(&mut self, line: u64, text: &[u8]) {
-        self.add_many(1, line, text);
-    }
-
-    pub fn add_many(&mut self, count: u64, line: u64, text: &[u8]) {
-        if self.count == 0 || line < self.line {
-            (self.line, self.text) = (line, excerpt(text));
-        }
-        self.count += count;
-    }
-}
-
+/// The faults that a reader has met so far.
 #[derive(Default)]
 pub struct Problems {
-    pub(super) unplaced: Tally,
-    pub(super) long_lines: Tally,
-    pub(super) deep_stacks: Tally,
-    pub(super) deferred_chains: Tally,
+    stderr_lines: Occurrences,
+    stderr_quotes: Vec<String>,
+    skipped_lines: Occurrences,
+    first_skipped: String,
+    pub(super) long_lines: Occurrences,
+    pub(super) deep_stacks: Occurrences,
+    pub(super) deferred_chains: Occurrences,
     /// The line in which the input broke off.
     pub(super) cut_at: Option<u64>,
     /// The line at which reading stopped, after too much that was not perf's.
-    pub(super) gave_up_at: Option<u64>,
-    messages: Tally,
-    /// The first few distinct lines of perf's standard error.
-    quotes: Vec<String>,
+    pub(super) stopped_at: Option<u64>,
 }
 
 impl Problems {
+    /// Notes a line of perf's standard error.
     pub(super) fn perf_said(&mut self, line: u64, message: &[u8]) {
-        self.messages.add(line, message);
-        let quote = excerpt(message);
-        let is_chatter = quote == "Warning:" || quote.starts_with("[ perf record: ");
-        if self.quotes.len() < 4 && !is_chatter && !self.quotes.contains(&quote) {
-            self.quotes.push(quote);
+        self.stderr_lines.add(1, line);
+        let (quotes, quote) = (&mut self.stderr_quotes, excerpt(message));
+        let says_nothing = quote == "Warning:" || quote.starts_with("[ perf record: ");
+        if quotes.len() < QUOTE_LIMIT && !says_nothing && !quotes.contains(&quote) {
+            quotes.push(quote);
+        }
+    }
+
+    /// Notes `count` lines that belong to no record, of which the first is `text`. Whether a line
+    /// is skipped may be decided after a later one's fate, so calls can come out of order.
+    pub(super) fn skip(&mut self, count: u64, line: u64, text: &[u8]) {
+        let is_first = self.skipped_lines.count == 0 || line < self.skipped_lines.first_line;
+        self.skipped_lines.add(count, line);
+        if is_first {
+            (self.skipped_lines.first_line, self.first_skipped) = (line, excerpt(text));
         }
     }
 
     /// Whether any of the input is missing from the records.
     pub fn skipped_something(&self) -> bool {
-        let tallies = [&self.unplaced, &self.long_lines, &self.deep_stacks, &self.deferred_chains];
-        tallies.iter().any(|tally| tally.count > 0) || self.cut_at.is_some()
+        let is_harmless = |warning: &_| matches!(warning, InputWarning::PerfStderr { .. });
+        !self.input_warnings().iter().all(is_harmless)
     }
 
     /// Why reading stopped before the end of the input, if it did.
+    pub fn stopped_early(&self) -> Option<InputWarning> {
+        self.stopped_at.map(|line| InputWarning::StoppedEarly { line, limit: NOISE_LIMIT })
+    }
+
+    /// One warning for each kind of fault, apart from [`Self::stopped_early`].
+    pub fn input_warnings(&self) -> Vec<InputWarning> {
+        use InputWarning::*;
+        let met = |occurrences: Occurrences| Some(occurrences).filter(|met| met.count > 0);
+        let (quotes, excerpt) = (self.stderr_quotes.clone(), self.first_skipped.clone());
+        let warnings = [
+            (!quotes.is_empty()).then_some(PerfStderr { lines: self.stderr_lines, quotes }),
+            met(self.skipped_lines).map(|lines| SkippedLines { lines, excerpt }),
+            met(self.long_lines).map(|lines| LongLines { lines, limit: LINE_LIMIT }),
+            met(self.deep_stacks).map(|stacks| DeepStacks { stacks, limit: STACK_LIMIT }),
+            met(self.deferred_chains).map(|stacks| DeferredChains { stacks }),
+            self.cut_at.map(|line| CutOff { line }),
+        ];
+        warnings.into_iter().flatten().collect()
+    }
+
     pub fn gave_up(&self) -> Option<String> {
-        self.gave_up_at.map(|line| {
-            format!(
-                "stopped reading at line {line}, after {} MiB without a line of `perf script` text. \
-                 Check what is piped in",
-                NOISE_LIMIT >> 20
-            )
-        })
+        self.stopped_early().as_ref().map(InputWarning::to_string)
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        let mut warn = |tally: &Tally, noun: &str, describe: &dyn Fn(String, u64) -> String| {
-            if tally.count > 0 {
-                warnings.push(describe(plural(tally.count, noun), tally.line));
-            }
-        };
-        if !self.quotes.is_empty() {
-            warn(&self.messages, "line", &|lines, first| {
-                format!("perf said ({lines} from line {first}): {}", self.quotes.join(" / "))
-            });
-        }
-        warn(&self.unplaced, "line", &|lines, first| {
-            format!(
-                "skipped {lines} that could not be read as `perf script` text, first at line \
-                 {first}: `{}`. Keep other output out of the pipe, or print the text again",
-                self.unplaced.text
-            )
-        });
-        warn(&self.long_lines, "line", &|lines, first| {
-            format!(
-                "skipped the end of {lines} longer than {} MiB, first at line {first}. perf prints \
-                 nothing so long: check that the text kept its line ends",
-                LINE_LIMIT >> 20
-            )
-        });
-        warn(&self.deep_stacks, "stack", &|stacks, first| {
-            format!(
-                "skipped the outer frames of {stacks} deeper than {STACK_LIMIT}, first at line \
-                 {first}. `perf script --max-stack N` prints fewer"
-            )
-        });
-        warn(&self.deferred_chains, "user stack", &|stacks, first| {
-            format!(
-                "skipped {stacks} printed apart from the samples, first at line {first}. \
-                 Leave out `--no-merge-callchains`"
-            )
-        });
-        warnings.extend(self.cut_at.map(|line| {
-            format!(
-                "the input is cut off at line {line}, so the last sample may be incomplete. \
-                 If that was not intended, print or copy the text again"
-            )
-        }));
-        warnings
+        self.input_warnings().iter().map(InputWarning::to_string).collect()
     }
 }

@@ -130,7 +130,7 @@ impl<R: Read> Reader<R> {
     /// Does a piece of work that ends at most one record.
     fn step(&mut self) -> Result<(), Error> {
         if self.assembler.noise >= NOISE_LIMIT {
-            self.assembler.problems.gave_up_at = Some(self.line_number() - 1);
+            self.assembler.problems.stopped_at = Some(self.line_number() - 1);
             self.finish();
         } else if self.cursor < self.batch.lines.len() {
             self.take_line();
@@ -172,7 +172,7 @@ impl<R: Read> Reader<R> {
             self.names_limit = self.names_limit.max(names.size() * 2);
         }
         if block.clipped > 0 {
-            problems.long_lines.add(self.lines_before_batch + 1, b"");
+            problems.long_lines.add(1, self.lines_before_batch + 1);
             // Past the limit, the line's end was not waited for.
             *noise += block.clipped.min(NOISE_LIMIT);
         }
