@@ -13,7 +13,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::Failure;
 use super::console::Console;
-use super::perf::Perf;
+use super::perf::{Perf, PerfOptions};
+use crate::debug_info::DebugInfo;
 use crate::input::is_perf_data;
 
 pub struct Source {
@@ -42,6 +43,44 @@ impl Source {
         }
         let metadata = file.metadata().map_err(failed)?;
         Ok(Self { file, size: metadata.is_file().then_some(metadata.len()), perf })
+    }
+}
+
+/// An input that is open. Nothing has been taken from it, so opening never waits for a writer.
+pub struct Input {
+    source: Source,
+    /// The length of the text, known only for a regular file that holds text.
+    pub size: Option<u64>,
+    /// Whether another program is writing it, which Ctrl-C reaches too.
+    pub is_live: bool,
+}
+
+/// `perf script` text, and what goes with it if it comes from a perf.data.
+pub struct Stream {
+    pub text: Stoppable,
+    pub perf: Option<Perf>,
+    pub debug_info: Option<DebugInfo>,
+}
+
+impl Input {
+    /// Opens `path`, or standard input.
+    pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
+        let source = Source::open(path)?;
+        let (size, is_live) = (source.size, source.size.is_none() && source.perf.is_none());
+        Ok(Self { source, size, is_live })
+    }
+
+    /// Runs perf if the input is a perf.data. This waits for the first bytes of a pipe, so signals
+    /// have to be watched by now.
+    pub fn start(
+        self,
+        _: &PerfOptions,
+        stopped: io::PipeReader,
+        console: &Arc<Console>,
+    ) -> Result<Stream, Failure> {
+        let Source { file, perf, .. } = self.source;
+        let text = Stoppable::new(file, stopped, Arc::clone(console));
+        Ok(Stream { text, perf, debug_info: None })
     }
 }
 

@@ -12,6 +12,10 @@ use super::Failure;
 /// perf's standard error is passed on as far as this.
 const MESSAGES_LIMIT: u64 = 16 << 10;
 
+/// What the user asked of perf.
+#[derive(Debug, Default)]
+pub struct PerfOptions {}
+
 pub struct Perf {
     process: Child,
     messages: Option<JoinHandle<Vec<u8>>>,
