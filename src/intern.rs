@@ -32,7 +32,7 @@ pub(crate) use index_type;
 pub struct Texts {
     bytes: Vec<u8>,
     spans: Vec<(usize, usize)>,
-    /// Half of the hash stands beside each index, so that growing reads no text.
+    /// Pairs of a text's 32-bit hash and its index. With the hash at hand, growing reads no text.
     lookup: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
@@ -72,19 +72,20 @@ impl Texts {
         self.spans.len()
     }
 
-    /// Roughly the memory in use.
+    /// Roughly the bytes of memory in use.
     pub fn size(&self) -> usize {
         self.bytes.len() + self.spans.len() * 32
     }
 }
 
-/// hashbrown takes the bucket from the low bits and the tag from the high ones.
+/// Fills a 64-bit hash from a 32-bit one. hashbrown takes the bucket from the low bits and the tag
+/// from the high ones, so both halves must vary.
 pub fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
-/// Small values, numbered in order of arrival. The hash table has copies, which saves a cache
-/// miss on each lookup.
+/// Small values, numbered in order of arrival. The hash table holds a copy of each, which saves
+/// a cache miss on each lookup.
 pub struct Values<T> {
     values: Vec<T>,
     lookup: HashTable<(T, u32)>,
@@ -110,12 +111,6 @@ impl<T: Copy + Eq + Hash> Values<T> {
             (value, values.len() as u32 - 1)
         });
         entry.get().1 as usize
-    }
-
-    /// Adds a value that the caller will find by its place: `intern` does not know of it.
-    pub fn push_unlisted(&mut self, value: T) -> usize {
-        self.values.push(value);
-        self.values.len() - 1
     }
 
     pub fn as_slice(&self) -> &[T] {

@@ -12,6 +12,7 @@ pub enum Category {
     Idle,
 }
 
+/// How a frame's code was compiled: into its caller, or by one of a runtime's tiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subcategory {
     Other,
@@ -23,7 +24,7 @@ pub enum Subcategory {
 }
 
 impl Category {
-    /// In the order of their discriminants.
+    /// Every category, so that `ALL[category as usize]` is `category`.
     pub const ALL: [Self; 8] = [
         Self::Other,
         Self::User,
@@ -48,7 +49,7 @@ impl Category {
         }
     }
 
-    /// In the order of [`Subcategory`]'s discriminants.
+    /// The names of the subcategories that occur in this one, indexed by `subcategory as usize`.
     pub fn subcategories(self) -> &'static [&'static str] {
         match self {
             Self::JavaScript => {

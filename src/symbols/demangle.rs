@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+/// The readable form of `symbol`, without Rust's hashes. Any other name is returned as it is.
 pub fn tidy(symbol: &str) -> Cow<'_, str> {
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
         return finish_rust(symbol);
@@ -15,7 +16,8 @@ pub fn tidy(symbol: &str) -> Cow<'_, str> {
     }
 }
 
-/// Back-references let a short name stand for gigabytes. One that grows too much stays mangled.
+/// A string that refuses to grow past a limit. Back-references let a short mangled name stand for
+/// gigabytes, and such a name stays mangled.
 struct Bounded {
     text: String,
     limit: usize,
@@ -73,12 +75,13 @@ fn is_hex(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
+/// Restores the legacy mangling of a half-demangled path, so that the demangler decodes its escapes.
 fn mangled_again(path: &str) -> String {
     let parts = path.split("::").map(|part| format!("{}{part}", part.len()));
     format!("_ZN{}E", parts.collect::<String>())
 }
 
-/// `core[a1b2c3d4e5f60718]::fmt`, as binutils prints v0 names.
+/// Cuts the hash from `core[a1b2c3d4e5f60718]::fmt`, which is how binutils prints v0 names.
 fn without_crate_hashes(name: &str) -> Cow<'_, str> {
     let Some((first, rest)) = name.split_once('[') else { return name.into() };
     let mut kept = String::from(first);

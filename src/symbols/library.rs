@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{Category, without_controls};
+use super::category::Category;
+use super::safe_name::without_controls;
 use crate::record::Frame;
 
-/// Other names in brackets are the kernel's or its modules'.
+/// How the names of a process's own memory regions start. Other names in brackets are the kernel
+/// or its modules.
 const USER_REGIONS: [&str; 8] =
     ["[vdso", "[vvar", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[sigpage"];
 
@@ -37,7 +39,7 @@ impl<'a> Library<'a> {
         let category = match file {
             _ if file.starts_with("[JIT") || file.starts_with("[anon:dalvik-jit") => Category::Jit,
             _ if USER_REGIONS.iter().any(|region| file.starts_with(region)) => Category::User,
-            // Some versions of perf print addresses as offsets, so these prove nothing.
+            // The name decides first, because some versions of perf print addresses as offsets.
             _ if is_kernel_file(file) || (is_region && !file.contains([' ', ':'])) => {
                 Category::Kernel
             }
@@ -53,7 +55,7 @@ impl<'a> Library<'a> {
     }
 }
 
-/// `perf-PID.map` or `jitted-PID-N.so`
+/// Whether `file` is a runtime's `perf-PID.map`, or a `jitted-PID-N.so` of `perf inject -j`.
 fn is_jit_file(file: &str) -> bool {
     let numbers = |start, end| file.strip_prefix(start)?.strip_suffix(end);
     numbers("perf-", ".map").or(numbers("jitted-", ".so")).is_some_and(|numbers: &str| {

@@ -1,7 +1,8 @@
 //! The names that Node, Python and the JVM give to the code they compile.
 
-use super::{Category, Subcategory};
+use super::category::{Category, Subcategory};
 
+/// A runtime's name for a piece of code, taken apart.
 pub struct RuntimeName {
     pub name: String,
     /// Functions that were compiled into this one, outermost first.
@@ -14,7 +15,7 @@ pub fn recognise(symbol: &str) -> Option<RuntimeName> {
     javascript(symbol).or_else(|| python(symbol)).or_else(|| java(symbol))
 }
 
-/// `JS:*fib /app.js:6:13`. The mark names the tier, so without it all tiers are one function.
+/// `JS:*fib /app.js:6:13`. The `*` marks the tier, and is cut so that all tiers are one function.
 fn javascript(symbol: &str) -> Option<RuntimeName> {
     let (kind, rest) = symbol.split_once(':')?;
     if !["JS", "LazyCompile", "Function", "InterpretedFunction", "Script", "Eval"].contains(&kind)

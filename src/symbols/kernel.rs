@@ -7,6 +7,8 @@ pub enum KernelEntry {
     IdleLoop,
     /// This and what it calls is work, such as an interrupt.
     Interrupt,
+    /// A 32-bit program's system call to a 64-bit kernel.
+    CompatSyscall,
 }
 
 const RESTING_STARTS: [&str; 16] = [
@@ -47,6 +49,23 @@ const WORKING_STARTS: [&str; 16] = [
     "flush_smp_call_function",
 ];
 
+const COMPAT_SYSCALL_STARTS: [&str; 14] = [
+    "entry_INT80_compat",
+    "entry_SYSENTER_compat",
+    "entry_SYSCALL_compat",
+    "asm_int80_emulation",
+    "do_int80_",
+    "fred_int80_emulation",
+    "do_SYSENTER_32",
+    "do_fast_syscall_32",
+    "__do_fast_syscall_32",
+    "do_syscall_32_irqs_on",
+    "ia32_sys_call",
+    "el0t_32_sync",
+    "el0_svc_compat",
+    "do_el0_svc_compat",
+];
+
 impl KernelEntry {
     pub fn of(function: &str) -> Self {
         let starts = |list: &[&str]| list.iter().any(|start| function.starts_with(start));
@@ -56,6 +75,8 @@ impl KernelEntry {
             || ["_interrupt", "softirq", "softirqs"].iter().any(|end| function.ends_with(end))
         {
             Self::Interrupt
+        } else if starts(&COMPAT_SYSCALL_STARTS) {
+            Self::CompatSyscall
         } else {
             Self::None
         }

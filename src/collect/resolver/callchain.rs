@@ -1,0 +1,218 @@
+//! Turns printed frames into the model's, working out the names of each distinct one only once.
+
+use foldhash::HashMap;
+
+use super::namesakes::Namesakes;
+use crate::model::{FrameId, StackId, Stacks};
+use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
+use crate::symbols::{Naming, Symbol};
+
+/// The frames that one printed frame stands for, outermost first. Nearly always there is one, so
+/// the first is stored here and only the others in [`Resolver::inlined_frames`].
+#[derive(Clone, Copy)]
+struct FrameList {
+    first: FrameId,
+    others_start: u32,
+    others_end: u32,
+    is_unknown: bool,
+}
+
+/// All that decides a printed frame's [`FrameList`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CacheKey {
+    /// Stands for the symbol, the dso and the source line.
+    symbol: SymbolId,
+    inlined: bool,
+    /// perf prints no dso for an inlined frame, so it gets that of the real frame at its address.
+    host: Option<SymbolId>,
+    /// Set where `--addresses` names an unknown frame after its address.
+    address: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Resolver {
+    naming: Naming,
+    /// The [`SymbolTable`] whose ids the caches below are keyed by.
+    table_id: u64,
+    /// The cache for frames that their own text decides, indexed by [`slot`]. It spares nearly
+    /// every frame a hash lookup.
+    by_symbol: Vec<Option<FrameList>>,
+    /// The cache for the other frames.
+    by_key: HashMap<CacheKey, FrameList>,
+    inlined_frames: Vec<FrameId>,
+    namesakes: Namesakes,
+    pub frame_count: u64,
+    pub unknown_count: u64,
+}
+
+/// The place of `raw` in [`Resolver::by_symbol`].
+fn slot(raw: &RawFrame) -> usize {
+    raw.symbol.index() * 2 + usize::from(raw.inlined)
+}
+
+impl Resolver {
+    pub fn new(naming: Naming) -> Self {
+        Self { naming, ..Self::default() }
+    }
+
+    /// Empties the caches, which is due whenever frames or symbols are renumbered.
+    pub fn forget(&mut self) {
+        self.by_symbol.clear();
+        self.by_key.clear();
+        self.inlined_frames.clear();
+    }
+
+    fn use_table(&mut self, symbols: &SymbolTable) {
+        if self.table_id != symbols.table_id() {
+            self.table_id = symbols.table_id();
+            self.forget();
+        }
+    }
+
+    /// Puts `callchain`, which is leaf first, on top of `root`.
+    pub fn stack(
+        &mut self,
+        stacks: &mut Stacks,
+        root: StackId,
+        callchain: &[RawFrame],
+        symbols: &SymbolTable,
+    ) -> StackId {
+        self.use_table(symbols);
+        let (mut stack, mut host) = (root, None);
+        for raw in callchain.iter().rev() {
+            let frames = match self.by_symbol.get(slot(raw)) {
+                Some(&Some(frames)) => frames,
+                _ => self.resolve(stacks, raw, host, symbols),
+            };
+            host = if raw.inlined { host } else { Some(raw) };
+            self.unknown_count += u64::from(frames.is_unknown);
+            stack = stacks.push(stack, frames.first);
+            for index in frames.others_start..frames.others_end {
+                stack = stacks.push(stack, self.inlined_frames[index as usize]);
+            }
+        }
+        self.frame_count += callchain.len() as u64;
+        stack
+    }
+
+    /// The frame for one end of a branch. It has no source line, so that two ends in one function
+    /// are equal.
+    pub fn frame(&mut self, stacks: &mut Stacks, raw: &RawFrame, symbols: &SymbolTable) -> FrameId {
+        self.use_table(symbols);
+        let frames = match self.by_symbol.get(slot(raw)) {
+            Some(&Some(frames)) => frames,
+            _ => self.resolve(stacks, raw, None, symbols),
+        };
+        stacks.without_line(frames.first)
+    }
+
+    /// Handles a frame that is not in `by_symbol`. `host` is its nearest caller that is not inlined.
+    #[cold]
+    fn resolve(
+        &mut self,
+        stacks: &mut Stacks,
+        raw: &RawFrame,
+        host: Option<&RawFrame>,
+        symbols: &SymbolTable,
+    ) -> FrameList {
+        let frame = symbols.frame(*raw);
+        let needs_host = raw.inlined && frame.dso.is_none();
+        let host = host.filter(|host| needs_host && host.address == raw.address);
+        let key = CacheKey {
+            symbol: raw.symbol,
+            inlined: raw.inlined,
+            host: host.map(|host| host.symbol),
+            address: (self.naming.addresses && frame.symbol.is_none()).then_some(raw.address),
+        };
+        if let Some(&frames) = self.by_key.get(&key) {
+            return frames;
+        }
+
+        // Only inlined frames from debug information have a dso. In perf's own text, a frame's file
+        // is not always its function's, so it cannot tell functions apart.
+        let has_exact_file = raw.inlined && frame.dso.is_some();
+        let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
+        let (mut first, others_start) = (None, self.inlined_frames.len() as u32);
+        self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
+            let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
+            let frame = stacks.intern_frame(&Symbol { has_namesake, ..symbol });
+            match first {
+                None => first = Some(frame),
+                Some(_) => self.inlined_frames.push(frame),
+            }
+        });
+        let frames = FrameList {
+            first: first.unwrap_or_default(),
+            others_start,
+            others_end: self.inlined_frames.len() as u32,
+            is_unknown: frame.symbol.is_none(),
+        };
+
+        if needs_host || key.address.is_some() {
+            self.by_key.insert(key, frames);
+        } else {
+            self.by_symbol.resize(self.by_symbol.len().max(slot(raw) + 1), None);
+            self.by_symbol[slot(raw)] = Some(frames);
+        }
+        frames
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{FrameLineKind, Location, SourceLine};
+
+    /// Resolves samples of one frame each: a name, a dso, whether it is inlined, a file and a line.
+    fn resolve(
+        naming: Naming,
+        samples: &[(&str, &str, bool, &str, u32)],
+    ) -> (Stacks, Vec<StackId>) {
+        let (mut stacks, mut symbols) = (Stacks::default(), SymbolTable::default());
+        let mut resolver = Resolver::new(naming);
+        let ids = samples.iter().map(|&(name, dso, inlined, file, line)| {
+            let (symbol, dso) = (name.as_bytes(), dso.as_bytes());
+            let location = Location { address: 1, symbol, offset: None, dso, inlined };
+            let raw = symbols.raw_frame(location, FrameLineKind::Callchain);
+            let source = SourceLine { file: file.as_bytes(), line: Some(line) };
+            let raw = symbols.with_source_line(raw, source);
+            resolver.stack(&mut stacks, StackId::EMPTY, &[raw], &symbols)
+        });
+        let ids = ids.collect();
+        (stacks, ids)
+    }
+
+    #[test]
+    fn lines_split_frames_only_when_asked_for() {
+        let samples = [("f", "/app", false, "/src/a.c", 3), ("f", "/app", false, "/src/b.h", 4)];
+        let (stacks, ids) = resolve(Naming::default(), &samples);
+        assert_eq!((ids[0], stacks.file_count()), (ids[1], 0));
+
+        for (redact, file) in [(false, "/src/b.h"), (true, "b.h")] {
+            let (stacks, ids) =
+                resolve(Naming { lines: true, redact, ..Naming::default() }, &samples);
+            let (first, second) = (stacks.leaf_frame(ids[0]), stacks.leaf_frame(ids[1]));
+            assert_eq!(first.function, second.function);
+            assert_eq!((first.line, second.line), (Some(3), Some(4)));
+            assert_eq!(stacks.file(second.file.unwrap()), file);
+        }
+    }
+
+    #[test]
+    fn only_bare_inlined_names_are_told_apart_by_their_files() {
+        for (name, dso, first_is_inlined, second_file, is_one_function) in [
+            ("next", "/app", true, "b.rs", false),
+            ("next", "/app", true, "a.rs", true),
+            ("next", "/app", false, "a.rs", true),
+            ("Iter::next", "/app", true, "b.rs", true),
+            ("next", "", true, "b.rs", true),
+        ] {
+            let samples =
+                [(name, dso, first_is_inlined, "a.rs", 1), (name, dso, true, second_file, 2)];
+            let (stacks, ids) = resolve(Naming { lines: true, ..Naming::default() }, &samples);
+            let (first, second) = (stacks.leaf_frame(ids[0]), stacks.leaf_frame(ids[1]));
+            assert_eq!(first.function == second.function, is_one_function, "{samples:?}");
+            assert_eq!((first.is_inlined(), second.is_inlined()), (first_is_inlined, true));
+        }
+    }
+}

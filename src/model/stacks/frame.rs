@@ -1,0 +1,30 @@
+//! A frame, and the ids that refer to it and to its parts.
+
+use crate::intern::index_type;
+use crate::symbols::{Category, KernelEntry, Subcategory};
+
+index_type!(FileId);
+index_type!(FunctionId);
+index_type!(FrameId);
+
+/// A function as it appears on a stack. One function has a frame for each tier and source line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub function: FunctionId,
+    pub category: Category,
+    pub subcategory: Subcategory,
+    pub kernel_entry: KernelEntry,
+    /// Whether perf found no symbol, so that the function is named after its library.
+    pub is_unknown: bool,
+    /// The source file, if it is known and `Naming::lines` asks for it.
+    pub file: Option<FileId>,
+    /// The line in `file`, from 1. For a caller it is the line of the call.
+    pub line: Option<u32>,
+}
+
+impl Frame {
+    /// Whether the function was compiled into its caller.
+    pub fn is_inlined(self) -> bool {
+        self.subcategory == Subcategory::Inlined
+    }
+}

@@ -1,0 +1,14 @@
+//! The stacks of a recording, with each function, frame and stack stored once.
+//!
+//! A function is a name in a library. A frame is a function with a category and perhaps a source
+//! line. A stack is a frame on top of its caller's stack.
+
+mod copy;
+mod frame;
+mod stack_table;
+mod tables;
+
+pub use copy::StackCopier;
+pub use frame::{FileId, Frame, FrameId, FunctionId};
+pub use stack_table::StackId;
+pub use tables::Stacks;

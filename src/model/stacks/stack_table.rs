@@ -1,0 +1,110 @@
+//! Numbers each pair of a caller's stack and a frame.
+//!
+//! This runs for every frame of every sample, and a hash table of all stacks is too large for the
+//! CPU's caches. Two shortcuts avoid most lookups:
+//!
+//! - A stack is usually extended by the same frame as last time, so that one is remembered.
+//! - A sample mostly brings a run of new stacks, each numbered right after its caller. Those are
+//!   found by their place, and never enter the hash table.
+
+use foldhash::HashMap;
+
+use super::frame::FrameId;
+use crate::intern::index_type;
+
+index_type! {
+    /// A caller's id is always lower than those of its callees.
+    StackId
+}
+
+impl StackId {
+    /// The stack without frames, which is the caller of every root.
+    pub const EMPTY: Self = Self(0);
+}
+
+pub struct StackTable {
+    /// The caller and the leaf of each stack.
+    rows: Vec<(StackId, FrameId)>,
+    /// The stacks that do not directly follow their caller in `rows`.
+    lookup: HashMap<(StackId, FrameId), StackId>,
+    /// For each stack, the frame that was last put on it, and the result.
+    latest_callees: Vec<(FrameId, StackId)>,
+}
+
+impl StackTable {
+    /// A table with only the empty stack, which is its own caller and shows as `empty_leaf`.
+    pub fn new(empty_leaf: FrameId) -> Self {
+        let mut table =
+            Self { rows: Vec::new(), lookup: HashMap::default(), latest_callees: Vec::new() };
+        table.add_row((StackId::EMPTY, empty_leaf));
+        table
+    }
+
+    #[inline]
+    pub fn push(&mut self, caller: StackId, frame: FrameId) -> StackId {
+        match self.latest_callees[caller.index()] {
+            (latest, stack) if latest == frame => stack,
+            _ => self.find_or_add(caller, frame),
+        }
+    }
+
+    fn find_or_add(&mut self, caller: StackId, frame: FrameId) -> StackId {
+        let row = (caller, frame);
+        let (after_caller, new) = (caller.index() + 1, StackId::from(self.rows.len()));
+        let stack = match self.rows.get(after_caller) {
+            None => new,
+            Some(&neighbour) if neighbour == row => after_caller.into(),
+            Some(_) => *self.lookup.entry(row).or_insert(new),
+        };
+        if stack == new {
+            self.add_row(row);
+        }
+        self.latest_callees[caller.index()] = (frame, stack);
+        stack
+    }
+
+    fn add_row(&mut self, row: (StackId, FrameId)) {
+        let no_frame = FrameId::from(u32::MAX as usize);
+        self.rows.push(row);
+        self.latest_callees.push((no_frame, StackId::EMPTY));
+    }
+
+    pub fn caller(&self, stack: StackId) -> StackId {
+        self.rows[stack.index()].0
+    }
+
+    pub fn leaf(&self, stack: StackId) -> FrameId {
+        self.rows[stack.index()].1
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn stacks_are_numbered_as_by_a_hash_map(samples in vec(vec(0..4_usize, 0..8), 0..60)) {
+            let mut table = StackTable::new(FrameId::from(0));
+            let mut plain = HashMap::default();
+            for sample in samples {
+                let mut caller = StackId::EMPTY;
+                for frame in sample.into_iter().map(FrameId::from) {
+                    let new = StackId::from(plain.len() + 1);
+                    let stack = table.push(caller, frame);
+                    prop_assert_eq!(stack, *plain.entry((caller, frame)).or_insert(new));
+                    prop_assert_eq!((table.caller(stack), table.leaf(stack)), (caller, frame));
+                    caller = stack;
+                }
+            }
+            prop_assert_eq!(table.len(), plain.len() + 1);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The tables of functions, files, frames and stacks.
+
+use super::frame::{FileId, Frame, FrameId, FunctionId};
+use super::stack_table::{StackId, StackTable};
+use crate::intern::{Texts, Values, index_type};
+use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol};
+
+index_type!(TextId);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Function {
+    name: TextId,
+    library: TextId,
+    /// Set only where the file tells this function from another of its name.
+    file: Option<FileId>,
+}
+
+pub struct Stacks {
+    /// The names of functions and libraries.
+    texts: Texts,
+    files: Texts,
+    functions: Values<Function>,
+    frames: Values<Frame>,
+    stacks: StackTable,
+}
+
+impl Default for Stacks {
+    fn default() -> Self {
+        let mut stacks = Self {
+            texts: Texts::default(),
+            files: Texts::default(),
+            functions: Values::default(),
+            frames: Values::default(),
+            stacks: StackTable::new(FrameId::from(0)),
+        };
+        // This becomes frame 0, the leaf of the empty stack.
+        stacks.label_frame("[no stack]", "[unknown]");
+        stacks
+    }
+}
+
+impl Stacks {
+    pub fn intern_frame(&mut self, symbol: &Symbol<'_>) -> FrameId {
+        let file = symbol.file.map(|file| self.files.intern(file.as_bytes()).into());
+        let function = Function {
+            name: self.texts.intern(symbol.name.as_bytes()).into(),
+            library: self.texts.intern(symbol.library.as_bytes()).into(),
+            file: file.filter(|_| symbol.has_namesake),
+        };
+        let function = self.functions.intern(function).into();
+        let &Symbol { category, subcategory, kernel_entry, is_unknown, line, .. } = symbol;
+        let frame = Frame { function, category, subcategory, kernel_entry, is_unknown, file, line };
+        self.frames.intern(frame).into()
+    }
+
+    /// The reverse of [`Self::intern_frame`].
+    pub fn symbol(&self, frame: FrameId) -> Symbol<'_> {
+        let Frame { function, category, subcategory, kernel_entry, is_unknown, file, line } =
+            self.frame(frame);
+        Symbol {
+            name: self.name(function),
+            library: self.library(function),
+            category,
+            subcategory,
+            kernel_entry,
+            is_unknown,
+            file: file.map(|file| self.file(file)),
+            line,
+            has_namesake: self.function(function).file.is_some(),
+        }
+    }
+
+    /// A frame that stands for something other than code.
+    pub fn label_frame(&mut self, name: &str, library: &str) -> FrameId {
+        self.intern_frame(&Symbol::new(name, library, Category::Other))
+    }
+
+    /// The same frame as part of the idle loop.
+    pub fn as_idle(&mut self, frame: FrameId) -> FrameId {
+        self.frames.intern(Frame { category: Category::Idle, ..self.frame(frame) }).into()
+    }
+
+    /// The frame that stands for all source lines of `frame`'s function.
+    pub fn without_line(&mut self, frame: FrameId) -> FrameId {
+        match self.frame(frame) {
+            Frame { file: None, .. } => frame,
+            frame => self.frames.intern(Frame { file: None, line: None, ..frame }).into(),
+        }
+    }
+
+    /// The stack of `frame`, called from `caller`.
+    #[inline]
+    pub fn push(&mut self, caller: StackId, frame: FrameId) -> StackId {
+        self.stacks.push(caller, frame)
+    }
+
+    /// The stack without its leaf. The empty stack stays empty.
+    pub fn caller(&self, stack: StackId) -> StackId {
+        self.stacks.caller(stack)
+    }
+
+    /// The empty stack has the leaf `[no stack]`.
+    pub fn leaf(&self, stack: StackId) -> FrameId {
+        self.stacks.leaf(stack)
+    }
+
+    pub fn leaf_frame(&self, stack: StackId) -> Frame {
+        self.frame(self.leaf(stack))
+    }
+
+    /// The frames of `stack`, leaf first.
+    pub fn walk(&self, stack: StackId) -> impl Iterator<Item = Frame> {
+        let caller = |&stack: &StackId| Some(self.caller(stack)).filter(|&up| up != StackId::EMPTY);
+        std::iter::successors(Some(stack), caller).map(|stack| self.leaf_frame(stack))
+    }
+
+    /// Whether the leaf runs in an interrupt that merely landed on the thread.
+    pub fn is_in_interrupt(&self, stack: StackId) -> bool {
+        self.kernel_entries(stack).any(|entry| entry == KernelEntry::Interrupt)
+    }
+
+    /// Whether the stack is inside a 32-bit program's system call to a 64-bit kernel. Such calls
+    /// have numbers of their own.
+    pub fn is_in_compat_syscall(&self, stack: StackId) -> bool {
+        self.kernel_entries(stack).any(|entry| entry == KernelEntry::CompatSyscall)
+    }
+
+    /// What the kernel's frames at the top of `stack` are the start of, leaf first.
+    fn kernel_entries(&self, stack: StackId) -> impl Iterator<Item = KernelEntry> {
+        let in_kernel = self.walk(stack).take_while(|frame| frame.category == Category::Kernel);
+        in_kernel.map(|frame| frame.kernel_entry)
+    }
+
+    pub fn frame(&self, frame: FrameId) -> Frame {
+        self.frames.as_slice()[frame.index()]
+    }
+
+    fn function(&self, function: FunctionId) -> Function {
+        self.functions.as_slice()[function.index()]
+    }
+
+    pub fn name(&self, function: FunctionId) -> &str {
+        self.texts.get_str(self.function(function).name.index())
+    }
+
+    pub fn library(&self, function: FunctionId) -> &str {
+        self.texts.get_str(self.function(function).library.index())
+    }
+
+    /// The path of a source file, as perf or the debug information has it.
+    pub fn file(&self, file: FileId) -> &str {
+        self.files.get_str(file.index())
+    }
+
+    /// The name and the place of `frame`'s function, if that is JavaScript, Python or Java.
+    pub fn script_function(&self, frame: Frame) -> Option<ScriptFunction> {
+        ScriptFunction::of(self.name(frame.function), frame.category)
+    }
+
+    pub fn stack_count(&self) -> usize {
+        self.stacks.len()
+    }
+
+    pub fn frame_count(&self) -> usize {
+        self.frames.as_slice().len()
+    }
+
+    pub fn function_count(&self) -> usize {
+        self.functions.as_slice().len()
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.files.len()
+    }
+}

@@ -1,0 +1,180 @@
+//! From a frame as perf prints it to the functions that are shown for it.
+
+use std::borrow::Cow;
+
+use super::category::{Category, Subcategory};
+use super::kernel::KernelEntry;
+use super::library::Library;
+use super::safe_name::{safe_name, without_controls};
+use super::symbol::Symbol;
+use super::{demangle, redact, runtime};
+use crate::record::{Frame, SourceLine};
+use crate::text::lossy;
+
+/// How names are shown.
+#[derive(Clone, Copy, Debug)]
+pub struct Naming {
+    /// Whether to tidy mangled names and those of runtimes.
+    pub demangle: bool,
+    /// Whether a library is named by its path, rather than by its file's name.
+    pub full_paths: bool,
+    /// Whether to tell unknown symbols apart by address.
+    pub addresses: bool,
+    /// Whether frames keep their source file and line. Each line then makes a frame of its own.
+    pub lines: bool,
+    /// Whether to remove the folders of every path. This overrides `full_paths`.
+    pub redact: bool,
+}
+
+impl Default for Naming {
+    fn default() -> Self {
+        Self { demangle: true, full_paths: false, addresses: false, lines: false, redact: false }
+    }
+}
+
+impl Naming {
+    /// Emits the functions of `frame`, outermost first. A Java agent's inline chain has several,
+    /// and every other frame has one.
+    pub fn describe(
+        self,
+        frame: Frame<'_>,
+        source: Option<SourceLine<'_>>,
+        mut emit: impl FnMut(Symbol<'_>),
+    ) {
+        let dso = frame.dso.map(lossy);
+        let mut library = Library::of(dso.as_deref(), &frame, self.full_paths && !self.redact);
+        if self.redact {
+            library.name = redact::library(&library.name).into_owned().into();
+        }
+        let source = source.filter(|_| self.lines);
+        let path = source.map(|source| lossy(source.file));
+        let file = path
+            .as_deref()
+            .map(|path| without_controls(if self.redact { redact::file_name(path) } else { path }));
+        let printed = frame.symbol.map(lossy);
+        let mut emit = |name: &str, category, subcategory| {
+            let name = if self.redact { redact::function(name, category) } else { name.into() };
+            let is_kernel = category == Category::Kernel;
+            emit(Symbol {
+                name: &safe_name(&name, &library.name),
+                library: &library.name,
+                category,
+                subcategory: if frame.inlined { Subcategory::Inlined } else { subcategory },
+                kernel_entry: if is_kernel { KernelEntry::of(&name) } else { KernelEntry::None },
+                is_unknown: printed.is_none(),
+                file: file.as_deref(),
+                line: source.and_then(|source| source.line),
+                has_namesake: false,
+            });
+        };
+
+        let Some(printed) = &printed else {
+            let name = self.unknown_name(&library.name, frame.address);
+            return emit(&name, library.category, Subcategory::Other);
+        };
+        let may_be_compiled_at_run_time = library.category == Category::Jit || dso.is_none();
+        match may_be_compiled_at_run_time.then(|| runtime::recognise(printed)).flatten() {
+            Some(found) if self.demangle => {
+                emit(&found.name, found.category, found.tier);
+                for inlined in &found.inlined {
+                    emit(inlined, found.category, Subcategory::Inlined);
+                }
+            }
+            Some(found) => emit(printed, found.category, found.tier),
+            None if self.demangle => {
+                emit(&demangle::tidy(printed), library.category, Subcategory::Other)
+            }
+            None => emit(printed, library.category, Subcategory::Other),
+        }
+    }
+
+    /// A frame without a symbol is named after its library.
+    fn unknown_name(self, library: &str, address: u64) -> Cow<'_, str> {
+        match library {
+            _ if self.addresses => format!("{library}+{address:#x}").into(),
+            _ if library.starts_with('[') => library.into(),
+            _ => format!("[{library}]").into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(naming: Naming, address: u64, symbol: Option<&str>, dso: Option<&str>) -> String {
+        let (symbol, dso) = (symbol.map(str::as_bytes), dso.map(str::as_bytes));
+        let mut found = Vec::new();
+        naming.describe(Frame { address, symbol, dso, inlined: false }, None, |symbol| {
+            found.push(format!("{}|{}|{}", symbol.name, symbol.library, symbol.category.name()));
+        });
+        found.join(" > ")
+    }
+
+    #[test]
+    fn libraries_and_categories() {
+        const HIGH: u64 = 0xffff_ffff_8100_0000;
+        for (address, symbol, dso, expected) in [
+            (1, Some("f"), Some("/opt/app (deleted)"), "f|app [deleted]|User"),
+            (1, None, Some("/usr/lib/libc.so.6"), "[libc.so.6]|libc.so.6|User"),
+            (1, None, Some("[vdso]"), "[vdso]|[vdso]|User"),
+            (1, Some("f"), Some("/tmp/perf-vdso.so-aDtVX6"), "f|[vdso]|User"),
+            (1, None, None, "[unknown]|[unknown]|User"),
+            (HIGH, None, None, "[unknown]|[unknown]|Kernel"),
+            (1, Some("f"), Some("/boot/vmlinux-6.1"), "f|vmlinux-6.1|Kernel"),
+            (1, Some("f"), Some("/lib/modules/xfs.ko.zst"), "f|xfs.ko.zst|Kernel"),
+            (1, Some("f"), Some("[ext4]"), "f|[ext4]|Kernel"),
+            (1, Some("f"), Some("[anon:v8]"), "f|[anon:v8]|User"),
+            (0xffff_ffff_ff60_0000, Some("f"), Some("[vsyscall]"), "f|[vsyscall]|User"),
+            (1, Some("Interpreter"), Some("/tmp/perf-12.map"), "Interpreter|[jit]|JIT"),
+            (1, Some("f"), Some("/a/jitted-12-3.so"), "f|[jit]|JIT"),
+            (1, Some("0x12"), Some("/a/b"), "[b]+0x12|b|User"),
+            (1, Some("a\rb"), Some("//anon"), "a\u{fffd}b|anon|User"),
+            (
+                1,
+                Some("La/B;::f->La/C;::g"),
+                Some("/tmp/perf-1.map"),
+                "a.B.f|[jit]|Java > a.C.g|[jit]|Java",
+            ),
+        ] {
+            assert_eq!(describe(Naming::default(), address, symbol, dso), expected);
+        }
+    }
+
+    #[test]
+    fn options_change_the_names() {
+        let naming =
+            Naming { demangle: false, full_paths: true, addresses: true, ..Naming::default() };
+        assert_eq!(describe(naming, 0x12, None, Some("/a/b")), "/a/b+0x12|/a/b|User");
+        assert_eq!(describe(naming, 1, Some("_Z1fv"), Some("/a/b")), "_Z1fv|/a/b|User");
+        let python = describe(naming, 1, Some("py::f:/a.py"), Some("/tmp/perf-1.map"));
+        assert_eq!(python, "py::f:/a.py|[jit]|Python");
+    }
+
+    #[test]
+    fn redaction_leaves_no_folder() {
+        const MAP: &str = "/tmp/perf-1.map";
+        for (demangle, symbol, dso, expected) in [
+            (true, None, "/home/al/app", "[app]|app|User"),
+            (true, None, "[anon:/home/al/x]", "[anon:x]|[anon:x]|User"),
+            (true, Some("JS:*f /home/a l/a.js:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
+            (true, Some("JS:*f file:///al/a.js:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
+            (false, Some("JS:*f /home/al/a.js:1:2"), MAP, "JS:*f a.js:1:2|[jit]|JavaScript"),
+            (true, Some("py::f:my dir/a.py"), MAP, "f (a.py)|[jit]|Python"),
+            (false, Some("py::f:/home/al/a.py"), MAP, "py::f:a.py|[jit]|Python"),
+            (true, Some("TRACE_1::/home/al/a.lua:3"), MAP, "TRACE_1::a.lua:3|[jit]|JIT"),
+            (false, Some("La/B;::f"), MAP, "La/B;::f|[jit]|Java"),
+            (true, Some("net/http.Serve"), "/a/b", "net/http.Serve|b|User"),
+            (true, Some("V::operator/(V) const"), "/a/b", "V::operator/(V) const|b|User"),
+            (
+                true,
+                Some("f<(lambda at /al/a.cc:1:2), (lambda at ../al/b.cc:3:4)>"),
+                "/a/b",
+                "f<(lambda at a.cc:1:2), (lambda at b.cc:3:4)>|b|User",
+            ),
+        ] {
+            let naming = Naming { demangle, full_paths: true, redact: true, ..Naming::default() };
+            assert_eq!(describe(naming, 1, symbol, Some(dso)), expected);
+        }
+    }
+}

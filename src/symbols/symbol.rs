@@ -1,0 +1,37 @@
+//! A frame as it is shown, with its names as text.
+
+use super::category::{Category, Subcategory};
+use super::kernel::KernelEntry;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Symbol<'a> {
+    pub name: &'a str,
+    pub library: &'a str,
+    pub category: Category,
+    pub subcategory: Subcategory,
+    pub kernel_entry: KernelEntry,
+    /// Whether perf found no symbol, so that `name` is made from the library's.
+    pub is_unknown: bool,
+    /// The path of the source file.
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    /// Whether the library has another function of this name, from which `file` tells this one.
+    pub has_namesake: bool,
+}
+
+impl<'a> Symbol<'a> {
+    /// A symbol of which nothing else is known.
+    pub fn new(name: &'a str, library: &'a str, category: Category) -> Self {
+        Self {
+            name,
+            library,
+            category,
+            subcategory: Subcategory::Other,
+            kernel_entry: KernelEntry::None,
+            is_unknown: false,
+            file: None,
+            line: None,
+            has_namesake: false,
+        }
+    }
+}
