@@ -1,8 +1,7 @@
-//! Numbers. nom's own decimal parsers check every digit for overflow, which was a tenth of all
-//! time on one-line events, and its hex parser stops at 32 bits.
+//! Reads numbers and splits bytes.
 
-use nom::character::complete::{char, digit1};
-use nom::combinator::{all_consuming, opt};
+use nom::character::complete::{char, digit1, i64, u64};
+use nom::combinator::{all_consuming, not, opt};
 use nom::error::{Error, ErrorKind};
 use nom::sequence::preceded;
 use nom::{IResult, Parser};
@@ -10,6 +9,7 @@ use nom::{IResult, Parser};
 /// What every nom parser here gives.
 pub type Parsed<'a, T> = IResult<&'a [u8], T>;
 
+/// The failure of a parser, which lets an alternative be tried.
 pub fn reject<T>(input: &[u8]) -> Parsed<'_, T> {
     Err(nom::Err::Error(Error::new(input, ErrorKind::Verify)))
 }
@@ -30,7 +30,7 @@ pub fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-/// Lines are short, so a plain scan beats setting up `memmem`.
+/// Where `needle` first occurs. Lines are short, so a plain scan beats setting up `memmem`.
 pub fn find(text: &[u8], needle: &[u8]) -> Option<usize> {
     memchr::memchr_iter(needle[0], text).find(|&at| text[at..].starts_with(needle))
 }
@@ -59,6 +59,7 @@ pub fn rspan(text: &[u8], test: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
 
 const NOT_HEX: u8 = 0xff;
 
+/// The value of each byte as a hex digit.
 const HEX_VALUES: [u8; 256] = {
     let mut values = [NOT_HEX; 256];
     let mut value = 0;
@@ -73,8 +74,7 @@ pub fn is_hex(byte: u8) -> bool {
     HEX_VALUES[usize::from(byte)] != NOT_HEX
 }
 
-/// Lower-case, without `0x`.
-#[inline]
+/// Lower-case hex without `0x`. nom's own parser stops at 32 bits.
 pub fn hex(input: &[u8]) -> Parsed<'_, u64> {
     let (mut value, mut rest) = (0_u64, input);
     while let [byte, after @ ..] = rest
@@ -85,25 +85,13 @@ pub fn hex(input: &[u8]) -> Parsed<'_, u64> {
     if (1..=16).contains(&(input.len() - rest.len())) { Ok((rest, value)) } else { reject(input) }
 }
 
-#[inline]
 pub fn decimal(input: &[u8]) -> Parsed<'_, u64> {
-    let (mut value, mut rest) = (0_u64, input);
-    while let [digit @ b'0'..=b'9', after @ ..] = rest {
-        (value, rest) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), after);
-    }
-    match input.len() - rest.len() {
-        1..20 => Ok((rest, value)),
-        _ => nom::character::complete::u64(input),
-    }
+    u64(input)
 }
 
-#[inline]
+/// A number that may be negative. perf prints no `+`, so `+5` stays text.
 pub fn integer(input: &[u8]) -> Parsed<'_, i64> {
-    let digits = input.strip_prefix(b"-");
-    let (rest, size) = decimal(digits.unwrap_or(input))?;
-    let value =
-        if digits.is_some() { 0_i64.checked_sub_unsigned(size) } else { size.try_into().ok() };
-    value.map_or_else(|| reject(input), |value| Ok((rest, value)))
+    preceded(not(char('+')), i64).parse(input)
 }
 
 /// A pid, tid or CPU; -1 where perf does not know.

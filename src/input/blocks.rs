@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use memchr::{memchr, memrchr};
 
 use super::decode::Decoded;
-use crate::Error;
+use crate::error::Error;
 
 /// The rest of a longer line is skipped.
 pub const LINE_LIMIT: usize = 4 << 20;
@@ -27,11 +27,12 @@ pub struct Block {
     buffer: Vec<u8>,
     length: usize,
     /// Bytes skipped at the end of the first line, which went over [`LINE_LIMIT`].
-    pub clipped: usize,
+    pub skipped_bytes: usize,
     /// Set on the last block.
     pub ending: Option<Ending>,
 }
 
+/// How the input ended.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
     Whole,
@@ -49,6 +50,7 @@ impl Block {
         self.length += bytes.len();
     }
 
+    /// `size` bytes of space after the text.
     fn room(&mut self, size: usize) -> &mut [u8] {
         if self.buffer.len() < self.length + size {
             self.buffer.resize(self.length + size, 0);
@@ -57,29 +59,32 @@ impl Block {
     }
 }
 
+/// Reads the input block by block.
 pub struct Blocks<R> {
     source: Decoded<R>,
     /// What was read past the end of the previous block.
-    tail: Vec<u8>,
+    leftover: Vec<u8>,
     /// How long to go on filling a block from a slow source.
-    patience: Duration,
+    fill_timeout: Duration,
 }
 
 impl<R: Read> Blocks<R> {
-    pub fn new(source: R, patience: Duration) -> Result<Self, Error> {
-        Ok(Self { source: Decoded::new(source)?, tail: Vec::new(), patience })
+    pub fn new(source: R, fill_timeout: Duration) -> Result<Self, Error> {
+        Ok(Self { source: Decoded::new(source)?, leftover: Vec::new(), fill_timeout })
     }
 
+    /// Replaces the text of `block` with the next lines.
     pub fn fill(&mut self, block: &mut Block) -> io::Result<()> {
         let began = Instant::now();
-        (block.length, block.clipped, block.ending) = (0, 0, None);
-        block.append(&self.tail);
-        self.tail.clear();
+        (block.length, block.skipped_bytes, block.ending) = (0, 0, None);
+        block.append(&self.leftover);
+        self.leftover.clear();
 
         let mut whole_lines = memrchr(b'\n', block.text()).map_or(0, |at| at + 1);
-        while whole_lines == 0 || (block.length < BLOCK_SIZE && began.elapsed() < self.patience) {
+        while whole_lines == 0 || (block.length < BLOCK_SIZE && began.elapsed() < self.fill_timeout)
+        {
             if block.length > LINE_LIMIT {
-                return self.clip_line(block);
+                return self.skip_rest_of_line(block);
             }
             let wanted = match BLOCK_SIZE.saturating_sub(block.length) {
                 0 => BLOCK_SIZE.min(LINE_LIMIT + 1 - block.length),
@@ -94,24 +99,24 @@ impl<R: Read> Blocks<R> {
                 whole_lines = start + at + 1;
             }
         }
-        self.tail.extend_from_slice(&block.text()[whole_lines..]);
+        self.leftover.extend_from_slice(&block.text()[whole_lines..]);
         block.length = whole_lines;
         Ok(())
     }
 
-    /// Skips to the end of the overlong line that fills `block`.
-    fn clip_line(&mut self, block: &mut Block) -> io::Result<()> {
-        block.clipped = block.length - LINE_LIMIT;
+    /// Skips to the end of the overlong line that fills `block`, but not past [`NOISE_LIMIT`].
+    fn skip_rest_of_line(&mut self, block: &mut Block) -> io::Result<()> {
+        block.skipped_bytes = block.length - LINE_LIMIT;
         block.length = LINE_LIMIT;
-        while block.ending.is_none() && block.clipped <= NOISE_LIMIT {
+        while block.ending.is_none() && block.skipped_bytes <= NOISE_LIMIT {
             let count = self.read(block, BLOCK_SIZE)?;
             let excess = &block.buffer[LINE_LIMIT..][..count];
             if let Some(at) = memchr(b'\n', excess) {
-                block.clipped += at;
-                self.tail.extend_from_slice(&excess[at + 1..]);
+                block.skipped_bytes += at;
+                self.leftover.extend_from_slice(&excess[at + 1..]);
                 break;
             }
-            block.clipped += count;
+            block.skipped_bytes += count;
         }
         block.append(b"\n");
         Ok(())

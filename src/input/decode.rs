@@ -2,10 +2,10 @@
 
 use std::io::{self, Chain, Cursor, Read};
 
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::read::MultiGzDecoder;
 
-use super::utf16::{ByteOrder, Utf16};
-use crate::Error;
+use crate::error::Error;
 
 /// The bytes that were looked at, then the rest.
 type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
@@ -13,22 +13,19 @@ type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
 /// Decisions rest on this many bytes and no more, so that they do not depend on read sizes.
 const PEEK: u64 = 512;
 
+/// The input without its compression.
 enum Unpacked<R> {
     Plain(Peeked<R>),
     Gzip(Box<MultiGzDecoder<Peeked<R>>>),
 }
 
-enum Encoding<R> {
-    Bytes(Peeked<R>),
-    Utf16(Utf16<Peeked<R>>),
-}
-
 /// The input as bytes with LF at each line's end.
 pub struct Decoded<R> {
-    source: Encoding<Unpacked<R>>,
+    source: DecodeReaderBytes<Peeked<Unpacked<R>>, Vec<u8>>,
     lines_end_in_cr: bool,
 }
 
+/// Whether a file that starts with these bytes is a binary perf.data.
 pub fn is_perf_data(start: &[u8]) -> bool {
     [b"PERFILE2", b"2ELIFREP", b"PERFFILE"].iter().any(|magic| start.starts_with(*magic))
 }
@@ -36,7 +33,7 @@ pub fn is_perf_data(start: &[u8]) -> bool {
 impl<R: Read> Decoded<R> {
     pub fn new(source: R) -> Result<Self, Error> {
         let source = peek(source)?;
-        let source = peek(match start_of(&source) {
+        let mut source = peek(match start_of(&source) {
             [0x1f, 0x8b, ..] => Unpacked::Gzip(Box::new(MultiGzDecoder::new(source))),
             _ => Unpacked::Plain(source),
         })?;
@@ -46,10 +43,10 @@ impl<R: Read> Decoded<R> {
         }
         let lines_end_in_cr =
             !start.contains(&b'\n') && start.windows(2).any(|two| matches!(two, [b'\r', 1..=255]));
-        let source = match byte_order(start) {
-            Some(order) => Encoding::Utf16(Utf16::new(source, order)),
-            None => Encoding::Bytes(source),
-        };
+        let mark = missing_byte_order_mark(start);
+        source.get_mut().0.get_mut().splice(..0, mark.iter().copied());
+        // Anything but UTF-16 passes unchanged, because names need not be UTF-8.
+        let source = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(source);
         Ok(Self { source, lines_end_in_cr })
     }
 }
@@ -67,14 +64,16 @@ fn start_of<R>(source: &Peeked<R>) -> &[u8] {
     source.get_ref().0.get_ref()
 }
 
-fn byte_order(start: &[u8]) -> Option<ByteOrder> {
+/// The mark by which the decoder knows UTF-16, if `start` is such text without one.
+fn missing_byte_order_mark(start: &[u8]) -> &'static [u8] {
     match start {
-        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, 1..=255, 0, ..] => Some(ByteOrder::Little),
-        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, 0, 1..=255, ..] => Some(ByteOrder::Big),
-        _ => None,
+        [1..=255, 0, 1..=255, 0, 1..=255, 0, ..] => b"\xff\xfe",
+        [0, 1..=255, 0, 1..=255, 0, 1..=255, ..] => b"\xfe\xff",
+        _ => b"",
     }
 }
 
+/// What to tell the user, if `start` is that of a file which cannot be read.
 fn other_format(start: &[u8]) -> Option<String> {
     const PACKED: [(&[u8], &str, &str); 5] = [
         (b"\x28\xb5\x2f\xfd", "zstd", "zstd -dc"),
@@ -117,10 +116,7 @@ impl<R: Read> Read for Unpacked<R> {
 
 impl<R: Read> Read for Decoded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match &mut self.source {
-            Encoding::Bytes(source) => source.read(buffer)?,
-            Encoding::Utf16(source) => source.read(buffer)?,
-        };
+        let count = self.source.read(buffer)?;
         if self.lines_end_in_cr {
             buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|cr| *cr = b'\n');
         }

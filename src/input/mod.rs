@@ -2,7 +2,6 @@
 
 mod blocks;
 mod decode;
-mod utf16;
 
 pub use blocks::{Block, Blocks, Ending, LINE_LIMIT, NOISE_LIMIT};
 pub use decode::is_perf_data;

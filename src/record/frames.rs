@@ -24,7 +24,7 @@ pub struct Frame<'a> {
     pub inlined: bool,
 }
 
-/// One frame of one sample.
+/// A frame whose names are in a [`SymbolTable`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RawFrame {
     pub address: u64,
@@ -32,7 +32,7 @@ pub struct RawFrame {
     pub inlined: bool,
     offset: Option<u32>,
     pub has_dso: bool,
-    pub shape: FrameLineKind,
+    pub line_kind: FrameLineKind,
 }
 
 impl RawFrame {
@@ -54,6 +54,7 @@ pub struct SourceLine<'a> {
 pub struct SymbolTable {
     /// Each is a [`Prefix`], then the symbol, the dso and the source file.
     texts: Texts,
+    /// Room to put one such text together.
     key: Vec<u8>,
     table_id: u64,
 }
@@ -76,12 +77,13 @@ impl SymbolTable {
         self.table_id
     }
 
-    pub fn raw_frame(&mut self, location: Location<'_>, shape: FrameLineKind) -> RawFrame {
+    /// Stores the names of `location`.
+    pub fn raw_frame(&mut self, location: Location<'_>, line_kind: FrameLineKind) -> RawFrame {
         let Location { address, symbol, offset, dso, inlined } = location;
         let id = self.intern(address, symbol, dso, None);
         // perf prints nonsense for some offsets, and no function is 4 GiB long.
         let offset = offset.map(|offset| offset.try_into().unwrap_or(u32::MAX));
-        RawFrame { address, symbol: id, inlined, offset, has_dso: !dso.is_empty(), shape }
+        RawFrame { address, symbol: id, inlined, offset, has_dso: !dso.is_empty(), line_kind }
     }
 
     /// The same frame with its source line, which is part of what its id stands for.
@@ -91,6 +93,7 @@ impl SymbolTable {
         RawFrame { symbol: self.intern(raw.address, &symbol, &dso, Some(source)), ..raw }
     }
 
+    /// Looks up the names of `raw`.
     pub fn frame(&self, raw: RawFrame) -> Frame<'_> {
         let (symbol, dso, _) = self.get(raw.symbol);
         Frame {
@@ -134,6 +137,7 @@ impl SymbolTable {
         (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
     }
 
+    /// Roughly the memory in use.
     pub fn size(&self) -> usize {
         self.texts.size()
     }

@@ -16,17 +16,19 @@ pub use event_name::EventName;
 pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};
 pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
-pub use payload::{Layout, continues};
+pub use payload::{Layout, continues_payload};
 pub use sample::{Sample, SampleId};
 pub use side_band::SideBand;
 pub use value::{LARGEST_EXACT, Value};
 
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.
+#[derive(Debug)]
 pub struct Record<'a> {
     pub(crate) line: u64,
     pub(crate) content: Content<'a>,
 }
 
+#[derive(Debug)]
 pub enum Content<'a> {
     Sample(Sample<'a>),
     SideBand { comm: &'a [u8], sample_id: SampleId, what: SideBand<'a> },

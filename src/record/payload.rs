@@ -64,7 +64,6 @@ impl Layout {
 }
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
-#[inline(always)]
 fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (mut rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let mut arguments = [0; 6];
@@ -85,7 +84,6 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 }
 
 /// `NR 21 = -2`
-#[inline(always)]
 fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let ([], result) = integer(rest.strip_prefix(b" = ")?).ok()? else { return None };
@@ -163,6 +161,7 @@ fn without_brackets(text: &[u8]) -> &[u8] {
     if let [b'[', pair @ .., b']'] = text { pair } else { text }
 }
 
+/// `key=value` and its variants, after a probe's addresses if there are any.
 fn pairs(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (rest, probe) = opt(probe_addresses).parse(payload).ok()?;
     let mut rest = rest.strip_prefix(b"[FAILED TO PARSE]").unwrap_or(rest).trim_ascii_start();
@@ -184,6 +183,7 @@ fn pairs(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     Some(())
 }
 
+/// Emits one pair, with the type that its text has.
 fn field(key: &[u8], text: &[u8], emit: &mut impl Emit) {
     if let [b'"', string @ .., b'"'] = text {
         return emit(key, Value::Text(string));
@@ -220,7 +220,7 @@ fn number(text: &[u8]) -> Option<Value<'static>> {
 }
 
 /// Whether `line` looks like the end of a payload in which a string held a newline.
-pub fn continues(line: &[u8]) -> bool {
+pub fn continues_payload(line: &[u8]) -> bool {
     let last_word = rspan(line.trim_ascii_end(), |byte| byte != b' ').1;
     line.ends_with(b"\"") || STYLES[0].key(last_word).is_some()
 }

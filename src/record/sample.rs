@@ -1,9 +1,12 @@
 //! One sample of one event.
 
+use std::fmt;
+
 use super::branch::Branch;
 use super::frames::{Frame, RawFrame, SymbolTable};
+use crate::text::lossy;
 
-/// Who and when. Each part is there only if perf was asked to print it.
+/// The thread, CPU and time of a record: perf's `sample_id`. Each part is there only if perf was asked to print it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SampleId {
     pub pid: Option<i32>,
@@ -23,9 +26,11 @@ pub struct Sample<'a> {
     pub(crate) payload: &'a [u8],
     /// Leaf first.
     pub(crate) callchain: &'a [RawFrame],
+    /// False if the one frame is the `ip` on the sample's own line.
     pub(crate) has_chain: bool,
-    /// Whether an empty line shows that a call chain was printed, and that has no frames.
+    /// Whether an empty line shows that a call chain was printed, but had no frames.
     pub(crate) has_empty_chain: bool,
+    /// The flags and the target of a hardware trace's branch.
     pub(crate) branch: Option<(Branch, RawFrame)>,
     pub(crate) symbols: &'a SymbolTable,
 }
@@ -77,5 +82,25 @@ impl<'a> Sample<'a> {
     ) -> impl DoubleEndedIterator<Item = Frame<'a>> + ExactSizeIterator + use<'a> {
         let symbols = self.symbols;
         self.callchain.iter().map(move |&frame| symbols.frame(frame))
+    }
+}
+
+impl fmt::Debug for Sample<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |name: Option<_>| name.map(lossy).unwrap_or("[unknown]".into());
+        let describe = |raw: RawFrame| {
+            let Frame { address, symbol, dso, inlined } = self.symbols.frame(raw);
+            let mark = if inlined { " (inlined)" } else { "" };
+            format!("{address:x} {} ({}){mark}", text(symbol), text(dso))
+        };
+        f.debug_struct("Sample")
+            .field("comm", &lossy(self.comm))
+            .field("sample_id", &self.sample_id)
+            .field("period", &self.period)
+            .field("event", &lossy(self.event))
+            .field("payload", &lossy(self.payload))
+            .field("frames", &self.callchain.iter().copied().map(describe).collect::<Vec<_>>())
+            .field("branch", &self.branch.map(|(flags, target)| (flags, describe(target))))
+            .finish_non_exhaustive()
     }
 }

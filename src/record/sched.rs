@@ -1,5 +1,5 @@
 //! The scheduler's payloads. perf prints them raw or through a plugin, and the thread names in
-//! them can hold anything, so both spellings are anchored on the numbers and given the same keys.
+//! them can hold anything, so both spellings are split at the numbers. They give the same keys.
 
 use nom::Parser;
 use nom::bytes::complete::{tag, take_till1};
@@ -9,6 +9,7 @@ use nom::sequence::{preceded, terminated};
 use super::value::{Emit, Value};
 use crate::scan::{Parsed, integer, rfind, rsplit_once, whole};
 
+/// A thread, as a payload names it.
 struct Task<'a> {
     comm: &'a [u8],
     pid: i64,
@@ -23,6 +24,7 @@ impl Task<'_> {
     }
 }
 
+/// Emits the fields of a `sched_switch`.
 pub fn switch(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (previous, state, next) = raw_switch(payload).or_else(|| plugin_switch(payload))?;
     previous.emit([b"prev_comm", b"prev_pid", b"prev_prio"], emit);
@@ -51,7 +53,7 @@ fn raw_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
 
 /// `a:1 [120] S ==> b:2 [120]`
 fn plugin_switch(payload: &[u8]) -> Option<(Task<'_>, &[u8], Task<'_>)> {
-    // Two comms and four numbers; anything longer is not this, and would be slow to search.
+    // Two comms have room for only a few arrows. Trying any number could take quadratic time.
     let arrows = memchr::memmem::find_iter(payload, b" ==> ").take(8);
     arrows.into_iter().find_map(|at| {
         let (previous, state) = rsplit_once(&payload[..at], b" ")?;

@@ -3,340 +3,315 @@
 //! Empty lines are no dependable terminator, so a record ends where the next one starts. Every
 //! line either becomes part of a record or is counted in [`Problems`].
 
-use super::entry::{Entry, Role, Text};
-use super::grammar::aside::{Aside, aside};
-use super::grammar::head::{HeadKind, bare_head, resembles_head};
+use std::mem::{replace, swap, take};
+
+use super::grammar::after_event::after_event;
 use super::grammar::location::location;
+use super::grammar::other_line::{OtherLine, other_line};
+use super::grammar::record_line::{RecordLineKind, bare_record_line, resembles_record_line};
 use super::grammar::side_band::side_band;
-use super::grammar::tail::tail;
-use super::heads::{HeadLine, Located};
-use super::lexer::{Span, Token};
-use super::problems::Problems;
+use super::lex::span::Span;
+use super::lex::token::{LexedRecordLine, RecordLineSpans, Token};
+use super::pending::{Line, PendingRecord, RecordKind};
+use super::problems::{Problems, STACK_LIMIT};
+use super::unknown_lines::UnknownLines;
 use crate::input::LINE_LIMIT;
-use crate::record::{FrameLineKind, RawFrame, SymbolTable, continues};
+use crate::record::{FrameLineKind, RawFrame, SymbolTable, continues_payload};
 
-/// The outer frames of a deeper stack are skipped.
-pub const STACK_LIMIT: usize = 65_536;
-
-/// Lines that mean nothing by themselves. Frames after them can show that they were a payload's
-/// end or a head without time and event.
+/// What the records so far have shown of the fields that perf was asked to print. A line that
+/// lacks one of them is damaged, or is no record line.
 #[derive(Default)]
-struct Strays {
-    first_line: u64,
-    count: u64,
-    /// The lines, joined by newlines, as far as [`LINE_LIMIT`].
-    text: Vec<u8>,
-    last_start: usize,
-}
-
-#[derive(Default)]
-pub struct Assembler {
-    pub open: Box<Entry>,
-    /// The record that the latest line ended.
-    pub done: Box<Entry>,
-    pub problems: Problems,
-    pub names: SymbolTable,
-    /// Bytes since the last line that was perf's.
-    pub noise: usize,
-    strays: Strays,
-    /// Whether a head with a time, or with an id and an event, was met. From then on, lesser
-    /// lines are not taken for heads.
-    has_proper_heads: bool,
+pub struct SeenFields {
+    /// Whether a record line had a time, or a tid and an event, which prose never has.
+    has_unambiguous_lines: bool,
     has_times: bool,
     has_pids: bool,
     pub has_event_names: bool,
     pub has_dsos: bool,
     has_samples: bool,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    /// The record that the next line may belong to.
+    pub open: Box<PendingRecord>,
+    /// The record that the latest line ended.
+    pub done: Box<PendingRecord>,
+    pub problems: Problems,
+    pub symbols: SymbolTable,
+    pub seen: SeenFields,
+    /// Bytes since the last line that was perf's.
+    pub unparsed_bytes: usize,
+    unknown_lines: UnknownLines,
     /// Whether the line above was `Warning:`, whose text can be anything.
     awaits_message: bool,
-    in_tracing_data: bool,
+    /// Whether simpleperf's `tracing data:` stood above, so that the payload follows.
+    is_in_tracing_data: bool,
 }
 
 impl Assembler {
-    /// Whether a frame would simply be added to the open sample, which is nearly always so.
-    pub fn expects_frames(&self) -> bool {
-        self.has_proper_heads
-            && self.open.role == Role::Sample
-            && self.strays.count == 0
-            && !self.open.ended
-            && (self.open.location.is_none() || !self.open.frames.is_empty())
-    }
-
-    fn is_in_chain(&self) -> bool {
-        self.expects_frames() && !self.open.frames.is_empty()
-    }
-
-    #[inline(always)]
-    pub fn line(&mut self, number: u64, token: Token<RawFrame>, text: Text<'_>, block: &[u8]) {
-        let noise = std::mem::take(&mut self.noise);
-        let is_placed = match token {
-            Token::Head(located) => self.head(number, located, text, block),
-            Token::Frame(site) => self.frame(number, site, text, block),
-            Token::Aside(aside) => self.aside(number, aside, text, block),
+    /// Takes the next line, which ends at most one record. Each method that it calls gives
+    /// whether the line was perf's.
+    pub fn push(&mut self, line: Line<'_>, token: Token<RawFrame>) {
+        let is_parsed = match token {
+            Token::Record(lexed) => self.record_line(line, lexed),
+            Token::Frame(frame) => self.frame(line, frame),
+            Token::Other(other) => self.other_line(line, other),
         };
-        if !is_placed {
-            self.noise = noise + text.bytes.len() + 1;
-        }
+        self.unparsed_bytes = if is_parsed { 0 } else { self.unparsed_bytes + line.text.len() + 1 };
     }
 
-    /// Ends the open record.
-    pub fn finish(&mut self) {
-        self.report_strays();
+    /// A shortcut for [`Self::push`]: takes as many of the next lines' `frames` as simply join the
+    /// open sample, and gives their number. Without it, `folded` takes 1.1 to 1.3 times the CPU
+    /// time on recordings of Java and Node.
+    pub fn push_frames(&mut self, frames: impl Iterator<Item = RawFrame>) -> usize {
+        if !self.expects_frames() {
+            return 0;
+        }
+        let (before, callchain) = (self.open.callchain.len(), &mut self.open.callchain);
+        let certain = frames.take_while(|frame| frame.line_kind != FrameLineKind::MaybeText);
+        callchain.extend(certain.take(STACK_LIMIT - before));
+        if callchain.len() > before {
+            self.unparsed_bytes = 0;
+        }
+        callchain.len() - before
+    }
+
+    /// Ends the open record, and skips any unknown lines after it.
+    pub fn finish_record(&mut self) {
+        if !self.unknown_lines.is_empty() {
+            let lines = take(&mut self.unknown_lines);
+            lines.skip(lines.count, &mut self.problems);
+        }
         self.close();
+    }
+
+    /// Whether a frame would simply be added to the open sample, which is nearly always so.
+    fn expects_frames(&self) -> bool {
+        self.seen.has_unambiguous_lines
+            && self.open.kind == RecordKind::Sample
+            && self.unknown_lines.is_empty()
+            && !self.open.has_ended
+            && (self.open.ip.is_none() || !self.open.callchain.is_empty())
     }
 
     fn close(&mut self) {
+        let open = &mut self.open;
         // A last frame that alone has no dso was cut off, perhaps with a prompt after it.
-        if let [.., caller, last] = self.open.frames[..]
-            && self.open.role == Role::Sample
+        if let [.., caller, last] = open.callchain[..]
+            && open.kind == RecordKind::Sample
             && caller.has_dso
-            && self.open.has_dso()
-            && !(last.has_dso || last.inlined || self.open.is_too_deep)
+            && open.has_dso()
+            && !(last.has_dso || last.inlined || open.is_too_deep)
         {
-            self.open.frames.pop();
-            self.problems.cut_at.get_or_insert(self.open.line + self.open.frames.len() as u64 + 1);
+            self.problems.cut_at.get_or_insert(open.first_line + open.callchain.len() as u64);
+            open.callchain.pop();
         }
-        self.has_dsos = self.has_dsos || self.open.has_dso();
-        self.has_samples |= self.open.role == Role::Sample;
-        (self.awaits_message, self.in_tracing_data) = (false, false);
-        std::mem::swap(&mut self.open, &mut self.done);
-        self.open.role = Role::Vacant;
+        self.seen.has_dsos |= open.has_dso();
+        self.seen.has_samples |= open.kind == RecordKind::Sample;
+        (self.awaits_message, self.is_in_tracing_data) = (false, false);
+        swap(&mut self.open, &mut self.done);
+        self.open.kind = RecordKind::None;
     }
 
-    #[inline(always)]
-    fn head(
-        &mut self,
-        number: u64,
-        located: Located<RawFrame>,
-        text: Text<'_>,
-        block: &[u8],
-    ) -> bool {
-        let head = &located.head;
-        let has_event = !head.event.is_empty();
-        let is_proper =
-            head.sample_id.time.is_some() || (head.sample_id.tid.is_some() && has_event);
-        let is_readable = match head.kind {
-            HeadKind::Metric => return true,
-            HeadKind::SideBand => side_band(head.payload.get(text.bytes)).is_some(),
-            HeadKind::DeferredChain => true,
-            HeadKind::Sample if !is_proper => {
-                !self.has_proper_heads || (has_event && !self.has_times)
+    fn record_line(&mut self, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) -> bool {
+        let RecordLineSpans { kind, sample_id, event, payload, .. } = lexed.fields;
+        let (seen, has_event) = (&self.seen, !event.is_empty());
+        let is_unambiguous = sample_id.time.is_some() || (sample_id.tid.is_some() && has_event);
+        let is_readable = match kind {
+            RecordLineKind::Metric => return true,
+            RecordLineKind::SideBand => side_band(payload.get(line.text)).is_some(),
+            RecordLineKind::DeferredChain => true,
+            RecordLineKind::Sample if !is_unambiguous => {
+                !seen.has_unambiguous_lines || (has_event && !seen.has_times)
             }
-            // Among samples that have their ids and their event, this is one that was damaged.
-            HeadKind::Sample if self.has_pids && head.sample_id.tid.is_none() => false,
-            HeadKind::Sample => has_event || head.payload.is_empty() || !self.has_event_names,
+            // Among samples that have their ids and their event, one without them is damaged.
+            RecordLineKind::Sample if seen.has_pids && sample_id.tid.is_none() => false,
+            RecordLineKind::Sample => has_event || payload.is_empty() || !seen.has_event_names,
         };
         if !is_readable {
-            return self.unknown(number, text.bytes, block);
+            return self.unknown_line(line);
         }
-        if is_proper && !self.has_proper_heads {
-            self.has_proper_heads = true;
-            self.retract_first_sample(block);
+        if is_unambiguous && !replace(&mut self.seen.has_unambiguous_lines, true) {
+            self.retract_first_sample();
         }
-        if head.kind == HeadKind::DeferredChain {
-            self.problems.deferred_chains.add(1, number);
+        if kind == RecordLineKind::DeferredChain {
+            self.problems.deferred_chains.add(1, line.number);
         }
-        self.has_times |= head.sample_id.time.is_some();
-        self.has_pids |= head.sample_id.pid.is_some();
-        self.has_event_names |= has_event;
-        self.report_strays();
-        self.close();
-        self.open.begin(Role::of(head.kind), number, text, located);
+        self.seen.has_times |= sample_id.time.is_some();
+        self.seen.has_pids |= sample_id.pid.is_some();
+        self.seen.has_event_names |= has_event;
+        self.finish_record();
+        self.open.begin(kind.into(), line, lexed);
         true
     }
 
-    /// What looked like a sample without a head was the end of one whose start is cut off.
-    fn retract_first_sample(&mut self, block: &[u8]) {
-        if self.open.role == Role::Sample && !self.has_samples {
-            let lines = self.open.frames.len().max(1) as u64;
-            self.problems.skip(lines, self.open.line, self.open.text(block));
-            self.open.role = Role::Vacant;
+    /// The input began in the middle of a call chain. Counts those frames as skipped lines, not as
+    /// a sample.
+    fn retract_first_sample(&mut self) {
+        if self.open.kind == RecordKind::Sample && !self.seen.has_samples {
+            let lines = self.open.callchain.len().max(1) as u64;
+            self.problems.skip(lines, self.open.first_line, &self.open.text);
+            self.open.kind = RecordKind::None;
         }
     }
 
-    fn frame(&mut self, number: u64, site: RawFrame, text: Text<'_>, block: &[u8]) -> bool {
-        if site.shape == FrameLineKind::MaybeText && !self.expects_bare_frame(block) {
-            return self.aside(number, aside(text.bytes), text, block);
+    fn frame(&mut self, line: Line<'_>, frame: RawFrame) -> bool {
+        if frame.line_kind == FrameLineKind::MaybeText && !self.expects_bare_frame() {
+            return self.other_line(line, other_line(line.text));
         }
-        if self.strays.count > 0 {
-            self.explain_strays(block);
+        if !self.unknown_lines.is_empty() {
+            self.explain_unknown_lines();
         }
-        let takes_frames = matches!(self.open.role, Role::Sample | Role::Ignored);
-        if !self.has_proper_heads {
-            // With `-F ip,sym` there are no heads at all.
-            let is_alone = site.shape == FrameLineKind::IpOnly;
-            if is_alone || !takes_frames || self.open.ended {
+        if !self.seen.has_unambiguous_lines {
+            // With `-F ip,sym` there are no record lines at all.
+            let is_sample = frame.line_kind == FrameLineKind::IpOnly;
+            if is_sample || !self.open.takes_frames() || self.open.has_ended {
                 self.close();
-                let located = Located { location: is_alone.then_some(site), ..Located::default() };
-                self.open.begin(Role::Sample, number, text, located);
-                if is_alone {
-                    return true;
-                }
+                self.open.begin(RecordKind::Sample, line, RecordLineSpans::default().into());
             }
-        } else if !takes_frames {
-            self.problems.skip(1, number, text.bytes);
+            if is_sample {
+                self.open.ip = Some(frame);
+                return true;
+            }
+        } else if !self.open.takes_frames() {
+            self.problems.skip(1, line.number, line.text);
             return false;
         }
-        if self.open.frames.is_empty() {
-            self.take_location_for_data_address(block);
+        if self.open.callchain.is_empty() {
+            self.take_ip_for_data_address();
         }
-        if self.open.frames.len() < STACK_LIMIT {
-            self.open.frames.push(site);
-        } else if !std::mem::replace(&mut self.open.is_too_deep, true) {
-            self.problems.deep_stacks.add(1, number);
+        if self.open.callchain.len() < STACK_LIMIT {
+            self.open.callchain.push(frame);
+        } else if !replace(&mut self.open.is_too_deep, true) {
+            self.problems.deep_stacks.add(1, line.number);
         }
-        self.open.ended = false;
+        self.open.has_ended = false;
         true
     }
 
     /// Whether `401136 main` would be a frame here rather than prose.
-    fn expects_bare_frame(&mut self, block: &[u8]) -> bool {
-        self.open.role == Role::Sample
-            && !self.open.ended
-            && self.open.location.is_none()
-            && self.open.frames.last().is_none_or(|frame| !frame.has_dso)
-            && !self.open.payload_may_go_on(block)
+    fn expects_bare_frame(&self) -> bool {
+        self.open.kind == RecordKind::Sample
+            && !self.open.has_ended
+            && self.open.ip.is_none()
+            && self.open.callchain.last().is_none_or(|frame| !frame.has_dso)
+            && !self.open.payload_may_go_on()
     }
 
-    /// Above a call chain, a location on the sample's line is the `addr` field.
-    fn take_location_for_data_address(&mut self, block: &[u8]) {
-        if self.open.location.take().is_some() && self.open.head.payload.is_empty() {
-            let line = self.open.text(block);
-            let rest = line.get(self.open.head.event.end as usize + 1..).unwrap_or_default();
-            let address = rest.trim_ascii();
-            if !self.open.head.event.is_empty() && self.open.head.branch.is_none() {
-                self.open.head.payload = Span::of(address, line);
-            }
+    /// Above a call chain, the location on the sample's line is the `addr` field.
+    fn take_ip_for_data_address(&mut self) {
+        let PendingRecord { ip, fields, text, .. } = &mut *self.open;
+        if ip.take().is_some()
+            && fields.payload.is_empty()
+            && !fields.event.is_empty()
+            && fields.branch.is_none()
+        {
+            let address = text.get(fields.event.end as usize + 1..).unwrap_or_default();
+            fields.payload = Span::of(address.trim_ascii(), text);
         }
     }
 
     /// Decides what the unknown lines above a frame were.
-    fn explain_strays(&mut self, block: &[u8]) {
-        let strays = std::mem::take(&mut self.strays);
-        let last = &strays.text[strays.last_start..];
-        if self.open.awaits_frames_after_payload(block) && !resembles_head(last) {
-            return self.open.extend_payload(block, &strays.text);
+    fn explain_unknown_lines(&mut self) {
+        let lines = take(&mut self.unknown_lines);
+        let last = lines.last();
+        let is_damaged_record = resembles_record_line(last.text);
+        if self.open.ends_in_payload() && !is_damaged_record {
+            return self.open.extend_payload(&lines.text);
         }
-        let head = bare_head(last).filter(|_| !self.has_proper_heads);
-        let unplaced = strays.count - u64::from(head.is_some());
-        if unplaced > 0 {
-            self.problems.skip(unplaced, strays.first_line, first_line(&strays.text));
-        }
-        if let Some(head) = head {
+        let record = bare_record_line(last.text).filter(|_| !self.seen.has_unambiguous_lines);
+        lines.skip(lines.count - u64::from(record.is_some()), &mut self.problems);
+        if let Some(record) = record {
             self.close();
-            let located = Located {
-                head: HeadLine::new(&head, head.tail.trim_ascii(), last),
-                ..Located::default()
-            };
-            let line = strays.first_line + strays.count - 1;
-            self.open.begin(Role::Sample, line, Text { bytes: last, in_block: None }, located);
-        } else if self.has_proper_heads && (self.open.ended || resembles_head(last)) {
-            // The frames belong to a head that could not be read.
+            let fields = RecordLineSpans::new(&record, record.rest.trim_ascii(), last.text);
+            self.open.begin(RecordKind::Sample, last, fields.into());
+        } else if self.seen.has_unambiguous_lines && (self.open.has_ended || is_damaged_record) {
+            // The frames belong to a record line that could not be read.
             self.close();
         }
     }
 
-    fn aside(&mut self, number: u64, aside: Aside, text: Text<'_>, block: &[u8]) -> bool {
-        let line = text.bytes;
-        let is_sample = matches!(self.open.role, Role::Sample | Role::Ignored);
-        match aside {
-            _ if aside != Aside::Message && self.open.is_in_string(block) => {
-                return self.more_payload(number, line, block);
+    fn other_line(&mut self, line: Line<'_>, other: OtherLine) -> bool {
+        let is_in_sample = self.open.takes_frames();
+        let is_in_chain = self.expects_frames() && !self.open.callchain.is_empty();
+        match other {
+            _ if other != OtherLine::PerfStderr && self.open.is_in_string() => {
+                return self.more_payload(line);
             }
-            Aside::Blank => {
-                self.open.ended = true;
-                // A chain without frames: the address on its line was `addr`, not `ip`.
-                if let Some(site) = self.open.location
-                    && site.address == 0
-                    && !site.has_dso
-                {
-                    self.open.location = None;
-                }
+            OtherLine::Blank => {
+                self.open.has_ended = true;
+                // This is a chain without frames, so the address on its line was `addr`, not `ip`.
+                self.open.ip.take_if(|ip| ip.address == 0 && !ip.has_dso);
                 return false;
             }
-            Aside::Message | Aside::Torn => {
-                self.awaits_message = line.trim_ascii_end().ends_with(b":");
-                self.problems.perf_said(number, line);
+            OtherLine::PerfStderr | OtherLine::SplitByStderr => {
+                self.awaits_message = line.text.trim_ascii_end().ends_with(b":");
+                self.problems.perf_said(line.number, line.text);
             }
-            Aside::Comment if self.open.payload_may_go_on(block) => {
-                return self.unknown(number, line, block);
-            }
-            Aside::Comment if self.is_in_chain() && !resembles_head(line) => {}
-            Aside::Comment | Aside::TraceError => {
-                self.report_strays();
-                self.close();
-                let role = if aside == Aside::Comment { Role::Comment } else { Role::TraceError };
-                self.open.begin(role, number, text, Located::default());
-            }
-            Aside::SourceLine { inlined }
-                if is_sample && self.open.sites_mut().next().is_some() =>
+            OtherLine::Comment if self.open.payload_may_go_on() => return self.unknown_line(line),
+            OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
+            OtherLine::Comment => self.begin_whole_line(RecordKind::Comment, line),
+            OtherLine::TraceError => self.begin_whole_line(RecordKind::TraceError, line),
+            OtherLine::SourceLine { inlined }
+                if is_in_sample && self.open.frames_mut().next().is_some() =>
             {
-                if let Some(frame) = self.open.frames.last_mut().filter(|_| !self.open.is_too_deep)
-                {
+                let open = &mut *self.open;
+                if let Some(frame) = open.callchain.last_mut().filter(|_| !open.is_too_deep) {
                     frame.inlined |= inlined;
                 }
             }
-            Aside::TracingData if is_sample => self.in_tracing_data = true,
-            Aside::Trailer if is_sample && !self.in_tracing_data => {}
-            _ => return self.unknown(number, line, block),
+            OtherLine::TracingData if is_in_sample => self.is_in_tracing_data = true,
+            OtherLine::ExtraFields if is_in_sample && !self.is_in_tracing_data => {}
+            _ => return self.unknown_line(line),
         }
         true
     }
 
-    fn unknown(&mut self, number: u64, line: &[u8], block: &[u8]) -> bool {
-        let is_indented = line.first().is_some_and(u8::is_ascii_whitespace);
-        if std::mem::take(&mut self.awaits_message) {
-            self.problems.perf_said(number, line);
+    /// Begins a record whose line has none of a sample's fields.
+    fn begin_whole_line(&mut self, kind: RecordKind, line: Line<'_>) {
+        self.finish_record();
+        self.open.begin(kind, line, RecordLineSpans::default().into());
+    }
+
+    fn unknown_line(&mut self, line: Line<'_>) -> bool {
+        if take(&mut self.awaits_message) {
+            self.problems.perf_said(line.number, line.text);
             return true;
         }
-        if self.in_tracing_data && !self.open.ended {
-            return self.more_payload(number, line.trim_ascii(), block);
+        if self.is_in_tracing_data && !self.open.has_ended {
+            return self.more_payload(Line { text: line.text.trim_ascii(), ..line });
         }
-        if self.open.role == Role::SideBand && is_indented && !resembles_head(line) {
+        // Some `PERF_RECORD_…` lines go on in indented ones.
+        if self.open.kind == RecordKind::SideBand
+            && line.text.first().is_some_and(u8::is_ascii_whitespace)
+            && !resembles_record_line(line.text)
+        {
             return true;
         }
-        let is_payload = self.open.is_in_string(block)
-            || (self.open.payload_may_go_on(block) && continues(line));
-        if self.strays.count == 0 && is_payload {
-            return self.more_payload(number, line, block);
+        let is_payload = self.open.is_in_string()
+            || (self.open.payload_may_go_on() && continues_payload(line.text));
+        if self.unknown_lines.is_empty() && is_payload {
+            return self.more_payload(line);
         }
-        let strays = &mut self.strays;
-        if strays.count == 0 {
-            strays.first_line = number;
-        } else if strays.text.len() > LINE_LIMIT {
-            strays.text.truncate(strays.last_start);
-        } else {
-            strays.text.push(b'\n');
-        }
-        strays.count += 1;
-        strays.last_start = strays.text.len();
-        strays.text.extend_from_slice(line);
+        self.unknown_lines.push(line);
         false
     }
 
-    fn more_payload(&mut self, number: u64, line: &[u8], block: &[u8]) -> bool {
-        if self.open.text(block).len() + line.len() >= LINE_LIMIT {
-            self.problems.long_lines.add(1, number);
+    fn more_payload(&mut self, line: Line<'_>) -> bool {
+        if self.open.text.len() + line.text.len() >= LINE_LIMIT {
+            self.problems.long_lines.add(1, line.number);
             return false;
         }
         // Without a call chain, the location follows the payload's last line.
-        let split = tail(self.open.head.event.get(self.open.text(block)), line);
-        let found = split.location.and_then(location).filter(|found| !found.dso.is_empty());
-        self.open.extend_payload(block, if found.is_some() { split.payload } else { line });
-        self.open.location = found
-            .map(|found| self.names.raw_frame(found, FrameLineKind::Callchain))
-            .or(self.open.location);
+        let after = after_event(self.open.event(), line.text);
+        match after.ip.and_then(location).filter(|ip| !ip.dso.is_empty()) {
+            Some(ip) => {
+                self.open.extend_payload(after.payload);
+                self.open.ip = Some(self.symbols.raw_frame(ip, FrameLineKind::Callchain));
+            }
+            None => self.open.extend_payload(line.text),
+        }
         true
     }
-
-    fn report_strays(&mut self) {
-        if self.strays.count > 0 {
-            let Strays { first_line: line, count, text, .. } = std::mem::take(&mut self.strays);
-            self.problems.skip(count, line, first_line(&text));
-        }
-    }
-}
-
-fn first_line(text: &[u8]) -> &[u8] {
-    text.split(|&byte| byte == b'\n').next().unwrap_or_default()
 }

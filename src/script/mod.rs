@@ -1,17 +1,19 @@
 //! From blocks of `perf script` text to records.
 //!
-//! The [`lexer`] decides what each line is on its own, through the [`grammar`], and can run on
-//! many cores. The [`assembler`] joins lines into records, in order. The [`reader`] drives both.
+//! [`lex`] decides what each line is on its own, through the [`grammar`], and can run on many
+//! cores. The [`assembler`] joins lines into records, in order, once [`repair`] has dealt with
+//! broken lines. The [`reader`] drives them all.
 
 mod assembler;
-mod entry;
 mod grammar;
-mod heads;
-mod lexer;
-mod line_cache;
+mod lex;
+mod pending;
 mod problems;
 mod reader;
-mod workers;
+mod repair;
+#[cfg(test)]
+mod testdata;
+mod unknown_lines;
 
 pub use problems::Problems;
 pub use reader::{LARGE_CACHE, Reader, SMALL_CACHE};

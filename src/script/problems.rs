@@ -1,15 +1,17 @@
 //! Counts what was wrong with the text, by kind.
 
-use super::assembler::STACK_LIMIT;
 use crate::diagnostics::{InputWarning, Occurrences};
 use crate::input::{LINE_LIMIT, NOISE_LIMIT};
 use crate::text::excerpt;
+
+/// The outer frames of a deeper stack are skipped.
+pub const STACK_LIMIT: usize = 65_536;
 
 /// The most lines of perf's standard error that a warning quotes.
 const QUOTE_LIMIT: usize = 4;
 
 /// The faults that a reader has met so far.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Problems {
     stderr_lines: Occurrences,
     stderr_quotes: Vec<String>,

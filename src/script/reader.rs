@@ -1,30 +1,29 @@
 //! The pull reader: fetches lexed blocks and feeds their lines to the assembler.
 
+use std::fmt;
 use std::io::Read;
 use std::time::Duration;
 
-use super::assembler::{Assembler, STACK_LIMIT};
-use super::entry::{Role, Text};
-use super::grammar::aside::{Aside, tear};
-use super::grammar::head::{HeadKind, head};
-use super::grammar::location::is_exact_frame;
-use super::heads::{Heads, Located};
-use super::lexer::{Batch, LineKind, Locations, Span, Token, content, token};
-use super::line_cache::Seen;
+use super::assembler::Assembler;
+use super::grammar::other_line::OtherLine;
+use super::lex::batch::Batch;
+use super::lex::token::Token;
+use super::lex::workers::Workers;
+use super::pending::{Line, RecordKind};
 use super::problems::Problems;
-use super::workers::Workers;
-use crate::Error;
+use super::repair::{SplitLine, push_unterminated_line};
+use crate::error::Error;
 use crate::input::{Blocks, Ending, NOISE_LIMIT};
-use crate::record::{FrameLineKind, Location, RawFrame, Record, SymbolTable};
+use crate::record::{RawFrame, Record};
 
 /// How long a block may wait to fill up. perf writes a few KiB at a time, and passing each write
-/// on by itself would cost more than parsing it.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// to another thread would cost more than parsing it.
+const BLOCK_FILL_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Bytes of frame lines that all lexers together remember: enough for a large program's.
 pub const LARGE_CACHE: usize = 24 << 20;
 
-/// For when memory is to stay flat from early on: enough for the hot ones.
+/// The same, for when memory is to stay flat from early on: enough for the hot frames.
 pub const SMALL_CACHE: usize = 2 << 20;
 
 /// Reads `perf script` text and lends one record at a time, without allocating for each.
@@ -48,14 +47,13 @@ pub struct Reader<R> {
     /// The next line of the batch.
     cursor: usize,
     lines_before_batch: u64,
-    /// For each lexer, the sites behind its numbers.
-    sites: Vec<Vec<RawFrame>>,
-    /// Past this size, names that no lexer remembers are dropped.
-    names_limit: usize,
+    /// For each lexer, the frames that its ids stand for.
+    frames: Vec<Vec<RawFrame>>,
+    /// When the symbol table grows past this size, what no lexer remembers is dropped from it.
+    symbols_limit: usize,
+    split_line: SplitLine,
     assembler: Assembler,
-    /// The start of a line that one of perf's messages broke off.
-    torn: Vec<u8>,
-    has_last_line: bool,
+    has_read_last_line: bool,
     is_finished: bool,
 }
 
@@ -71,75 +69,63 @@ impl<R: Read> Reader<R> {
     where
         R: Send + 'static,
     {
-        let blocks = Blocks::new(input, PATIENCE)?;
+        let blocks = Blocks::new(input, BLOCK_FILL_TIMEOUT)?;
         Ok(Self::from_workers(Workers::start(blocks, jobs, cache_size), cache_size))
     }
 
     fn from_workers(workers: Workers<R>, cache_size: usize) -> Self {
         Self {
-            sites: vec![Vec::new(); workers.count()],
+            frames: vec![Vec::new(); workers.count()],
             workers,
             batch: Batch::default(),
             cursor: 0,
             lines_before_batch: 0,
-            names_limit: cache_size / 2,
+            symbols_limit: cache_size / 2,
+            split_line: SplitLine::default(),
             assembler: Assembler::default(),
-            torn: Vec::new(),
-            has_last_line: false,
+            has_read_last_line: false,
             is_finished: false,
         }
     }
 
     /// The next record, or `None` at the end of the input.
-    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
-        let has_record = self.assemble()?;
-        let Assembler { done, names, .. } = &self.assembler;
-        Ok(has_record.then(|| done.record(self.batch.block.text(), names)).flatten())
-    }
-
-    /// Interrupt until a record is done, or the input has ended.
-    fn assemble(&mut self) -> Result<bool, Error> {
-        loop {
-            self.assembler.done.role = Role::Vacant;
-            if self.is_finished {
-                return Ok(false);
-            }
+        self.assembler.done.kind = RecordKind::None;
+        while !self.is_finished && !self.assembler.done.is_record() {
             self.step()?;
-            if self.assembler.done.is_record(self.batch.block.text()) {
-                return Ok(true);
-            }
         }
+        Ok(self.assembler.done.record(&self.assembler.symbols))
     }
 
     /// What was wrong with the text so far: one message for each kind of fault.
     pub fn warnings(&self) -> Vec<String> {
         let problems = self.problems();
-        problems.warnings().into_iter().chain(problems.gave_up()).collect()
+        let warnings = problems.input_warnings().into_iter().chain(problems.stopped_early());
+        warnings.map(|warning| warning.to_string()).collect()
     }
 
     pub(crate) fn problems(&self) -> &Problems {
         &self.assembler.problems
     }
 
-    /// The number of the line under the cursor.
-    fn line_number(&self) -> u64 {
-        self.lines_before_batch + self.cursor as u64 + 1
-    }
-
     /// Does a piece of work that ends at most one record.
     fn step(&mut self) -> Result<(), Error> {
-        if self.assembler.noise >= NOISE_LIMIT {
-            self.assembler.problems.stopped_at = Some(self.line_number() - 1);
+        let number = self.lines_before_batch + self.cursor as u64 + 1;
+        if self.assembler.unparsed_bytes >= NOISE_LIMIT {
+            self.assembler.problems.stopped_at = Some(number - 1);
             self.finish();
-        } else if self.cursor < self.batch.lines.len() {
-            self.take_line();
+        } else if self.cursor < self.batch.line_count() {
+            self.push_line(number);
         } else if self.batch.block.ending.is_none() {
             self.next_batch()?;
-        } else if !self.torn.is_empty() {
-            self.take_torn_line(b"");
-        } else if !std::mem::replace(&mut self.has_last_line, true) {
-            self.take_unterminated_line();
+        } else if self.split_line.is_waiting() {
+            self.split_line.finish(Line { number, text: b"" }, &mut self.assembler);
+        } else if !std::mem::replace(&mut self.has_read_last_line, true) {
+            if self.batch.block.ending == Some(Ending::CutShort) {
+                self.assembler.problems.cut_at = Some(number);
+            }
+            let line = Line { number, text: self.batch.text(self.cursor) };
+            push_unterminated_line(line, &mut self.assembler);
         } else {
             self.finish();
         }
@@ -147,139 +133,82 @@ impl<R: Read> Reader<R> {
     }
 
     fn finish(&mut self) {
-        self.assembler.finish();
+        self.assembler.finish_record();
         self.is_finished = true;
     }
 
+    /// Passes on the line under the cursor, and the frames that follow it.
+    fn push_line(&mut self, number: u64) {
+        let frames = &self.frames[self.batch.lexer];
+        let line = Line { number, text: self.batch.text(self.cursor) };
+        let token = self.batch.token(self.cursor, frames);
+        if self.split_line.is_waiting() || matches!(token, Token::Other(OtherLine::SplitByStderr)) {
+            self.cursor += usize::from(self.split_line.push(line, token, &mut self.assembler));
+        } else {
+            self.assembler.push(line, token);
+            self.cursor += 1;
+            self.cursor += self.assembler.push_frames(self.batch.frames_from(self.cursor, frames));
+        }
+    }
+
     fn next_batch(&mut self) -> Result<(), Error> {
-        self.assembler.open.hold(self.batch.block.text());
-        self.lines_before_batch += self.batch.lines.len() as u64;
-        self.cursor = 0;
-        self.batch.lines.clear();
+        self.lines_before_batch += std::mem::take(&mut self.cursor) as u64;
         let read = self.workers.next(&mut self.batch);
         self.is_finished = read.is_err();
         read.map_err(Error::Read)?;
 
-        let Assembler { names, open, problems, noise, .. } = &mut self.assembler;
-        let (block, sites) = (&self.batch.block, &mut self.sites[self.batch.lexer]);
-        if self.batch.starts_afresh {
-            sites.clear();
+        let Assembler { symbols, open, problems, unparsed_bytes, .. } = &mut self.assembler;
+        self.batch.update_frames(&mut self.frames[self.batch.lexer], symbols);
+        if symbols.size() > self.symbols_limit {
+            symbols.retain(self.frames.iter_mut().flatten().chain(open.frames_mut()));
+            self.symbols_limit = self.symbols_limit.max(symbols.size() * 2);
         }
-        let new_locations = self.batch.new_locations.iter();
-        sites.extend(new_locations.map(|new| names.raw_frame(new.get(block.text()), new.shape)));
-        if names.size() > self.names_limit {
-            names.retain(self.sites.iter_mut().flatten().chain(open.sites_mut()));
-            self.names_limit = self.names_limit.max(names.size() * 2);
-        }
-        if block.clipped > 0 {
+        if self.batch.block.skipped_bytes > 0 {
             problems.long_lines.add(1, self.lines_before_batch + 1);
-            // Past the limit, the line's end was not waited for.
-            *noise += block.clipped.min(NOISE_LIMIT);
+            *unparsed_bytes += self.batch.block.skipped_bytes.min(NOISE_LIMIT);
         }
         Ok(())
     }
+}
 
-    fn take_line(&mut self) {
-        let Batch { block, lines, heads, lexer, .. } = &self.batch;
-        let (block, sites) = (block.text(), &self.sites[*lexer]);
-        let site = |seen: Seen| sites[seen.index()];
-
-        let bytes = self.batch.line(self.cursor);
-        let token = match lines[self.cursor].kind {
-            LineKind::Aside(Aside::Blank) if !self.torn.is_empty() => return self.cursor += 1,
-            LineKind::Aside(aside @ Aside::Message) => Token::Aside(aside),
-            _ if !self.torn.is_empty() => return self.mend_torn_line(Span::of(bytes, block)),
-            LineKind::Aside(Aside::Torn) => {
-                self.torn.extend_from_slice(&bytes[..tear(bytes).unwrap_or(0)]);
-                return self.cursor += 1;
-            }
-            LineKind::Aside(aside) => Token::Aside(aside),
-            LineKind::Frame(seen) => Token::Frame(site(seen)),
-            LineKind::Head(index) => Token::Head(heads[index as usize].map(site)),
-        };
-        let text = Text { bytes, in_block: Some(Span::of(bytes, block)) };
-        self.assembler.line(self.line_number(), token, text, block);
-        self.cursor += 1;
-
-        if self.assembler.expects_frames() && self.torn.is_empty() {
-            let frames = &mut self.assembler.open.frames;
-            let before = frames.len();
-            for line in lines[self.cursor..].iter().take(STACK_LIMIT - before) {
-                match line.kind {
-                    LineKind::Frame(seen) if site(seen).shape != FrameLineKind::MaybeText => {
-                        frames.push(site(seen))
-                    }
-                    _ => break,
-                }
-            }
-            self.cursor += frames.len() - before;
-            if frames.len() > before {
-                self.assembler.noise = 0;
-            }
-        }
-    }
-
-    /// Joins a torn line with `rest`, the first line after perf's message.
-    fn mend_torn_line(&mut self, rest: Span) {
-        let rest = rest.get(self.batch.block.text()).to_vec();
-        let kind = self.batch.lines[self.cursor].kind;
-        let is_timed = |line| head(line).is_some_and(|head| head.sample_id.time.is_some());
-        // If the message came just before the newline, nothing was left over.
-        let is_new_line = match kind {
-            LineKind::Head(_) => {
-                is_exact_frame(&self.torn) || (is_timed(&self.torn) && is_timed(&rest))
-            }
-            _ => is_exact_frame(&rest) || matches!(kind, LineKind::Aside(Aside::Torn)),
-        };
-        self.take_torn_line(if is_new_line { b"" } else { &rest });
-        self.cursor += usize::from(!is_new_line);
-    }
-
-    fn take_torn_line(&mut self, rest: &[u8]) {
-        let line = [&std::mem::take(&mut self.torn), rest].concat();
-        let token = token(&line, &mut Heads::default(), &mut self.assembler.names);
-        let text = Text { bytes: &line, in_block: None };
-        self.assembler.line(self.line_number(), token, text, self.batch.block.text());
-    }
-
-    /// A last line without a newline counts if it has the parts that the lines before it had.
-    fn take_unterminated_line(&mut self) {
-        let number = self.line_number();
-        let block = self.batch.block.text();
-        let line = content(&block[self.batch.lines.last().map_or(0, |line| line.end as usize)..]);
-        let token = token(line, &mut Heads::default(), &mut self.assembler.names);
-        let Assembler { open, has_event_names, has_dsos, .. } = &self.assembler;
-        let had_dso = *has_dsos || open.has_dso();
-        let lacks_dso = |site: &RawFrame| had_dso && !site.has_dso && !site.inlined;
-        let is_cut = match &token {
-            Token::Frame(site) => lacks_dso(site),
-            Token::Head(Located { head, location, .. }) => {
-                let lacks_event = *has_event_names && head.event.is_empty();
-                head.kind == HeadKind::Sample
-                    && (lacks_event || location.as_ref().is_some_and(lacks_dso))
-            }
-            Token::Aside(_) => {
-                is_exact_frame(line) || (line.starts_with(b"\t") && line.trim_ascii().is_empty())
-            }
-        };
-        if is_cut || self.batch.block.ending == Some(Ending::CutShort) {
-            self.assembler.problems.cut_at = Some(number);
-        }
-        if !is_cut && !line.is_empty() {
-            self.assembler.line(number, token, Text { bytes: line, in_block: None }, block);
-        }
+impl<R> fmt::Debug for Reader<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader")
+            .field("lines_read", &(self.lines_before_batch + self.cursor as u64))
+            .field("problems", &self.assembler.problems)
+            .finish_non_exhaustive()
     }
 }
 
-/// For the few lines that no lexer has seen whole.
-impl Locations for SymbolTable {
-    type Handle = RawFrame;
+#[cfg(test)]
+mod tests {
+    use std::io::{self, BufRead};
 
-    fn handle<'a>(
-        &mut self,
-        _: &'a [u8],
-        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
-    ) -> Option<RawFrame> {
-        parse().map(|(location, shape)| self.raw_frame(location, shape))
+    use super::*;
+    use crate::script::testdata;
+
+    /// Gives one line for each read.
+    struct LineByLine<'a>(&'a [u8]);
+
+    impl Read for LineByLine<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let length = { self.0 }.skip_until(b'\n')?.min(buffer.len());
+            self.0.read(&mut buffer[..length])
+        }
+    }
+
+    /// In blocks of one line and without room for a cache, no shortcut can apply.
+    #[test]
+    fn the_shortcuts_change_no_record_of_the_test_data() {
+        let text = testdata::all_texts();
+        let blocks = Blocks::new(LineByLine(&text), Duration::ZERO).unwrap();
+        let mut plain = Reader::from_workers(Workers::alone(blocks, 0), 0);
+        let mut fast = Reader::new(&text[..]).unwrap();
+        while let Some(record) = plain.next_record().unwrap() {
+            let expected = format!("{record:?}");
+            assert_eq!(format!("{:?}", fast.next_record().unwrap().unwrap()), expected);
+        }
+        assert!(fast.next_record().unwrap().is_none());
+        assert_eq!(fast.warnings(), plain.warnings());
     }
 }

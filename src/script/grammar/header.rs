@@ -8,7 +8,8 @@ use nom::sequence::preceded;
 use crate::record::HeaderField;
 use crate::scan::{Parsed, decimal, find, rsplit_once, seconds, split_once, whole};
 
-pub fn fact(line: &[u8]) -> Option<HeaderField<'_>> {
+/// `None` for a comment that says nothing of use.
+pub fn header_field(line: &[u8]) -> Option<HeaderField<'_>> {
     let (key, value) = split_once(line.trim_ascii_start().strip_prefix(b"#")?, b":")?;
     let value = value.trim_ascii();
     Some(match key.trim_ascii() {
@@ -39,7 +40,7 @@ pub fn fact(line: &[u8]) -> Option<HeaderField<'_>> {
     })
 }
 
-/// `Tue Mar  5 09:41:07 2024`
+/// `Tue Mar  5 09:41:07 2024`, as seconds since 1970.
 fn date(input: &[u8]) -> Parsed<'_, u64> {
     const MONTHS: &[u8] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
     let number = || u16.map(u64::from);

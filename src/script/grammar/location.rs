@@ -5,11 +5,11 @@
 use memchr::{memrchr, memrchr_iter};
 use nom::Offset;
 
-use super::aside::is_memory;
+use super::extra_fields::is_memory;
 use crate::record::{FrameLineKind, Location};
 use crate::scan::{hex, is_blank, is_hex, rfind, rspan, span};
 
-/// A TAB and 16 columns of right-aligned hex: a frame as perf prints it, and nothing else.
+/// Whether `line` starts with a TAB and 16 columns of right-aligned hex, which only a frame does.
 pub fn is_exact_frame(line: &[u8]) -> bool {
     let Some(([b'\t', field @ ..], rest)) = line.split_first_chunk::<17>() else { return false };
     let (padding, digits) = rspan(field, is_hex);
@@ -27,7 +27,7 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
     }
     let found = location(text)?;
     let is_path = |dso: &[u8]| dso.contains(&b'/') || dso.starts_with(b"[");
-    let shape = match line.offset(rest) {
+    let kind = match line.offset(rest) {
         17 if line.starts_with(b" ") => FrameLineKind::IpOnly,
         16 if is_memory(line) => return None,
         16.. => FrameLineKind::Callchain,
@@ -36,10 +36,10 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
         }
         _ => FrameLineKind::MaybeText,
     };
-    Some((found, shape))
+    Some((found, kind))
 }
 
-/// `None` also for a location that breaks off inside its dso.
+/// Splits a location. One that breaks off inside its dso gives `None`.
 pub fn location(text: &[u8]) -> Option<Location<'_>> {
     let (rest, address) = hex(text).ok()?;
     if rest.first().is_some_and(|&byte| !is_blank(byte)) {
@@ -59,12 +59,13 @@ pub fn location(text: &[u8]) -> Option<Location<'_>> {
     Some(Location { address, symbol, offset, dso: split_offset(dso).0, inlined })
 }
 
-/// simpleperf spells an unknown symbol `base.odex[+41107f]`.
+/// `[unknown]`, or simpleperf's `base.odex[+41107f]`.
 fn is_unknown(symbol: &[u8]) -> bool {
     let by_offset = |start: &[u8]| rspan(start, is_hex).0.ends_with(b"[+");
     symbol == b"[unknown]" || symbol.strip_suffix(b"]").is_some_and(by_offset)
 }
 
+/// Splits `name+0x1f`.
 fn split_offset(text: &[u8]) -> (&[u8], Option<u64>) {
     let (before, digits) = rspan(text, is_hex);
     match (before.strip_suffix(b"+0x"), hex(digits)) {

@@ -1,9 +1,10 @@
 //! What perf prints, one line at a time. Everything here borrows its input and allocates nothing.
 
-pub mod aside;
-pub mod head;
+pub mod after_event;
+pub mod extra_fields;
 pub mod header;
 pub mod location;
-pub mod repeat;
+pub mod other_line;
+pub mod record_line;
 pub mod side_band;
-pub mod tail;
+pub mod stderr;

@@ -5,112 +5,127 @@
 //! that asks for batches is a worker too, whenever the next one is not ready.
 
 use std::io::{self, Read};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::lexer::{Batch, Lexer};
+use super::batch::Batch;
+use super::lexer::Lexer;
 use crate::input::Blocks;
 
 /// Enough for a worker to go on while the asking thread lexes a block of its own.
 const BATCHES_PER_WORKER: usize = 4;
 
+/// All the workers, as the asking thread sees them.
 pub struct Workers<R> {
+    /// The asking thread's own.
     own: Worker<R>,
     /// Which worker read each block.
     order: Receiver<usize>,
-    lanes: Vec<Lane>,
+    channels: Vec<WorkerChannels>,
+    /// The worker that owns the batch which was handed out last.
     lent_by: Option<usize>,
 }
 
 /// The asking thread's side of one worker.
-struct Lane {
+struct WorkerChannels {
     lexed: Receiver<io::Result<Batch>>,
     spent: Sender<Batch>,
 }
 
+/// One thread's lexer, with its ends of the [`WorkerChannels`].
 struct Worker<R> {
     number: usize,
-    /// `None` once it has ended or failed.
+    /// `None` once the input has ended or failed.
     input: Arc<Mutex<Option<Input<R>>>>,
     lexer: Lexer,
     free: Receiver<Batch>,
     done: Sender<io::Result<Batch>>,
 }
 
+/// What a worker holds during its turn at reading.
 struct Input<R> {
     blocks: Blocks<R>,
     order: Sender<usize>,
 }
 
 impl<R: Read> Workers<R> {
-    /// The threads are never joined: one may be stuck in a read that nobody needs any more.
+    /// Starts `count - 1` threads. They are never joined: one may be stuck in a read that nobody needs any more.
     pub fn start(blocks: Blocks<R>, count: usize, cache_size: usize) -> Self
     where
         R: Send + 'static,
     {
         let mut workers = Self::alone(blocks, cache_size / count);
         if count > 1 {
-            workers.lanes[0].supply(BATCHES_PER_WORKER - 1);
+            workers.channels[0].supply(BATCHES_PER_WORKER - 1);
         }
         for number in 1..count {
-            let (mut worker, lane) = Worker::new(number, &workers.own.input, cache_size / count);
+            let (mut worker, channels) =
+                Worker::new(number, &workers.own.input, cache_size / count);
             let work =
                 move || while worker.free.recv().is_ok_and(|batch| worker.fill(batch).is_some()) {};
             // Where no more threads are to be had, the others do it all.
             if thread::Builder::new().name("lexer".into()).spawn(work).is_err() {
                 break;
             }
-            lane.supply(BATCHES_PER_WORKER);
-            workers.lanes.push(lane);
+            channels.supply(BATCHES_PER_WORKER);
+            workers.channels.push(channels);
         }
         workers
     }
 
-    /// Without other threads.
+    /// Lexes on the asking thread only.
     pub fn alone(blocks: Blocks<R>, cache_size: usize) -> Self {
         let (turns, order) = channel();
         let input = Arc::new(Mutex::new(Some(Input { blocks, order: turns })));
-        let (own, lane) = Worker::new(0, &input, cache_size);
-        lane.supply(1);
-        Self { own, order, lanes: vec![lane], lent_by: None }
+        let (own, channels) = Worker::new(0, &input, cache_size);
+        channels.supply(1);
+        Self { own, order, channels: vec![channels], lent_by: None }
     }
 
     pub fn count(&self) -> usize {
-        self.lanes.len()
+        self.channels.len()
     }
 
     /// Replaces `batch` with the next one.
     pub fn next(&mut self, batch: &mut Batch) -> io::Result<()> {
-        if let Some(lane) = self.lent_by.take() {
+        if let Some(owner) = self.lent_by.take() {
             // A worker that has seen the end of the input is gone.
-            _ = self.lanes[lane].spent.send(std::mem::take(batch));
+            _ = self.channels[owner].spent.send(std::mem::take(batch));
         }
-        let lane = self.own.work_until(&self.order)?;
-        *batch = self.own.work_until(&self.lanes[lane].lexed)??;
-        self.lent_by = Some(lane);
+        let owner = self.own.work_until(&self.order)?;
+        *batch = self.own.work_until(&self.channels[owner].lexed)??;
+        self.lent_by = Some(owner);
         Ok(())
     }
 }
 
-impl Lane {
+impl WorkerChannels {
+    /// Gives the worker empty batches to fill.
     fn supply(&self, batches: usize) {
         (0..batches).for_each(|_| _ = self.spent.send(Batch::default()));
     }
 }
 
 impl<R: Read> Worker<R> {
-    fn new(number: usize, input: &Arc<Mutex<Option<Input<R>>>>, cache_size: usize) -> (Self, Lane) {
+    fn new(
+        number: usize,
+        input: &Arc<Mutex<Option<Input<R>>>>,
+        cache_size: usize,
+    ) -> (Self, WorkerChannels) {
         let ((done, lexed), (spent, free)) = (channel(), channel());
         let lexer = Lexer::new(number, cache_size);
-        (Self { number, input: Arc::clone(input), lexer, free, done }, Lane { lexed, spent })
+        (
+            Self { number, input: Arc::clone(input), lexer, free, done },
+            WorkerChannels { lexed, spent },
+        )
     }
 
     /// Reads and lexes one block; `None` if there is no more to do.
     fn fill(&mut self, mut batch: Batch) -> Option<()> {
         let mut turn = self.input.lock().ok()?;
         let input = turn.as_mut()?;
-        // Announced first, so that a panic from here on shows as a closed channel.
+        // The turn is announced first, so that a panic from here on shows as a closed channel.
         input.order.send(self.number).ok()?;
         let read = input.blocks.fill(&mut batch.block);
         if read.is_err() || batch.block.ending.is_some() {
@@ -124,15 +139,17 @@ impl<R: Read> Worker<R> {
     /// Receives a message, and fills batches for as long as it has not come.
     fn work_until<T>(&mut self, awaited: &Receiver<T>) -> io::Result<T> {
         loop {
-            if let Ok(message) = awaited.try_recv() {
-                return Ok(message);
+            match awaited.try_recv() {
+                Ok(message) => return Ok(message),
+                Err(TryRecvError::Disconnected) => break,
+                Err(TryRecvError::Empty) => {}
             }
             if self.free.try_recv().ok().and_then(|batch| self.fill(batch)).is_none() {
-                return awaited
-                    .recv()
-                    .map_err(|_| io::Error::other("a parsing thread failed; try --jobs 1"));
+                break;
             }
         }
+        // A worker that has announced its turn hangs up only if it panics.
+        awaited.recv().map_err(|_| io::Error::other("a parsing thread failed; try --jobs 1"))
     }
 }
 

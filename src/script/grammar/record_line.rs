@@ -2,10 +2,11 @@
 //!
 //! ```text
 //! Web Content 310/312 [003] U 737.894333:    1001001 cpu-clock:u: …
-//! comm        ids     cpu misc time          period  event        tail
+//! comm        ids     cpu misc time          period  event        rest
 //! ```
 //!
-//! A comm can hold anything, so the line is anchored on its time, or else on its event.
+//! A comm can hold anything, so the other fields are found first: from the time, or where there is
+//! none, from the event.
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_while_m_n};
@@ -17,33 +18,35 @@ use nom::{Offset, Parser};
 use crate::record::{EventName, SampleId};
 use crate::scan::{Parsed, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
 
-/// The kernel's limit. Only simpleperf prints longer names.
-pub(super) const COMM_LIMIT: usize = 15;
+/// The longest comm that the kernel allows. Only simpleperf prints longer names.
+pub const COMM_LIMIT: usize = 15;
 
-/// No event has a longer name, and the name is looked at again for each line of its payload.
+/// No event has a longer name. Without a limit, looking at the name again for each line of a
+/// payload could take quadratic time.
 const EVENT_LIMIT: usize = 512;
 
-/// How far into a line its anchor is sought.
+/// How far into a line its time or event is sought.
 const SEARCH_LIMIT: usize = 256;
 
+/// A record's first line, split into its fields.
 #[derive(Debug, Default, PartialEq)]
-pub struct Head<'a> {
+pub struct RecordLine<'a> {
+    pub kind: RecordLineKind,
     pub comm: &'a [u8],
     pub sample_id: SampleId,
-    pub kind: HeadKind,
     pub period: Option<u64>,
     pub event: &'a [u8],
     /// The rest of the line, with its padding.
-    pub tail: &'a [u8],
-    /// Where in the line the time ends, if that was searched for.
-    pub(super) time_end: Option<usize>,
+    pub rest: &'a [u8],
+    /// Where in the line the time ends; 0 without one.
+    pub time_end: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum HeadKind {
+pub enum RecordLineKind {
     #[default]
     Sample,
-    /// `PERF_RECORD_…`, which is the tail.
+    /// `PERF_RECORD_…`, with which the rest of the line starts.
     SideBand,
     /// A user stack printed apart from its samples.
     DeferredChain,
@@ -51,31 +54,31 @@ pub enum HeadKind {
     Metric,
 }
 
-pub fn head(line: &[u8]) -> Option<Head<'_>> {
+pub fn record_line(line: &[u8]) -> Option<RecordLine<'_>> {
     let own = guest(line).map_or(line, |(rest, ())| rest);
     match timed(own) {
         Some((comm, sample_id, rest)) => {
-            Some(Head { comm, sample_id, time_end: Some(line.offset(rest)), ..after_time(rest)? })
+            Some(RecordLine { comm, sample_id, time_end: line.offset(rest), ..after_time(rest)? })
         }
         None => untimed(own, |name| EventName::parse(name).is_evident()),
     }
 }
 
-/// A line that only the frames below it show to be a head: `spin 310`, `spin 310 my-event:`.
-pub fn bare_head(line: &[u8]) -> Option<Head<'_>> {
+/// A record line that only the frames below it show to be one: `spin 310`, `spin 310 my-event:`.
+pub fn bare_record_line(line: &[u8]) -> Option<RecordLine<'_>> {
     untimed(line, |_| true).or_else(|| fields_alone(line, &line[line.len()..]))
 }
 
-/// `VM:13376 VCPU:003 `
+/// `VM:13376 VCPU:003 `, which stands before the comm in a guest's samples.
 fn guest(input: &[u8]) -> Parsed<'_, ()> {
     (tag("VM:"), space0, digit1, tag(" VCPU:"), digit1, char(' ')).map(drop).parse(input)
 }
 
-/// The comm, the sample_id, and the rest.
+/// Splits a line that has a time into its comm, the fields as far as the time, and the rest.
 fn timed(line: &[u8]) -> Option<(&[u8], SampleId, &[u8])> {
     let text = line.trim_ascii_start();
-    let (mut comm, mut sample_id, mut rest) = find_stamp(text, ids_and_time)
-        .or_else(|| find_stamp(text, time_alone).filter(|found| found.0.len() <= COMM_LIMIT))?;
+    let (mut comm, mut sample_id, mut rest) = find_sample_id(text, ids_and_time)
+        .or_else(|| find_sample_id(text, time_alone).filter(|found| found.0.len() <= COMM_LIMIT))?;
     if let (None, None, Some(..1000)) = (sample_id.pid, sample_id.cpu, sample_id.tid)
         && let Ok((after, found)) = latency_format(line)
     {
@@ -84,9 +87,10 @@ fn timed(line: &[u8]) -> Option<(&[u8], SampleId, &[u8])> {
     Some((comm, sample_id, rest))
 }
 
-/// The last sample_id that leaves a comm of legal length, else the first. Payloads can imitate a
-/// sample_id, so the search never goes further.
-fn find_stamp<'a>(
+/// Finds where `parser` matches after the comm. A comm can imitate these fields, so the last match
+/// that leaves a comm of legal length counts, or else the first. A payload can imitate them too, so
+/// the search never goes further.
+fn find_sample_id<'a>(
     text: &'a [u8],
     parser: impl Fn(&'a [u8]) -> Parsed<'a, SampleId>,
 ) -> Option<(&'a [u8], SampleId, &'a [u8])> {
@@ -111,6 +115,7 @@ fn ids_and_time(input: &[u8]) -> Parsed<'_, SampleId> {
     Ok((rest, SampleId { pid, tid: Some(tid), ..sample_id }))
 }
 
+/// `[cpu] [misc] [tod] time:`
 fn time_alone(input: &[u8]) -> Parsed<'_, SampleId> {
     let (rest, cpu) = opt(terminated(cpu, blanks)).parse(input)?;
     let columns = (opt((misc, blanks)), opt((date, blanks, time_of_day, blanks)));
@@ -143,11 +148,12 @@ fn ids(input: &[u8]) -> Parsed<'_, (Option<i32>, i32)> {
         .parse(input)
 }
 
-/// perf prints `[-01]` where the CPU is not known.
+/// `[003]`, or `[-01]` where the CPU is not known.
 fn cpu(input: &[u8]) -> Parsed<'_, u32> {
     delimited(char('['), id, char(']')).map(|cpu| cpu as u32).parse(input)
 }
 
+/// The letters of `-F +misc`: the CPU's mode, and flags of side-band records.
 fn misc(input: &[u8]) -> Parsed<'_, &[u8]> {
     take_while_m_n(1, 6, |byte| b"KUHGgMESp".contains(&byte)).parse(input)
 }
@@ -160,6 +166,7 @@ fn time_of_day(input: &[u8]) -> Parsed<'_, ()> {
     (digit1, char(':'), digit1, char(':'), digit1, char('.'), digit1).map(drop).parse(input)
 }
 
+/// `737.894333:`, as nanoseconds.
 fn time(input: &[u8]) -> Parsed<'_, u64> {
     let ([b'.', digits @ ..], seconds) = decimal(input)? else { return reject(input) };
     let ([b':', rest @ ..], fraction) = decimal(digits)? else { return reject(input) };
@@ -185,52 +192,60 @@ fn event(input: &[u8]) -> Parsed<'_, &[u8]> {
     }
 }
 
-fn after_time(input: &[u8]) -> Option<Head<'_>> {
+/// `[period] [event:]`, or the start of a record that is no sample.
+fn after_time(input: &[u8]) -> Option<RecordLine<'_>> {
     let text = input.trim_ascii_start();
-    let nameless = Head { event: &input[..0], tail: input, ..Head::default() };
+    let nameless = RecordLine { event: &input[..0], rest: input, ..RecordLine::default() };
     if text.starts_with(b"PERF_RECORD_") {
-        return Some(Head { kind: HeadKind::SideBand, tail: text, ..nameless });
+        return Some(RecordLine { kind: RecordLineKind::SideBand, rest: text, ..nameless });
     }
     if text.starts_with(b"DEFERRED CALLCHAIN") {
-        return Some(Head { kind: HeadKind::DeferredChain, ..nameless });
+        return Some(RecordLine { kind: RecordLineKind::DeferredChain, ..nameless });
     }
     let (digits, after_digits) = span(text, |byte| byte.is_ascii_digit());
     let is_number = !digits.is_empty() && after_digits.first().is_none_or(|&byte| is_blank(byte));
     let period = if is_number { Some(whole(decimal, digits)?) } else { None };
     Some(match event(if is_number { after_digits.trim_ascii_start() } else { text }) {
-        Ok((_, b"metric")) if period.is_none() => Head { kind: HeadKind::Metric, ..nameless },
-        Ok((tail, event)) => Head { period, event, tail, ..nameless },
+        Ok((_, b"metric")) if period.is_none() => {
+            RecordLine { kind: RecordLineKind::Metric, ..nameless }
+        }
+        Ok((rest, event)) => RecordLine { period, event, rest, ..nameless },
         // Without an event, only its width tells a period (10) from an address of digits (16).
         Err(_) if is_number && input.offset(after_digits) < 17 => {
-            Head { period, tail: after_digits, ..nameless }
+            RecordLine { period, rest: after_digits, ..nameless }
         }
         Err(_) => nameless,
     })
 }
 
 /// `comm ids [cpu] [period] event:`, as perf 3.x and `-F -time` print.
-fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Head<'a>> {
+fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<RecordLine<'a>> {
     let words = line.split(|&byte| is_blank(byte));
-    let mut heads = words.take_while(|word| line.offset(word) < SEARCH_LIMIT).filter_map(|word| {
-        let (before, from_word) = line.split_at(line.offset(word));
-        if word.starts_with(b"PERF_RECORD_") {
-            return Some(Head { kind: HeadKind::SideBand, ..fields_alone(before, from_word)? });
-        }
-        let event =
-            word.strip_suffix(b":").filter(|name| (1..=EVENT_LIMIT).contains(&name.len()))?;
-        let head = Head { event, ..fields_alone(before, &from_word[word.len()..])? };
-        (is_event(event) || (head.period.is_some() && head.sample_id.tid.is_some())).then_some(head)
-    });
+    let mut candidates =
+        words.take_while(|word| line.offset(word) < SEARCH_LIMIT).filter_map(|word| {
+            let (before, from_word) = line.split_at(line.offset(word));
+            if word.starts_with(b"PERF_RECORD_") {
+                return Some(RecordLine {
+                    kind: RecordLineKind::SideBand,
+                    ..fields_alone(before, from_word)?
+                });
+            }
+            let event =
+                word.strip_suffix(b":").filter(|name| (1..=EVENT_LIMIT).contains(&name.len()))?;
+            let record = RecordLine { event, ..fields_alone(before, &from_word[word.len()..])? };
+            (is_event(event) || (record.period.is_some() && record.sample_id.tid.is_some()))
+                .then_some(record)
+        });
     // A comm can look like an event, but then no id stands before it.
-    let first = heads.next()?;
+    let first = candidates.next()?;
     if first.sample_id.tid.is_some() {
         return Some(first);
     }
-    heads.find(|head| head.sample_id.tid.is_some()).or(Some(first))
+    candidates.find(|record| record.sample_id.tid.is_some()).or(Some(first))
 }
 
-/// Reads `comm [ids] [cpu] [misc] [tod] [period]` from the right, where no time anchors it.
-pub fn fields_alone<'a>(fields: &'a [u8], tail: &'a [u8]) -> Option<Head<'a>> {
+/// Reads `comm [ids] [cpu] [misc] [tod] [period]` from the right, for lines without a time.
+pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'a>> {
     let mut text = fields.trim_ascii_end();
     let period = last_word(text, decimal).filter(|(before, _)| {
         // `pool 12 345` cannot be settled; a period is wider than an id, or follows a clear one.
@@ -258,7 +273,13 @@ pub fn fields_alone<'a>(fields: &'a [u8], tail: &'a [u8]) -> Option<Head<'a>> {
         time: None,
     };
     let period = period.map(|(_, period)| period);
-    (comm.len() <= COMM_LIMIT).then_some(Head { comm, sample_id, period, tail, ..Head::default() })
+    (comm.len() <= COMM_LIMIT).then_some(RecordLine {
+        comm,
+        sample_id,
+        period,
+        rest,
+        ..RecordLine::default()
+    })
 }
 
 /// Parses the last word of `text`, and gives what stands before it.
@@ -270,9 +291,9 @@ fn last_word<'a, T>(
     Some((before.trim_ascii_end(), whole(parser, word)?))
 }
 
-/// Whether an unreadable line is probably a damaged head, so that the frames below are not
+/// Whether an unreadable line is probably a damaged record line, so that the frames below are not
 /// those of the sample above.
-pub fn resembles_head(line: &[u8]) -> bool {
+pub fn resembles_record_line(line: &[u8]) -> bool {
     let has_time = |part: &[u8]| {
         let (before, fraction) = rspan(part, |byte| byte.is_ascii_digit());
         fraction.len() >= 6 && before.ends_with(b".")
@@ -287,7 +308,7 @@ mod tests {
     use super::*;
 
     fn describe(line: &str) -> Option<String> {
-        let Head { comm, sample_id, period, event, .. } = head(line.as_bytes())?;
+        let RecordLine { comm, sample_id, period, event, .. } = record_line(line.as_bytes())?;
         let part = |number: Option<i64>| number.map_or("-".into(), |number| number.to_string());
         let numbers = [
             sample_id.pid.map(i64::from),
@@ -346,7 +367,7 @@ mod tests {
     }
 
     #[test]
-    fn prose_is_no_head() {
+    fn prose_is_no_record_line() {
         for line in [
             "Last login: Fri Dec 25 05:55:46 2026 from 10.0.0.1",
             "Ubuntu 22 LTS: welcome",

@@ -1,48 +1,49 @@
-//! What follows the event on a sample's line: `[flags] [payload] [location [=> target]] [trailer]`.
+//! What follows the event on a sample's line: `[flags] [payload] [ip [=> target]] [extra fields]`.
 
-use super::aside::trailer_start;
+use super::extra_fields::extra_fields_start;
 use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
 use crate::scan::{is_hex, is_word, span, split_once};
 
 /// Locations are still text here, so that the lexer can look them up before it parses them.
 #[derive(Debug, PartialEq)]
-pub struct Tail<'a> {
+pub struct AfterEvent<'a> {
     pub payload: &'a [u8],
-    pub location: Option<&'a [u8]>,
+    pub ip: Option<&'a [u8]>,
     pub target: Option<&'a [u8]>,
     pub branch: Option<Branch>,
 }
 
 /// Whether the samples of `event` may have flags and a target.
-pub fn may_branch(event: &[u8]) -> bool {
+fn may_branch(event: &[u8]) -> bool {
     event.starts_with(b"branches") || event.is_empty()
 }
 
-pub fn tail<'a>(event: &[u8], text: &'a [u8]) -> Tail<'a> {
+pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
     let is_branch = may_branch(event);
     let (text, target) = match is_branch.then(|| split_once(text, b" => ")).flatten() {
-        Some((source, target)) => (source, Some(without_trailer(target.trim_ascii_start()))),
+        Some((source, target)) => (source, Some(without_extra_fields(target.trim_ascii_start()))),
         None => (text, None),
     };
-    let (payload, location) = match location_start(event, text) {
-        Some(at) => (text[..at].trim_ascii(), Some(without_trailer(&text[at..]))),
+    let (payload, ip) = match ip_start(event, text) {
+        Some(at) => (text[..at].trim_ascii(), Some(without_extra_fields(&text[at..]))),
         None => (text.trim_ascii(), None),
     };
     let branch = is_branch.then(|| flags(payload)).flatten();
-    Tail {
+    AfterEvent {
         payload: if branch.is_some() { &payload[..0] } else { payload },
-        location,
+        ip,
         target,
         branch,
     }
 }
 
-fn without_trailer(text: &[u8]) -> &[u8] {
-    text[..trailer_start(text).unwrap_or(text.len())].trim_ascii_end()
+fn without_extra_fields(text: &[u8]) -> &[u8] {
+    text[..extra_fields_start(text).unwrap_or(text.len())].trim_ascii_end()
 }
 
-fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
+/// Where the location of the sampled instruction starts.
+fn ip_start(event: &[u8], text: &[u8]) -> Option<usize> {
     let is_tracepoint = || EventName::parse(event).is_tracepoint();
     let Some(at) = last_address(text) else {
         // Pasting may have squeezed the padding out.
@@ -51,7 +52,8 @@ fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
         return (is_location && !is_tracepoint()).then_some(text.len() - start.len());
     };
     // A physical address comes after the registers, and has the form of the instruction's.
-    let at = trailer_start(&text[..at]).and_then(|end| last_address(&text[..end])).unwrap_or(at);
+    let at =
+        extra_fields_start(&text[..at]).and_then(|end| last_address(&text[..end])).unwrap_or(at);
     // `NR 8 = 1234567890123456` is no location.
     let is_payload = !text[..at].trim_ascii().is_empty()
         && !text[..at].ends_with(b"  ")
@@ -60,6 +62,7 @@ fn location_start(event: &[u8], text: &[u8]) -> Option<usize> {
     (!is_payload).then_some(at)
 }
 
+/// Whether `text` is a location rather than a number and words of a payload.
 fn names_code(text: &[u8]) -> bool {
     location(text).is_some_and(|found| {
         // Where x86-64 and arm64 keep the kernel's code.
@@ -81,7 +84,7 @@ pub fn last_address(text: &[u8]) -> Option<usize> {
     let at_end =
         matches!(text.last_chunk::<17>(), Some([b' ', ..])).then(|| digits_before(text.len()));
     at_end.flatten().or_else(|| {
-        // The two spaces rule out nearly every place.
+        // Looking for the two spaces first rules out nearly every place.
         let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
         pairs
             .filter(|(_, pair)| *pair == (&b' ', &b' '))
@@ -89,6 +92,7 @@ pub fn last_address(text: &[u8]) -> Option<usize> {
     })
 }
 
+/// The `-F +flags` of a branch: `call`, `tr end  syscall`, `bcyiE`.
 fn flags(text: &[u8]) -> Option<Branch> {
     let strip = |text: &'_ [u8], prefix: &[u8]| text.starts_with(prefix).then_some(prefix.len());
     let (starts, ends) = (strip(text, b"tr strt"), strip(text, b"tr end"));
@@ -147,9 +151,9 @@ mod tests {
                 Some("ffffffff81234567 __schedule"),
             ),
         ] {
-            let found = tail(event.as_bytes(), text.as_bytes());
+            let found = after_event(event.as_bytes(), text.as_bytes());
             assert_eq!(
-                (found.payload, found.location),
+                (found.payload, found.ip),
                 (payload.as_bytes(), location.map(str::as_bytes))
             );
         }

@@ -1,0 +1,70 @@
+//! The fields that perf prints after a sample's location: registers, branch stacks, instructions
+//! and the like. None is kept, but none may be taken for a name or a frame.
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::tag;
+use nom::character::complete::{digit1, one_of};
+
+use crate::scan::{Parsed, find, is_hex, is_word, span};
+
+/// Where these fields start in `text`.
+pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
+    const LABELS: [&[u8]; 4] = [b"ABI", b"ilen", b"insn", b"IPC"];
+    let labelled = memchr::memchr_iter(b':', text).find_map(|colon| {
+        let before = LABELS.iter().find_map(|label| text[..colon].strip_suffix(*label))?;
+        let stands_alone = before.last().is_none_or(u8::is_ascii_whitespace);
+        (stands_alone && text.get(colon + 1) != Some(&b':')).then_some(before.len())
+    });
+    let branches = branch_entry(text).map(|at| {
+        let fields = &text[..at];
+        // Entries by symbol follow the dso with no space; entries by address start with ` 0x`.
+        let after_dso = || find(fields, b")").map(|close| close + 1);
+        let word = || fields.iter().rposition(|&byte| byte == b' ').unwrap_or(0);
+        find(fields, b" 0x").or_else(after_dso).unwrap_or_else(word)
+    });
+    labelled.into_iter().chain(branches).min()
+}
+
+/// The `/P/-/-/3` of the first entry of a branch stack.
+fn branch_entry(text: &[u8]) -> Option<usize> {
+    let prediction = || alt((tag("PN"), tag("MN"), tag("P"), tag("M"), tag("-")));
+    memchr::memchr_iter(b'/', text).find(|&at| {
+        let flags = (tag("/"), one_of("X-"), tag("/"), one_of("A-"), tag("/"));
+        let parsed: Parsed<'_, _> = (prediction(), flags, digit1).parse(&text[at + 1..]);
+        parsed.is_ok()
+    })
+}
+
+/// Whether a line holds nothing but such fields.
+pub fn is_extra_fields(line: &[u8]) -> bool {
+    const STARTS: [&[u8]; 4] = [b"=> ", b"BPF output:", b"BPF string:", b"... not reaching sample"];
+    let text = line.trim_ascii();
+    let is_source_code = text.strip_prefix(b"|").is_some_and(|rest| digit1::<_, ()>(rest).is_ok());
+    // `brstackinsn` prints `symbol+12:` and `address TAB instruction`; BPF output `0010: 48 69`.
+    let (address, after) = span(text, is_hex);
+    let is_instruction = address.len() == 16 && after.starts_with(b"\t");
+    let is_label = line.starts_with(b"\t") && text.ends_with(b":") && !text.contains(&b' ');
+    let is_dump = address.len() == 4 && after.starts_with(b": ") && line.starts_with(b" ");
+    let is_registers = text.starts_with(b"ABI:") || is_register(text);
+    is_source_code
+        || is_instruction
+        || is_label
+        || is_dump
+        || is_memory(line)
+        || is_registers
+        || STARTS.iter().any(|start| text.starts_with(start))
+        || extra_fields_start(text).is_some_and(|at| at == 0 || branch_entry(text).is_some())
+}
+
+/// A physical address and page sizes: `        1a2b3c4d 4K 2M`.
+pub fn is_memory(line: &[u8]) -> bool {
+    let is_figure =
+        |word| matches!(span(word, is_hex), (_, b"" | b"K" | b"M" | b"G") | (b"", b"N/A"));
+    line.starts_with(b" ") && line.split(|&byte| byte == b' ').all(is_figure)
+}
+
+/// `AX:0x34143cc24`, which old perf prints without `ABI:`.
+fn is_register(text: &[u8]) -> bool {
+    matches!(span(text, is_word), ([_, ..], [b':', b'0', b'x', ..]))
+}

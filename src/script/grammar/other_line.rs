@@ -1,0 +1,97 @@
+//! Lines that are neither a record's first line nor a frame.
+
+use super::extra_fields::{extra_fields_start, is_extra_fields};
+use super::stderr::is_message;
+use crate::scan::{is_hex, rfind, rspan};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OtherLine {
+    Blank,
+    /// Starts with `#`; `--header` prints these.
+    Comment,
+    /// perf's standard error, mixed in by `2>&1` or `ssh -t`.
+    PerfStderr,
+    /// The start of a line, broken off by a message. The rest follows the message.
+    SplitByStderr,
+    /// The file and line of the frame above, with `-F +srcline`. That frame's `(inlined)` is
+    /// printed here.
+    SourceLine {
+        inlined: bool,
+    },
+    /// Registers, branch stacks, source code and other detail of the sample above.
+    ExtraFields,
+    /// simpleperf's heading over a tracepoint's fields.
+    TracingData,
+    /// The decoder of a hardware trace lost its way.
+    TraceError,
+    Unknown,
+}
+
+/// Whether `line` is a comment even if it looks like a sample. Any other line that starts with `#`
+/// could be the sample of a thread whose name does.
+pub fn is_certain_comment(line: &[u8]) -> bool {
+    line.starts_with(b"# cmdline :") || line.starts_with(b"# event :")
+}
+
+pub fn other_line(line: &[u8]) -> OtherLine {
+    let text = line.trim_ascii();
+    if text.is_empty() {
+        OtherLine::Blank
+    } else if text.starts_with(b"#") {
+        OtherLine::Comment
+    } else if text.starts_with(b"instruction trace error") {
+        OtherLine::TraceError
+    } else if text == b"tracing data:" {
+        OtherLine::TracingData
+    } else if let Some(inlined) = source_line(line) {
+        OtherLine::SourceLine { inlined }
+    } else if is_message(text) {
+        OtherLine::PerfStderr
+    } else if is_extra_fields(line) {
+        OtherLine::ExtraFields
+    } else {
+        OtherLine::Unknown
+    }
+}
+
+/// `file.c:170`, `??:0` or `libc.so.6[a58e4]`; gives whether it is marked as inlined.
+fn source_line(line: &[u8]) -> Option<bool> {
+    let text = line[..extra_fields_start(line).unwrap_or(line.len())].trim_ascii();
+    let (text, inlined) =
+        text.strip_suffix(b" (inlined)").map_or((text, false), |text| (text, true));
+    let text = &text[..rfind(text, b" (discriminator ").unwrap_or(text.len())];
+    let has_place = match text.strip_suffix(b"]") {
+        Some(start) => matches!(rspan(start, is_hex), ([.., b'['], [_, ..])),
+        None => matches!(rspan(text, |c| c.is_ascii_digit() || c == b'?'), ([.., b':'], [_, ..])),
+    };
+    // A trimmed line must be one word, or any prose that ends in a time of day would do.
+    let is_path = !text.contains(&b' ') || line.starts_with(b"  ");
+    (has_place && is_path).then_some(inlined)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_the_kinds_apart() {
+        for (line, expected) in [
+            ("  bits.h:14 (inlined)", OtherLine::SourceLine { inlined: true }),
+            ("  [kernel.kallsyms][ffffffff81792fc7]", OtherLine::SourceLine { inlined: false }),
+            ("??:0", OtherLine::SourceLine { inlined: false }),
+            ("  a.c:3 ABI:2    AX:0x1", OtherLine::SourceLine { inlined: false }),
+            (" ABI:2    AX:0x34143cc24  ilen: 2 insn: 7e dc", OtherLine::ExtraFields),
+            ("solve+0x28/split+0x0/P/-/-/3/CALL/- ", OtherLine::ExtraFields),
+            ("|9        return n;", OtherLine::ExtraFields),
+            ("\t0000000000401136\tinsn: 55", OtherLine::ExtraFields),
+            (" =>           401300 solve+0x0 (/a)", OtherLine::ExtraFields),
+            (
+                "  [syscalls:sys_enter_write] function __print_dynamic_array not defined",
+                OtherLine::PerfStderr,
+            ),
+            ("Last login: Fri Dec 25 05:55", OtherLine::Unknown),
+        ] {
+            assert_eq!(other_line(line.as_bytes()), expected, "{line}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Decides what each line is, without regard to its neighbours.
+//!
+//! [`token`] is the plain way to do so. The [`lexer`] gives the same results for a whole block, and
+//! saves most of the work through the [`line_cache`] and the [`prefix_cache`].
+
+pub mod batch;
+mod lexer;
+mod line_cache;
+mod prefix_cache;
+pub mod span;
+pub mod token;
+pub mod workers;

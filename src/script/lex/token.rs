@@ -1,0 +1,161 @@
+//! What one line is, by the grammar alone.
+
+use super::span::Span;
+use crate::record::{Branch, FrameLineKind, Location, RawFrame, SampleId, SymbolTable};
+use crate::script::grammar::after_event::{after_event, last_address};
+use crate::script::grammar::location::{frame, is_exact_frame, location};
+use crate::script::grammar::other_line::{OtherLine, is_certain_comment, other_line};
+use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alone, record_line};
+use crate::script::grammar::stderr::{ends_in_message, stderr_start};
+
+/// One line, in which each location is an `L`.
+#[derive(Debug, PartialEq)]
+pub enum Token<L> {
+    Frame(L),
+    Record(LexedRecordLine<L>),
+    Other(OtherLine),
+}
+
+/// A record's first line, with the locations on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LexedRecordLine<L> {
+    pub fields: RecordLineSpans,
+    /// Where the sample was taken, if it has no call chain.
+    pub ip: Option<L>,
+    /// Where a branch led.
+    pub target: Option<L>,
+}
+
+/// The fields of a record's first line. Spans count from the start of the line.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct RecordLineSpans {
+    pub kind: RecordLineKind,
+    pub sample_id: SampleId,
+    pub period: Option<u64>,
+    pub comm: Span,
+    pub event: Span,
+    pub payload: Span,
+    pub branch: Option<Branch>,
+    /// Where the time ends; 0 without one.
+    pub time_end: u32,
+}
+
+/// Stores locations, and hands out small values that stand for them.
+pub trait Locations {
+    type Handle;
+
+    /// The handle for `text`. `parse` need not be called if that text is known already.
+    fn handle<'a>(
+        &mut self,
+        text: &'a [u8],
+        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
+    ) -> Option<Self::Handle>;
+}
+
+impl Locations for SymbolTable {
+    type Handle = RawFrame;
+
+    fn handle<'a>(
+        &mut self,
+        _: &'a [u8],
+        parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
+    ) -> Option<RawFrame> {
+        parse().map(|(location, kind)| self.raw_frame(location, kind))
+    }
+}
+
+/// A line without its line end, and without what can stand before a file's first line: a byte
+/// order mark, or the escape with which a shell leaves its prompt.
+pub fn content(raw: &[u8]) -> &[u8] {
+    let mut line = match raw {
+        [0xef, 0xbb, 0xbf, rest @ ..] => rest,
+        [0x1b, rest @ ..] => rest.strip_prefix(b"[?2004l\r").unwrap_or(raw),
+        _ => raw,
+    };
+    while let [rest @ .., b'\n' | b'\r'] = line {
+        line = rest;
+    }
+    line
+}
+
+/// Reads one line, given with its line end.
+pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
+    let line = content(raw);
+    if line.is_empty() {
+        return Token::Other(OtherLine::Blank);
+    }
+    if stderr_start(line).is_some() {
+        return Token::Other(OtherLine::SplitByStderr);
+    }
+    if ends_in_message(line) {
+        return Token::Other(OtherLine::PerfStderr);
+    }
+    if is_certain_comment(line) {
+        return Token::Other(OtherLine::Comment);
+    }
+    if !is_exact_frame(line)
+        && let Some(record) = record_line(line).or_else(|| fields_before_ip(line))
+    {
+        return Token::Record(LexedRecordLine::new(&record, line, locations));
+    }
+    match locations.handle(raw, || frame(line)) {
+        Some(frame) => Token::Frame(frame),
+        None => Token::Other(other_line(line)),
+    }
+}
+
+/// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
+fn fields_before_ip(line: &[u8]) -> Option<RecordLine<'_>> {
+    let at = last_address(line)?;
+    let fields = line[..at].trim_ascii_end();
+    let is_code = location(&line[at..])?.address > 0xfff;
+    fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
+}
+
+impl<L> LexedRecordLine<L> {
+    /// Finishes reading `line`, which the grammar has read as far as its event.
+    pub fn new(
+        record: &RecordLine<'_>,
+        line: &[u8],
+        locations: &mut impl Locations<Handle = L>,
+    ) -> Self {
+        if record.kind != RecordLineKind::Sample {
+            return RecordLineSpans::new(record, record.rest, line).into();
+        }
+        let after = after_event(record.event, record.rest);
+        let fields = RecordLineSpans::new(record, after.payload, line);
+        let mut handle =
+            |text| locations.handle(text, || Some((location(text)?, FrameLineKind::Callchain)));
+        Self {
+            fields: RecordLineSpans { branch: after.branch, ..fields },
+            ip: after.ip.and_then(&mut handle),
+            target: after.target.and_then(&mut handle),
+        }
+    }
+
+    pub fn map<M>(self, convert: impl Fn(L) -> M) -> LexedRecordLine<M> {
+        let Self { fields, ip, target } = self;
+        LexedRecordLine { fields, ip: ip.map(&convert), target: target.map(&convert) }
+    }
+}
+
+impl<L> From<RecordLineSpans> for LexedRecordLine<L> {
+    fn from(fields: RecordLineSpans) -> Self {
+        Self { fields, ip: None, target: None }
+    }
+}
+
+impl RecordLineSpans {
+    pub fn new(record: &RecordLine<'_>, payload: &[u8], line: &[u8]) -> Self {
+        Self {
+            kind: record.kind,
+            sample_id: record.sample_id,
+            period: record.period,
+            comm: Span::of(record.comm, line),
+            event: Span::of(record.event, line),
+            payload: Span::of(payload, line),
+            branch: None,
+            time_end: record.time_end as u32,
+        }
+    }
+}

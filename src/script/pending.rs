@@ -1,0 +1,173 @@
+//! One record while its lines are being gathered.
+
+use super::grammar::header::header_field;
+use super::grammar::record_line::RecordLineKind;
+use super::grammar::side_band::{side_band, trace_error};
+use super::lex::token::{LexedRecordLine, RecordLineSpans};
+use crate::record::{
+    Content, EventName, RawFrame, Record, Sample, SampleId, SideBand, SymbolTable,
+};
+
+/// One line of the input, without its line end.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    /// Counted from 1.
+    pub number: u64,
+    pub text: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RecordKind {
+    /// No record: the buffers wait to be used again.
+    #[default]
+    None,
+    Sample,
+    SideBand,
+    TraceError,
+    Comment,
+    /// Takes frames, and is then dropped.
+    Ignored,
+}
+
+impl From<RecordLineKind> for RecordKind {
+    fn from(kind: RecordLineKind) -> Self {
+        match kind {
+            RecordLineKind::Sample => Self::Sample,
+            RecordLineKind::SideBand => Self::SideBand,
+            RecordLineKind::DeferredChain | RecordLineKind::Metric => Self::Ignored,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct PendingRecord {
+    pub kind: RecordKind,
+    pub first_line: u64,
+    /// The first line, followed by any further lines of the payload.
+    pub text: Vec<u8>,
+    pub fields: RecordLineSpans,
+    /// The location on the first line.
+    pub ip: Option<RawFrame>,
+    pub target: Option<RawFrame>,
+    pub callchain: Vec<RawFrame>,
+    /// Whether an empty line has followed.
+    pub has_ended: bool,
+    pub is_too_deep: bool,
+    /// Whether the payload has an odd number of quotes, once that was asked. Counting them again
+    /// for each further line would take quadratic time.
+    has_open_quote: Option<bool>,
+}
+
+impl PendingRecord {
+    pub fn begin(&mut self, kind: RecordKind, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) {
+        (self.kind, self.first_line) = (kind, line.number);
+        (self.fields, self.ip, self.target) = (lexed.fields, lexed.ip, lexed.target);
+        (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
+        self.callchain.clear();
+        line.text.clone_into(&mut self.text);
+    }
+
+    pub fn event(&self) -> &[u8] {
+        self.fields.event.get(&self.text)
+    }
+
+    fn payload(&self) -> &[u8] {
+        self.fields.payload.get(&self.text)
+    }
+
+    pub fn takes_frames(&self) -> bool {
+        matches!(self.kind, RecordKind::Sample | RecordKind::Ignored)
+    }
+
+    /// Whether this is a tracepoint with nothing yet after its payload.
+    pub fn ends_in_payload(&self) -> bool {
+        self.kind == RecordKind::Sample
+            && self.callchain.is_empty()
+            && self.ip.is_none()
+            && !self.fields.payload.is_empty()
+            && EventName::parse(self.event()).is_tracepoint()
+    }
+
+    /// Whether the next line could be more of the payload.
+    pub fn payload_may_go_on(&self) -> bool {
+        !self.has_ended && self.ends_in_payload()
+    }
+
+    /// Whether the next line is more of the payload, whatever it looks like.
+    pub fn is_in_string(&mut self) -> bool {
+        self.payload_may_go_on() && self.has_open_quote()
+    }
+
+    fn has_open_quote(&mut self) -> bool {
+        let is_open = self.has_open_quote.unwrap_or_else(|| has_odd_quotes(self.payload()));
+        *self.has_open_quote.insert(is_open)
+    }
+
+    pub fn extend_payload(&mut self, more: &[u8]) {
+        self.has_open_quote = Some(self.has_open_quote() != has_odd_quotes(more));
+        if self.fields.payload.is_empty() {
+            self.fields.payload.start = self.text.len() as u32;
+        } else {
+            self.text.push(b'\n');
+        }
+        self.text.extend_from_slice(more);
+        self.fields.payload.end = self.text.len() as u32;
+    }
+
+    /// Whether the innermost frame has a dso.
+    pub fn has_dso(&self) -> bool {
+        self.callchain.first().or(self.ip.as_ref()).is_some_and(|frame| frame.has_dso)
+    }
+
+    pub fn frames_mut(&mut self) -> impl Iterator<Item = &mut RawFrame> {
+        self.callchain.iter_mut().chain(&mut self.ip).chain(&mut self.target)
+    }
+
+    /// Whether [`Self::record`] has something to give.
+    pub fn is_record(&self) -> bool {
+        match self.kind {
+            RecordKind::None | RecordKind::Ignored => false,
+            RecordKind::Comment => header_field(&self.text).is_some(),
+            RecordKind::Sample | RecordKind::SideBand | RecordKind::TraceError => true,
+        }
+    }
+
+    pub fn record<'a>(&'a self, symbols: &'a SymbolTable) -> Option<Record<'a>> {
+        let comm = self.fields.comm.get(&self.text);
+        // perf prints `[-01]` where the CPU is not known.
+        let cpu = self.fields.sample_id.cpu.filter(|&cpu| cpu as i32 >= 0);
+        let sample_id = SampleId { cpu, ..self.fields.sample_id };
+        let content = match self.kind {
+            RecordKind::None | RecordKind::Ignored => return None,
+            RecordKind::Comment => Content::Header(header_field(&self.text)?),
+            RecordKind::SideBand => {
+                Content::SideBand { comm, sample_id, what: side_band(self.payload())? }
+            }
+            RecordKind::TraceError => {
+                let (sample_id, message) = trace_error(&self.text);
+                Content::SideBand { comm, sample_id, what: SideBand::TraceError { message } }
+            }
+            RecordKind::Sample => {
+                let has_chain = !self.callchain.is_empty();
+                let callchain = if has_chain { &self.callchain } else { self.ip.as_slice() };
+                Content::Sample(Sample {
+                    comm,
+                    sample_id,
+                    period: self.fields.period,
+                    event: self.event(),
+                    payload: self.payload(),
+                    callchain,
+                    has_chain,
+                    has_empty_chain: self.has_ended && callchain.is_empty(),
+                    branch: self.fields.branch.zip(self.target),
+                    symbols,
+                })
+            }
+        };
+        Some(Record { line: self.first_line, content })
+    }
+}
+
+fn has_odd_quotes(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'"', text).count() % 2 == 1
+}

@@ -1,0 +1,90 @@
+//! Lines that did not arrive whole: those that perf's standard error split, and a last line that
+//! may be cut off.
+
+use super::assembler::Assembler;
+use super::grammar::location::is_exact_frame;
+use super::grammar::other_line::OtherLine;
+use super::grammar::record_line::{RecordLineKind, record_line};
+use super::grammar::stderr::stderr_start;
+use super::lex::token::{LexedRecordLine, Token, token};
+use super::pending::Line;
+use crate::record::RawFrame;
+
+/// The start of a line that one of perf's messages broke off, while the rest is awaited.
+#[derive(Default)]
+pub struct SplitLine {
+    start: Vec<u8>,
+}
+
+impl SplitLine {
+    pub fn is_waiting(&self) -> bool {
+        !self.start.is_empty()
+    }
+
+    /// Takes a line that is split, or that comes while the rest of one is awaited. Gives false if
+    /// the line is not used up, and must be read again.
+    pub fn push(
+        &mut self,
+        line: Line<'_>,
+        token: Token<RawFrame>,
+        assembler: &mut Assembler,
+    ) -> bool {
+        match token {
+            _ if !self.is_waiting() => {
+                self.start.extend_from_slice(&line.text[..stderr_start(line.text).unwrap_or(0)]);
+            }
+            Token::Other(OtherLine::Blank) => {}
+            Token::Other(OtherLine::PerfStderr) => assembler.push(line, token),
+            _ if self.was_whole(line.text, &token) => {
+                self.finish(Line { text: b"", ..line }, assembler);
+                return false;
+            }
+            _ => self.finish(line, assembler),
+        }
+        true
+    }
+
+    /// Whether the message came just before the newline, so that `next` is a line of its own.
+    fn was_whole(&self, next: &[u8], token: &Token<RawFrame>) -> bool {
+        let has_time = |line| record_line(line).is_some_and(|found| found.sample_id.time.is_some());
+        match token {
+            Token::Record(_) => {
+                is_exact_frame(&self.start) || (has_time(&self.start) && has_time(next))
+            }
+            Token::Other(OtherLine::SplitByStderr) => true,
+            _ => is_exact_frame(next),
+        }
+    }
+
+    /// Joins the start with its `rest`, and passes the line on.
+    pub fn finish(&mut self, rest: Line<'_>, assembler: &mut Assembler) {
+        let text = &[&std::mem::take(&mut self.start), rest.text].concat();
+        let token = token(text, &mut assembler.symbols);
+        assembler.push(Line { text, ..rest }, token);
+    }
+}
+
+/// Passes on a last line without a newline, if it has the parts that the lines before it had.
+/// Otherwise the input is reported as cut off.
+pub fn push_unterminated_line(line: Line<'_>, assembler: &mut Assembler) {
+    let token = token(line.text, &mut assembler.symbols);
+    let had_dso = assembler.seen.has_dsos || assembler.open.has_dso();
+    let lacks_dso = |frame: &RawFrame| had_dso && !frame.has_dso && !frame.inlined;
+    let is_cut = match &token {
+        Token::Frame(frame) => lacks_dso(frame),
+        Token::Record(LexedRecordLine { fields, ip, .. }) => {
+            let lacks_event = assembler.seen.has_event_names && fields.event.is_empty();
+            fields.kind == RecordLineKind::Sample
+                && (lacks_event || ip.as_ref().is_some_and(lacks_dso))
+        }
+        Token::Other(_) => {
+            let is_indent = line.text.starts_with(b"\t") && line.text.trim_ascii().is_empty();
+            is_exact_frame(line.text) || is_indent
+        }
+    };
+    if is_cut {
+        assembler.problems.cut_at = Some(line.number);
+    } else if !line.text.is_empty() {
+        assembler.push(line, token);
+    }
+}

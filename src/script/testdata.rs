@@ -1,0 +1,18 @@
+//! The inputs on which the shortcuts are held against the plain path.
+
+use std::fs;
+use std::path::Path;
+
+/// All `.txt` files under `testdata/`, one after the other.
+pub fn all_texts() -> Vec<u8> {
+    let entries = |folder: &Path| {
+        let entries = fs::read_dir(folder).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
+    };
+    let folders = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata"));
+    let mut files: Vec<_> = folders.iter().flat_map(|folder| entries(folder)).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "txt"));
+    files.sort();
+    assert!(files.len() >= 45);
+    files.iter().flat_map(|file| fs::read(file).unwrap().into_iter().chain([b'\n'])).collect()
+}
