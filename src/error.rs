@@ -30,11 +30,11 @@ impl std::error::Error for Error {}
 
 impl Error {
     /// Where there are no samples, what came instead is the likely reason: often perf's own error.
-    pub(crate) fn explained_by(self, warnings: &[String]) -> Self {
+    pub(crate) fn explained_by(self, warnings: &[impl fmt::Display]) -> Self {
         match self {
-            Self::NoSamples(message) => {
-                Self::NoSamples(warnings.iter().fold(message, |all, warning| all + "\n" + warning))
-            }
+            Self::NoSamples(message) => Self::NoSamples(
+                warnings.iter().fold(message, |all, warning| format!("{all}\n{warning}")),
+            ),
             other => other,
         }
     }

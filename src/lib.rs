@@ -13,7 +13,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod builder;
+// Without the command, parts of the shared tables have no reader.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "cli")]
 mod cli;
 mod collect;
@@ -21,24 +23,24 @@ mod collect;
 mod debug_info;
 mod diagnostics;
 mod error;
-mod gecko;
 mod input;
 mod intern;
-mod json;
 mod model;
-mod profile;
+mod output;
+mod pipeline;
 mod record;
-#[cfg(feature = "cli")]
-mod report;
 mod scan;
 mod script;
+mod settings;
+mod store;
 mod symbols;
 mod text;
+mod timeline;
 
-pub use builder::{Builder, Options, convert};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use error::Error;
+pub use pipeline::{Builder, Options, convert};
 pub use record::{Frame, Record, Sample};
 pub use script::Reader;

@@ -8,11 +8,12 @@ use std::path::PathBuf;
 use lexopt::Arg;
 
 use super::flags::{self, Command, Flag, SUBCOMMANDS, Takes};
+use super::perf::PerfOptions;
 use super::viewer::Viewer;
-use crate::gecko::Palette;
-use crate::profile::{Grouping, Settings};
-use crate::report::Rules;
+use crate::output::report::Rules;
+use crate::output::viewer::Palette;
 use crate::scan::parse_seconds;
+use crate::settings::{Grouping, Settings};
 
 #[derive(Default)]
 pub struct Args {
@@ -24,6 +25,7 @@ pub struct Args {
     pub output: Option<PathBuf>,
     pub gzip: bool,
     pub settings: Settings,
+    pub perf: PerfOptions,
     pub palette: Palette,
     pub open: bool,
     pub port: Option<u16>,

@@ -15,10 +15,14 @@ use super::server::Server;
 use super::signals::Phase;
 use super::viewer::{self, Viewer};
 use super::{Failure, print};
-use crate::profile::{Collector, Event, Rows, Timeline};
-use crate::report::{Split, Summary, Terminal, Totals, callers, folded, write_screen};
+use crate::diagnostics::{Fate, Warning};
+use crate::error::Error;
+use crate::model::{ChosenEvents, advice, no_samples};
+use crate::output::json;
+use crate::output::report::{Summary, Terminal, callers, folded, write_screen};
+use crate::pipeline::{Collector, Profile};
+use crate::store::{Split, Totals};
 use crate::text::{duration, plural};
-use crate::{Error, gecko, json};
 
 /// Past this much JSON the viewer takes many seconds and gigabytes.
 const HEAVY_PROFILE: u64 = 150_000_000;
@@ -26,9 +30,9 @@ const HEAVY_PROFILE: u64 = 150_000_000;
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     match args.command {
         Command::Profile => profile(args, console),
-        Command::Report => answer(args, console, Split::Nothing),
-        Command::Callers => answer(args, console, Split::Fields(args.by.clone())),
-        Command::Folded => answer(args, console, Split::Comm),
+        Command::Report => run_report(args, console, Split::Nothing),
+        Command::Callers => run_report(args, console, Split::Fields(args.by.clone())),
+        Command::Folded => run_report(args, console, Split::Comm),
     }
 }
 
@@ -39,14 +43,13 @@ fn profile(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
             "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
         ))
     })?;
-    let (run, collector) = Run::read(args, console, Rows::new(args.settings.max_samples))?;
-    let timeline = Timeline::new(&collector.recording, &collector.store)
-        .map_err(|error| run.explain(error))?;
+    let mut collector = Profile::collector(&args.settings);
+    let run = Run::read(args, console, &mut collector)?;
+    let profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
 
     let (mut served, mut size) = (Vec::new(), 0);
     let mut produce = |out: &mut dyn Write| {
-        size =
-            encode(out, run.gzip, &mut |out| gecko::write(&timeline, args.palette, run.jobs, out))?;
+        size = encode(out, run.gzip, &mut |out| profile.write(args.palette, run.jobs, out))?;
         Ok(())
     };
     if server.is_none() {
@@ -58,20 +61,16 @@ fn profile(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         }
     }
 
-    let mut warnings = timeline.warnings();
+    let mut warnings = profile.warnings();
     if size > HEAVY_PROFILE {
-        warnings.push(format!(
-            "the profile is {} MB of JSON, and the viewer struggles past {} MB. `--max-samples N` thins it",
-            size / 1_000_000,
-            HEAVY_PROFILE / 1_000_000
-        ));
+        warnings.push(Warning::HeavyProfile { bytes: size, limit: HEAVY_PROFILE });
     }
     let concluded = run.conclude(&warnings);
     console.remark(&format!(
         "{} over {} on {}, {:.1} MB of JSON",
-        plural(collector.recording.counts.samples, "sample"),
-        duration(timeline.end),
-        plural(timeline.tracks.len() as u64, "track"),
+        plural(collector.recording().counts.samples, "sample"),
+        duration(profile.timeline.axis.end),
+        plural(profile.timeline.tracks.len() as u64, "track"),
         size as f64 / 1e6
     ));
     let Some(server) = server else {
@@ -111,26 +110,28 @@ fn serve(run: &Run<'_>, server: Server, profile: Vec<u8>) -> Result<(), Failure>
 }
 
 /// `report`, `callers` and `folded`.
-fn answer(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failure> {
-    let (run, Collector { recording, store: totals, .. }) =
-        Run::read(args, console, Totals::new(split))?;
-    let is_preferred = |event: &Event| match args.command {
-        // Only an event with stacks has callers, and a return probe's stack lacks the function.
-        Command::Callers => (event.is_tracepoint, event.tally.has_chains, !event.pairing.is_exit()),
-        _ => (event.measures_cpu_time, true, true),
+fn run_report(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failure> {
+    let mut collector = Collector::new(args.settings.clone(), Totals::new(split));
+    let run = Run::read(args, console, &mut collector)?;
+    let (recording, settings, totals) =
+        (collector.recording(), collector.settings(), collector.store());
+    let choose = if args.command == Command::Callers {
+        ChosenEvents::for_callers
+    } else {
+        ChosenEvents::for_cost
     };
-    let choice = recording.choose(is_preferred).map_err(|error| run.explain(error))?;
-    if choice.events.is_empty() && args.command != Command::Report {
-        return Err(run.explain(recording.no_samples()));
+    let chosen = choose(recording, settings).map_err(|error| run.explain(error))?;
+    if chosen.events.is_empty() && args.command != Command::Report {
+        return Err(run.explain(no_samples(recording, settings)));
     }
     let terminal = terminal(run.is_on_terminal());
     let write = |produce: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>| {
         run.write(&mut |out| encode(out, run.gzip, produce).map(drop))
     };
 
-    let mut warnings = recording.advice(&choice);
+    let mut warnings = advice(recording, settings, &chosen);
     if args.command == Command::Report {
-        let summary = Summary::new(&recording, &totals, &choice);
+        let summary = Summary::new(recording, totals, &chosen);
         write(&mut |mut out| match args.json {
             true => json::write_line(&summary, &mut out),
             false => write_screen(&summary, args.top, terminal, out),
@@ -138,7 +139,7 @@ fn answer(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failu
         return run.conclude(&warnings);
     }
     if args.command == Command::Callers {
-        let rows = callers::rows(&recording, &totals, &choice, &args.rules)?;
+        let rows = callers::rows(recording, totals, &chosen, &args.rules)?;
         let top = &rows[..args.top.map_or(rows.len(), |top| top.min(rows.len()))];
         // Unlike the report, this is often piped on, and then names must be whole.
         let terminal = if run.is_on_terminal() {
@@ -151,9 +152,9 @@ fn answer(args: &Args, console: &Arc<Console>, split: Split) -> Result<(), Failu
             false => callers::write_table(top, terminal, out),
         })?;
     } else {
-        write(&mut |out| folded::write(&recording, &totals, &choice, out))?;
+        write(&mut |out| folded::write(recording, totals, &chosen, out))?;
     }
-    warnings.extend(recording.describe_choice(&choice, "left out", |_| true));
+    warnings.extend(chosen.warn_of_others(recording, Fate::LeftOut, |_| true));
     run.conclude(&warnings)
 }
 

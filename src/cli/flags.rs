@@ -1,7 +1,7 @@
 //! Every command and flag, described once. Parsing, help, the man page and completions read this.
 
 use super::args::{self, Args};
-use crate::gecko::COLORS;
+use crate::output::viewer::COLORS;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Command {

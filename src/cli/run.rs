@@ -14,10 +14,13 @@ use super::console::Console;
 use super::flags::Command;
 use super::output::{Destination, Produce};
 use super::signals::{Phase, Watch};
-use super::source::{Source, Stoppable};
-use crate::profile::{Collector, Store};
-use crate::script::{LARGE_CACHE, SMALL_CACHE};
-use crate::{Error, Reader};
+use super::source::{Input, Stream};
+use crate::debug_info::DebugInfo;
+use crate::diagnostics::Warning;
+use crate::error::Error;
+use crate::pipeline::{self, Collector, Observer};
+use crate::record::Record;
+use crate::store::Store;
 
 /// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
 /// more would wait for it.
@@ -42,34 +45,37 @@ impl<'a> Run<'a> {
     pub fn read<S: Store>(
         args: &'a Args,
         console: &'a Arc<Console>,
-        store: S,
-    ) -> Result<(Self, Collector<S>), Failure> {
+        collector: &mut Collector<S>,
+    ) -> Result<Self, Failure> {
         let gzip = args.gzip
             || args
                 .output
                 .as_ref()
                 .is_some_and(|path| path.extension().is_some_and(|end| end == "gz"));
         let destination = destination(args, gzip)?;
-        let Source { file, size, perf } = Source::open(args.input.as_deref())?;
-        let (watch, stopped) = Watch::start(size.is_none() && perf.is_none(), Arc::clone(console))
+        let input = Input::open(args.input.as_deref())?;
+        let (watch, stopped) = Watch::start(input.is_live, Arc::clone(console))
             .map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
-        console.start_progress(size);
+        console.start_progress(input.size);
 
         let jobs = jobs(args);
-        let input = Stoppable::new(file, stopped, Arc::clone(console));
-        let cache_size =
-            if args.settings.max_samples.is_some() { SMALL_CACHE } else { LARGE_CACHE };
-        let mut reader = Reader::with_jobs(input, jobs, cache_size)?;
-        let mut collector = Collector::new(args.settings.clone(), store);
-        while let Some(record) = reader.next_record()? {
-            collector.push(&record);
-            console.samples_read.store(collector.recording.counts.samples, Relaxed);
-        }
-        collector.finish();
+        let Stream { text, perf, debug_info } = input.start(&args.perf, stopped, console)?;
+        let mut reader = pipeline::parallel_reader(text, &args.settings, jobs)?;
+        let mut observer = Reading { console, debug_info };
+        pipeline::collect(&mut reader, collector, &mut observer)?;
         watch.state().phase = Phase::Writing;
 
         let problems = reader.problems();
-        let (mut warnings, gave_up) = (problems.warnings(), problems.gave_up());
+        let gave_up = problems.stopped_early().map(|warning| warning.to_string());
+        let mut warnings: Vec<_> =
+            pipeline::input_warnings(&reader).iter().map(ToString::to_string).collect();
+        warnings.extend(
+            observer
+                .debug_info
+                .iter()
+                .flat_map(DebugInfo::warnings)
+                .map(|warning| warning.to_string()),
+        );
         // If the reading ended early, perf is still running.
         if let Some(perf) = perf.filter(|_| gave_up.is_none() && !watch.state().was_stopped()) {
             warnings.extend(perf.finish()?);
@@ -81,7 +87,7 @@ impl<'a> Run<'a> {
                 .fold(String::new(), |all, warning| all + "\n" + warning);
             return Err(Failure::Other(format!("--strict: some of the input was skipped{why}")));
         }
-        Ok((Self { args, console, watch, jobs, gzip, destination, warnings, gave_up }, collector))
+        Ok(Self { args, console, watch, jobs, gzip, destination, warnings, gave_up })
     }
 
     /// Adds what was wrong with the text to an error about what it holds.
@@ -104,10 +110,30 @@ impl<'a> Run<'a> {
     }
 
     /// Prints all warnings, after the result so that they are not scrolled away.
-    pub fn conclude(&self, warnings: &[String]) -> Result<(), Failure> {
+    pub fn conclude(&self, warnings: &[Warning]) -> Result<(), Failure> {
         self.console.stop_progress();
-        self.warnings.iter().chain(warnings).for_each(|warning| self.console.warn(warning));
+        self.warnings.iter().for_each(|warning| self.console.warn(warning));
+        warnings.iter().for_each(|warning| self.console.warn(&warning.to_string()));
         self.gave_up.clone().map_or(Ok(()), |message| Err(Failure::Other(message)))
+    }
+}
+
+/// Shows progress, and expands the frames of a perf.data.
+struct Reading<'a> {
+    console: &'a Console,
+    debug_info: Option<DebugInfo>,
+}
+
+impl Observer for Reading<'_> {
+    fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
+        match &mut self.debug_info {
+            Some(debug_info) => debug_info.expand(record),
+            None => record,
+        }
+    }
+
+    fn progress(&mut self, samples: u64) {
+        self.console.samples_read.store(samples, Relaxed);
     }
 }
 

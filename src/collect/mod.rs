@@ -1,3 +1,11 @@
 //! Interprets records, and tells a store what happened.
 
-pub mod resolver;
+mod call_stack;
+mod calls;
+mod collector;
+mod resolver;
+mod sink;
+mod traces;
+mod waits;
+
+pub use collector::Collector;

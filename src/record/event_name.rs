@@ -69,8 +69,8 @@ impl<'a> EventName<'a> {
         is_among(self.base, &CLOCKS)
     }
 
-    pub fn measures_cpu_time(&self) -> bool {
-        self.is_clock() || is_among(self.base, &CYCLES)
+    pub fn is_cycles(&self) -> bool {
+        is_among(self.base, &CYCLES)
     }
 
     /// A tracepoint or probe: `group:name`.

@@ -1,0 +1,180 @@
+//! Rebuilds a thread's call stack from the branches of a hardware trace.
+
+use crate::model::{FrameId, StackId, Stacks};
+use crate::record::{Branch, BranchKind};
+use crate::symbols::Category;
+
+/// The deepest stack. Deeper calls replace the leaf, because calls whose returns were lost would
+/// pile up without end.
+const DEPTH_LIMIT: usize = 1024;
+
+/// One end of a branch.
+#[derive(Clone, Copy)]
+pub struct BranchEnd {
+    pub frame: FrameId,
+    /// Whether it is the function's first instruction, if that is known.
+    pub at_entry: Option<bool>,
+}
+
+/// The stack of one traced thread.
+#[derive(Default)]
+pub struct CallStack {
+    /// The stack at each depth.
+    levels: Vec<StackId>,
+    /// Calls past the limit that have not returned.
+    excess: u64,
+    /// Since when the thread has been traced without a row, unless tracing has stopped.
+    traced_since: Option<u64>,
+    traced_time: u64,
+    pub last_time: u64,
+}
+
+/// The stacks around one branch.
+pub struct Step {
+    pub before: StackId,
+    /// `None` if the branch changed nothing.
+    pub after: Option<StackId>,
+}
+
+impl CallStack {
+    /// Applies one branch. An end is `None` where it lies in code that was not traced.
+    pub fn follow(
+        &mut self,
+        stacks: &mut Stacks,
+        root: StackId,
+        branch: Branch,
+        (source, target): (Option<BranchEnd>, Option<BranchEnd>),
+    ) -> Step {
+        let earlier = self.top();
+        let mut editor = StackEditor { levels: &mut self.levels, stacks, root };
+        // Packets get lost, and the source says where the thread really is.
+        if let Some(source) = source {
+            editor.resume(source.frame);
+        }
+        let before = editor.levels.last().copied().unwrap_or(root);
+        match (target.filter(|_| !branch.ends_trace), branch.kind) {
+            // Back to a caller outside the address filter.
+            (None, BranchKind::Return) => _ = editor.levels.pop(),
+            // While the thread is in untraced code, its stack stands.
+            (None, _) => {}
+            // A signal handler or a callback, called from untraced code.
+            (Some(BranchEnd { frame, at_entry: Some(true) }), _)
+                if source.is_none() && !editor.is_in(frame) =>
+            {
+                editor.call(frame, &mut self.excess);
+            }
+            (Some(target), _) if source.is_none() => editor.resume(target.frame),
+            (Some(target), BranchKind::Call) => editor.call(target.frame, &mut self.excess),
+            (Some(target), BranchKind::Return) if self.excess > 0 => {
+                self.excess -= 1;
+                editor.replace(target.frame);
+            }
+            (Some(target), BranchKind::Return) => editor.return_to(target.frame),
+            // Into the middle of a caller: `longjmp`, or an exception.
+            (Some(BranchEnd { frame, at_entry: Some(false) }), BranchKind::Jump)
+                if !editor.is_in_part_of(frame) =>
+            {
+                editor.resume(frame)
+            }
+            (Some(target), BranchKind::Jump) => editor.replace(target.frame),
+        }
+        if self.levels.len() < DEPTH_LIMIT {
+            self.excess = 0;
+        }
+        Step { before, after: Some(self.top()).filter(|&after| after != earlier) }
+    }
+
+    /// Moves the clock on to a branch. Time outside the trace is not counted.
+    pub fn advance(&mut self, time: u64, ends_trace: bool) {
+        let elapsed = self.traced_since.map_or(0, |since| time.saturating_sub(since));
+        self.traced_time = self.traced_time.saturating_add(elapsed);
+        self.last_time = time;
+        self.traced_since = (!ends_trace).then_some(time);
+    }
+
+    pub fn has_traced_time(&self) -> bool {
+        self.traced_time > 0
+    }
+
+    /// The time spent in traced code since this was last asked.
+    pub fn take_traced_time(&mut self) -> u64 {
+        std::mem::take(&mut self.traced_time)
+    }
+
+    /// Forgets the stack, and gives whether it had frames.
+    pub fn reset(&mut self) -> bool {
+        (self.excess, self.traced_since) = (0, None);
+        !std::mem::take(&mut self.levels).is_empty()
+    }
+
+    fn top(&self) -> StackId {
+        self.levels.last().copied().unwrap_or(StackId::EMPTY)
+    }
+
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
+        self.levels.iter_mut()
+    }
+}
+
+/// Changes the levels of a [`CallStack`].
+struct StackEditor<'a> {
+    levels: &'a mut Vec<StackId>,
+    stacks: &'a mut Stacks,
+    root: StackId,
+}
+
+impl StackEditor<'_> {
+    fn is_in(&self, frame: FrameId) -> bool {
+        self.levels.last().is_some_and(|&top| self.stacks.leaf(top) == frame)
+    }
+
+    /// Whether the leaf is a piece that the compiler split off `frame`, such as `f.cold`.
+    fn is_in_part_of(&self, frame: FrameId) -> bool {
+        let name = |frame| self.stacks.name(self.stacks.frame(frame).function);
+        let rest = self
+            .levels
+            .last()
+            .and_then(|&top| name(self.stacks.leaf(top)).strip_prefix(name(frame)));
+        rest.is_some_and(|rest| rest.starts_with('.') || rest.starts_with(" [clone"))
+    }
+
+    fn push(&mut self, frame: FrameId) {
+        let caller = self.levels.last().copied().unwrap_or(self.root);
+        self.levels.push(self.stacks.push(caller, frame));
+    }
+
+    fn replace(&mut self, frame: FrameId) {
+        self.levels.pop();
+        self.push(frame);
+    }
+
+    fn call(&mut self, frame: FrameId, excess: &mut u64) {
+        if self.levels.len() >= DEPTH_LIMIT {
+            self.levels.pop();
+            *excess += 1;
+        }
+        self.push(frame);
+    }
+
+    /// Unwinds to `frame` if it is on the stack, and else takes it for the leaf.
+    fn resume(&mut self, frame: FrameId) {
+        if let Some(at) = self.levels.iter().rposition(|&level| self.stacks.leaf(level) == frame) {
+            return self.levels.truncate(at + 1);
+        }
+        let is_kernel = |frame| self.stacks.frame(frame).category == Category::Kernel;
+        let in_kernel = |level: &StackId| is_kernel(self.stacks.leaf(*level));
+        if !is_kernel(frame) {
+            while self.levels.pop_if(|level| in_kernel(level)).is_some() {}
+        } else if !self.levels.last().is_some_and(in_kernel) {
+            // The kernel interrupts user code; it does not take its place.
+            return self.push(frame);
+        }
+        self.replace(frame);
+    }
+
+    /// A return past the known root makes its target the new root.
+    fn return_to(&mut self, frame: FrameId) {
+        self.levels.pop();
+        self.resume(frame);
+    }
+}

@@ -1,0 +1,84 @@
+//! Follows each thread through the branches of a hardware trace.
+
+use super::call_stack::{BranchEnd, CallStack};
+use super::resolver::Resolver;
+use super::sink::{Selection, Sink};
+use crate::model::{EventId, PerThread, StackId, ThreadId};
+use crate::record::{RawFrame, Sample};
+use crate::settings::Grouping;
+use crate::store::{ResolvedSample, Store};
+
+/// One traced thread.
+#[derive(Default)]
+struct Trace {
+    stack: CallStack,
+    event: EventId,
+    /// What the filter made of the latest branch.
+    selection: Selection,
+}
+
+/// Turns branches into changes of stack.
+#[derive(Default)]
+pub struct TraceTracker {
+    threads: PerThread<Option<Box<Trace>>>,
+}
+
+impl TraceTracker {
+    /// Takes a branch. The stack of `sample` is the root that the traced calls go on top of.
+    pub fn branch<S: Store>(
+        &mut self,
+        sink: &mut Sink<S>,
+        resolver: &mut Resolver,
+        thread: ThreadId,
+        printed: &Sample<'_>,
+        sample: ResolvedSample,
+        selection: Selection,
+    ) {
+        let Some((branch, target)) = printed.branch else { return };
+        let stacks = &mut sink.recording.stacks;
+        // Address 0 stands for code that was not traced.
+        let mut end = |raw: Option<&RawFrame>| {
+            let raw = raw.filter(|raw| raw.address != 0)?;
+            let frame = resolver.frame(stacks, raw, printed.symbols);
+            Some(BranchEnd { frame, at_entry: raw.offset().map(|offset| offset == 0) })
+        };
+        let (source, target) = (end(printed.callchain.first()), end(Some(&target)));
+        let new_trace = || Box::new(Trace { event: sample.event, ..Trace::default() });
+        let trace = self.threads.get_mut(thread).get_or_insert_with(new_trace);
+        trace.selection = selection;
+        let step = trace.stack.follow(stacks, sample.stack, branch, (source, target));
+        trace.stack.advance(sample.time, branch.ends_trace || target.is_none());
+
+        sink.branch(thread, printed, ResolvedSample { stack: step.before, ..sample }, selection);
+        if let Some(stack) = step.after {
+            let period = Some(trace.stack.take_traced_time());
+            sink.stack_changed(ResolvedSample { stack, period, ..sample }, selection);
+        }
+    }
+
+    /// Forgets a thread's stack at `time`, because branches are missing from there on.
+    pub fn reset<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, time: u64) {
+        if let Some(trace) = self.threads.get_mut(thread)
+            && trace.stack.reset()
+            && sink.settings.grouping != Grouping::Cpu
+        {
+            let (event, period) = (trace.event, Some(trace.stack.take_traced_time()));
+            let sample =
+                ResolvedSample { thread, event, time, cpu: None, period, stack: StackId::EMPTY };
+            sink.stack_changed(sample, trace.selection);
+        }
+    }
+
+    /// Lets a thread's last stack last until its last branch.
+    pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
+        if let Some(Some(trace)) = self.threads.get(thread)
+            && trace.stack.has_traced_time()
+        {
+            self.reset(sink, thread, trace.stack.last_time);
+        }
+    }
+
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
+        self.threads.values_mut().flatten().flat_map(|trace| trace.stack.stacks_mut())
+    }
+}

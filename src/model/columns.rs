@@ -1,0 +1,113 @@
+//! The keys of an event's payloads, which packed fields refer to by number.
+
+use super::fields::Fields;
+use crate::record::{Layout, Value};
+
+/// A payload that would bring an event more keys than this is kept whole.
+const COLUMN_LIMIT: usize = 200;
+
+/// One key of an event, and the kinds of value that it has had.
+#[derive(Clone, Default)]
+pub struct Column {
+    pub key: String,
+    pub has_integers: bool,
+    pub has_hex: bool,
+    pub has_decimals: bool,
+    pub has_text: bool,
+}
+
+/// The keys that the payloads of one event have had.
+pub struct Columns {
+    layout: Layout,
+    all: Vec<Column>,
+}
+
+impl Columns {
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, all: Vec::new() }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.all.iter().any(|column| column.key == key)
+    }
+
+    pub fn as_slice(&self) -> &[Column] {
+        &self.all
+    }
+
+    /// Splits `payload` into `packed`.
+    pub fn pack(&mut self, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        // Keys nearly always come in the order of the columns. Then none needs to be sought.
+        let (mut next, mut is_in_order) = (0, true);
+        self.layout.split(payload, |key: &[u8], value: Value<'_>| {
+            is_in_order &= self.all.get(next).is_some_and(|column| column.key.as_bytes() == key);
+            if is_in_order {
+                self.append(next, value, packed);
+            }
+            next += 1;
+        });
+        if !is_in_order {
+            self.split_in_any_order(payload, packed);
+        }
+    }
+
+    /// Packs a payload whose keys are new or out of order. A key that comes twice gets two columns.
+    #[cold]
+    fn split_in_any_order(&mut self, payload: &[u8], packed: &mut Vec<u8>) {
+        packed.clear();
+        let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
+        self.layout.split(payload, |key: &[u8], value: Value<'_>| {
+            match fits.then(|| self.column(key, &used, COLUMN_LIMIT)).flatten() {
+                Some(column) => {
+                    used[column] = true;
+                    self.append(column, value, packed);
+                }
+                None => fits = false,
+            }
+        });
+        if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
+            packed.clear();
+            self.append(column, Value::Text(payload), packed);
+        }
+    }
+
+    fn column(&mut self, key: &[u8], used: &[bool], limit: usize) -> Option<usize> {
+        let is_free = |&index: &usize| {
+            self.all[index].key.as_bytes() == key && used.get(index) != Some(&true)
+        };
+        (0..self.all.len()).find(is_free).or_else(|| {
+            let key = String::from_utf8_lossy(key).into();
+            (self.all.len() < limit).then(|| self.all.push(Column { key, ..Column::default() }))?;
+            Some(self.all.len() - 1)
+        })
+    }
+
+    fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
+        let column = &mut self.all[index];
+        match value {
+            _ if !value.is_number() => column.has_text = true,
+            Value::Integer(_) => column.has_integers = true,
+            Value::Hex(_) => column.has_hex = true,
+            _ => column.has_decimals = true,
+        }
+        Fields::append(index, value, packed);
+    }
+
+    /// The value of the field `key`.
+    pub fn get<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
+        for (column, value) in fields {
+            if self.all[column].key == key {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    pub fn integer(&self, fields: Fields<'_>, key: &str) -> Option<i32> {
+        match self.get(fields, key)? {
+            Value::Integer(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+}

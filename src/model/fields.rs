@@ -1,0 +1,53 @@
+//! The fields of payloads, packed into bytes: a million markers should not be a million maps.
+
+use crate::record::Value;
+
+/// The fields of one payload. Each is its column, a byte for its kind and size, and that many bytes: a number, or the
+/// length of the text that follows.
+#[derive(Clone, Copy, Default)]
+pub struct Fields<'a>(pub &'a [u8]);
+
+const INTEGER: u8 = 0;
+const HEX: u8 = 1;
+const DECIMAL: u8 = 2;
+const TEXT: u8 = 3;
+
+impl Fields<'_> {
+    pub fn append(column: usize, value: Value<'_>, packed: &mut Vec<u8>) {
+        let (tag, bits) = match value {
+            Value::Integer(number) => (INTEGER, number as u64),
+            Value::Hex(number) => (HEX, number),
+            Value::Decimal(number) => (DECIMAL, number.to_bits()),
+            Value::Text(text) => (TEXT, text.len() as u64),
+        };
+        let size = 8 - bits.leading_zeros() as u8 / 8;
+        packed.extend_from_slice(&[column as u8, size << 2 | tag]);
+        let end = packed.len() + usize::from(size);
+        packed.extend_from_slice(&bits.to_le_bytes());
+        packed.truncate(end);
+        if let Value::Text(text) = value {
+            packed.extend_from_slice(text);
+        }
+    }
+}
+
+impl<'a> Iterator for Fields<'a> {
+    /// The column's index, and the value.
+    type Item = (usize, Value<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (&[column, kind], rest) = self.0.split_first_chunk()?;
+        let (tag, size) = (kind & 3, usize::from(kind >> 2));
+        let (digits, rest) = rest.split_at(size);
+        let bits = digits.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let (text, rest) = rest.split_at(if tag == TEXT { bits as usize } else { 0 });
+        self.0 = rest;
+        let value = match tag {
+            INTEGER => Value::Integer(bits as i64),
+            HEX => Value::Hex(bits),
+            DECIMAL => Value::Decimal(f64::from_bits(bits)),
+            _ => Value::Text(text),
+        };
+        Some((column.into(), value))
+    }
+}

@@ -1,0 +1,181 @@
+//! One thread: who it is, what it is called, and when it lived.
+
+use crate::intern::index_type;
+
+index_type!(ThreadId);
+index_type!(ProcessId);
+
+/// A thread still runs kernel code after its EXIT record. After this long a silence, its id
+/// belongs to a new thread.
+const TID_REUSE_GAP_NS: u64 = 1_000_000_000;
+
+/// The longest name that is kept, far above what perf or simpleperf print.
+const NAME_LIMIT: usize = 256;
+
+/// What tells a thread from all others that exist at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Task(i32),
+    /// Every CPU has an idle task of its own, all with id 0.
+    Idle(Option<u32>),
+    /// Tasks past their exit have the id -1; at best their process is known.
+    Exited(Option<i32>),
+    /// Without ids, only the name tells threads apart.
+    Named(usize),
+    /// Not a thread: all of one name that came after there were too many.
+    Pool(usize),
+    /// Not a thread: all that ran on one CPU.
+    Cpu(Option<u32>),
+}
+
+/// One thread, from its first record to its last.
+pub struct Thread {
+    pub identity: Identity,
+    pub process: ProcessId,
+    /// Whether the process was printed, or is merely assumed to be the thread's own.
+    pub has_pid: bool,
+    pub is_sampled: bool,
+    comm: Vec<u8>,
+    /// The latest time at which it had that name.
+    named_at: u64,
+    first_seen: u64,
+    last_seen: u64,
+    pub start_time: Option<u64>,
+    pub exit_time: Option<u64>,
+}
+
+impl Thread {
+    /// A thread without a name or a process.
+    pub fn new(identity: Identity, time: u64) -> Self {
+        Self {
+            identity,
+            process: ProcessId::default(),
+            has_pid: false,
+            is_sampled: false,
+            comm: Vec::new(),
+            named_at: 0,
+            first_seen: time,
+            last_seen: time,
+            start_time: None,
+            exit_time: None,
+        }
+    }
+
+    /// Notes a record of this thread.
+    pub fn observe(&mut self, comm: &[u8], time: u64) {
+        self.rename(comm, time);
+        self.first_seen = self.first_seen.min(time);
+        self.last_seen = self.last_seen.max(time);
+    }
+
+    pub fn first_seen(&self) -> u64 {
+        self.first_seen
+    }
+
+    pub fn tid(&self) -> i32 {
+        match self.identity {
+            Identity::Task(tid) => tid,
+            Identity::Idle(_) => 0,
+            Identity::Exited(_) | Identity::Cpu(None) => -1,
+            Identity::Named(number) | Identity::Pool(number) => number as i32 + 1,
+            Identity::Cpu(Some(cpu)) => cpu as i32,
+        }
+    }
+
+    pub fn is_pool(&self) -> bool {
+        matches!(self.identity, Identity::Pool(_))
+    }
+
+    pub fn comm(&self) -> &[u8] {
+        &self.comm
+    }
+
+    pub fn name(&self) -> String {
+        let comm = String::from_utf8_lossy(&self.comm);
+        match self.identity {
+            Identity::Idle(Some(cpu)) if comm.is_empty() || comm.starts_with("swapper") => {
+                format!("swapper/{cpu}")
+            }
+            Identity::Cpu(Some(cpu)) => format!("CPU {cpu}"),
+            Identity::Cpu(None) => "CPU unknown".into(),
+            Identity::Named(_) if comm.is_empty() => "all threads".into(),
+            _ if comm.is_empty() => format!(":{}", self.tid()),
+            _ => comm.into(),
+        }
+    }
+
+    /// The latest real name wins.
+    pub fn rename(&mut self, comm: &[u8], time: u64) {
+        let comm = &comm[..comm.len().min(NAME_LIMIT)];
+        let is_later = time >= self.named_at;
+        if self.comm != comm {
+            let is_better = match (is_real_name(comm), is_real_name(&self.comm)) {
+                (true, true) => is_later,
+                (true, false) => true,
+                (false, _) => self.comm.is_empty(),
+            };
+            if !is_better {
+                return;
+            }
+            comm.clone_into(&mut self.comm);
+        } else if !is_later {
+            return;
+        }
+        self.named_at = time;
+    }
+
+    /// Whether a record with this thread's id is really of a later thread.
+    pub fn is_succeeded_by(&self, comm: &[u8], time: u64) -> bool {
+        let is_renamed = || is_real_name(comm) && is_real_name(&self.comm) && comm != self.comm;
+        self.exit_time.is_some_and(|exit| {
+            time > exit && (is_renamed() || time.saturating_sub(self.last_seen) > TID_REUSE_GAP_NS)
+        })
+    }
+}
+
+/// `pool-1-thread-12` without its `12`.
+pub fn without_trailing_number(name: &str) -> &str {
+    match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "" => name,
+        start => start,
+    }
+}
+
+/// perf prints `:1234` for a thread whose name it never learnt.
+fn is_real_name(comm: &[u8]) -> bool {
+    match comm {
+        [] | b":-1" => false,
+        [b':', id @ ..] => id.is_empty() || !id.iter().all(u8::is_ascii_digit),
+        _ => true,
+    }
+}
+
+/// A value for each thread, made when it is first asked for.
+#[derive(Default)]
+pub struct PerThread<T>(Vec<T>);
+
+impl<T: Default> PerThread<T> {
+    pub fn get_mut(&mut self, thread: ThreadId) -> &mut T {
+        if self.0.len() <= thread.index() {
+            self.0.resize_with(thread.index() + 1, T::default);
+        }
+        &mut self.0[thread.index()]
+    }
+
+    /// Takes a thread's value, and leaves the default.
+    pub fn take(&mut self, thread: ThreadId) -> T {
+        self.0.get_mut(thread.index()).map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn get(&self, thread: ThreadId) -> Option<&T> {
+        self.0.get(thread.index())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &T)> {
+        self.0.iter().enumerate().map(|(index, value)| (index.into(), value))
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut()
+    }
+}

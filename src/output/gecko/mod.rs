@@ -1,0 +1,13 @@
+//! Writes a timeline in the Gecko profile format, version 29.
+//!
+//! The format has no weights: every row of samples counts 1.
+
+mod profile;
+mod table;
+mod tables;
+mod thread;
+mod waits;
+mod warnings;
+
+pub use profile::write;
+pub use warnings::warnings;

@@ -1,0 +1,104 @@
+//! The whole document.
+
+use std::io::{self, Write};
+
+use serde::ser::{Error, Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::tables::{Locations, Tables};
+use super::thread::ThreadWriter;
+use super::waits::WaitSampler;
+use crate::output::json::Streamed;
+use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas, map_in_order};
+use crate::timeline::{Timeline, Track};
+
+/// A track with more rows than this goes straight to the output. Its JSON, of some 20 MB, would
+/// otherwise wait in memory for its turn.
+const LARGE_TRACK: u64 = 100_000;
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Profile<'a, T> {
+    /// Perfetto recognises the format by its first key.
+    meta: Meta<'a>,
+    libs: [(); 0],
+    processes: [(); 0],
+    paused_ranges: [(); 0],
+    threads: T,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Meta<'a> {
+    #[serde(flatten)]
+    common: CommonMeta<'a>,
+    shutdown_time: (),
+    /// Keeps the viewer from asking Mozilla's servers for symbols.
+    presymbolicated: bool,
+    marker_schema: Vec<MarkerSchema<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct MarkerSchema<'a> {
+    #[serde(flatten)]
+    head: &'a SchemaHead,
+    data: &'a [Field],
+}
+
+/// One element of `threads`.
+struct Thread<'a> {
+    writer: &'a ThreadWriter<'a>,
+    track: &'a Track,
+    /// Its JSON, if a worker has made that already.
+    prepared: Option<serde_json::Result<Box<RawValue>>>,
+}
+
+impl Serialize for Thread<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.prepared {
+            Some(json) => json.as_ref().map_err(S::Error::custom)?.serialize(serializer),
+            None => self.writer.thread(self.track, &mut self.writer.tables()).serialize(serializer),
+        }
+    }
+}
+
+/// Tracks are serialised on `jobs` threads; the bytes are the same for any number.
+pub fn write(
+    timeline: &Timeline<'_>,
+    palette: Palette,
+    jobs: usize,
+    mut out: impl Write,
+) -> io::Result<()> {
+    let (schemas, waits) = (Schemas::new(&timeline.content), WaitSampler::new(timeline));
+    let locations = Locations::new(&timeline.content.recording.stacks, waits.factor);
+    let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
+    let marker_schema =
+        schemas.all.iter().map(|schema| MarkerSchema { head: &schema.head, data: &schema.fields });
+    let meta = Meta {
+        common: CommonMeta::new(timeline, palette),
+        shutdown_time: (),
+        presymbolicated: true,
+        marker_schema: marker_schema.collect(),
+    };
+    let start_worker = || {
+        let mut tables: Tables<'_> = writer.tables();
+        move |index: usize| {
+            let track = &timeline.tracks[index];
+            let is_small = timeline.row_count(track) <= LARGE_TRACK;
+            Thread {
+                writer,
+                track,
+                prepared: is_small.then(|| to_raw_value(&writer.thread(track, &mut tables))),
+            }
+        }
+    };
+    map_in_order(timeline.tracks.len(), jobs, start_worker, |threads| {
+        let threads = Streamed::new(threads);
+        serde_json::to_writer(
+            &mut out,
+            &Profile { meta, libs: [], processes: [], paused_ranges: [], threads },
+        )
+    })?;
+    writeln!(out)?;
+    out.flush()
+}

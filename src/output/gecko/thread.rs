@@ -1,0 +1,170 @@
+//! One track, as an element of `threads`.
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::table::Table;
+use super::tables::{Locations, Tables, Text};
+use super::waits::WaitSampler;
+use crate::model::StackId;
+use crate::output::json::Streamed;
+use crate::output::viewer::{
+    CpuDeltas, MarkerData, Schemas, marker_category, marker_name, milliseconds, with_gaps,
+};
+use crate::timeline::{MarkerPayload, MarkerRow, SampleRow, Timeline, Track};
+
+// The viewer wants all of these keys, even where no row has the cell.
+const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
+const MARKER_COLUMNS: &[&str] = &["name", "startTime", "endTime", "phase", "category", "data"];
+const STACK_COLUMNS: &[&str] = &["prefix", "frame"];
+const FRAME_COLUMNS: &[&str] =
+    &["location", "category", "subcategory", "relevantForJS", "innerWindowID", "line", "column"];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Thread<'a, M> {
+    name: &'a str,
+    process_name: &'a str,
+    process_type: &'static str,
+    pid: Id,
+    tid: Id,
+    register_time: f64,
+    unregister_time: Option<f64>,
+    samples: Table<Vec<(Option<u32>, f64, u64)>>,
+    markers: Table<M>,
+    stack_table: Table<&'a [(Option<u32>, u32)]>,
+    frame_table: Table<&'a [(u32, u8, u8)]>,
+    string_table: &'a [Text<'a>],
+}
+
+/// A pid or a tid.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Id {
+    Signed(i32),
+    /// Perfetto takes no others.
+    Unsigned(u32),
+    /// `8.1` for the second process with pid 8, which would otherwise get no track.
+    Reused(String),
+}
+
+/// A marker's stack is a profile of one sample.
+#[derive(Serialize)]
+struct MarkerStack {
+    samples: Table<[[u32; 1]; 1]>,
+}
+
+/// A marker with the numbers of its name and its stack in the track's tables.
+struct NumberedMarker<'a> {
+    row: MarkerRow<'a>,
+    name: u32,
+    stack: Option<u32>,
+    writer: &'a ThreadWriter<'a>,
+}
+
+/// What the tracks of one profile share.
+pub struct ThreadWriter<'a> {
+    pub timeline: &'a Timeline<'a>,
+    pub schemas: &'a Schemas,
+    pub locations: &'a Locations<'a>,
+    pub waits: WaitSampler,
+}
+
+impl<'a> ThreadWriter<'a> {
+    /// Empty tables, which can serve one track after another.
+    pub fn tables(&self) -> Tables<'a> {
+        Tables::new(&self.timeline.content.recording.stacks, self.locations)
+    }
+
+    /// Numbers what `track` uses in `tables`, and gives it ready to be written.
+    pub fn thread<'t>(
+        &'a self,
+        track: &'t Track,
+        tables: &'t mut Tables<'a>,
+    ) -> impl Serialize + use<'a, 't> {
+        tables.reset();
+        let mut cpu_deltas = CpuDeltas::default();
+        let samples = self.rows(track).into_iter().map(|row| {
+            let stack = row.stack.map(|stack| tables.stack(stack, row.wait_frame));
+            (stack, milliseconds(row.time), cpu_deltas.next(row.cpu_time))
+        });
+        let samples = samples.collect();
+        let markers = self.markers(track, tables);
+
+        let plain = self.timeline.content.settings.plain;
+        let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
+        Thread {
+            // This name makes a track its process's row.
+            name: if track.is_main && !plain { "GeckoMain" } else { &track.name },
+            process_name: &track.process_name,
+            process_type: "default",
+            pid: match track.pid_reuse {
+                reuse @ 1.. if !plain => Id::Reused(format!("{}.{reuse}", track.pid)),
+                _ => id(track.pid),
+            },
+            tid: id(track.tid),
+            register_time: milliseconds(track.start),
+            unregister_time: track.end.map(milliseconds),
+            samples: Table { schema: SAMPLE_COLUMNS, data: samples },
+            markers: Table { schema: MARKER_COLUMNS, data: markers },
+            stack_table: Table { schema: STACK_COLUMNS, data: &tables.stacks },
+            frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames },
+            string_table: &tables.strings,
+        }
+    }
+
+    /// The rows of the table of samples, sorted by time.
+    fn rows(&self, track: &Track) -> Vec<SampleRow> {
+        let (axis, mut rows) = (&self.timeline.axis, Vec::new());
+        for thread in self.timeline.samples(track) {
+            let waits = self.waits.rows(&thread, axis);
+            rows.extend(thread.samples.into_iter().chain(waits));
+        }
+        if self.timeline.content.settings.plain {
+            rows.sort_by_key(|row| row.time);
+            return rows;
+        }
+        with_gaps(rows, track, axis)
+    }
+
+    fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {
+        let recording = self.timeline.content.recording;
+        let rows = self.timeline.markers(track);
+        // The names of events are worked out once, not for each of a million system calls.
+        let mut event_names = HashMap::default();
+        let numbers = rows.iter().map(|row| {
+            let mut number_name = || tables.name(marker_name(recording, row));
+            let name = match row.payload {
+                MarkerPayload::Event { event, syscall, .. } => *event_names
+                    .entry((event, syscall, row.end.is_some()))
+                    .or_insert_with(number_name),
+                _ => number_name(),
+            };
+            (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
+        });
+        let numbers: Vec<_> = numbers.collect();
+        let markers = rows.into_iter().zip(numbers);
+        Streamed::new(markers.map(move |(row, (name, stack))| NumberedMarker {
+            row,
+            name,
+            stack,
+            writer: self,
+        }))
+    }
+}
+
+impl Serialize for NumberedMarker<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { row, name, stack, writer } = self;
+        let recording = writer.timeline.content.recording;
+        let stack = stack.map(|stack| {
+            ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
+        });
+        let data = MarkerData { recording, schemas: writer.schemas, payload: &row.payload, stack };
+        // The phase is 0 for an instant, and 1 for an interval.
+        let phase = u8::from(row.end.is_some());
+        let category = marker_category(recording, row) as u8;
+        (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
+            .serialize(serializer)
+    }
+}

@@ -1,0 +1,46 @@
+//! What the lack of weights does to a profile.
+
+use foldhash::HashMap;
+
+use super::waits::WaitSampler;
+use crate::diagnostics::Warning;
+use crate::model::{EventKind, FunctionId};
+use crate::timeline::{Content, Timeline};
+
+/// From this share of the weight on the wrong function, the picture misleads.
+const NOTABLE_PERCENT: u32 = 10;
+
+pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if let Some(misplaced_percent @ NOTABLE_PERCENT..) = misplaced_percent(&timeline.content) {
+        warnings.push(Warning::PeriodsVary { misplaced_percent });
+    }
+    let WaitSampler { factor, step } = WaitSampler::new(timeline);
+    if factor > 1 && !timeline.content.settings.plain {
+        warnings.push(Warning::WaitSamplesThinned { factor, step });
+    }
+    warnings
+}
+
+/// How much would have to move between leaf functions to turn shares of samples into shares of
+/// periods.
+fn misplaced_percent(content: &Content<'_>) -> Option<u32> {
+    let event = content
+        .event()
+        .filter(|event| event.kind != EventKind::OffCpuTime && !event.stats.is_trace)?;
+    event.stats.periods.filter(|(least, greatest)| least != greatest)?;
+    let mut leaves = HashMap::<FunctionId, (u128, u128)>::default();
+    let (mut all_rows, mut all_periods) = (0, 0);
+    let chosen = content.rows.series.iter().filter(|series| content.chosen.has(series.event));
+    for row in chosen.flat_map(|series| &series.rows) {
+        let function = content.recording.stacks.leaf_frame(row.stack).function;
+        let (rows, periods) = leaves.entry(function).or_default();
+        (*rows, *periods) = (*rows + 1, *periods + u128::from(row.period));
+        (all_rows, all_periods) = (all_rows + 1, all_periods + u128::from(row.period));
+    }
+    let millionths = |part: u128, whole: u128| part * 1_000_000 / whole.max(1);
+    let moved = leaves.values().map(|&(rows, periods)| {
+        millionths(rows, all_rows).saturating_sub(millionths(periods, all_periods))
+    });
+    Some((moved.sum::<u128>() / 10_000) as u32)
+}

@@ -1,0 +1,154 @@
+//! `callers`: who causes an event.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use unicode_width::UnicodeWidthStr;
+
+use super::rules::{Rule, Rules};
+use super::sort::heaviest_first;
+use super::terminal::{Style, Terminal, pad, shorten};
+use crate::error::Error;
+use crate::model::{ChosenEvents, Fields, FunctionId, Recording, StackId, Stacks};
+use crate::record::Value;
+use crate::store::{SAMPLE_FIELDS, Totals};
+use crate::text::{printable, some_of};
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    samples: u64,
+    caller: &'a str,
+    #[serde(serialize_with = "as_map")]
+    fields: Vec<(&'a str, Option<Value<'a>>)>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'a str,
+}
+
+fn as_map<S: Serializer>(
+    fields: &[(&str, Option<Value<'_>>)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().copied())
+}
+
+/// The most frequent first. Every sample is in exactly one row.
+pub fn rows<'a>(
+    recording: &'a Recording,
+    totals: &'a Totals,
+    chosen: &ChosenEvents,
+    rules: &'a Rules,
+) -> Result<Vec<Row<'a>>, Error> {
+    check_fields(recording, totals.field_names(), chosen)?;
+    let stacks = &recording.stacks;
+    let matches = best_matches(stacks, rules);
+    let mut counts = BTreeMap::<_, u64>::new();
+    for (label, stack, sum) in totals.samples(chosen) {
+        let (caller, description) = match (matches.get(stack.index()), stacks.walk(stack).nth(1)) {
+            (Some(Some((function, rule))), _) => {
+                (stacks.name(*function), rule.description.as_str())
+            }
+            (Some(None), _) => ("[no match]", ""),
+            (None, Some(caller)) => (stacks.name(caller.function), ""),
+            (None, None) => ("[no caller]", ""),
+        };
+        *counts.entry((caller, label, description)).or_default() += sum.count;
+    }
+    let rows = counts.into_iter().map(|((caller, label, description), samples)| {
+        let mut fields: Vec<_> =
+            totals.field_names().iter().map(|name| (name.as_str(), None)).collect();
+        Fields(totals.label(label)).for_each(|(index, value)| fields[index].1 = Some(value));
+        Row { samples, caller, fields, description }
+    });
+    Ok(heaviest_first(rows, |row| (row.samples, 0)))
+}
+
+fn check_fields(
+    recording: &Recording,
+    wanted: &[String],
+    chosen: &ChosenEvents,
+) -> Result<(), Error> {
+    let events = || chosen.events.iter().map(|&event| recording.events.get(event));
+    let keys = events().flat_map(|event| event.columns.as_slice()).map(|column| {
+        match column.key.as_str() {
+            key if SAMPLE_FIELDS.contains(&key) => format!("payload.{key}"),
+            key => key.into(),
+        }
+    });
+    let has_cpus = events().any(|event| event.stats.has_cpus);
+    let own = SAMPLE_FIELDS.into_iter().filter(|&field| field != "cpu" || has_cpus);
+    let known: Vec<String> = keys.chain(own.map(String::from)).collect();
+    match wanted.iter().find(|name| !known.contains(name)) {
+        None => Ok(()),
+        Some(name) => Err(Error::NoSamples(format!(
+            "no field `{}` in {}. It has: {}",
+            printable(name),
+            chosen.describe(recording),
+            some_of(known.into_iter())
+        ))),
+    }
+}
+
+/// For each stack, its function of the highest priority; among equals, the one nearest the root.
+/// Empty without rules.
+fn best_matches<'a>(stacks: &Stacks, rules: &'a Rules) -> Vec<Option<(FunctionId, &'a Rule)>> {
+    if rules.is_empty() {
+        return Vec::new();
+    }
+    let by_function: Vec<_> =
+        (0..stacks.function_count()).map(|index| rules.best(stacks.name(index.into()))).collect();
+    let mut best: Vec<Option<(FunctionId, &Rule)>> = vec![None];
+    for stack in (1..stacks.stack_count()).map(StackId::from) {
+        let (above, function) =
+            (best[stacks.caller(stack).index()], stacks.leaf_frame(stack).function);
+        let own = by_function[function.index()]
+            .filter(|own| above.is_none_or(|(_, rule)| own.priority > rule.priority));
+        best.push(own.map(|rule| (function, rule)).or(above));
+    }
+    best
+}
+
+pub fn write_table(rows: &[Row<'_>], terminal: Terminal, mut out: impl Write) -> io::Result<()> {
+    let has_descriptions = rows.iter().any(|row| !row.description.is_empty());
+    let names = rows.first().into_iter().flat_map(|row| &row.fields).map(|(name, _)| *name);
+    let titles = names.chain(["Caller"]).chain(has_descriptions.then_some("Description"));
+    let mut table = vec![("Samples".to_owned(), titles.map(printable).collect::<Vec<_>>())];
+    table.extend(rows.iter().map(|row| {
+        let values =
+            row.fields.iter().map(|(_, value)| value.map_or("-".into(), |value| value.to_string()));
+        let texts = [row.caller].into_iter().chain(has_descriptions.then_some(row.description));
+        (row.samples.to_string(), values.chain(texts.map(String::from)).map(printable).collect())
+    }));
+
+    let count_width = table.iter().map(|(count, _)| count.len()).max().unwrap_or(0);
+    let widest =
+        |column: usize| table.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);
+    let widths = share_out(
+        (0..table[0].1.len()).map(widest).collect(),
+        terminal.width.saturating_sub(count_width),
+    );
+    for (number, (count, cells)) in table.iter().enumerate() {
+        let cells = cells
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("  {}", pad(&shorten(cell, width), width)));
+        let line = format!("{count:>count_width$}{}", cells.collect::<String>().trim_end());
+        writeln!(
+            out,
+            "{}",
+            if number == 0 { terminal.paint(Style::Heading, &line) } else { line }
+        )?;
+    }
+    Ok(())
+}
+
+/// Narrows the widest columns until all fit in `room`, each after two spaces.
+fn share_out(mut widths: Vec<usize>, mut room: usize) -> Vec<usize> {
+    let mut widest_first = heaviest_first(&mut widths, |width| (**width as u64, 0));
+    while let Some(width) = widest_first.pop() {
+        let fair_share = room / (widest_first.len() + 1);
+        *width = fair_share.saturating_sub(2).max(4).min(*width);
+        room = room.saturating_sub(*width + 2);
+    }
+    widths
+}

@@ -1,0 +1,53 @@
+//! The times between a track's samples.
+
+use crate::timeline::{SampleRow, TimeAxis, Track};
+
+/// Sorts a track's rows, and puts a row without a stack on each side of every gap.
+///
+/// The viewer lets a sample last until the next row, and spreads its CPU time back to the row
+/// before. Without the empty rows, sleep would look like work.
+pub fn with_gaps(mut rows: Vec<SampleRow>, track: &Track, axis: &TimeAxis) -> Vec<SampleRow> {
+    rows.sort_by_key(|row| row.time);
+    let mut all = Vec::with_capacity(rows.len() + rows.len() / 4 + 2);
+    let start = rows.first().map_or(track.start, |first| first.time.min(track.start));
+    let mut previous = SampleRow { length: Some(0), ..SampleRow::empty(start) };
+    all.push(previous);
+    for row in rows {
+        if let Some(length) = previous.length {
+            let previous_end = previous.time.saturating_add(length);
+            let work_start = row.time.saturating_sub(row.cpu_time);
+            let is_gap = match row.cpu_time {
+                0 => row.time > previous_end.saturating_add(axis.interval),
+                _ => work_start > previous.time.saturating_add(length.min(axis.interval)),
+            };
+            if is_gap && previous_end < work_start && previous.stack.is_some() {
+                all.push(SampleRow::empty(previous_end));
+            }
+            if is_gap && row.cpu_time > 0 {
+                all.push(SampleRow::empty(work_start));
+            }
+        }
+        all.push(row);
+        previous = row;
+    }
+    if previous.stack.is_some() {
+        let previous_end = previous.time.saturating_add(previous.length.unwrap_or(axis.interval));
+        let latest = track.end.filter(|&exit| exit > previous.time).unwrap_or(axis.end);
+        all.push(SampleRow::empty(previous_end.min(latest).max(previous.time)));
+    }
+    all
+}
+
+/// Gives `untimed` rows, each `step` long, the times at which their thread has no `samples`.
+pub fn fill_gaps(samples: &[SampleRow], untimed: &mut [SampleRow], step: u64, axis: &TimeAxis) {
+    let mut busy: Vec<_> = samples.iter().map(|row| row.time).collect();
+    busy.sort_unstable();
+    let (mut busy, mut time) = (busy.into_iter().peekable(), 0_u64);
+    for row in untimed {
+        while let Some(sample) = busy.next_if(|&next| next < time.saturating_add(axis.interval)) {
+            time = time.max(sample.saturating_add(axis.interval));
+        }
+        row.time = time.min(axis.end - axis.interval);
+        time = time.saturating_add(step);
+    }
+}

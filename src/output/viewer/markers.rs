@@ -1,0 +1,114 @@
+//! The name, category and data of a marker.
+
+use std::borrow::Cow;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
+use super::time::milliseconds;
+use crate::model::{Recording, Wait, WaitEnd};
+use crate::record::LARGEST_EXACT;
+use crate::store::DataLoss;
+use crate::symbols::Category;
+use crate::timeline::{MarkerPayload, MarkerRow};
+
+pub fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, str> {
+    match marker.payload {
+        MarkerPayload::Event { event, syscall, .. } if marker.end.is_some() => {
+            recording.call_name(event, syscall)
+        }
+        MarkerPayload::Event { event, .. } => recording.events.get(event).title().into(),
+        MarkerPayload::Wait(_) => "Off CPU".into(),
+        MarkerPayload::DataLoss(DataLoss::LostSamples(_)) => "Lost samples".into(),
+        MarkerPayload::DataLoss(DataLoss::TraceError(_)) => "Trace error".into(),
+    }
+}
+
+pub fn marker_category(recording: &Recording, marker: &MarkerRow<'_>) -> Category {
+    match marker.payload {
+        MarkerPayload::Wait(_) => Category::Idle,
+        MarkerPayload::Event { event, .. } if recording.events.get(event).kind.is_syscall() => {
+            Category::Kernel
+        }
+        _ => Category::Other,
+    }
+}
+
+/// A marker's `data`.
+pub struct MarkerData<'a, T> {
+    pub recording: &'a Recording,
+    pub schemas: &'a Schemas,
+    pub payload: &'a MarkerPayload<'a>,
+    /// The key and the value of its stack, which each format spells its own way.
+    pub stack: Option<(&'static str, T)>,
+}
+
+impl<T: Serialize> Serialize for MarkerData<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut data = serializer.serialize_map(None)?;
+        match *self.payload {
+            MarkerPayload::Event { event, cpu, period, fields, .. } => {
+                let keys = self.schemas.keys(event);
+                data.serialize_entry("type", &keys.marker_type)?;
+                for (fields, keys) in fields.into_iter().zip(&keys.columns) {
+                    for (column, value) in fields {
+                        if let Some(key) = &keys[column] {
+                            data.serialize_entry(key, &value)?;
+                        }
+                    }
+                }
+                if let Some(cpu) = cpu {
+                    data.serialize_entry(&keys.cpu, &cpu)?;
+                }
+                match period {
+                    Some(period @ ..=LARGEST_EXACT) => {
+                        data.serialize_entry(&keys.period, &period)?
+                    }
+                    Some(period) => data.serialize_entry(&keys.period, &period.to_string())?,
+                    None => {}
+                }
+            }
+            MarkerPayload::Wait(wait) => add_wait(&mut data, self.recording, wait)?,
+            MarkerPayload::DataLoss(DataLoss::LostSamples(count)) => {
+                data.serialize_entry("type", LOST)?;
+                data.serialize_entry("count", count)?;
+            }
+            MarkerPayload::DataLoss(DataLoss::TraceError(message)) => {
+                data.serialize_entry("type", TRACE_ERROR)?;
+                data.serialize_entry("message", message)?;
+            }
+        }
+        if let Some((key, stack)) = &self.stack {
+            data.serialize_entry(key, stack)?;
+        }
+        data.end()
+    }
+}
+
+fn add_wait<M: SerializeMap>(
+    data: &mut M,
+    recording: &Recording,
+    wait: &Wait,
+) -> Result<(), M::Error> {
+    data.serialize_entry("type", WAIT)?;
+    data.serialize_entry("state", wait.state.as_str())?;
+    data.serialize_entry("reason", wait.state.meaning())?;
+    if let Some((_, waker)) = wait.woken {
+        match waker.map(|waker| recording.threads.get(waker)) {
+            Some(waker) => {
+                data.serialize_entry("waker", &waker.name())?;
+                data.serialize_entry("wakerTid", &waker.tid())?;
+            }
+            None => data.serialize_entry("waker", "[interrupt]")?,
+        }
+        data.serialize_entry("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
+        data.serialize_entry("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
+    }
+    let estimate = match wait.ending {
+        WaitEnd::Exact => return Ok(()),
+        WaitEnd::Estimate => "estimate: the thread was running again by then",
+        WaitEnd::Unfinished => "estimate: the recording ends first",
+        WaitEnd::DurationOnly => "estimate: a total for this stack, with no place in time",
+    };
+    data.serialize_entry("end", estimate)
+}

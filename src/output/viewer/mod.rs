@@ -1,0 +1,17 @@
+//! What both of the viewer's formats need: categories, markers, and rows that show sleep.
+
+mod categories;
+mod gaps;
+mod markers;
+mod meta;
+mod ordered;
+mod schema;
+mod time;
+
+pub use categories::{COLORS, Palette};
+pub use gaps::{fill_gaps, with_gaps};
+pub use markers::{MarkerData, marker_category, marker_name};
+pub use meta::CommonMeta;
+pub use ordered::map_in_order;
+pub use schema::{Field, SchemaHead, Schemas};
+pub use time::{CpuDeltas, milliseconds};

@@ -1,0 +1,201 @@
+//! Tells the viewer how to show each kind of marker, and under which keys its fields are.
+
+use foldhash::HashSet;
+use serde::Serialize;
+
+use crate::model::{Column, Event, EventId, EventKind};
+use crate::record::LARGEST_EXACT;
+use crate::timeline::Content;
+
+pub const WAIT: &str = "OffCPU";
+pub const LOST: &str = "LostSamples";
+pub const TRACE_ERROR: &str = "TraceError";
+
+/// The viewer gives these keys of a marker's data a meaning of its own.
+const RESERVED_KEYS: [&str; 7] =
+    ["type", "stack", "cause", "startTime", "endTime", "innerWindowID", "__proto__"];
+
+/// A label names no more fields than this; the tooltip has them all.
+const LABEL_FIELDS: usize = 8;
+
+/// One element of `meta.markerSchema`.
+pub struct MarkerSchema {
+    pub head: SchemaHead,
+    /// The two formats have this list under different keys.
+    pub fields: Vec<Field>,
+}
+
+/// The part of a schema that both formats spell alike.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SchemaHead {
+    name: String,
+    display: &'static [&'static str],
+    table_label: String,
+    chart_label: String,
+}
+
+/// How the viewer shows one key of a marker's data.
+#[derive(Serialize)]
+pub struct Field {
+    key: String,
+    label: String,
+    format: &'static str,
+}
+
+/// The keys in the data of one event's markers.
+#[derive(Default)]
+pub struct Keys {
+    /// The value of `type`, which names the schema.
+    pub marker_type: String,
+    /// For each column of the event, and of its exit; `None` for one that is left out.
+    pub columns: [Vec<Option<String>>; 2],
+    pub cpu: String,
+    pub period: String,
+}
+
+/// The schemas of all markers in a profile.
+pub struct Schemas {
+    pub all: Vec<MarkerSchema>,
+    keys: Vec<Keys>,
+}
+
+impl MarkerSchema {
+    fn new(name: &str, label: String, fields: Vec<Field>) -> Self {
+        let display = &["marker-chart", "marker-table"];
+        let head = SchemaHead {
+            name: name.into(),
+            display,
+            table_label: label.clone(),
+            chart_label: label,
+        };
+        Self { head, fields }
+    }
+
+    /// A marker that explains a gap is also drawn on the thread's track, where the gap is.
+    fn of_gap(name: &str, label: &str, field: Field) -> Self {
+        let mut schema = Self::new(name, label.into(), vec![field]);
+        schema.head.display = &["marker-chart", "marker-table", "timeline-fileio"];
+        schema
+    }
+}
+
+fn field(key: &str, label: &str, format: &'static str) -> Field {
+    Field { key: key.into(), label: label.into(), format }
+}
+
+impl Schemas {
+    pub fn new(content: &Content<'_>) -> Self {
+        let wait_fields = vec![
+            field("state", "State", "string"),
+            field("reason", "Reason", "string"),
+            field("waker", "Woken by", "string"),
+            field("wakerTid", "Waker's thread id", "string"),
+            field("blocked", "Blocked for", "duration"),
+            field("runnable", "Runnable for", "duration"),
+            field("end", "End", "string"),
+        ];
+        let mut all = vec![
+            MarkerSchema::new(
+                WAIT,
+                "{marker.data.reason} ({marker.data.state})".into(),
+                wait_fields,
+            ),
+            MarkerSchema::of_gap(
+                LOST,
+                "{marker.data.count} lost",
+                field("count", "Samples", "integer"),
+            ),
+            MarkerSchema::of_gap(
+                TRACE_ERROR,
+                "{marker.data.message}",
+                field("message", "Error", "string"),
+            ),
+        ];
+        let events = &content.recording.events;
+        let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
+        for (id, event) in events.counted().filter(|&(id, _)| content.is_marked(id)) {
+            let exit = event
+                .paired_event
+                .filter(|_| matches!(event.kind, EventKind::Enter(_)))
+                .map(|exit| events.get(exit));
+            all.push(describe(event, exit, &mut keys[id.index()]));
+        }
+        Self { all, keys }
+    }
+
+    pub fn keys(&self, event: EventId) -> &Keys {
+        &self.keys[event.index()]
+    }
+}
+
+/// The schema of an event's markers. Fills in the `keys` that it gives their fields.
+fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchema {
+    let mut taken: HashSet<String> = RESERVED_KEYS.map(String::from).into_iter().collect();
+    // The payload's fields come first, so that they keep their own keys.
+    let mut claim = |key: &str, prefix: &str| {
+        let numbered = (2..).map(|number| format!("{prefix}_{key}_{number}"));
+        let mut candidates =
+            [key.to_owned(), format!("{prefix}_{key}")].into_iter().chain(numbered);
+        candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
+    };
+    let (mut fields, mut shown) = (Vec::new(), Vec::new());
+    for (half, prefix, source) in [(0, "field", Some(event)), (1, "exit", exit)] {
+        for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
+            let is_repeat = half == 1 && event.is_repeated_by_exit(column);
+            let key = (!is_repeat).then(|| claim(&column.key, prefix));
+            keys.columns[half].push(key.clone());
+            if let Some(key) = key {
+                fields.push(field(&key, &column.key, format(column)));
+                shown.push((half, column.key.as_str(), key));
+            }
+        }
+    }
+    let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
+    (keys.cpu, keys.period) = (cpu.clone(), period.clone());
+    fields.extend(event.stats.has_cpus.then(|| field(&cpu, "CPU", "integer")));
+    let period_format = match event.stats.periods {
+        Some((_, greatest)) if greatest > LARGEST_EXACT => Some("string"),
+        Some(_) => Some(if event.kind == EventKind::Clock { "nanoseconds" } else { "integer" }),
+        None => None,
+    };
+    fields.extend(period_format.map(|format| field(&period, "Period", format)));
+
+    // The viewer treats some plain names, such as `Text` and `Network`, specially.
+    keys.marker_type = if event.kind.is_tracepoint() {
+        event.name.clone()
+    } else {
+        format!("perf {}", event.title())
+    };
+    let mut label = label(event, &shown);
+    if label.is_empty() && period_format.is_some() {
+        label = format!("period={{marker.data.{period}}}");
+    }
+    MarkerSchema::new(&keys.marker_type, label, fields)
+}
+
+/// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.
+fn format(column: &Column) -> &'static str {
+    let is_id = column.key.ends_with("pid") || column.key.ends_with("tid");
+    match (column.has_integers, column.has_hex) {
+        _ if column.has_text || column.has_decimals => "string",
+        (false, true) => "hexadecimal",
+        // `integer` would print the id 22453 as 22,453.
+        (true, false) if !is_id => "integer",
+        _ => "string",
+    }
+}
+
+/// The text on a marker. For each field, `shown` has 0 if it is the enter's and 1 if it is the
+/// exit's, its key as printed, and its key in the data.
+fn label(event: &Event, shown: &[(usize, &str, String)]) -> String {
+    let half = |wanted| {
+        shown.iter().filter(move |field| field.0 == wanted && event.kind.is_label_field(field.1))
+    };
+    let parts = half(0).take(LABEL_FIELDS).chain(half(1).take(LABEL_FIELDS));
+    let parts = parts.map(|(_, name, key)| match *name {
+        "payload" => format!("{{marker.data.{key}}}"),
+        _ => format!("{name}={{marker.data.{key}}}"),
+    });
+    parts.collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,11 @@
+//! The one way from text to a result, which the command and the library share.
+
+mod builder;
+mod profile;
+mod reading;
+
+pub use builder::{Builder, Options, convert};
+pub use profile::Profile;
+pub use reading::{Observer, collect, input_warnings, parallel_reader};
+
+pub use crate::collect::Collector;

@@ -1,0 +1,66 @@
+//! What the collector tells a store.
+
+use crate::model::{EventId, Fields, Recording, StackId, ThreadId, Wait};
+
+/// One sample, with ids in place of its names.
+#[derive(Clone, Copy)]
+pub struct ResolvedSample {
+    /// The thread whose track shows it. Under `--tracks cpu`, that stands for a CPU.
+    pub thread: ThreadId,
+    pub event: EventId,
+    /// The sample's number in the input, if times were not printed.
+    pub time: u64,
+    pub cpu: Option<u32>,
+    pub period: Option<u64>,
+    pub stack: StackId,
+}
+
+/// A sample with its fields. With an exit, it is a whole call.
+#[derive(Clone, Copy)]
+pub struct Marker<'a> {
+    pub sample: ResolvedSample,
+    pub fields: Fields<'a>,
+    /// The exit's time and fields.
+    pub exit: Option<(u64, Fields<'a>)>,
+    /// The number of a raw system call.
+    pub syscall: Option<i32>,
+}
+
+/// Why there is a gap in a recording.
+#[derive(Clone, Debug)]
+pub enum DataLoss {
+    LostSamples(u64),
+    TraceError(Box<str>),
+}
+
+/// Keeps what it needs of the things that passed the filter.
+pub trait Store {
+    /// How many threads it keeps apart, so that endless new processes need no more memory.
+    fn thread_limit(&self) -> usize;
+
+    fn sample(
+        &mut self,
+        recording: &Recording,
+        sample: ResolvedSample,
+        weight: u64,
+        comm: &[u8],
+        fields: Fields<'_>,
+    );
+
+    /// A sample of a hardware trace, on the stack that the branch left.
+    fn branch(&mut self, recording: &Recording, sample: ResolvedSample, weight: u64, comm: &[u8]) {
+        self.sample(recording, sample, weight, comm, Fields::default());
+    }
+
+    /// A traced thread has a new stack, or none. The period is the traced time since the last one.
+    fn stack_changed(&mut self, _recording: &Recording, _sample: ResolvedSample) {}
+
+    fn marker(&mut self, recording: &Recording, marker: Marker<'_>);
+
+    fn wait(&mut self, thread: ThreadId, wait: Wait);
+
+    fn data_loss(&mut self, _thread: ThreadId, _time: u64, _loss: DataLoss) {}
+
+    /// Shows `visit` every stack that is kept. Only called under `--max-samples`.
+    fn visit_stacks(&mut self, _visit: &mut dyn FnMut(&mut StackId)) {}
+}

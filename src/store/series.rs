@@ -1,0 +1,176 @@
+//! The rows and markers of one event on one thread.
+
+use super::interface::{Marker, ResolvedSample};
+use crate::model::{EventId, Fields, StackId};
+
+/// A CPU's number that may not have been printed, in half the room of an `Option`.
+#[derive(Clone, Copy)]
+pub struct Cpu(u32);
+
+/// A sample that is kept. It also stands for the samples that were dropped right before it.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub time: u64,
+    /// For clocks and traces, the nanoseconds of all its samples; otherwise its own period.
+    pub period: u64,
+    /// The weight of all its samples.
+    pub weight: u64,
+    pub stack: StackId,
+    pub cpu: Cpu,
+    pub sample_count: u32,
+    survival_level: u8,
+}
+
+/// A marker that is kept.
+#[derive(Clone, Copy)]
+pub struct KeptMarker {
+    pub start: u64,
+    end: u64,
+    pub period: u64,
+    pub stack: StackId,
+    pub cpu: Cpu,
+    pub syscall: Option<i32>,
+    /// How many bytes of [`Series::fields`] are the enter's, and how many the exit's.
+    lengths: [u32; 2],
+    has_end: bool,
+    survival_level: u8,
+}
+
+/// All that is kept of one event on one thread.
+#[derive(Default)]
+pub struct Series {
+    pub event: EventId,
+    pub rows: Vec<Row>,
+    /// The samples that were dropped after the last row, as one row.
+    pub dropped: Option<Row>,
+    /// How many samples there were, kept or not.
+    pub sample_count: u64,
+    /// How many markers there were, kept or not.
+    pub marker_count: u64,
+    pub last_time: u64,
+    periods_add_up: bool,
+    markers: Vec<KeptMarker>,
+    /// The packed fields of all markers, end to end.
+    fields: Vec<u8>,
+}
+
+impl Cpu {
+    fn new(cpu: Option<u32>) -> Self {
+        Self(cpu.unwrap_or(u32::MAX))
+    }
+
+    pub fn get(self) -> Option<u32> {
+        Some(self.0).filter(|&cpu| cpu != u32::MAX)
+    }
+}
+
+impl Row {
+    /// This row, standing for the `earlier` samples too.
+    fn absorbing(mut self, earlier: Option<Self>, periods_add_up: bool) -> Self {
+        if let Some(earlier) = earlier {
+            self.sample_count = self.sample_count.saturating_add(earlier.sample_count);
+            self.weight = self.weight.saturating_add(earlier.weight);
+            if periods_add_up {
+                self.period = self.period.saturating_add(earlier.period);
+            }
+        }
+        self
+    }
+}
+
+impl KeptMarker {
+    pub fn end(&self) -> Option<u64> {
+        self.has_end.then_some(self.end)
+    }
+}
+
+impl Series {
+    /// `periods_add_up` says whether the event's periods are nanoseconds.
+    pub fn new(event: EventId, periods_add_up: bool) -> Self {
+        Self { event, periods_add_up, ..Self::default() }
+    }
+
+    /// Adds a sample as a row, or if it is not kept, to the row that follows.
+    pub fn add_sample(
+        &mut self,
+        sample: ResolvedSample,
+        weight: u64,
+        survival_level: u8,
+        is_kept: bool,
+    ) {
+        self.sample_count += 1;
+        self.last_time = self.last_time.max(sample.time);
+        let row = Row {
+            time: sample.time,
+            period: sample.period.unwrap_or(0),
+            weight,
+            stack: sample.stack,
+            cpu: Cpu::new(sample.cpu),
+            sample_count: 1,
+            survival_level,
+        };
+        let row = row.absorbing(self.dropped.take(), self.periods_add_up);
+        if is_kept { self.rows.push(row) } else { self.dropped = Some(row) }
+    }
+
+    pub fn add_marker(
+        &mut self,
+        Marker { sample, fields, exit, syscall }: Marker<'_>,
+        survival_level: u8,
+    ) {
+        let (end, exit_fields) = exit.unwrap_or_default();
+        self.fields.extend_from_slice(fields.0);
+        self.fields.extend_from_slice(exit_fields.0);
+        self.markers.push(KeptMarker {
+            start: sample.time,
+            end,
+            period: sample.period.unwrap_or(0),
+            stack: sample.stack,
+            cpu: Cpu::new(sample.cpu),
+            syscall,
+            lengths: [fields.0.len() as u32, exit_fields.0.len() as u32],
+            has_end: exit.is_some(),
+            survival_level,
+        });
+    }
+
+    /// Each marker with the fields of its enter and of its exit.
+    pub fn markers(&self) -> impl Iterator<Item = (&KeptMarker, [Fields<'_>; 2])> {
+        self.markers.iter().scan(&self.fields[..], |rest, marker| {
+            let take = |length: u32| Fields(rest.split_off(..length as usize).unwrap_or_default());
+            Some((marker, marker.lengths.map(take)))
+        })
+    }
+
+    pub fn has_markers(&self) -> bool {
+        !self.markers.is_empty()
+    }
+
+    /// Drops the rows that do not survive `level`, and gives the number of those that do.
+    pub fn thin_rows(&mut self, level: u8) -> usize {
+        let (mut dropped, periods_add_up) = (None, self.periods_add_up);
+        self.rows.retain_mut(|row| {
+            *row = row.absorbing(dropped.take(), periods_add_up);
+            dropped = Some(*row).filter(|row| row.survival_level < level);
+            dropped.is_none()
+        });
+        self.dropped = self.dropped.map(|last| last.absorbing(dropped, periods_add_up)).or(dropped);
+        self.rows.shrink_to_fit();
+        self.rows.len()
+    }
+
+    /// Drops the markers that do not survive `level`, and gives the number of those that do.
+    pub fn thin_markers(&mut self, level: u8) -> usize {
+        let kept = self.markers().filter(|(marker, _)| marker.survival_level >= level);
+        self.fields =
+            kept.flat_map(|(_, fields)| fields).flat_map(|fields| fields.0).copied().collect();
+        self.markers.retain(|marker| marker.survival_level >= level);
+        self.markers.shrink_to_fit();
+        self.markers.len()
+    }
+
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
+        let rows = self.rows.iter_mut().chain(&mut self.dropped).map(|row| &mut row.stack);
+        rows.chain(self.markers.iter_mut().map(|marker| &mut marker.stack))
+    }
+}

@@ -1,0 +1,112 @@
+//! A track's markers.
+
+use super::axis::TimeAxis;
+use super::content::Content;
+use super::tracks::{Track, TrackKind};
+use crate::model::{EventId, EventKind, Fields, StackId, Wait, WaitEnd};
+use crate::store::{DataLoss, Series, ThreadRows};
+
+/// One marker.
+pub struct MarkerRow<'a> {
+    pub start: u64,
+    /// `None` for an instant.
+    pub end: Option<u64>,
+    pub stack: StackId,
+    pub payload: MarkerPayload<'a>,
+}
+
+/// What a marker is about.
+pub enum MarkerPayload<'a> {
+    Event {
+        event: EventId,
+        syscall: Option<i32>,
+        cpu: Option<u32>,
+        period: Option<u64>,
+        /// The event's own fields, and those of its exit.
+        fields: [Fields<'a>; 2],
+    },
+    Wait(&'a Wait),
+    DataLoss(&'a DataLoss),
+}
+
+pub fn of_track<'a>(content: &Content<'a>, axis: &TimeAxis, track: &Track) -> Vec<MarkerRow<'a>> {
+    let mut markers = Vec::new();
+    for thread in content.threads(&track.threads).filter(|_| track.kind == TrackKind::Main) {
+        for series in content.series(thread).filter(|series| content.is_marked(series.event)) {
+            add_events(content, axis, series, &mut markers);
+        }
+        add_waits(content, axis, thread, &mut markers);
+        markers.extend(thread.losses.iter().map(|(time, loss, _)| MarkerRow {
+            start: axis.since_start(*time),
+            end: None,
+            stack: StackId::EMPTY,
+            payload: MarkerPayload::DataLoss(loss),
+        }));
+    }
+    markers.sort_by_key(|marker| marker.start);
+    markers
+}
+
+fn add_events<'a>(
+    content: &Content<'a>,
+    axis: &TimeAxis,
+    series: &'a Series,
+    markers: &mut Vec<MarkerRow<'a>>,
+) {
+    let event = content.event_of(series);
+    let payload = |syscall, cpu, period, fields| MarkerPayload::Event {
+        event: series.event,
+        syscall,
+        cpu,
+        period: event.stats.periods.and(Some(period)),
+        fields,
+    };
+    if event.has_markers {
+        markers.extend(series.markers().map(|(marker, fields)| MarkerRow {
+            start: axis.place(event, marker.start),
+            end: marker.end().map(|end| axis.place(event, end)),
+            stack: marker.stack,
+            payload: payload(marker.syscall, marker.cpu.get(), marker.period, fields),
+        }));
+        return;
+    }
+    // An event without fields is stored once, and its rows serve as its markers.
+    markers.extend(series.rows.iter().map(|row| {
+        let summed_periods = if event.kind == EventKind::Clock { row.sample_count } else { 1 };
+        MarkerRow {
+            start: axis.place(event, row.time),
+            end: None,
+            stack: row.stack,
+            payload: payload(
+                None,
+                row.cpu.get(),
+                row.period / u64::from(summed_periods),
+                Default::default(),
+            ),
+        }
+    }));
+}
+
+fn add_waits<'a>(
+    content: &Content<'a>,
+    axis: &TimeAxis,
+    thread: &'a ThreadRows,
+    markers: &mut Vec<MarkerRow<'a>>,
+) {
+    // Waits that have no place in time are laid end to end.
+    let mut untimed_end = 0;
+    for (wait, _) in content.waits(thread) {
+        let is_untimed = wait.ending == WaitEnd::DurationOnly;
+        let start = if is_untimed { untimed_end } else { axis.since_start(wait.start) };
+        let end = start.saturating_add(wait.length());
+        if is_untimed {
+            untimed_end = end;
+        }
+        markers.push(MarkerRow {
+            start,
+            end: Some(end),
+            stack: wait.stack,
+            payload: MarkerPayload::Wait(wait),
+        });
+    }
+}

@@ -1,0 +1,67 @@
+//! Lays the kept rows out as tracks of weighted samples and markers, for any format.
+
+mod axis;
+mod content;
+mod markers;
+mod samples;
+mod tracks;
+mod warnings;
+
+pub use markers::{MarkerPayload, MarkerRow};
+pub use samples::{SampleRow, ThreadSamples, WaitRow};
+pub use tracks::Track;
+
+pub use axis::TimeAxis;
+pub use content::Content;
+
+use crate::diagnostics::Warning;
+use crate::error::Error;
+use crate::model::Recording;
+use crate::settings::Settings;
+use crate::store::Rows;
+
+/// A recording as the viewer shows it. Its times are nanoseconds from the start of the recording.
+///
+/// The rows of a track are made when they are asked for, so only one track's are in memory.
+pub struct Timeline<'a> {
+    pub content: Content<'a>,
+    pub axis: TimeAxis,
+    pub tracks: Vec<Track>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(
+        recording: &'a Recording,
+        settings: &'a Settings,
+        rows: &'a Rows,
+    ) -> Result<Self, Error> {
+        let content = Content::new(recording, settings, rows)?;
+        let axis = TimeAxis::new(&content);
+        let tracks = tracks::lay_out(&content, &axis);
+        Ok(Self { content, axis, tracks })
+    }
+
+    /// The samples and waits of each thread on `track`.
+    pub fn samples<'t>(&'t self, track: &'t Track) -> impl Iterator<Item = ThreadSamples> + 't {
+        samples::of_track(&self.content, &self.axis, track)
+    }
+
+    /// The markers of `track`, sorted by their start.
+    pub fn markers(&self, track: &Track) -> Vec<MarkerRow<'a>> {
+        markers::of_track(&self.content, &self.axis, track)
+    }
+
+    /// Roughly how many samples and markers `track` has.
+    pub fn row_count(&self, track: &Track) -> u64 {
+        let count = |thread| {
+            let rows: usize = self.content.series(thread).map(|series| series.rows.len()).sum();
+            (rows + self.content.waits(thread).count()) as u64
+        };
+        self.content.threads(&track.threads).map(count).sum()
+    }
+
+    /// All warnings about the profile, among them those that the writer has `of_format`.
+    pub fn warnings(&self, of_format: Vec<Warning>) -> Vec<Warning> {
+        warnings::all(&self.content, &self.axis, &self.tracks, of_format)
+    }
+}
