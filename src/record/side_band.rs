@@ -27,6 +27,11 @@ pub enum SideBand<'a> {
     TraceError {
         message: &'a [u8],
     },
-    /// Memory maps and others that say nothing the samples do not.
+    /// A file that was mapped into memory. The build id is in hex, and empty if none was printed.
+    Mmap {
+        path: &'a [u8],
+        build_id: &'a [u8],
+    },
+    /// Records that say nothing that the samples do not.
     Other,
 }
