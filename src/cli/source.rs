@@ -1,10 +1,10 @@
 //! The input: a file, a pipe, or perf run on a perf.data; read so that a signal can end it.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -13,42 +13,16 @@ use rustix::event::{PollFd, PollFlags, poll};
 
 use super::Failure;
 use super::console::Console;
-use super::perf::{Perf, PerfOptions};
+use super::perf::{HEADER_SIZE, Perf, PerfOptions, ReadAhead, Recording, Script, is_pipe_form};
 use crate::debug_info::DebugInfo;
 use crate::input::is_perf_data;
 
-pub struct Source {
-    pub file: File,
-    /// Known only for a regular file.
-    pub size: Option<u64>,
-    pub perf: Option<Perf>,
-}
-
-impl Source {
-    pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
-        let name = path.map_or("standard input".into(), |path| path.display().to_string());
-        let failed = |error| Failure::Other(format!("cannot read {name}: {error}"));
-        let file = match path {
-            Some(path) => File::open(path),
-            None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
-        };
-        let (mut file, mut perf) = (file.map_err(failed)?, None);
-        // `perf record --threads` and `--kcore` write a directory.
-        if let Some(path) = path
-            && (is_recording(&file)
-                || File::open(path.join("data")).is_ok_and(|data| is_recording(&data)))
-        {
-            let (process, text) = Perf::script(path)?;
-            (file, perf) = (OwnedFd::from(text).into(), Some(process));
-        }
-        let metadata = file.metadata().map_err(failed)?;
-        Ok(Self { file, size: metadata.is_file().then_some(metadata.len()), perf })
-    }
-}
-
-/// An input that is open. Nothing has been taken from it, so opening never waits for a writer.
+/// An input that is open. Nothing has been taken from it, so opening never waits for data.
 pub struct Input {
-    source: Source,
+    path: Option<PathBuf>,
+    file: File,
+    /// The start of the perf.data, if the input is one and can be read at an offset.
+    header: Option<Vec<u8>>,
     /// The length of the text, known only for a regular file that holds text.
     pub size: Option<u64>,
     /// Whether another program is writing it, which Ctrl-C reaches too.
@@ -57,7 +31,7 @@ pub struct Input {
 
 /// `perf script` text, and what goes with it if it comes from a perf.data.
 pub struct Stream {
-    pub text: Stoppable,
+    pub text: Box<dyn Read + Send>,
     pub perf: Option<Perf>,
     pub debug_info: Option<DebugInfo>,
 }
@@ -65,48 +39,140 @@ pub struct Stream {
 impl Input {
     /// Opens `path`, or standard input.
     pub fn open(path: Option<&Path>) -> Result<Self, Failure> {
-        let source = Source::open(path)?;
-        let (size, is_live) = (source.size, source.size.is_none() && source.perf.is_none());
-        Ok(Self { source, size, is_live })
+        let failed = |error| cannot_read(path, &error);
+        let file = match path {
+            Some(path) => File::open(path),
+            None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+        };
+        let file = file.map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        // `perf record --threads` and `--kcore` write a directory.
+        let in_directory = || perf_data_header(&File::open(path?.join("data")).ok()?);
+        let header = perf_data_header(&file).or_else(in_directory);
+        Ok(Self {
+            path: path.map(PathBuf::from),
+            size: (metadata.is_file() && header.is_none()).then_some(metadata.len()),
+            is_live: !metadata.is_file() && header.is_none(),
+            file,
+            header,
+        })
     }
 
     /// Runs perf if the input is a perf.data. This waits for the first bytes of a pipe, so signals
-    /// have to be watched by now.
+    /// have to be watched by now. The input ends early once `stopped` is readable.
     pub fn start(
         self,
-        _: &PerfOptions,
+        options: &PerfOptions,
         stopped: io::PipeReader,
         console: &Arc<Console>,
     ) -> Result<Stream, Failure> {
-        let Source { file, perf, .. } = self.source;
-        let text = Stoppable::new(file, stopped, Arc::clone(console));
-        Ok(Stream { text, perf, debug_info: None })
+        let Self { path, file, header, .. } = self;
+        let failed = |error| cannot_read(path.as_deref(), &error);
+        let recording = match (header, &path) {
+            (Some(header), _) if is_pipe_form(&header) => Recording::SavedPipe(file),
+            (Some(_), Some(path)) => Recording::Path(path.clone()),
+            (Some(_), None) => Recording::Unnamed(file),
+            (None, _) => {
+                let input = Stoppable::new(file, Some(stopped.try_clone().map_err(failed)?));
+                let (header, input) = peek(input).map_err(failed)?;
+                if !is_perf_data(&header) {
+                    return Ok(Stream {
+                        text: counted(input, console),
+                        perf: None,
+                        debug_info: None,
+                    });
+                }
+                match is_pipe_form(&header) {
+                    true => Recording::Pipe(input),
+                    false => Recording::Unnamed(spool(counted(input, console))?),
+                }
+            }
+        };
+
+        // When a pipe is stopped, perf still prints all that it has been given.
+        let stopped = (!matches!(recording, Recording::Pipe(_))).then_some(stopped);
+        let Script { perf, text, debug_info } =
+            Script::start(&name(path.as_deref()), recording, options)?;
+        let text = ReadAhead::start(Stoppable::new(OwnedFd::from(text).into(), stopped));
+        Ok(Stream { text: counted(text.map_err(failed)?, console), perf: Some(perf), debug_info })
     }
 }
 
+fn name(path: Option<&Path>) -> String {
+    path.map_or("standard input".into(), |path| path.display().to_string())
+}
+
+fn cannot_read(path: Option<&Path>, error: &io::Error) -> Failure {
+    Failure::Other(format!("cannot read {}: {error}", name(path)))
+}
+
 /// Takes nothing out of a pipe, because reading at an offset fails there.
-fn is_recording(file: &File) -> bool {
-    let mut magic = [0; 8];
-    file.read_exact_at(&mut magic, 0).is_ok() && is_perf_data(&magic)
+fn perf_data_header(file: &File) -> Option<Vec<u8>> {
+    let mut header = vec![0; HEADER_SIZE];
+    file.read_at(&mut header, 0).ok()?;
+    is_perf_data(&header).then_some(header)
+}
+
+/// The first bytes of `input`, and all of it with those put back.
+fn peek(mut input: Stoppable) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut header = Vec::new();
+    input.by_ref().take(HEADER_SIZE as u64).read_to_end(&mut header)?;
+    // A terminal would wait for its end to be typed again.
+    let rest = input.take(if header.len() < HEADER_SIZE { 0 } else { u64::MAX });
+    Ok((header.clone(), Box::new(Cursor::new(header).chain(rest))))
+}
+
+/// Copies a perf.data to a file in which perf can seek. The file has no name, so nobody else can
+/// open it, and it is gone however the program ends.
+fn spool(mut input: impl Read) -> Result<File, Failure> {
+    let copy = tempfile::tempfile().and_then(|file| {
+        let mut writer = io::BufWriter::with_capacity(1 << 20, file);
+        io::copy(&mut input, &mut writer)?;
+        Ok(writer.into_inner()?)
+    });
+    copy.map_err(|error| {
+        Failure::Other(format!(
+            "cannot copy the perf.data to {}, where perf can seek in it: {error}. Set TMPDIR to \
+             another folder, or save it and name the file",
+            std::env::temp_dir().display()
+        ))
+    })
+}
+
+/// Tells the line of progress how much has been read.
+struct Counted<R> {
+    input: R,
+    console: Arc<Console>,
+}
+
+fn counted(input: impl Read + Send + 'static, console: &Arc<Console>) -> Box<dyn Read + Send> {
+    Box::new(Counted { input, console: Arc::clone(console) })
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.console.bytes_read.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
 }
 
 /// Ends as if the input had, once `stopped` is readable.
-pub struct Stoppable {
+struct Stoppable {
     file: File,
-    stopped: io::PipeReader,
-    console: Arc<Console>,
+    stopped: Option<io::PipeReader>,
     /// Whether it is a pipe that holds more than perf writes during a nap.
     is_roomy: bool,
     has_caught_up: bool,
 }
 
 impl Stoppable {
-    pub fn new(file: File, stopped: io::PipeReader, console: Arc<Console>) -> Self {
+    fn new(file: File, stopped: Option<io::PipeReader>) -> Self {
         #[cfg(target_os = "linux")]
         let is_roomy = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20).is_ok();
         #[cfg(not(target_os = "linux"))]
         let is_roomy = false;
-        Self { file, stopped, console, is_roomy, has_caught_up: false }
+        Self { file, stopped, is_roomy, has_caught_up: false }
     }
 }
 
@@ -116,15 +182,16 @@ impl Read for Stoppable {
         if self.is_roomy && self.has_caught_up {
             std::thread::sleep(Duration::from_millis(1));
         }
-        let mut ready =
-            [PollFd::new(&self.file, PollFlags::IN), PollFd::new(&self.stopped, PollFlags::IN)];
-        rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
-        if !ready[1].revents().is_empty() {
-            return Ok(0);
+        if let Some(stopped) = &self.stopped {
+            let mut ready =
+                [PollFd::new(&self.file, PollFlags::IN), PollFd::new(stopped, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| poll(&mut ready, None))?;
+            if !ready[1].revents().is_empty() {
+                return Ok(0);
+            }
         }
         let count = self.file.read(buffer)?;
         self.has_caught_up = count < buffer.len().min(32 << 10);
-        self.console.bytes_read.fetch_add(count as u64, Relaxed);
         Ok(count)
     }
 }

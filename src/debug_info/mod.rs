@@ -1,25 +1,23 @@
 //! Inlined frames and source lines for the samples of a perf.data, from local debug information.
+//!
+//! perf finds these by asking `addr2line` about one address at a time, which takes far longer than
+//! all its other work. So perf prints only the real functions, and [`DebugInfo`] adds the rest.
+//!
+//! A printed frame names a dso, a symbol and an offset. [`dsos`] knows which build each dso was,
+//! [`search`] finds that build's debug file, [`symtab`] turns the symbol and the offset into an
+//! address in that file, and [`dwarf`] lists the functions at that address.
 
-use crate::record::Record;
+mod debug_file;
+mod dsos;
+mod dwarf;
+mod elf;
+mod expand;
+mod scopes;
+mod search;
+mod symtab;
+mod unwinding;
 
-pub enum PerfDataWarning {}
-
-impl std::fmt::Display for PerfDataWarning {
-    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match *self {}
-    }
-}
-
-/// Stands between the reader and the collector, and lengthens the call chains of samples.
-pub struct DebugInfo {}
-
-impl DebugInfo {
-    /// The same record, with inlined frames and source lines if it is a sample.
-    pub fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
-        record
-    }
-
-    pub fn warnings(&self) -> Vec<PerfDataWarning> {
-        Vec::new()
-    }
-}
+pub use dsos::Dsos;
+pub use expand::DebugInfo;
+pub use search::SearchPaths;
+pub use unwinding::Unwinding;

@@ -1,0 +1,186 @@
+//! The form of perf.data that `perf record -o -` writes: a header, then records that each say how
+//! long they are. Only that framing is read here; what the records hold is left to perf.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+/// The magic number, and this size.
+pub const HEADER_SIZE: usize = 16;
+
+/// A type of 4 bytes, flags of 2, and the record's size in 2.
+const RECORD_HEADER_SIZE: usize = 8;
+
+const PERF_RECORD_HEADER_ATTR: u64 = 64;
+const PERF_RECORD_HEADER_TRACING_DATA: u64 = 66;
+const PERF_RECORD_AUXTRACE: u64 = 71;
+const PERF_RECORD_HEADER_FEATURE: u64 = 80;
+
+/// The description of even thousands of events is shorter than this.
+const DESCRIPTION_LIMIT: usize = 16 << 20;
+
+/// The byte order of the machine that recorded.
+#[derive(Clone, Copy)]
+struct ByteOrder {
+    is_big_endian: bool,
+}
+
+impl ByteOrder {
+    fn of(header: &[u8]) -> Self {
+        Self { is_big_endian: header.starts_with(b"2ELIFREP") }
+    }
+
+    fn number(self, bytes: &[u8]) -> u64 {
+        let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+        if self.is_big_endian {
+            bytes.iter().fold(0, append)
+        } else {
+            bytes.iter().rfold(0, append)
+        }
+    }
+}
+
+/// Whether the perf.data that starts with `header` is in the pipe form.
+pub fn is_pipe_form(header: &[u8]) -> bool {
+    let size = header.get(8..HEADER_SIZE).map(|size| ByteOrder::of(header).number(size));
+    size == Some(HEADER_SIZE as u64)
+}
+
+pub struct Records<R> {
+    input: BufReader<R>,
+    order: ByteOrder,
+    /// What has been read and not passed on.
+    pending: Vec<u8>,
+    /// Where in `pending` the latest record starts.
+    latest: usize,
+}
+
+impl<R: Read> Records<R> {
+    /// Reads the records that describe the events, and the start of the first that does not.
+    pub fn new(input: R) -> io::Result<Self> {
+        let (mut input, mut pending) =
+            (BufReader::with_capacity(256 << 10, input), vec![0; HEADER_SIZE]);
+        input.read_exact(&mut pending)?;
+        let mut records = Self { input, order: ByteOrder::of(&pending), pending, latest: 0 };
+        while let Some(PERF_RECORD_HEADER_ATTR | PERF_RECORD_HEADER_FEATURE) =
+            records.read_record()?
+            && records.latest < DESCRIPTION_LIMIT
+        {}
+        Ok(records)
+    }
+
+    /// A perf.data of its own, with the events and no samples.
+    pub fn description(&self) -> &[u8] {
+        &self.pending[..self.latest]
+    }
+
+    /// Passes on all whole records, and returns whether the input ended after one.
+    ///
+    /// A stream is cut in the middle of a record when Ctrl-C ends the `ssh` that carries it. perf
+    /// would take that for damage, and drop the samples that it has not sorted yet.
+    pub fn copy_to(mut self, output: &mut impl Write) -> io::Result<bool> {
+        while let Some(kind) = self.latest_kind() {
+            let payload = self.payload_size(kind);
+            // The input may pause after any record.
+            if payload > 0 || self.pending.len() > 64 << 10 || self.input.buffer().is_empty() {
+                output.write_all(&self.pending)?;
+                self.pending.clear();
+            }
+            if payload > 0 && io::copy(&mut self.input.by_ref().take(payload), output)? < payload {
+                return Ok(false);
+            }
+            self.read_record()?;
+        }
+        let is_whole = self.latest == self.pending.len();
+        if self.input.fill_buf()?.is_empty() {
+            output.write_all(self.description())?;
+            return Ok(is_whole);
+        }
+        // The record is not cut but damaged, which is for perf to report.
+        output.write_all(&self.pending)?;
+        io::copy(&mut self.input, output).map(|_| true)
+    }
+
+    /// Appends the next record to `pending`, and gives its type if it is whole.
+    fn read_record(&mut self) -> io::Result<Option<u64>> {
+        self.latest = self.pending.len();
+        self.append(RECORD_HEADER_SIZE)?;
+        self.append(
+            self.number_at(6, 2).unwrap_or(0).saturating_sub(RECORD_HEADER_SIZE as u64) as usize
+        )?;
+        Ok(self.latest_kind())
+    }
+
+    fn append(&mut self, count: usize) -> io::Result<usize> {
+        self.input.by_ref().take(count as u64).read_to_end(&mut self.pending)
+    }
+
+    /// The type of the latest record, if that is as long as it says.
+    fn latest_kind(&self) -> Option<u64> {
+        let is_whole = self.number_at(6, 2)? == (self.pending.len() - self.latest) as u64;
+        self.number_at(0, 4).filter(|_| is_whole)
+    }
+
+    /// The bytes that follow the latest record without being counted in its size.
+    fn payload_size(&self, kind: u64) -> u64 {
+        let size = match kind {
+            PERF_RECORD_HEADER_TRACING_DATA => self.number_at(RECORD_HEADER_SIZE, 4),
+            PERF_RECORD_AUXTRACE => self.number_at(RECORD_HEADER_SIZE, 8),
+            _ => None,
+        };
+        size.unwrap_or(0)
+    }
+
+    /// A field of the latest record.
+    fn number_at(&self, offset: usize, size: usize) -> Option<u64> {
+        Some(self.order.number(self.pending.get(self.latest + offset..)?.get(..size)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADER: &[u8] = b"PERFILE2\x10\0\0\0\0\0\0\0";
+
+    fn record(kind: u32, body: &[u8]) -> Vec<u8> {
+        [&kind.to_le_bytes()[..], &[0, 0], &(body.len() as u16 + 8).to_le_bytes(), body].concat()
+    }
+
+    fn copied(stream: &[u8]) -> (Vec<u8>, bool) {
+        let mut output = Vec::new();
+        let is_whole = Records::new(stream).unwrap().copy_to(&mut output).unwrap();
+        (output, is_whole)
+    }
+
+    #[test]
+    fn the_forms_are_told_apart_in_both_byte_orders() {
+        assert!(is_pipe_form(HEADER) && is_pipe_form(b"2ELIFREP\0\0\0\0\0\0\0\x10"));
+        assert!(!is_pipe_form(b"PERFILE2\x68\0\0\0\0\0\0\0") && !is_pipe_form(b"PERFILE2"));
+    }
+
+    #[test]
+    fn a_stream_that_is_cut_anywhere_ends_with_a_whole_record() {
+        let parts = [
+            HEADER.to_vec(),
+            record(64, b"attr"),
+            record(80, b"name"),
+            record(9, b"sample"),
+            record(68, b""),
+        ];
+        let stream = parts.concat();
+        assert_eq!(Records::new(&stream[..]).unwrap().description(), parts[..3].concat());
+        for cut in HEADER_SIZE..=stream.len() {
+            let mut prefixes = (1..parts.len() + 1).map(|count| parts[..count].concat());
+            let whole = prefixes.rfind(|prefix| prefix.len() <= cut).unwrap();
+            assert_eq!(copied(&stream[..cut]), (whole.clone(), whole.len() == cut));
+        }
+    }
+
+    #[test]
+    fn payloads_and_damage_are_passed_on() {
+        let formats = [record(66, &[3, 0, 0, 0]), b"abc".to_vec()].concat();
+        let sound = [HEADER, &formats, &record(9, b"sample")].concat();
+        let damaged = [&sound[..], &[0; 20]].concat();
+        assert_eq!(copied(&sound), (sound.clone(), true));
+        assert_eq!(copied(&damaged), (damaged.clone(), true));
+    }
+}

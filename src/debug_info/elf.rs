@@ -1,0 +1,243 @@
+//! An ELF file, of which only the needed sections are read.
+//!
+//! The file is read and not mapped: a mapped file that a linker truncates would kill the process.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::iter::repeat_n;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gimli::{Reader, RunTimeEndian};
+use object::{
+    CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache,
+    RelocationKind, RelocationTarget, SectionIndex, SectionKind,
+};
+
+use crate::diagnostics::FileProblem;
+
+/// The bytes of a section.
+pub type Bytes = gimli::EndianArcSlice<RunTimeEndian>;
+
+pub type Headers<'a> = object::File<'a, &'a ReadCache<File>>;
+
+impl From<object::Error> for FileProblem {
+    fn from(_: object::Error) -> Self {
+        Self::Damaged
+    }
+}
+
+impl From<gimli::Error> for FileProblem {
+    fn from(_: gimli::Error) -> Self {
+        Self::Damaged
+    }
+}
+
+/// A build-id, or the checksum of a supplementary file, in hex as perf prints it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BuildId(String);
+
+impl BuildId {
+    fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    pub fn from_hex(hex: &[u8]) -> Option<Self> {
+        let is_id = hex.len() > 2 && hex.iter().all(u8::is_ascii_hexdigit);
+        is_id.then(|| Self(String::from_utf8_lossy(hex).into()))
+    }
+
+    /// Old versions of perf pad a short id with zeros, and all cut a long one at 20 bytes.
+    pub fn matches(&self, other: &Self) -> bool {
+        self.significant() == other.significant()
+    }
+
+    fn significant(&self) -> &str {
+        self.0[..self.0.len().min(40)].trim_end_matches('0')
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `.build-id/XX/REST`, where both perf's cache and the system's keep a build's files.
+    pub fn cache_entry(&self) -> String {
+        let (first, rest) = self.0.split_at(self.0.len().min(2));
+        format!(".build-id/{first}/{rest}")
+    }
+}
+
+pub struct Elf {
+    pub path: PathBuf,
+    pub build_id: Option<BuildId>,
+    file: File,
+    headers: ReadCache<File>,
+}
+
+impl Elf {
+    pub fn open(path: &Path) -> Result<Self, FileProblem> {
+        // Opening a FIFO would wait for a writer.
+        let file = path.is_file().then(|| File::open(path).ok()).flatten();
+        let file = file.ok_or(FileProblem::Missing)?;
+        let headers = ReadCache::new(file.try_clone().map_err(|_| FileProblem::Missing)?);
+        let build_id = Headers::parse(&headers)?.build_id()?.map(BuildId::from_bytes);
+        Ok(Self { path: path.into(), build_id, file, headers })
+    }
+
+    pub fn headers(&self) -> object::Result<Headers<'_>> {
+        Headers::parse(&self.headers)
+    }
+
+    pub fn is_build(&self, wanted: &BuildId) -> bool {
+        self.build_id.as_ref().is_some_and(|id| id.matches(wanted))
+    }
+
+    pub fn has_dwarf(&self) -> bool {
+        let has_bytes = |headers: Headers<'_>| find_section(&headers, ".debug_info").is_some();
+        self.headers().is_ok_and(has_bytes)
+    }
+
+    /// The name and the CRC of the separate debug file.
+    pub fn debug_link(&self) -> Option<(&[u8], u32)> {
+        self.headers().ok()?.gnu_debuglink().ok()?
+    }
+
+    pub fn crc(&self) -> io::Result<u32> {
+        let mut file = &self.file;
+        file.rewind()?;
+        let mut summed = flate2::CrcReader::new(file);
+        io::copy(&mut summed.by_ref(), &mut io::sink())?;
+        Ok(summed.crc().sum())
+    }
+
+    /// The name and the id of the file to which dwz moved what several programs share.
+    pub fn supplement_link(&self) -> Result<Option<(Vec<u8>, BuildId)>, FileProblem> {
+        match self.headers()?.gnu_debugaltlink()? {
+            Some((name, id)) => Ok(Some((name.into(), BuildId::from_bytes(id)))),
+            None => self.debug_sup(),
+        }
+    }
+
+    /// Whether this is the file that a [`Self::supplement_link`] with `id` means.
+    pub fn is_supplement(&self, id: &BuildId) -> bool {
+        let is_same = |(name, own): (Vec<u8>, BuildId)| name.is_empty() && own == *id;
+        self.is_build(id) || self.debug_sup().ok().flatten().is_some_and(is_same)
+    }
+
+    /// DWARF 5's form of the link. Both files have it, and the supplement's has no name.
+    fn debug_sup(&self) -> Result<Option<(Vec<u8>, BuildId)>, FileProblem> {
+        let mut section = self.section(".debug_sup")?;
+        if section.is_empty() {
+            return Ok(None);
+        }
+        // The version, and whether this is the supplement.
+        section.skip(3)?;
+        let name = section.read_null_terminated_slice()?;
+        let length = section.read_uleb128()?;
+        Ok(Some((name.to_vec(), BuildId::from_bytes(&section.split(length as usize)?))))
+    }
+
+    /// A section of no bytes, in this file's byte order.
+    pub fn empty_section(&self) -> Result<Bytes, FileProblem> {
+        Ok(Bytes::new(Arc::default(), byte_order(&self.headers()?)))
+    }
+
+    /// The uncompressed bytes of a section. They are empty if the file has no such section.
+    pub fn section(&self, name: &str) -> Result<Bytes, FileProblem> {
+        match find_section(&self.headers()?, name) {
+            Some(index) => self.section_at(index),
+            None => self.empty_section(),
+        }
+    }
+
+    pub fn section_at(&self, index: SectionIndex) -> Result<Bytes, FileProblem> {
+        let headers = self.headers()?;
+        let range = headers.section_by_index(index)?.compressed_file_range()?;
+        let mut bytes =
+            self.read(range.offset, range.compressed_size).ok_or(FileProblem::Damaged)?;
+        if range.format != CompressionFormat::None {
+            let (format, uncompressed_size) = (range.format, range.uncompressed_size);
+            bytes = CompressedData { format, data: &bytes, uncompressed_size }.decompress()?.into();
+        }
+        if headers.kind() == ObjectKind::Relocatable {
+            relocate(&headers, index, Arc::make_mut(&mut bytes)).ok_or(FileProblem::Damaged)?;
+        }
+        Ok(Bytes::new(bytes, byte_order(&headers)))
+    }
+
+    fn read(&self, offset: u64, size: u64) -> Option<Arc<[u8]>> {
+        if offset.checked_add(size)? > self.file.metadata().ok()?.len() {
+            return None;
+        }
+        let mut bytes: Arc<[u8]> = repeat_n(0, size.try_into().ok()?).collect();
+        self.file.read_exact_at(Arc::make_mut(&mut bytes), offset).ok()?;
+        Some(bytes)
+    }
+}
+
+fn byte_order(headers: &Headers<'_>) -> RunTimeEndian {
+    if headers.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big }
+}
+
+/// A `.debug_*` section that has bytes in this file. Old tools compress it as `.zdebug_*`.
+fn find_section(headers: &Headers<'_>, name: &str) -> Option<SectionIndex> {
+    let compressed = || headers.section_by_name(&name.replacen('.', ".z", 1));
+    let section = headers.section_by_name(name).or_else(compressed)?;
+    section.file_range().is_some_and(|(_, size)| size > 0).then(|| section.index())
+}
+
+/// What to add to an address in the section `index`. In a kernel module all sections start at 0,
+/// so each section of code is given a range of its own.
+pub fn section_base(headers: &Headers<'_>, index: SectionIndex) -> u64 {
+    // In a separate debug file, the sections of code have no bytes.
+    let is_code = |kind| matches!(kind, SectionKind::Text | SectionKind::UninitializedData);
+    let is_moved = headers.kind() == ObjectKind::Relocatable
+        && headers.section_by_index(index).is_ok_and(|section| is_code(section.kind()));
+    match is_moved {
+        true => (index.0 as u64) << if headers.is_64() { 32 } else { 24 },
+        false => 0,
+    }
+}
+
+/// Fills in the addresses and offsets that a kernel module leaves to its loader.
+fn relocate(headers: &Headers<'_>, index: SectionIndex, bytes: &mut [u8]) -> Option<()> {
+    for (offset, relocation) in headers.section_by_index(index).ok()?.relocations() {
+        // The other kinds are for the locations of variables.
+        let (RelocationKind::Absolute, RelocationTarget::Symbol(symbol), size @ 1..=8) =
+            (relocation.kind(), relocation.target(), usize::from(relocation.size() / 8))
+        else {
+            continue;
+        };
+        let symbol = headers.symbol_by_index(symbol).ok()?;
+        let base = symbol.section_index().map_or(0, |index| section_base(headers, index));
+        let mut value =
+            base.wrapping_add(symbol.address()).wrapping_add_signed(relocation.addend());
+
+        let place = bytes.get_mut(usize::try_from(offset).ok()?..)?.get_mut(..size)?;
+        if relocation.has_implicit_addend() {
+            let mut stored = gimli::EndianSlice::new(place, byte_order(headers));
+            value = value.wrapping_add(stored.read_uint(size).ok()?);
+        }
+        place.copy_from_slice(&value.to_le_bytes()[..size]);
+        if !headers.is_little_endian() {
+            place.reverse();
+        }
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn build_ids_match_as_perf_stores_them() {
+        let id = |hex: &str| BuildId::from_hex(hex.as_bytes()).unwrap();
+        let (short, long) = ("0123456789abcdef", "ab".repeat(32));
+        assert!(id(short).matches(&id(&format!("{short:0<40}"))));
+        assert!(id(&long).matches(&id(&long[..40])));
+        assert!(!id(short).matches(&id("0123456789abcdee")));
+        assert_eq!(BuildId::from_hex(b"../../etc"), None);
+    }
+}
