@@ -80,7 +80,8 @@ impl SymbolTable {
     /// Stores the names of `location`.
     pub fn raw_frame(&mut self, location: Location<'_>, line_kind: FrameLineKind) -> RawFrame {
         let Location { address, symbol, offset, dso, inlined } = location;
-        let id = self.intern(address, symbol, dso, None);
+        write_key(&mut self.key, address, symbol, dso, None);
+        let id = self.texts.intern(&self.key).into();
         // perf prints nonsense for some offsets, and no function is 4 GiB long.
         let offset = offset.map(|offset| offset.try_into().unwrap_or(u32::MAX));
         RawFrame { address, symbol: id, inlined, offset, has_dso: !dso.is_empty(), line_kind }
@@ -88,14 +89,14 @@ impl SymbolTable {
 
     /// The same frame with its source line, which is part of what its id stands for.
     pub fn with_source_line(&mut self, raw: RawFrame, source: SourceLine<'_>) -> RawFrame {
-        let (symbol, dso, _) = self.get(raw.symbol);
-        let (symbol, dso) = (symbol.to_vec(), dso.to_vec());
-        RawFrame { symbol: self.intern(raw.address, &symbol, &dso, Some(source)), ..raw }
+        let (symbol, dso, _) = read_key(self.texts.get(raw.symbol.index()));
+        write_key(&mut self.key, raw.address, symbol, dso, Some(source));
+        RawFrame { symbol: self.texts.intern(&self.key).into(), ..raw }
     }
 
     /// Looks up the names of `raw`.
     pub fn frame(&self, raw: RawFrame) -> Frame<'_> {
-        let (symbol, dso, _) = self.get(raw.symbol);
+        let (symbol, dso, _) = read_key(self.texts.get(raw.symbol.index()));
         Frame {
             address: raw.address,
             symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
@@ -104,37 +105,9 @@ impl SymbolTable {
         }
     }
 
+    /// The file and line of `raw`, if they are known.
     pub fn source_line(&self, raw: RawFrame) -> Option<SourceLine<'_>> {
-        self.get(raw.symbol).2
-    }
-
-    fn intern(
-        &mut self,
-        address: u64,
-        symbol: &[u8],
-        dso: &[u8],
-        source: Option<SourceLine<'_>>,
-    ) -> SymbolId {
-        let SourceLine { file, line } = source.unwrap_or(SourceLine { file: b"", line: None });
-        // Where the dso does not tell, the address decides between kernel and user code.
-        let is_high = (address >> 63) as u32;
-        let prefix: Prefix = [symbol.len() as u32, dso.len() as u32, line.unwrap_or(0), is_high]
-            .map(u32::to_le_bytes);
-        self.key.clear();
-        for part in [prefix.as_flattened(), symbol, dso, file] {
-            self.key.extend_from_slice(part);
-        }
-        self.texts.intern(&self.key).into()
-    }
-
-    /// The symbol, the dso and the source line.
-    fn get(&self, id: SymbolId) -> (&[u8], &[u8], Option<SourceLine<'_>>) {
-        let (prefix, text) = self.texts.get(id.index()).split_at(size_of::<Prefix>());
-        let number = |index: usize| u32::from_le_bytes(prefix.as_chunks().0[index]);
-        let (symbol, rest) = text.split_at(number(0) as usize);
-        let (dso, file) = rest.split_at(number(1) as usize);
-        let line = Some(number(2)).filter(|&line| line > 0);
-        (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
+        read_key(self.texts.get(raw.symbol.index())).2
     }
 
     /// Roughly the memory in use.
@@ -149,4 +122,33 @@ impl SymbolTable {
             raw.symbol = self.texts.intern(old.texts.get(raw.symbol.index())).into();
         }
     }
+}
+
+/// Replaces `key` with the text under which a frame's names are stored.
+fn write_key(
+    key: &mut Vec<u8>,
+    address: u64,
+    symbol: &[u8],
+    dso: &[u8],
+    source: Option<SourceLine<'_>>,
+) {
+    let SourceLine { file, line } = source.unwrap_or(SourceLine { file: b"", line: None });
+    // Where the dso does not tell, the address decides between kernel and user code.
+    let is_high = (address >> 63) as u32;
+    let prefix: Prefix =
+        [symbol.len() as u32, dso.len() as u32, line.unwrap_or(0), is_high].map(u32::to_le_bytes);
+    key.clear();
+    for part in [prefix.as_flattened(), symbol, dso, file] {
+        key.extend_from_slice(part);
+    }
+}
+
+/// The symbol, the dso and the source line.
+fn read_key(key: &[u8]) -> (&[u8], &[u8], Option<SourceLine<'_>>) {
+    let (prefix, text) = key.split_at(size_of::<Prefix>());
+    let number = |index: usize| u32::from_le_bytes(prefix.as_chunks().0[index]);
+    let (symbol, rest) = text.split_at(number(0) as usize);
+    let (dso, file) = rest.split_at(number(1) as usize);
+    let line = Some(number(2)).filter(|&line| line > 0);
+    (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
 }

@@ -10,6 +10,7 @@ use super::grammar::location::location;
 use super::grammar::other_line::{OtherLine, other_line};
 use super::grammar::record_line::{RecordLineKind, bare_record_line, resembles_record_line};
 use super::grammar::side_band::side_band;
+use super::grammar::source_line::{SourceNote, source_note};
 use super::lex::span::Span;
 use super::lex::token::{LexedRecordLine, RecordLineSpans, Token};
 use super::pending::{Line, PendingRecord, RecordKind};
@@ -253,19 +254,27 @@ impl Assembler {
             OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
             OtherLine::Comment => self.begin_whole_line(RecordKind::Comment, line),
             OtherLine::TraceError => self.begin_whole_line(RecordKind::TraceError, line),
-            OtherLine::SourceLine { inlined }
-                if is_in_sample && self.open.frames_mut().next().is_some() =>
-            {
-                let open = &mut *self.open;
-                if let Some(frame) = open.callchain.last_mut().filter(|_| !open.is_too_deep) {
-                    frame.inlined |= inlined;
-                }
+            OtherLine::SourceLine if is_in_sample && self.open.frames_mut().next().is_some() => {
+                self.source_line(line);
             }
             OtherLine::TracingData if is_in_sample => self.is_in_tracing_data = true,
             OtherLine::ExtraFields if is_in_sample && !self.is_in_tracing_data => {}
             _ => return self.unknown_line(line),
         }
         true
+    }
+
+    /// Gives the latest frame its file and line, unless the line of that frame was skipped.
+    fn source_line(&mut self, line: Line<'_>) {
+        let PendingRecord { callchain, ip, is_too_deep, .. } = &mut *self.open;
+        if let Some(frame) = callchain.last_mut().or(ip.as_mut())
+            && let Some(SourceNote { source, inlined }) = source_note(line.text)
+            && self.unknown_lines.is_empty()
+            && !*is_too_deep
+        {
+            frame.inlined |= inlined;
+            *frame = source.map_or(*frame, |source| self.symbols.with_source_line(*frame, source));
+        }
     }
 
     /// Begins a record whose line has none of a sample's fields.

@@ -197,6 +197,33 @@ mod tests {
         }
     }
 
+    #[test]
+    fn a_source_line_belongs_to_the_location_above_it() {
+        let text = "app 1/1 1.000000: cycles:\n\
+                    \t            1010 mix+0x10\n  bits.h:14 (inlined)\n\
+                    \t            1010 work+0x10 (/app)\n  app.c:3 (discriminator 1)\n\
+                    \t            2020 _start+0x20 (/app)\n  ??:0\n\n\
+                    app 1/1 1.000001: cycles:              1011 work+0x11 (/app)\n  app.c:4\n\
+                    app 1/1 1.000002: cycles:              1012 work+0x12 (/app)\n  app[1012]\n";
+        let (mut reader, mut found) = (Reader::new(text.as_bytes()).unwrap(), Vec::new());
+        while let Some(record) = reader.next_record().unwrap() {
+            let sample = record.sample().unwrap();
+            found.extend(sample.callchain.iter().map(|&raw| {
+                let source = sample.symbols.source_line(raw);
+                let place = source.map(|at| format!("{}:{:?}", at.file.escape_ascii(), at.line));
+                format!("{} {}", place.unwrap_or("-".into()), raw.inlined)
+            }));
+        }
+        let expected = [
+            "bits.h:Some(14) true",
+            "app.c:Some(3) false",
+            "- false",
+            "app.c:Some(4) false",
+            "- false",
+        ];
+        assert_eq!((found, reader.warnings()), (expected.map(String::from).into(), vec![]));
+    }
+
     /// In blocks of one line and without room for a cache, no shortcut can apply.
     #[test]
     fn the_shortcuts_change_no_record_of_the_test_data() {

@@ -7,4 +7,5 @@ pub mod location;
 pub mod other_line;
 pub mod record_line;
 pub mod side_band;
+pub mod source_line;
 pub mod stderr;

@@ -1,8 +1,8 @@
 //! Lines that are neither a record's first line nor a frame.
 
-use super::extra_fields::{extra_fields_start, is_extra_fields};
+use super::extra_fields::is_extra_fields;
+use super::source_line::source_note;
 use super::stderr::is_message;
-use crate::scan::{is_hex, rfind, rspan};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OtherLine {
@@ -13,11 +13,8 @@ pub enum OtherLine {
     PerfStderr,
     /// The start of a line, broken off by a message. The rest follows the message.
     SplitByStderr,
-    /// The file and line of the frame above, with `-F +srcline`. That frame's `(inlined)` is
-    /// printed here.
-    SourceLine {
-        inlined: bool,
-    },
+    /// The file and line of the frame above, with `-F +srcline`.
+    SourceLine,
     /// Registers, branch stacks, source code and other detail of the sample above.
     ExtraFields,
     /// simpleperf's heading over a tracepoint's fields.
@@ -43,8 +40,8 @@ pub fn other_line(line: &[u8]) -> OtherLine {
         OtherLine::TraceError
     } else if text == b"tracing data:" {
         OtherLine::TracingData
-    } else if let Some(inlined) = source_line(line) {
-        OtherLine::SourceLine { inlined }
+    } else if source_note(line).is_some() {
+        OtherLine::SourceLine
     } else if is_message(text) {
         OtherLine::PerfStderr
     } else if is_extra_fields(line) {
@@ -54,21 +51,6 @@ pub fn other_line(line: &[u8]) -> OtherLine {
     }
 }
 
-/// `file.c:170`, `??:0` or `libc.so.6[a58e4]`; gives whether it is marked as inlined.
-fn source_line(line: &[u8]) -> Option<bool> {
-    let text = line[..extra_fields_start(line).unwrap_or(line.len())].trim_ascii();
-    let (text, inlined) =
-        text.strip_suffix(b" (inlined)").map_or((text, false), |text| (text, true));
-    let text = &text[..rfind(text, b" (discriminator ").unwrap_or(text.len())];
-    let has_place = match text.strip_suffix(b"]") {
-        Some(start) => matches!(rspan(start, is_hex), ([.., b'['], [_, ..])),
-        None => matches!(rspan(text, |c| c.is_ascii_digit() || c == b'?'), ([.., b':'], [_, ..])),
-    };
-    // A trimmed line must be one word, or any prose that ends in a time of day would do.
-    let is_path = !text.contains(&b' ') || line.starts_with(b"  ");
-    (has_place && is_path).then_some(inlined)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,10 +58,10 @@ mod tests {
     #[test]
     fn tells_the_kinds_apart() {
         for (line, expected) in [
-            ("  bits.h:14 (inlined)", OtherLine::SourceLine { inlined: true }),
-            ("  [kernel.kallsyms][ffffffff81792fc7]", OtherLine::SourceLine { inlined: false }),
-            ("??:0", OtherLine::SourceLine { inlined: false }),
-            ("  a.c:3 ABI:2    AX:0x1", OtherLine::SourceLine { inlined: false }),
+            ("  bits.h:14 (inlined)", OtherLine::SourceLine),
+            ("  [kernel.kallsyms][ffffffff81792fc7]", OtherLine::SourceLine),
+            ("??:0", OtherLine::SourceLine),
+            ("  a.c:3 ABI:2    AX:0x1", OtherLine::SourceLine),
             (" ABI:2    AX:0x34143cc24  ilen: 2 insn: 7e dc", OtherLine::ExtraFields),
             ("solve+0x28/split+0x0/P/-/-/3/CALL/- ", OtherLine::ExtraFields),
             ("|9        return n;", OtherLine::ExtraFields),
