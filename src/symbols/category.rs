@@ -19,8 +19,8 @@ pub enum Subcategory {
     Inlined,
     Interpreted,
     Baseline,
-    Maglev,
     Optimized,
+    Maglev,
 }
 
 impl Category {
@@ -53,8 +53,9 @@ impl Category {
     pub fn subcategories(self) -> &'static [&'static str] {
         match self {
             Self::JavaScript => {
-                &["Other", "Inlined", "Interpreted", "Baseline", "Maglev", "Optimized"]
+                &["Other", "Inlined", "Interpreted", "Baseline", "Optimized", "Maglev"]
             }
+            Self::Jit => &["Other", "Inlined", "Interpreted", "Baseline", "Optimized"],
             _ => &["Other", "Inlined"],
         }
     }

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 
 /// The readable form of `symbol`, without Rust's hashes. Any other name is returned as it is.
 pub fn tidy(symbol: &str) -> Cow<'_, str> {
+    let symbol = without_cfi_hash(symbol);
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
         return finish_rust(symbol);
     }
@@ -14,6 +15,14 @@ pub fn tidy(symbol: &str) -> Cow<'_, str> {
         Some(name) => (name + version).into(),
         None => symbol.into(),
     }
+}
+
+/// Cuts the `$` and 32 hex digits that clang's control-flow integrity adds to a local function,
+/// as in Android's libraries and kernels.
+fn without_cfi_hash(symbol: &str) -> &str {
+    let Some((name, suffix)) = symbol.rsplit_once('$') else { return symbol };
+    let hash = suffix.split_once(".cfi").map_or(suffix, |(hash, _)| hash);
+    if hash.len() == 32 && is_hex(hash) && !name.is_empty() { name } else { symbol }
 }
 
 /// A string that refuses to grow past a limit. Back-references let a short mangled name stand for
@@ -113,6 +122,8 @@ mod tests {
             ("<fn(u32) .> u32 as words::Score>::score", "<fn(u32) -> u32 as words::Score>::score"),
             ("_ZN3geo4areaERKNS_3VecEi", "geo::area(geo::Vec const&, int)"),
             ("_Znwm@plt", "operator new(unsigned long)@plt"),
+            ("_ZN1a1fEv$0f1e2d3c4b5a69788796a5b4c3d2e1f0", "a::f()"),
+            ("pipe_read$0f1e2d3c4b5a69788796a5b4c3d2e1f0.cfi_jt", "pipe_read"),
             ("_Zebra", "_Zebra"),
             ("Outer$Inner.run", "Outer$Inner.run"),
         ] {

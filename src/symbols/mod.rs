@@ -17,6 +17,7 @@ mod symbol;
 pub use abbreviate::abbreviations;
 pub use category::{Category, Subcategory};
 pub use kernel::KernelEntry;
+pub use library::{is_kernel_address, is_kernel_code};
 pub use naming::Naming;
 pub use pattern::Pattern;
 pub use safe_name::safe_name;

@@ -72,8 +72,13 @@ impl Naming {
             let name = self.unknown_name(&library.name, frame.address);
             return emit(&name, library.category, Subcategory::Other);
         };
-        let may_be_compiled_at_run_time = library.category == Category::Jit || dso.is_none();
-        match may_be_compiled_at_run_time.then(|| runtime::recognise(printed)).flatten() {
+        let runtime_name = match library.category {
+            _ if library.has_android_java => runtime::recognise_android(printed),
+            Category::Jit => runtime::recognise(printed),
+            _ if dso.is_none() => runtime::recognise(printed),
+            _ => None,
+        };
+        match runtime_name {
             Some(found) if self.demangle => {
                 emit(&found.name, found.category, found.tier);
                 for inlined in &found.inlined {
@@ -128,6 +133,17 @@ mod tests {
             (0xffff_ffff_ff60_0000, Some("f"), Some("[vsyscall]"), "f|[vsyscall]|User"),
             (1, Some("Interpreter"), Some("/tmp/perf-12.map"), "Interpreter|[jit]|JIT"),
             (1, Some("f"), Some("/a/jitted-12-3.so"), "f|[jit]|JIT"),
+            (1, Some("f"), Some("/a/jitted-12-3.so (deleted)"), "f|[jit]|JIT"),
+            (1, None, Some("/ (deleted)"), "[/ [deleted]]|/ [deleted]|User"),
+            (1, Some("a.b.c"), Some("/a/base.odex"), "a.b.c|base.odex|Java"),
+            (1, Some("void a.B.f(int)"), Some("/a/boot.oat"), "a.B.f(int)|boot.oat|Java"),
+            (
+                1,
+                Some("art_jni_trampoline"),
+                Some("/a/boot.oat"),
+                "art_jni_trampoline|boot.oat|User",
+            ),
+            (1, Some("inflate.part.0"), Some("/a/base.apk"), "inflate.part.0|base.apk|User"),
             (1, Some("0x12"), Some("/a/b"), "[b]+0x12|b|User"),
             (1, Some("a\rb"), Some("//anon"), "a\u{fffd}b|anon|User"),
             (

@@ -1,4 +1,4 @@
-//! The names that Node, Python and the JVM give to the code they compile.
+//! The names that Node, Python, the JVM, Android and .NET give to the code they compile.
 
 use super::category::{Category, Subcategory};
 
@@ -11,8 +11,26 @@ pub struct RuntimeName {
     pub tier: Subcategory,
 }
 
+impl RuntimeName {
+    fn new(name: String, category: Category, tier: Subcategory) -> Self {
+        Self { name, inlined: Vec::new(), category, tier }
+    }
+}
+
+/// Takes apart a name from a perf map or a jitdump.
 pub fn recognise(symbol: &str) -> Option<RuntimeName> {
-    javascript(symbol).or_else(|| python(symbol)).or_else(|| java(symbol))
+    [javascript, python, dotnet, java].into_iter().find_map(|language| language(symbol))
+}
+
+/// Android names a method `a.B.f`, which only its library tells from a name in C or Go.
+pub fn recognise_android(symbol: &str) -> Option<RuntimeName> {
+    let is_method = symbol.rsplit_once('.').is_some_and(|(class, method)| {
+        // An APK can hold native code too, with names such as `f.part.0` and `f.cold`.
+        let is_compiler_suffix = method.starts_with(char::is_numeric) || method == "cold";
+        !is_compiler_suffix && !class.starts_with("_Z") && !class.contains("::")
+    });
+    let as_printed = || RuntimeName::new(symbol.into(), Category::Java, Subcategory::Other);
+    recognise(symbol).or_else(|| is_method.then(as_printed))
 }
 
 /// `JS:*fib /app.js:6:13`. The `*` marks the tier, and is cut so that all tiers are one function.
@@ -22,6 +40,9 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
         || rest.starts_with(':')
     {
         return None;
+    }
+    if let Some(function) = web_assembly(rest) {
+        return Some(function);
     }
     let (tier, rest) = match rest.split_at_checked(1) {
         Some(("~", rest)) => (Subcategory::Interpreted, rest),
@@ -40,19 +61,44 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
         None if rest.trim().is_empty() => "(anonymous)".into(),
         None => rest.trim().into(),
     };
-    Some(RuntimeName { name, inlined: Vec::new(), category: Category::JavaScript, tier })
+    Some(RuntimeName::new(name, Category::JavaScript, tier))
+}
+
+/// `spin-0-liftoff`: the function, its index in the module, and the tier.
+fn web_assembly(text: &str) -> Option<RuntimeName> {
+    let (indexed, tier) = match text.rsplit_once('-')? {
+        (indexed, "liftoff") => (indexed, Subcategory::Baseline),
+        (indexed, "turbofan") => (indexed, Subcategory::Optimized),
+        _ => return None,
+    };
+    let (name, index) = indexed.rsplit_once('-')?;
+    let index: u32 = index.parse().ok()?;
+    let name = match name {
+        "" | "<unknown>" => format!("wasm-function[{index}]"),
+        _ => name.into(),
+    };
+    Some(RuntimeName::new(name, Category::JavaScript, tier))
+}
+
+/// `void [App] App.Program::Main(string[])[QuickJitted]`, which ends in the tier.
+fn dotnet(symbol: &str) -> Option<RuntimeName> {
+    let (method, tier) = symbol.strip_suffix(']')?.rsplit_once('[')?;
+    let tier = match tier {
+        "QuickJitted" | "MinOptJitted" | "InstrumentedTier" => Subcategory::Baseline,
+        "Optimized" | "OptimizedTier1" | "OptimizedTier1OSR" | "InstrumentedTierOptimized" => {
+            Subcategory::Optimized
+        }
+        // Code that was compiled ahead of time, and the tiers of other versions.
+        _ if tier.starts_with(char::is_uppercase) && method.contains("] ") => Subcategory::Other,
+        _ => return None,
+    };
+    method.ends_with(')').then(|| RuntimeName::new(method.into(), Category::Jit, tier))
 }
 
 /// `py::Parser.feed:/app/parse.py`
 fn python(symbol: &str) -> Option<RuntimeName> {
     let (function, file) = symbol.strip_prefix("py::")?.split_once(':')?;
-    let name = format!("{function} ({file})");
-    Some(RuntimeName {
-        name,
-        inlined: Vec::new(),
-        category: Category::Python,
-        tier: Subcategory::Other,
-    })
+    Some(RuntimeName::new(format!("{function} ({file})"), Category::Python, Subcategory::Other))
 }
 
 /// One method, or an agent's chain `outer->inlined->innermost`.
@@ -84,8 +130,10 @@ fn internal_method(text: &str) -> Option<String> {
         Some(parts) => parts,
         None => {
             let path = text.split('(').next()?;
-            let (class, _) =
-                path.split_once("::").or(path.rsplit_once('.').filter(|_| path.contains('/')))?;
+            let dotted = path
+                .rsplit_once('.')
+                .filter(|&(class, method)| class.contains('/') && !is_go_function(class, method));
+            let (class, _) = path.split_once("::").or(dotted)?;
             let (package, name) = class.rsplit_once(['/', '.'])?;
             let is_class = name.starts_with(char::is_uppercase)
                 && !package.contains(':')
@@ -102,6 +150,12 @@ fn internal_method(text: &str) -> Option<String> {
     let parameters = descriptor.split_once(')').and_then(|(types, _)| parameter_types(types));
     let parameters = parameters.map(|types| format!("({})", types.join(", "))).unwrap_or_default();
     Some(format!("{}.{method}{parameters}", class.replace('/', ".")))
+}
+
+/// Go's `net/http.Server.Serve` has slashes too. But it has a dot before its type, where Java has
+/// one only in a generated class, and an exported function starts with a capital.
+fn is_go_function(class: &str, method: &str) -> bool {
+    (class.contains('.') && !class.contains('$')) || method.starts_with(char::is_uppercase)
 }
 
 /// `I[Ljava/lang/String;` is `int` and `java.lang.String[]`.
@@ -152,10 +206,37 @@ mod tests {
     }
 
     #[test]
+    fn the_tier_is_no_part_of_the_name() {
+        for (symbol, name, tier) in [
+            ("JS:spin-0-liftoff", "spin", Subcategory::Baseline),
+            ("Function:a-b-12-turbofan", "a-b", Subcategory::Optimized),
+            ("JS:<unknown>-3-liftoff", "wasm-function[3]", Subcategory::Baseline),
+            (
+                "void [A] B::C(int32[])[QuickJitted]",
+                "void [A] B::C(int32[])",
+                Subcategory::Baseline,
+            ),
+            ("void [A] B::C()[OptimizedTier1OSR]", "void [A] B::C()", Subcategory::Optimized),
+            ("void [A] B::C()[PreJIT]", "void [A] B::C()", Subcategory::Other),
+        ] {
+            let found = recognise(symbol).unwrap();
+            assert_eq!((&*found.name, found.tier), (name, tier));
+        }
+    }
+
+    #[test]
     fn other_names_are_left_alone() {
-        for symbol in
-            ["StubRoutines (1)", "RegExp:a/b::c", "Function::call", "Builtin:Add", "a::operator->"]
-        {
+        for symbol in [
+            "StubRoutines (1)",
+            "RegExp:a/b::c",
+            "Function::call",
+            "Builtin:Add",
+            "a::operator->",
+            "net/http.HandlerFunc.ServeHTTP",
+            "net/http.Header.get",
+            "github.com/a/B.f",
+            "app/Store.Open",
+        ] {
             assert!(recognise(symbol).is_none(), "{symbol}");
         }
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// A name in parts. Joined in this order they give the name again; any but `path` may be empty.
 #[derive(Debug, PartialEq)]
 pub struct Signature<'a> {
-    /// `void `, which demanglers print only for C++ templates.
+    /// `void `, which demanglers print only for C++ templates. .NET's has the assembly too.
     pub return_type: &'a str,
     /// `geo::area<int>`
     pub path: &'a str,
@@ -43,7 +43,8 @@ impl<'a> Signature<'a> {
             return None;
         }
         let is_template = front.ends_with('>') && parameters.starts_with('(');
-        let (return_type, path) = front.split_at(if is_template { path_start(front) } else { 0 });
+        let start = if is_template { path_start(front) } else { dotnet_path_start(front) };
+        let (return_type, path) = front.split_at(start);
         Some(Self { return_type, path, parameters, qualifiers, version })
     }
 
@@ -100,6 +101,12 @@ fn path_start(front: &str) -> usize {
         }
     }
     start
+}
+
+/// The offset after .NET's return type and assembly, as in `void [App] App.Program::Main`.
+fn dotnet_path_start(front: &str) -> usize {
+    let split = front.rsplit_once("] ").filter(|(_, path)| !path.contains([' ', '>']));
+    split.map_or(0, |(_, path)| front.len() - path.len())
 }
 
 /// The text between the angle brackets of one template or generic.
@@ -173,6 +180,7 @@ mod tests {
             ("void (anonymous namespace)::f<int>()", "(anonymous namespace)::f<int>"),
             ("auto f() const::{lambda()#1}::g<int>()", "f() const::{lambda()#1}::g<int>"),
             ("<fn(u8) -> u8 as a::T>::f", "<fn(u8) -> u8 as a::T>::f"),
+            ("instance int32[] [App] App.Shelf::Count(int32)", "App.Shelf::Count"),
             ("main.(*Server).run", "main.(*Server).run"),
             ("get total (/a (old)/a.js:1:2)", "get total"),
             ("(anonymous)", "(anonymous)"),

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::namesakes::Namesakes;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
-use crate::symbols::{Naming, Symbol};
+use crate::symbols::{Category, Naming, Symbol, is_kernel_address, is_kernel_code};
 
 /// The frames that one printed frame stands for, outermost first. Nearly always there is one, so
 /// the first is stored here and only the others in [`Resolver::inlined_frames`].
@@ -27,6 +27,9 @@ struct CacheKey {
     host: Option<SymbolId>,
     /// Set where `--addresses` names an unknown frame after its address.
     address: Option<u64>,
+    /// Whether the frame only has the address of kernel code, and calls user code. The kernel never
+    /// does that; an unwinder that runs out of stack ends the chain with any number it finds.
+    is_junk: bool,
 }
 
 #[derive(Default)]
@@ -79,10 +82,12 @@ impl Resolver {
     ) -> StackId {
         self.use_table(symbols);
         let (mut stack, mut host) = (root, None);
-        for raw in callchain.iter().rev() {
+        let mut callees = callchain;
+        while let [rest @ .., raw] = callees {
+            callees = rest;
             let frames = match self.by_symbol.get(slot(raw)) {
                 Some(&Some(frames)) => frames,
-                _ => self.resolve(stacks, raw, host, symbols),
+                _ => self.resolve(stacks, raw, host, callees, symbols),
             };
             host = if raw.inlined { host } else { Some(raw) };
             self.unknown_count += u64::from(frames.is_unknown);
@@ -101,7 +106,7 @@ impl Resolver {
         self.use_table(symbols);
         let frames = match self.by_symbol.get(slot(raw)) {
             Some(&Some(frames)) => frames,
-            _ => self.resolve(stacks, raw, None, symbols),
+            _ => self.resolve(stacks, raw, None, &[], symbols),
         };
         stacks.without_line(frames.first)
     }
@@ -113,12 +118,16 @@ impl Resolver {
         stacks: &mut Stacks,
         raw: &RawFrame,
         host: Option<&RawFrame>,
+        callees: &[RawFrame],
         symbols: &SymbolTable,
     ) -> FrameList {
         let frame = symbols.frame(*raw);
         let needs_host = raw.inlined && frame.dso.is_none();
         let host = host.filter(|host| needs_host && host.address == raw.address);
+        let may_be_junk =
+            frame.symbol.is_none() && frame.dso.is_none() && is_kernel_address(raw.address);
         let key = CacheKey {
+            is_junk: may_be_junk && has_user_code(callees, symbols),
             symbol: raw.symbol,
             inlined: raw.inlined,
             host: host.map(|host| host.symbol),
@@ -135,7 +144,8 @@ impl Resolver {
         let (mut first, others_start) = (None, self.inlined_frames.len() as u32);
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
-            let frame = stacks.intern_frame(&Symbol { has_namesake, ..symbol });
+            let category = if key.is_junk { Category::User } else { symbol.category };
+            let frame = stacks.intern_frame(&Symbol { has_namesake, category, ..symbol });
             match first {
                 None => first = Some(frame),
                 Some(_) => self.inlined_frames.push(frame),
@@ -148,7 +158,7 @@ impl Resolver {
             is_unknown: frame.symbol.is_none(),
         };
 
-        if needs_host || key.address.is_some() {
+        if needs_host || may_be_junk || key.address.is_some() {
             self.by_key.insert(key, frames);
         } else {
             self.by_symbol.resize(self.by_symbol.len().max(slot(raw) + 1), None);
@@ -156,6 +166,12 @@ impl Resolver {
         }
         frames
     }
+}
+
+fn has_user_code(callees: &[RawFrame], symbols: &SymbolTable) -> bool {
+    // Some versions of perf print the kernel's addresses as offsets, so a low one is not enough.
+    let mut low = callees.iter().rev().filter(|raw| !is_kernel_address(raw.address));
+    low.any(|&raw| !is_kernel_code(symbols.frame(raw)))
 }
 
 #[cfg(test)]

@@ -3,22 +3,24 @@
 use crate::model::{FrameId, StackId, Stacks};
 use crate::symbols::{Category, KernelEntry};
 
-/// Moves the idle loop's part of an idle task's stack to the Idle category. Interrupts stay work.
+/// Moves the kernel frames of an idle task's stack to the Idle category, from the root up to the
+/// first sign of work. The idle task does nothing but rest, so its functions need not be known.
+///
 /// `path` is scratch space, and is left empty.
 pub fn with_idle_loop(stacks: &mut Stacks, mut stack: StackId, path: &mut Vec<FrameId>) -> StackId {
     while stack != StackId::EMPTY {
         path.push(stacks.leaf(stack));
         stack = stacks.caller(stack);
     }
-    let mut role = KernelEntry::None;
-    while let Some(frame) = path.pop() {
-        let details = stacks.frame(frame);
-        if role != KernelEntry::Interrupt && details.kernel_entry != KernelEntry::None {
-            role = details.kernel_entry;
-        }
-        let is_resting = role == KernelEntry::IdleLoop && details.category == Category::Kernel;
-        let frame = if is_resting { stacks.as_idle(frame) } else { frame };
-        stack = stacks.push(stack, frame);
+    let mut is_working = false;
+    while let Some(id) = path.pop() {
+        let frame = stacks.frame(id);
+        // perf also prints 0 for a thread outside its pid namespace, which can be in user code.
+        let is_user_code = frame.category == Category::User && !frame.is_unknown;
+        is_working |= is_user_code || frame.kernel_entry != KernelEntry::None;
+        let is_resting = !is_working && frame.category == Category::Kernel;
+        let id = if is_resting { stacks.as_idle(id) } else { id };
+        stack = stacks.push(stack, id);
     }
     stack
 }

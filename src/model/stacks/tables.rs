@@ -116,7 +116,7 @@ impl Stacks {
 
     /// Whether the leaf runs in an interrupt that merely landed on the thread.
     pub fn is_in_interrupt(&self, stack: StackId) -> bool {
-        self.kernel_entries(stack).any(|entry| entry == KernelEntry::Interrupt)
+        KernelEntry::is_in_interrupt(self.kernel_entries(stack))
     }
 
     /// Whether the stack is inside a 32-bit program's system call to a 64-bit kernel. Such calls
@@ -127,7 +127,9 @@ impl Stacks {
 
     /// What the kernel's frames at the top of `stack` are the start of, leaf first.
     fn kernel_entries(&self, stack: StackId) -> impl Iterator<Item = KernelEntry> {
-        let in_kernel = self.walk(stack).take_while(|frame| frame.category == Category::Kernel);
+        let in_kernel = self
+            .walk(stack)
+            .take_while(|frame| matches!(frame.category, Category::Kernel | Category::Idle));
         in_kernel.map(|frame| frame.kernel_entry)
     }
 

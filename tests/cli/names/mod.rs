@@ -1,1 +1,3 @@
-//! What functions and libraries are called, and the advice on missing names.
+//! What frames are called, and the advice on those that have no name.
+
+mod frames;

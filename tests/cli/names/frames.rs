@@ -1,0 +1,86 @@
+//! Names, libraries and categories.
+
+use crate::harness::{convert, fixture, tick};
+use crate::profile::Frame;
+
+/// Each sample's frames, root first, as `show` words them.
+fn stacks(input: impl AsRef<[u8]>, show: impl Fn(&Frame) -> String) -> Vec<Vec<String>> {
+    let profile = convert(&["--plain"], input);
+    profile.samples().map(|row| row.stack.iter().map(&show).collect()).collect()
+}
+
+fn name_and_category(frame: &Frame) -> String {
+    format!("{} {}", frame.name, frame.category)
+}
+
+fn category(frame: &Frame) -> String {
+    frame.category.clone()
+}
+
+#[test]
+fn android_has_java_frames_and_hashed_native_names() {
+    assert_eq!(
+        stacks(fixture("faults/android-names"), name_and_category),
+        [[
+            "android.os.Looper.loop Java",
+            "org.example.notes.Page.layout Java",
+            "org.example.notes.Page.draw Java",
+            "paint::Brush::stroke() User",
+        ]]
+    );
+}
+
+#[test]
+fn a_function_is_one_in_all_its_tiers() {
+    for (case, function) in [
+        ("faults/dotnet-tiers", "instance int32 [Depot] Depot.Shelf::Count(int32)"),
+        ("faults/wasm-tiers", "spin"),
+    ] {
+        let mut found =
+            stacks(fixture(case), |frame| format!("{} {}", frame.name, frame.subcategory));
+        found.dedup();
+        let leaves: Vec<_> = found.iter().map(|stack| stack[1].clone()).collect();
+        assert_eq!(leaves, ["Baseline", "Optimized"].map(|tier| format!("{function} {tier}")));
+    }
+}
+
+#[test]
+fn the_kernel_calls_no_user_code() {
+    assert_eq!(stacks(fixture("faults/junk-root-as-kernel"), category), [["User"; 3]; 3]);
+
+    // The same text is the kernel's above user code, and junk below it.
+    let unknown = "\tffffffff81000010 [unknown] ([unknown])\n";
+    let text = format!("a 1/1 1.000000: cycles: \n{unknown}\t 4010 f (/a)\n{unknown}{unknown}\n");
+    assert_eq!(stacks(text, category), [["User", "User", "User", "Kernel"]]);
+}
+
+#[test]
+fn a_deleted_mapping_without_a_name_keeps_its_slash() {
+    let names = stacks(fixture("faults/dso-slash-deleted"), |frame| frame.name.clone());
+    assert_eq!(names, [["main", "[System.Linq.dll]", "[/ [deleted]]"]]);
+}
+
+#[test]
+fn go_is_not_taken_for_java() {
+    assert_eq!(
+        stacks(fixture("faults/go-taken-for-java"), name_and_category),
+        [["main.main User", "net/http.HandlerFunc.ServeHTTP User"]]
+    );
+}
+
+#[test]
+fn the_idle_task_rests_unless_it_shows_work() {
+    assert_eq!(stacks(fixture("faults/idle-leaves"), category), [["Idle"]; 4]);
+
+    for (stack, expected) in [
+        ("k_start;k_any_halt;k_get_next_timer_interrupt", "Idle Idle Idle"),
+        ("k_psw_idle;k_ext_int_handler;k_tick", "Idle Kernel Kernel"),
+        ("k_do_idle;k_asm_fred_entrypoint_kernel;k_tick", "Idle Kernel Kernel"),
+        ("k_do_idle;k_do_softirq;k_poll", "Idle Kernel Kernel"),
+        ("k_tcp_ack", "Kernel"),
+        ("main;k_read", "User Kernel"),
+    ] {
+        let found = stacks(tick("swapper 0/0 [000]", 0, stack), category);
+        assert_eq!(found[0].join(" "), expected, "{stack}");
+    }
+}
