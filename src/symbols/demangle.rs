@@ -1,4 +1,4 @@
-//! Rust and C++ names, from whatever state perf left them in.
+//! Rust, C++ and OCaml names, from whatever state perf left them in.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -7,7 +7,7 @@ use std::fmt::{self, Write};
 pub fn tidy(symbol: &str) -> Cow<'_, str> {
     let symbol = without_cfi_hash(symbol);
     if !symbol.starts_with("_Z") && !symbol.starts_with("_R") {
-        return finish_rust(symbol);
+        return ocaml(symbol).map_or_else(|| finish_rust(symbol), Cow::Owned);
     }
     // `@plt` and `@@GLIBC_2.17` are no part of the mangling.
     let (mangled, version) = symbol.split_at(symbol.find('@').unwrap_or(symbol.len()));
@@ -56,6 +56,22 @@ fn cpp(mangled: &str) -> Option<String> {
     let symbol = cpp_demangle::Symbol::new(mangled).ok()?;
     symbol.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new()).ok()?;
     Some(name.text)
+}
+
+/// `camlStdlib__List__map_123` is `Stdlib.List.map_123`, and `$2b` in it is `+`.
+fn ocaml(symbol: &str) -> Option<String> {
+    let path = symbol.strip_prefix("caml").filter(|path| path.starts_with(char::is_uppercase))?;
+    let path = path.replace("__", ".");
+    let mut parts = path.split('$');
+    let mut name = String::from(parts.next()?);
+    for part in parts {
+        let code = part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        match code.filter(u8::is_ascii_punctuation) {
+            Some(code) => _ = write!(name, "{}{}", char::from(code), &part[2..]),
+            None => name.extend(["$", part]),
+        }
+    }
+    Some(name)
 }
 
 /// Completes what perf's own Rust demanglers leave undone.
@@ -124,6 +140,10 @@ mod tests {
             ("_Znwm@plt", "operator new(unsigned long)@plt"),
             ("_ZN1a1fEv$0f1e2d3c4b5a69788796a5b4c3d2e1f0", "a::f()"),
             ("pipe_read$0f1e2d3c4b5a69788796a5b4c3d2e1f0.cfi_jt", "pipe_read"),
+            ("_Z1fi.isra.0.cold", "f(int) [clone .isra.0] [clone .cold]"),
+            ("camlStdlib__List__map_123", "Stdlib.List.map_123"),
+            ("camlOps__$2b$2b_7", "Ops.++_7"),
+            ("caml_alloc", "caml_alloc"),
             ("_Zebra", "_Zebra"),
             ("Outer$Inner.run", "Outer$Inner.run"),
         ] {

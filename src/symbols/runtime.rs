@@ -196,6 +196,7 @@ mod tests {
             ("py::A.<locals>.f:/a/b.py", "A.<locals>.f (/a/b.py)"),
             ("int Main.f(java.util.List, int[])", "Main.f(java.util.List, int[])"),
             ("La/B$C;.put(I[Ljava/lang/String;)V", "a.B$C.put(int, java.lang.String[])"),
+            ("Ljava/lang/String;indexOf(II)I", "java.lang.String.indexOf(int, int)"),
             ("La/B;.put(Ljava/lang/Str", "a.B.put"),
             ("java.lang.String::hashCode", "java.lang.String.hashCode"),
             ("java/lang/String.hashCode", "java.lang.String.hashCode"),

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::namesakes::Namesakes;
+use super::order::count_order;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{Category, Naming, Symbol, is_kernel_address, is_kernel_code};
@@ -14,7 +15,8 @@ struct FrameList {
     first: FrameId,
     others_start: u32,
     others_end: u32,
-    is_unknown: bool,
+    /// For a frame without a symbol, where `FrameStats::unknown` counts it.
+    unknown_index: Option<u32>,
 }
 
 /// All that decides a printed frame's [`FrameList`].
@@ -90,13 +92,21 @@ impl Resolver {
                 _ => self.resolve(stacks, raw, host, callees, symbols),
             };
             host = if raw.inlined { host } else { Some(raw) };
-            self.unknown_count += u64::from(frames.is_unknown);
+            if let Some(index) = frames.unknown_index {
+                let unknown = &mut stacks.stats.unknown[index as usize];
+                unknown.frames += 1;
+                unknown.leaves += u64::from(callees.is_empty());
+            }
             stack = stacks.push(stack, frames.first);
             for index in frames.others_start..frames.others_end {
                 stack = stacks.push(stack, self.inlined_frames[index as usize]);
             }
         }
-        self.frame_count += callchain.len() as u64;
+        stacks.stats.samples += u64::from(!callchain.is_empty());
+        stacks.stats.frames += callchain.len() as u64;
+        if callchain.len() > 1 {
+            count_order(stacks, stack);
+        }
         stack
     }
 
@@ -142,10 +152,14 @@ impl Resolver {
         let has_exact_file = raw.inlined && frame.dso.is_some();
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
         let (mut first, others_start) = (None, self.inlined_frames.len() as u32);
+        let mut unknown_index = None;
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
             let category = if key.is_junk { Category::User } else { symbol.category };
             let frame = stacks.intern_frame(&Symbol { has_namesake, category, ..symbol });
+            if symbol.is_unknown {
+                unknown_index = Some(stacks.stats.unknown_index(symbol.library, category) as u32);
+            }
             match first {
                 None => first = Some(frame),
                 Some(_) => self.inlined_frames.push(frame),
@@ -155,7 +169,7 @@ impl Resolver {
             first: first.unwrap_or_default(),
             others_start,
             others_end: self.inlined_frames.len() as u32,
-            is_unknown: frame.symbol.is_none(),
+            unknown_index,
         };
 
         if needs_host || may_be_junk || key.address.is_some() {

@@ -3,6 +3,7 @@
 mod callchain;
 mod idle;
 mod namesakes;
+mod order;
 
 pub use callchain::Resolver;
 pub use idle::with_idle_loop;

@@ -60,6 +60,7 @@ impl Stacks {
         let old = std::mem::take(self);
         let mut copier = StackCopier::new(&old);
         visit(&mut |stack| *stack = copier.copy(*stack, self));
+        self.stats = old.stats;
     }
 }
 

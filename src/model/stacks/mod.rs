@@ -6,9 +6,11 @@
 mod copy;
 mod frame;
 mod stack_table;
+mod stats;
 mod tables;
 
 pub use copy::StackCopier;
 pub use frame::{FileId, Frame, FrameId, FunctionId};
 pub use stack_table::StackId;
+pub use stats::{FrameStats, UnknownFrames};
 pub use tables::Stacks;

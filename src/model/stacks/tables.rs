@@ -2,6 +2,7 @@
 
 use super::frame::{FileId, Frame, FrameId, FunctionId};
 use super::stack_table::{StackId, StackTable};
+use super::stats::FrameStats;
 use crate::intern::{Texts, Values, index_type};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol};
 
@@ -22,6 +23,7 @@ pub struct Stacks {
     functions: Values<Function>,
     frames: Values<Frame>,
     stacks: StackTable,
+    pub stats: FrameStats,
 }
 
 impl Default for Stacks {
@@ -32,6 +34,7 @@ impl Default for Stacks {
             functions: Values::default(),
             frames: Values::default(),
             stacks: StackTable::new(FrameId::from(0)),
+            stats: FrameStats::default(),
         };
         // This becomes frame 0, the leaf of the empty stack.
         stacks.label_frame("[no stack]", "[unknown]");

@@ -1,0 +1,40 @@
+//! What the call chains say about how well they were recorded.
+
+use foldhash::HashMap;
+
+use crate::symbols::Category;
+
+/// Counts of the frames as they were printed, for the advice.
+#[derive(Debug, Default)]
+pub struct FrameStats {
+    /// The samples that have frames.
+    pub samples: u64,
+    pub frames: u64,
+    pub unknown: Vec<UnknownFrames>,
+    unknown_by_library: HashMap<(String, Category), usize>,
+    /// The call chains whose order was looked at, and those that showed one.
+    pub inspected_chains: u64,
+    pub leaf_first_chains: u64,
+    pub root_first_chains: u64,
+}
+
+/// The frames of one library and category that have no symbol.
+#[derive(Debug)]
+pub struct UnknownFrames {
+    pub library: String,
+    pub category: Category,
+    pub frames: u64,
+    /// How many of them were their sample's leaf.
+    pub leaves: u64,
+}
+
+impl FrameStats {
+    /// The place in `unknown` where a library's frames are counted.
+    pub fn unknown_index(&mut self, library: &str, category: Category) -> usize {
+        *self.unknown_by_library.entry((library.into(), category)).or_insert_with(|| {
+            let library = library.into();
+            self.unknown.push(UnknownFrames { library, category, frames: 0, leaves: 0 });
+            self.unknown.len() - 1
+        })
+    }
+}
