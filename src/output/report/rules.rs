@@ -1,5 +1,6 @@
 //! The functions of interest to `callers`: `NAME`, or latencytop's `PRIORITY NAME DESCRIPTION`.
 
+use crate::symbols::Pattern;
 use crate::text::excerpt;
 
 #[derive(Debug, Default)]
@@ -8,7 +9,7 @@ pub struct Rules(Vec<Rule>);
 #[derive(Debug, PartialEq)]
 pub struct Rule {
     pub priority: i64,
-    pattern: String,
+    pattern: Pattern,
     pub description: String,
 }
 
@@ -18,7 +19,11 @@ impl Rules {
     }
 
     pub fn add_name(&mut self, pattern: &str) {
-        self.0.push(Rule { priority: 0, pattern: pattern.into(), description: String::new() });
+        self.0.push(Rule {
+            priority: 0,
+            pattern: Pattern::new(pattern),
+            description: String::new(),
+        });
     }
 
     /// Adds the rules of a file, or says which line is wrong.
@@ -33,7 +38,7 @@ impl Rules {
                 (Ok(priority), (pattern, description)) if !pattern.is_empty() => {
                     self.0.push(Rule {
                         priority,
-                        pattern: pattern.into(),
+                        pattern: Pattern::new(pattern),
                         description: description.into(),
                     });
                 }
@@ -51,7 +56,7 @@ impl Rules {
 
     /// The rule of the highest priority that matches, and among those the first.
     pub fn best(&self, function: &str) -> Option<&Rule> {
-        let matching = self.0.iter().rev().filter(|rule| matches(&rule.pattern, function));
+        let matching = self.0.iter().rev().filter(|rule| rule.pattern.matches(function));
         matching.max_by_key(|rule| rule.priority)
     }
 }
@@ -65,34 +70,4 @@ fn without_comment(line: &str) -> &str {
 fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace)
         .map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))
-        })
-        .is_some()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn stars_match_any_run() {
-        for (pattern, name, expected) in [
-            ("xfs_*", "xfs_file_fsync", true),
-            ("*sync", "xfs_file_fsync", true),
-            ("x*file*sync", "xfs_file_fsync", true),
-            ("ab*ba", "aba", false),
-            ("x*sync*file*", "xfs_file_fsync", false),
-            ("xfs", "xfs_file_fsync", false),
-        ] {
-            assert_eq!(matches(pattern, name), expected, "{pattern}");
-        }
-    }
 }
