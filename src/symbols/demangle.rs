@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+use cpp_demangle::{DemangleOptions, ParseOptions};
+
 /// The readable form of `symbol`, without Rust's hashes. Any other name is returned as it is.
 pub fn tidy(symbol: &str) -> Cow<'_, str> {
     let symbol = without_cfi_hash(symbol);
@@ -26,7 +28,7 @@ fn without_cfi_hash(symbol: &str) -> &str {
 }
 
 /// A string that refuses to grow past a limit. Back-references let a short mangled name stand for
-/// gigabytes, and such a name stays mangled.
+/// gigabytes. Nested containers of the STL reach 55 times their mangled length.
 struct Bounded {
     text: String,
     limit: usize,
@@ -34,7 +36,7 @@ struct Bounded {
 
 impl Bounded {
     fn for_name(mangled: &str) -> Self {
-        Self { text: String::new(), limit: (mangled.len() * 16).clamp(512, 16 << 10) }
+        Self { text: String::new(), limit: (mangled.len() * 64).clamp(512, 32 << 10) }
     }
 }
 
@@ -51,11 +53,24 @@ fn rust(mangled: &str) -> Option<String> {
     Some(name.text)
 }
 
+/// A member of a class or namespace whose signature is too long, or cannot be read, gets its name
+/// alone. perf's own demangler never prints more than that.
 fn cpp(mangled: &str) -> Option<String> {
-    let mut name = Bounded::for_name(mangled);
-    let symbol = cpp_demangle::Symbol::new(mangled).ok()?;
-    symbol.structured_demangle(&mut name, &cpp_demangle::DemangleOptions::new()).ok()?;
-    Some(name.text)
+    // The crate's default is too low for the STL's nested templates.
+    const DEEPEST: u32 = 256;
+    let parsing = ParseOptions::default().recursion_limit(DEEPEST);
+    let (symbol, unread) =
+        cpp_demangle::Symbol::with_tail_and_options(mangled.as_bytes(), &parsing).ok()?;
+    let print = |options: DemangleOptions| {
+        let mut name = Bounded::for_name(mangled);
+        symbol.structured_demangle(&mut name, &options.recursion_limit(DEEPEST)).ok()?;
+        Some(name.text)
+    };
+    let whole = unread.is_empty().then(|| print(DemangleOptions::new())).flatten();
+    let is_member = mangled.starts_with("_ZN");
+    whole.or_else(|| {
+        is_member.then(|| print(DemangleOptions::new().no_params().no_return_type()))?
+    })
 }
 
 /// `camlStdlib__List__map_123` is `Stdlib.List.map_123`, and `$2b` in it is `+`.
@@ -141,6 +156,7 @@ mod tests {
             ("_ZN1a1fEv$0f1e2d3c4b5a69788796a5b4c3d2e1f0", "a::f()"),
             ("pipe_read$0f1e2d3c4b5a69788796a5b4c3d2e1f0.cfi_jt", "pipe_read"),
             ("_Z1fi.isra.0.cold", "f(int) [clone .isra.0] [clone .cold]"),
+            ("_ZN1a1fEi.constprop.0.cold.1", "a::f(int) [clone .constprop.0] [clone .cold.1]"),
             ("camlStdlib__List__map_123", "Stdlib.List.map_123"),
             ("camlOps__$2b$2b_7", "Ops.++_7"),
             ("caml_alloc", "caml_alloc"),
@@ -149,6 +165,22 @@ mod tests {
         ] {
             assert_eq!(tidy(symbol), expected);
         }
+    }
+
+    #[test]
+    fn the_longest_names_of_the_stl_are_demangled() {
+        let name = tidy(
+            "_ZN9__gnu_cxx17__normal_iteratorIPSt4pairINSt7__cxx1112basic_stringIcSt11char_traitsIc\
+             ESaIcEEESt3mapIS7_St3setIS7_St4lessIS7_ESaIS7_EESB_SaIS1_IKS7_SD_EEEESt6vectorISI_SaIS\
+             I_EEEC1ERKSJ_",
+        );
+        assert!(name.starts_with("__gnu_cxx::__normal_iterator<std::pair<"), "{name}");
+        assert!(name.len() > 3000 && name.ends_with("const&)"), "{name}");
+    }
+
+    #[test]
+    fn a_member_with_an_unreadable_signature_keeps_its_name() {
+        assert_eq!(tidy("_ZN3geo4areaIiEEDQ?"), "geo::area<int>");
     }
 
     #[test]

@@ -116,12 +116,17 @@ fn java(symbol: &str) -> Option<RuntimeName> {
     Some(RuntimeName { name, inlined, category: Category::Java, tier: Subcategory::Other })
 }
 
-/// `int a.Main.f(java.util.List)`, as the JVM's own map has it. The parameters tell overloads apart.
+/// `int a.Main.f(java.util.List)`, as the JVM's own map has it. perf's demangler leaves the result
+/// out, and older ones put `class` before each class. The parameters tell overloads apart.
 fn declared_method(text: &str) -> Option<String> {
-    let (result, method) = text.split_once(' ')?;
-    let (path, _) = method.strip_suffix(')')?.split_once('(')?;
-    let is_method = path.contains('.') && !path.contains([' ', ':']) && !result.contains(':');
-    is_method.then(|| method.into())
+    let (front, _) = text.strip_suffix(')')?.split_once('(')?;
+    let path = front.split_once(' ').map_or(front, |(_result, path)| path);
+    let (class, _) = path.rsplit_once('.')?;
+    let is_plain_class = class.starts_with(char::is_alphabetic) && !class.contains(['/', ';']);
+    let is_method =
+        (path != front || is_plain_class) && !path.contains(' ') && !front.contains(':');
+    let method = &text[front.len() - path.len()..];
+    is_method.then(|| method.replace("(class ", "(").replace(", class ", ", "))
 }
 
 /// `Ljava/io/A;::f`, `Ljava/io/A;.f(I)V` or `java/io/A::f`, as agents write them.
@@ -197,6 +202,9 @@ mod tests {
             ("int Main.f(java.util.List, int[])", "Main.f(java.util.List, int[])"),
             ("La/B$C;.put(I[Ljava/lang/String;)V", "a.B$C.put(int, java.lang.String[])"),
             ("Ljava/lang/String;indexOf(II)I", "java.lang.String.indexOf(int, int)"),
+            ("Lp/C;m(II)I", "p.C.m(int, int)"),
+            ("p.C.m(int, int)", "p.C.m(int, int)"),
+            ("class p.C.m(class p.D, class p.E)", "p.C.m(p.D, p.E)"),
             ("La/B;.put(Ljava/lang/Str", "a.B.put"),
             ("java.lang.String::hashCode", "java.lang.String.hashCode"),
             ("java/lang/String.hashCode", "java.lang.String.hashCode"),
