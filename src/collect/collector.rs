@@ -74,9 +74,6 @@ impl<S: Store> Collector<S> {
         for thread in (0..self.recording().threads.len()).map(ThreadId::from) {
             self.close_thread(thread, self.latest_time, WaitEnd::Unfinished);
         }
-        let counts = &mut self.sink.recording.counts;
-        counts.frames = self.resolver.frame_count;
-        counts.unknown_frames = self.resolver.unknown_count;
     }
 
     fn sample(&mut self, printed: &Sample<'_>) {

@@ -28,8 +28,6 @@ pub struct Recording {
 pub struct Counts {
     pub samples: u64,
     pub samples_with_pid: u64,
-    pub frames: u64,
-    pub unknown_frames: u64,
     pub lost_samples: Occurrences,
     pub trace_errors: Occurrences,
     pub steps_back_in_time: Occurrences,

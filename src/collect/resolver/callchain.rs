@@ -46,8 +46,6 @@ pub struct Resolver {
     by_key: HashMap<CacheKey, FrameList>,
     inlined_frames: Vec<FrameId>,
     namesakes: Namesakes,
-    pub frame_count: u64,
-    pub unknown_count: u64,
 }
 
 /// The place of `raw` in [`Resolver::by_symbol`].

@@ -1,3 +1,4 @@
 //! What frames are called, and the advice on those that have no name.
 
+mod advice;
 mod frames;

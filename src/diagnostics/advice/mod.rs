@@ -1,6 +1,10 @@
 //! What a recording lacks, and the option of perf's that supplies it.
 
+mod missing_symbols;
+
 use std::fmt;
+
+pub use missing_symbols::{MissingSymbols, Share, SymbolCause};
 
 use super::occurrences::Occurrences;
 use crate::text::{plural, printable};
@@ -13,10 +17,12 @@ pub enum Advice {
     NoPids,
     TracepointWithoutStacks(EventSamples),
     NoCallChains(EventSamples),
+    EmptyCallChains(EventSamples),
     SampledTracepoint(EventSamples),
     UnnamedEvent(EventSamples),
     BranchesWithoutFlags(EventSamples),
-    UnknownFrames { percent: u64 },
+    MissingSymbols(MissingSymbols),
+    UpsideDown { root_first: u64, inspected: u64 },
     EstimatedWaits(Occurrences),
     PooledThreads,
     DeltaTime(Occurrences),
@@ -62,6 +68,12 @@ impl fmt::Display for Advice {
             Self::NoCallChains(event) => {
                 write!(f, "{event} has no call chains. Record with `perf record -g`")
             }
+            Self::EmptyCallChains(event) => write!(
+                f,
+                "{event} has call chains, but all are empty. Either the side that ran was left out \
+                 (`:u`, `--user-callchains`, `--kernel-callchains`, `kernel.perf_event_paranoid`), \
+                 or this perf cannot unwind DWARF stacks: see `perf version --build-options`"
+            ),
             Self::SampledTracepoint(event) => write!(
                 f,
                 "{event} was sampled, so calls and waits are missing or too long. `-F` and `-c` \
@@ -78,11 +90,13 @@ impl fmt::Display for Advice {
                 "{event} lacks the flags or targets from which stacks are rebuilt. \
                  Use `perf script --ns -F +pid,+flags,+addr`"
             ),
-            Self::UnknownFrames { percent } => write!(
+            Self::MissingSymbols(missing) => missing.fmt(f),
+            Self::UpsideDown { root_first, inspected } => write!(
                 f,
-                "{percent}% of the frames have no symbol. Run `perf script` on the recorded \
-                 machine, as the user who recorded, with debug symbols installed; JIT runtimes \
-                 need a perf map, and code without frame pointers `--call-graph dwarf`"
+                "the stacks are upside down: perf printed the root first in {root_first} of the \
+                 first {}. Remove `call-graph.order = caller` from `~/.perfconfig`, or print with \
+                 `PERF_CONFIG=/dev/null perf script`",
+                plural(*inspected, "call chain")
             ),
             Self::EstimatedWaits(Occurrences { count, first_line }) => write!(
                 f,
@@ -96,7 +110,7 @@ impl fmt::Display for Advice {
             ),
             Self::DeltaTime(steps) => write!(
                 f,
-                "time starts at 0 and steps back on {}, so the timeline is not real. \
+                "time starts near 0 and steps back on {}, so the timeline is not real. \
                  Print without `--deltatime`",
                 steps.describe("line")
             ),

@@ -1,20 +1,22 @@
 //! Finds out what a recording lacks.
 
+mod missing_symbols;
+
 use super::choice::ChosenEvents;
 use super::event_kind::EventKind;
 use super::events::Event;
 use super::header::Rate;
 use super::recording::Recording;
+use super::stacks::FrameStats;
 use crate::diagnostics::{Advice, EventSamples, Warning};
 use crate::settings::Settings;
+use missing_symbols::missing_symbols;
 
 /// The warnings that hold for every kind of output.
 pub fn advice(recording: &Recording, settings: &Settings, chosen: &ChosenEvents) -> Vec<Warning> {
     let counts = &recording.counts;
     let lacks_pids = counts.samples_with_pid == 0 && counts.samples > 0 && !counts.has_task_records;
     let has_estimates = counts.estimated_waits.count > 0 && !counts.has_switch_records;
-    let starts_at_zero = recording.span.is_some_and(|(first, _)| first == 0);
-    let is_delta_time = starts_at_zero && counts.steps_back_in_time.count > counts.samples / 4;
     let stripped = first_event(recording, lacks_stacks).filter(|_| counts.samples_with_pid > 0);
     let without_chains = chosen.first(recording).filter(|event| {
         !event.stats.has_chains
@@ -26,20 +28,22 @@ pub fn advice(recording: &Recording, settings: &Settings, chosen: &ChosenEvents)
         (counts.trace_errors.count > 0).then_some(Advice::TraceErrors(counts.trace_errors)),
         lacks_pids.then_some(Advice::NoPids),
         stripped.map(Advice::TracepointWithoutStacks),
-        without_chains.map(samples_of).map(Advice::NoCallChains),
+        without_chains.map(|event| match has_only_empty_chains(event) {
+            true => Advice::EmptyCallChains(samples_of(event)),
+            false => Advice::NoCallChains(samples_of(event)),
+        }),
         first_event(recording, |event| is_sampled_tracepoint(recording, event))
             .map(Advice::SampledTracepoint),
         first_event(recording, |event| event.name.is_empty()).map(Advice::UnnamedEvent),
         first_event(recording, |event| !settings.plain && is_trace_without_flags(event))
             .map(Advice::BranchesWithoutFlags),
-        (counts.unknown_frames > counts.frames / 2).then(|| Advice::UnknownFrames {
-            percent: counts.unknown_frames * 100 / counts.frames,
-        }),
+        upside_down(&recording.stacks.stats),
         has_estimates.then_some(Advice::EstimatedWaits(counts.estimated_waits)),
         recording.threads.has_pools().then_some(Advice::PooledThreads),
-        is_delta_time.then_some(Advice::DeltaTime(counts.steps_back_in_time)),
+        is_delta_time(recording).then_some(Advice::DeltaTime(counts.steps_back_in_time)),
     ];
-    advice.into_iter().flatten().map(Warning::Advice).collect()
+    let symbols = missing_symbols(recording).into_iter().map(Advice::MissingSymbols);
+    advice.into_iter().flatten().chain(symbols).map(Warning::Advice).collect()
 }
 
 fn first_event(recording: &Recording, test: impl Fn(&Event) -> bool) -> Option<EventSamples> {
@@ -50,8 +54,29 @@ fn samples_of(event: &Event) -> EventSamples {
     EventSamples { name: event.title().into(), samples: event.stats.samples }
 }
 
+/// Whether a tracepoint's stacks were not printed at all.
 fn lacks_stacks(event: &Event) -> bool {
-    event.kind.is_tracepoint() && !event.stats.has_frames
+    event.kind.is_tracepoint() && !event.stats.has_frames && !event.stats.has_empty_chains
+}
+
+fn has_only_empty_chains(event: &Event) -> bool {
+    event.stats.has_empty_chains && !event.stats.has_frames
+}
+
+/// A few chains can look upside down by chance, where an unwinder followed a junk address.
+fn upside_down(stats: &FrameStats) -> Option<Advice> {
+    let (root_first, inspected) = (stats.root_first_chains, stats.inspected_chains);
+    let is_clear = root_first > stats.leaf_first_chains * 4 && root_first * 50 >= inspected;
+    is_clear.then_some(Advice::UpsideDown { root_first, inspected })
+}
+
+/// Under `--deltatime`, each time is the gap since the line before. Such times are tiny, where
+/// real ones count from boot, and they step back as often as forward.
+fn is_delta_time(recording: &Recording) -> bool {
+    const LONGEST_GAP_NS: u64 = 500_000_000;
+    let counts = &recording.counts;
+    recording.span.is_some_and(|(earliest, _)| earliest < LONGEST_GAP_NS)
+        && counts.steps_back_in_time.count > counts.samples / 4
 }
 
 /// Whether perf recorded only some of a tracepoint's events.
