@@ -67,7 +67,7 @@ fn cpp(mangled: &str) -> Option<String> {
         Some(name.text)
     };
     let whole = unread.is_empty().then(|| print(DemangleOptions::new())).flatten();
-    let is_member = mangled.starts_with("_ZN");
+    let is_member = mangled.starts_with("_ZN") || mangled.starts_with("_ZSt");
     whole.or_else(|| {
         is_member.then(|| print(DemangleOptions::new().no_params().no_return_type()))?
     })
@@ -181,6 +181,7 @@ mod tests {
     #[test]
     fn a_member_with_an_unreadable_signature_keeps_its_name() {
         assert_eq!(tidy("_ZN3geo4areaIiEEDQ?"), "geo::area<int>");
+        assert_eq!(tidy("_ZSt4swapIiEDQ?"), "std::swap<int>");
     }
 
     #[test]

@@ -122,7 +122,7 @@ fn declared_method(text: &str) -> Option<String> {
     let (front, _) = text.strip_suffix(')')?.split_once('(')?;
     let path = front.split_once(' ').map_or(front, |(_result, path)| path);
     let (class, _) = path.rsplit_once('.')?;
-    let is_plain_class = class.starts_with(char::is_alphabetic) && !class.contains(['/', ';']);
+    let is_plain_class = class.contains(char::is_uppercase) && !class.contains(['/', ';']);
     let is_method =
         (path != front || is_plain_class) && !path.contains(' ') && !front.contains(':');
     let method = &text[front.len() - path.len()..];
