@@ -14,6 +14,8 @@ pub enum Error {
     WrongFormat(String),
     /// The input holds no samples, or none of those that were asked for.
     NoSamples(String),
+    /// The options contradict each other.
+    Options(String),
 }
 
 impl fmt::Display for Error {
@@ -21,7 +23,9 @@ impl fmt::Display for Error {
         match self {
             Self::Read(cause) => write!(f, "cannot read the input: {cause}"),
             Self::Write(cause) => write!(f, "cannot write the output: {cause}"),
-            Self::WrongFormat(message) | Self::NoSamples(message) => f.write_str(message),
+            Self::WrongFormat(message) | Self::NoSamples(message) | Self::Options(message) => {
+                f.write_str(message)
+            }
         }
     }
 }

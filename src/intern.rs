@@ -113,6 +113,10 @@ impl<T: Copy + Eq + Hash> Values<T> {
         entry.get().1 as usize
     }
 
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn as_slice(&self) -> &[T] {
         &self.values
     }

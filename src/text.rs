@@ -23,7 +23,8 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Control characters, line separators, and the marks that reorder a line.
 pub fn is_control(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
 /// The start of a line of input, for a message.
@@ -56,6 +57,25 @@ pub fn duration(nanoseconds: u64) -> String {
         1_000..1_000_000 => format!("{:.1} µs", value / 1e3),
         1_000_000..1_000_000_000 => format!("{:.1} ms", value / 1e6),
         _ => format!("{:.2} s", value / 1e9),
+    }
+}
+
+/// Bytes in the largest binary unit that leaves a whole part.
+pub fn size(bytes: u64) -> String {
+    match bytes.checked_ilog2().unwrap_or(0) / 10 {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
+            format!("{:.1} {unit}", bytes as f64 / (1_u64 << (power * 10)) as f64)
+        }
+    }
+}
+
+/// `96,012`
+pub fn grouped(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
     }
 }
 

@@ -1,12 +1,16 @@
-//! Standard error: messages, and one self-erasing line of progress.
+//! The user's terminal: messages, one self-erasing line of progress, and the width of tables.
 
+use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::text::printable;
+use super::failure::Failure;
+use crate::Error;
+use crate::output::report::Terminal;
+use crate::text::{printable, size};
 
 const ERASE_LINE: &str = "\r\x1b[K";
 
@@ -17,6 +21,8 @@ pub struct Console {
     progress: Mutex<Progress>,
     pub bytes_read: AtomicU64,
     pub samples_read: AtomicU64,
+    /// When the current input was opened, and its size if that is known.
+    input: Mutex<Option<(Instant, Option<u64>)>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -66,29 +72,40 @@ impl Console {
             return;
         }
         self.update(|_| Progress::Hidden, "");
-        let (console, began) = (Arc::clone(self), Instant::now());
+        self.bytes_read.store(0, Relaxed);
+        let earlier = self
+            .input
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .replace((Instant::now(), size));
+        if earlier.is_some() {
+            return;
+        }
+        let console = Arc::clone(self);
         _ = thread::Builder::new().name("progress".into()).spawn(move || {
             thread::sleep(Duration::from_secs(1));
-            while console.draw_progress(began.elapsed(), size) {
+            while console.draw_progress() {
                 thread::sleep(Duration::from_millis(250));
             }
         });
     }
 
     pub fn stop_progress(&self) {
-        self.update(|_| Progress::Off, "");
+        if self.is_terminal {
+            self.update(|_| Progress::Off, "");
+        }
     }
 
-    fn draw_progress(&self, elapsed: Duration, size: Option<u64>) -> bool {
-        let bytes = self.bytes_read.load(Relaxed);
-        let megabytes = bytes as f64 / 1e6;
-        let rate = megabytes / elapsed.as_secs_f64();
-        let percent = size
-            .map_or(String::new(), |size| format!(", {}%", (bytes * 100 / size.max(1)).min(100)));
-        let mut line = format!(
-            "{} samples, {megabytes:.1} MB, {rate:.1} MB/s{percent}",
-            self.samples_read.load(Relaxed)
-        );
+    fn draw_progress(&self) -> bool {
+        let Some((began, whole)) = *self.input.lock().unwrap_or_else(PoisonError::into_inner)
+        else {
+            return false;
+        };
+        let (samples, bytes) = (self.samples_read.load(Relaxed), self.bytes_read.load(Relaxed));
+        let rate = size((bytes as f64 / began.elapsed().as_secs_f64()) as u64);
+        let percent = whole
+            .map_or(String::new(), |whole| format!(", {}%", (bytes * 100 / whole.max(1)).min(100)));
+        let mut line = format!("{samples} samples, {}, {rate}/s{percent}", size(bytes));
         // A line that wraps could not be erased.
         line.truncate(columns(io::stderr()).map_or(usize::MAX, |columns| columns - 1));
 
@@ -102,7 +119,22 @@ impl Console {
 }
 
 /// The width of a terminal that knows it.
-pub fn columns(terminal: impl std::os::fd::AsFd) -> Option<usize> {
+fn columns(terminal: impl std::os::fd::AsFd) -> Option<usize> {
     Some(usize::from(rustix::termios::tcgetwinsize(terminal).ok()?.ws_col))
         .filter(|&columns| columns > 0)
+}
+
+/// How a table is laid out on standard output.
+pub fn terminal(is_terminal: bool) -> Terminal {
+    let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|&width| width > 0);
+    let width = is_terminal.then(|| columns(io::stdout())).flatten().or_else(stated);
+    let refuses_color = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || env::var_os("TERM").is_some_and(|name| name == "dumb");
+    Terminal { width: width.unwrap_or(100), has_color: is_terminal && !refuses_color }
+}
+
+/// Writes to standard output.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut out = io::stdout();
+    Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(Error::Write)?)
 }

@@ -1,54 +1,43 @@
 //! The command: flags, the terminal, signals, exit codes and the loopback server.
 
-mod args;
+mod browser;
 mod commands;
 mod console;
-mod flags;
-mod generate;
-mod help;
-mod output;
+mod destination;
+mod encode;
+mod failure;
+mod input;
+mod options;
 mod perf;
 mod run;
 mod server;
 mod signals;
-mod source;
-mod viewer;
+mod stoppable;
+mod unfinished;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use crate::Error;
-use args::Args;
-use console::Console;
-
-enum Failure {
-    Usage(String),
-    /// Whoever reads the output has seen enough.
-    OutputClosed,
-    Other(String),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Write(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Self::OutputClosed,
-            other => Self::Other(other.to_string()),
-        }
-    }
-}
+use console::{Console, print};
+use failure::Failure;
+use options::{Args, Print};
 
 /// The whole of the binary. No part of the library's interface.
 pub fn run_command_line() -> ExitCode {
-    let args = Args::parse(std::env::args_os().skip(1));
+    unfinished::exit_on_panic();
+    let args = options::parse(std::env::args_os().skip(1), io::stdin().is_terminal());
     let console = Arc::new(Console::new(args.as_ref().is_ok_and(|args| args.quiet)));
     let outcome = match args {
-        Err(message) => {
-            Err(Failure::Usage(format!("{message}\n`perf-gecko --help` lists the options")))
-        }
-        Ok(Args { print: Some(text), .. }) => print(&text),
-        Ok(args) if !args.has_input && io::stdin().is_terminal() => {
-            _ = io::stderr().write_all(help::short().as_bytes());
+        Err(message) => Err(Failure::Usage(message)),
+        Ok(Args { print: Some(what), command, .. }) => print(&match what {
+            Print::ShortHelp => options::short_help(command),
+            Print::LongHelp => options::long_help(command),
+            Print::Version => format!("perf-gecko {}\n", env!("CARGO_PKG_VERSION")),
+            Print::Generated(what) => options::generate(what),
+        }),
+        Ok(args) if args.inputs.is_empty() => {
+            _ = io::stderr().write_all(options::short_help(args.command).as_bytes());
             return ExitCode::from(2);
         }
         Ok(args) => commands::run(&args, &console),
@@ -58,12 +47,8 @@ pub fn run_command_line() -> ExitCode {
         Ok(()) | Err(Failure::OutputClosed) => return ExitCode::SUCCESS,
         Err(Failure::Other(message)) => (message, 1),
         Err(Failure::Usage(message)) => (message, 2),
+        Err(Failure::Regression(message)) => (message, 3),
     };
     console.say(&message);
     ExitCode::from(code)
-}
-
-fn print(text: &str) -> Result<(), Failure> {
-    let mut out = io::stdout();
-    Ok(out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(Error::Write)?)
 }

@@ -1,20 +1,19 @@
-//! What all four commands share: reading the input into a store, and writing the result.
+//! What all commands share: reading the inputs into a store, and writing the result.
 
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Resource, getrlimit};
 
-use super::Failure;
-use super::args::Args;
 use super::console::Console;
-use super::flags::Command;
-use super::output::{Destination, Produce};
-use super::signals::{Phase, Watch};
-use super::source::{Input, Stream};
+use super::destination::{Destination, identity};
+use super::encode::{Produce, encode};
+use super::failure::Failure;
+use super::input::{Input, InputPath, Stream};
+use super::options::Args;
+use super::signals::{Phase, Signals};
 use crate::debug_info::DebugInfo;
 use crate::diagnostics::Warning;
 use crate::error::Error;
@@ -25,96 +24,163 @@ use crate::store::Store;
 /// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
 /// more would wait for it.
 const USEFUL_JOBS: usize = 4;
-
 const MOST_JOBS: usize = 8;
 
-/// A command whose input has been read.
+/// A command that is under way.
 pub struct Run<'a> {
     pub args: &'a Args,
-    pub console: &'a Console,
-    pub watch: Watch,
+    pub console: &'a Arc<Console>,
+    pub signals: Signals,
     pub jobs: usize,
     pub gzip: bool,
-    pub destination: Destination,
-    /// What was wrong with the text.
+    destination: Destination,
+    /// What was wrong with the inputs.
     warnings: Vec<String>,
-    gave_up: Option<String>,
+    /// Why an input could be read only in part. The result is written, and the status is 1.
+    errors: Vec<String>,
 }
 
 impl<'a> Run<'a> {
-    pub fn read<S: Store>(
-        args: &'a Args,
-        console: &'a Arc<Console>,
-        collector: &mut Collector<S>,
-    ) -> Result<Self, Failure> {
+    /// Checks all that can fail before any input is read.
+    pub fn start(args: &'a Args, console: &'a Arc<Console>) -> Result<Self, Failure> {
         let gzip = args.gzip
             || args
                 .output
                 .as_ref()
                 .is_some_and(|path| path.extension().is_some_and(|end| end == "gz"));
         let destination = destination(args, gzip)?;
-        let input = Input::open(args.input.as_deref())?;
-        let (watch, stopped) = Watch::start(input.is_live, Arc::clone(console))
+        args.inputs.iter().try_for_each(InputPath::check)?;
+        let signals = Signals::watch(Phase::FilesOnly, Arc::clone(console))
             .map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
-        console.start_progress(input.size);
+        Ok(Self {
+            args,
+            console,
+            signals,
+            jobs: jobs(args),
+            gzip,
+            destination,
+            warnings: Vec::new(),
+            errors: Vec::new(),
+        })
+    }
 
-        let jobs = jobs(args);
-        let Stream { text, perf, debug_info } = input.start(&args.perf, stopped, console)?;
-        let mut reader = pipeline::parallel_reader(text, &args.settings, jobs)?;
-        let mut observer = Reading { console, debug_info };
-        pipeline::collect(&mut reader, collector, &mut observer)?;
-        watch.state().phase = Phase::Writing;
+    /// Starts to read an input, and perf if it is a perf.data.
+    pub fn open(&self, path: &InputPath) -> Result<Stream, Failure> {
+        let input = Input::open(path)?;
+        if input.is_live {
+            self.signals.enter(Phase::Reading);
+        }
+        self.console.start_progress(input.size);
+        input.start(&self.args.perf, &self.signals.stopped, self.console)
+    }
+
+    /// Reads every input into `collector`. `first` is the first input, if it is open already.
+    pub fn read_all<S: Store>(
+        &mut self,
+        collector: &mut Collector<S>,
+        mut first: Option<Stream>,
+    ) -> Result<(), Failure> {
+        for (index, path) in self.args.inputs.iter().enumerate() {
+            if self.signals.was_stopped() && index > 0 {
+                self.warnings.push(format!("{path}: not read, because of the interruption"));
+                continue;
+            }
+            collector.start_file(path.as_path().map(|path| path.display().to_string()), index == 0);
+            let stream = first.take().map_or_else(|| self.open(path), Ok)?;
+            self.read(path, stream, collector)?;
+        }
+        Ok(())
+    }
+
+    pub fn read<S: Store>(
+        &mut self,
+        path: &InputPath,
+        stream: Stream,
+        collector: &mut Collector<S>,
+    ) -> Result<(), Failure> {
+        let has_others = self.args.inputs.len() > 1;
+        let named = |message: &dyn std::fmt::Display| {
+            if has_others { format!("{path}: {message}") } else { message.to_string() }
+        };
+        let failed = |error: Error| Failure::Other(named(&error));
+
+        let Stream { text, perf, debug_info } = stream;
+        let mut reader =
+            pipeline::parallel_reader(text, &self.args.settings, self.jobs).map_err(failed)?;
+        let mut observer = Reading { console: self.console, debug_info, has_samples: false };
+        pipeline::collect(&mut reader, collector, &mut observer).map_err(failed)?;
 
         let problems = reader.problems();
-        let gave_up = problems.stopped_early().map(|warning| warning.to_string());
-        let mut warnings: Vec<_> =
-            pipeline::input_warnings(&reader).iter().map(ToString::to_string).collect();
+        let mut warnings = pipeline::input_warnings(&reader);
         warnings.extend(
-            observer
-                .debug_info
-                .iter()
-                .flat_map(DebugInfo::warnings)
-                .map(|warning| warning.to_string()),
+            observer.debug_info.iter().flat_map(DebugInfo::warnings).map(Warning::PerfData),
         );
+        let mut error = problems.stopped_early().map(|warning| warning.to_string());
         // If the reading ended early, perf is still running.
-        if let Some(perf) = perf.filter(|_| gave_up.is_none() && !watch.state().was_stopped()) {
-            warnings.extend(perf.finish()?);
+        if let Some(perf) = perf.filter(|_| error.is_none() && !self.signals.was_stopped()) {
+            match perf.finish() {
+                Ok(said) => warnings.extend(said.into_iter().map(Warning::PerfData)),
+                Err(message) => error = Some(message),
+            }
         }
-        if args.strict && problems.skipped_something() {
-            let why = warnings
+        let all = || {
+            warnings
                 .iter()
-                .chain(&gave_up)
-                .fold(String::new(), |all, warning| all + "\n" + warning);
-            return Err(Failure::Other(format!("--strict: some of the input was skipped{why}")));
+                .map(ToString::to_string)
+                .chain(error.clone())
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        if self.args.strict
+            && (problems.skipped_something() || error.is_some() && observer.has_samples)
+        {
+            return Err(Failure::Other(named(&format!(
+                "--strict: some of the input was skipped\n{}",
+                all()
+            ))));
         }
-        Ok(Self { args, console, watch, jobs, gzip, destination, warnings, gave_up })
+        if !observer.has_samples && (error.is_some() || has_others && problems.skipped_something())
+        {
+            return Err(Failure::Other(named(&format!("no samples in the input\n{}", all()))));
+        }
+        self.warnings.extend(warnings.iter().map(|warning| named(warning)));
+        self.errors.extend(error.map(|error| named(&error)));
+        Ok(())
     }
 
     /// Adds what was wrong with the text to an error about what it holds.
     pub fn explain(&self, error: Error) -> Failure {
-        error.explained_by(&[&self.warnings, self.gave_up.as_slice()].concat()).into()
+        error.explained_by(&[&self.warnings[..], &self.errors].concat()).into()
     }
 
     pub fn is_on_terminal(&self) -> bool {
         matches!(self.destination, Destination::Stdout) && io::stdout().is_terminal()
     }
 
-    pub fn write(&self, produce: Produce<'_>) -> Result<(), Failure> {
+    /// Writes the result, compressed if that was asked for, and gives its size before that.
+    pub fn write(&self, produce: Produce<'_>) -> Result<u64, Failure> {
+        let mut size = 0;
+        self.write_as_is(&mut |out| encode(out, self.gzip, produce).map(|bytes| size = bytes))?;
+        Ok(size)
+    }
+
+    pub fn write_as_is(&self, produce: Produce<'_>) -> Result<(), Failure> {
+        self.signals.enter(Phase::Writing);
         if self.is_on_terminal() {
             self.console.stop_progress();
         }
-        self.destination.write(&self.watch, produce).map_err(|error| match &self.args.output {
+        self.destination.write(&self.signals, produce).map_err(|error| match &self.args.output {
             Some(path) if error.kind() != io::ErrorKind::BrokenPipe => cannot_write(path, &error),
             _ => Error::Write(error).into(),
         })
     }
 
-    /// Prints all warnings, after the result so that they are not scrolled away.
-    pub fn conclude(&self, warnings: &[Warning]) -> Result<(), Failure> {
+    /// Prints all warnings. This comes after the result, so that they are not scrolled away.
+    pub fn print_warnings(&self, warnings: &[impl ToString]) -> Result<(), Failure> {
         self.console.stop_progress();
-        self.warnings.iter().for_each(|warning| self.console.warn(warning));
-        warnings.iter().for_each(|warning| self.console.warn(&warning.to_string()));
-        self.gave_up.clone().map_or(Ok(()), |message| Err(Failure::Other(message)))
+        let all = self.warnings.iter().cloned().chain(warnings.iter().map(ToString::to_string));
+        all.for_each(|warning| self.console.warn(&warning));
+        if self.errors.is_empty() { Ok(()) } else { Err(Failure::Other(self.errors.join("\n"))) }
     }
 }
 
@@ -122,10 +188,12 @@ impl<'a> Run<'a> {
 struct Reading<'a> {
     console: &'a Console,
     debug_info: Option<DebugInfo>,
+    has_samples: bool,
 }
 
 impl Observer for Reading<'_> {
     fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
+        self.has_samples |= record.sample().is_some();
         match &mut self.debug_info {
             Some(debug_info) => debug_info.expand(record),
             None => record,
@@ -153,23 +221,26 @@ fn destination(args: &Args, gzip: bool) -> Result<Destination, Failure> {
     if args.output.is_none()
         && !args.open
         && io::stdout().is_terminal()
-        && (gzip || args.command == Command::Profile)
+        && (gzip || args.writes_profile())
     {
         return Err(Failure::Usage(
             "the output is not for a terminal. Use one of:\n\
              perf-gecko > out.json    save it\n\
-             perf-gecko --open        show it in the Firefox Profiler\n\
+             perf-gecko view          show it in the Firefox Profiler; so does --open\n\
              perf-gecko report        sum it up here\n\
              perf-gecko -o -          print it anyway"
                 .into(),
         ));
     }
     let Some(output) = args.output.as_deref() else { return Ok(Destination::Stdout) };
-    let identity = |path: &Path| {
-        path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
+    let file = |path: &Path| {
+        path.metadata().ok().filter(|file| file.is_file()).map(|file| identity(&file))
     };
-    let input = identity(args.input.as_deref().unwrap_or(Path::new("/dev/stdin")));
-    if input.is_some() && input == identity(output) {
+    let mut inputs = args
+        .inputs
+        .iter()
+        .filter_map(|input| file(input.as_path().unwrap_or(Path::new("/dev/stdin"))));
+    if inputs.any(|input| Some(input) == file(output)) {
         return Err(Failure::Usage(format!(
             "{} is the input; choose another name for the output",
             output.display()

@@ -7,8 +7,6 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::output::random;
-
 const REQUEST_LIMIT: usize = 16 << 10;
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const STALL_TIME: Duration = Duration::from_secs(60);
@@ -22,7 +20,7 @@ pub struct Server {
     path: String,
 }
 
-struct RawFrame {
+struct Site {
     path: String,
     origin: String,
     profile: Vec<u8>,
@@ -31,6 +29,7 @@ struct RawFrame {
 impl Server {
     pub fn bind(port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        let random = || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
         let path = format!("/{:016x}{:016x}/profile.json", random()?, random()?);
         Ok(Self { port: listener.local_addr()?.port(), listener, path })
     }
@@ -41,7 +40,7 @@ impl Server {
 
     /// Lets pages from `origin` fetch `profile`, for as long as the program runs.
     pub fn serve(self, profile: Vec<u8>, origin: &str) -> ! {
-        let site = Arc::new(RawFrame { path: self.path, origin: origin.into(), profile });
+        let site = Arc::new(Site { path: self.path, origin: origin.into(), profile });
         let mut connections = VecDeque::<Weak<TcpStream>>::new();
         loop {
             let Ok((stream, _)) = self.listener.accept() else {
@@ -63,7 +62,7 @@ impl Server {
     }
 }
 
-impl RawFrame {
+impl Site {
     fn answer(&self, mut stream: &TcpStream) -> io::Result<()> {
         stream.set_write_timeout(Some(STALL_TIME))?;
         let (mut buffer, mut length, began) = ([0; REQUEST_LIMIT], 0, Instant::now());
@@ -98,7 +97,7 @@ impl RawFrame {
         }
         let allowed =
             format!("Access-Control-Allow-Origin: {}\r\nCache-Control: no-store\r\n", self.origin);
-        let kind = if self.profile.starts_with(b"{") { "json" } else { "gzip" };
+        let kind = if self.profile.starts_with(b"\x1f\x8b") { "gzip" } else { "json" };
         let found = || {
             format!(
                 "200 OK\r\n{allowed}Content-Type: application/{kind}\r\nContent-Length: {}\r\n",

@@ -1,109 +1,152 @@
 //! Ctrl-C reaches a whole pipeline at once. perf then still has samples to print, and they are
-//! what the user waited for, so a signal ends the reading and not the program.
+//! what the user waited for, so on a pipe a signal ends the reading and not the program. A file can
+//! be read again, and there a signal does what it always does.
 
 use std::io;
-use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 use super::console::Console;
+use super::unfinished;
 
 /// Shells and `timeout` send one signal twice. Only one this much later is the user insisting.
-const ECHO: Duration = Duration::from_secs(1);
+const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_secs(1);
+
+/// After SIGTERM or SIGHUP, a write that takes this long has a reader that is stuck.
+const STUCK_WRITE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
-    /// Ctrl-C loses nothing here, so it does what it always does.
-    ReadingFile,
-    ReadingPipe,
+    /// No input so far was a pipe, so nothing is lost by ending.
+    FilesOnly,
+    Reading,
     /// After one Ctrl-C.
     Draining,
     Writing,
     Serving,
 }
 
-pub struct State {
-    pub phase: Phase,
-    /// An output that is not whole yet, to be removed if the program is ended.
-    pub unfinished: Option<PathBuf>,
+struct State {
+    phase: Phase,
     /// Whether the program was asked to leave, and not only to stop reading.
-    pub must_leave: bool,
-    is_live: bool,
+    must_leave: bool,
     stopped_at: Option<Instant>,
     /// Dropping it wakes a read that waits.
     stop: Option<io::PipeWriter>,
 }
 
 #[derive(Clone)]
-pub struct Watch(Arc<Mutex<State>>);
+pub struct Signals {
+    state: Arc<Mutex<State>>,
+    /// Counts the starts and the ends of writes, so it is odd during one.
+    writes: Arc<AtomicU64>,
+    /// Becomes readable when reading is to stop.
+    pub stopped: Arc<io::PipeReader>,
+}
 
-impl Watch {
-    /// Also gives a pipe that becomes readable when reading is to stop.
-    pub fn start(is_live: bool, console: Arc<Console>) -> io::Result<(Self, io::PipeReader)> {
+impl Signals {
+    pub fn watch(phase: Phase, console: Arc<Console>) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
-        let phase = if is_live { Phase::ReadingPipe } else { Phase::ReadingFile };
-        let state = State {
-            phase,
-            unfinished: None,
-            must_leave: false,
-            is_live,
-            stopped_at: None,
-            stop: Some(stop),
+        let state = State { phase, must_leave: false, stopped_at: None, stop: Some(stop) };
+        let signals = Self {
+            state: Arc::new(Mutex::new(state)),
+            writes: Arc::default(),
+            stopped: Arc::new(stopped),
         };
-        let watch = Self(Arc::new(Mutex::new(state)));
-
-        let mut signals = Signals::new(
-            [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain((!ignores_hangups()).then_some(SIGHUP)),
+        let hangup = (!ignores_hangups()).then_some(SIGHUP);
+        let mut incoming = signal_hook::iterator::Signals::new(
+            [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup),
         )?;
-        let watcher = watch.clone();
-        let listen =
-            move || signals.forever().for_each(|signal| watcher.state().receive(signal, &console));
+        let receiver = signals.clone();
+        // The write that goes over `ulimit -f` fails by itself, with a cause to name.
+        let listen = move || {
+            incoming
+                .forever()
+                .filter(|&signal| signal != SIGXFSZ)
+                .for_each(|signal| receiver.receive(signal, &console))
+        };
         thread::Builder::new().name("signals".into()).spawn(listen)?;
-        Ok((watch, stopped))
+        Ok(signals)
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Moves on to `phase`. What was read from files alone is not worth saving while it is written.
+    pub fn enter(&self, phase: Phase) {
+        let mut state = self.state();
+        if (state.phase, phase) != (Phase::FilesOnly, Phase::Writing) {
+            state.phase = phase;
+        }
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.state().stop.is_none()
+    }
+
+    pub fn must_leave(&self) -> bool {
+        self.state().must_leave
+    }
+
+    /// Runs a step that waits for whoever takes the output.
+    pub fn writing<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.writes.fetch_add(1, Relaxed);
+        let outcome = write();
+        self.writes.fetch_add(1, Relaxed);
+        outcome
+    }
+
+    fn receive(&self, signal: i32, console: &Console) {
+        let mut state = self.state();
+        if signal != SIGINT && !std::mem::replace(&mut state.must_leave, true) {
+            let writes = Arc::clone(&self.writes);
+            _ = thread::Builder::new().spawn(move || end_if_stuck(&writes, signal));
+        }
+        let is_insisting =
+            state.stopped_at.is_some_and(|at| at.elapsed() > DUPLICATE_SIGNAL_WINDOW);
+        match state.phase {
+            Phase::Serving => std::process::exit(0),
+            phase if phase == Phase::FilesOnly || is_insisting => {
+                console.stop_progress();
+                end_by(signal);
+            }
+            _ if state.stopped_at.is_some() => {}
+            Phase::Reading if signal == SIGINT => {
+                state.phase = Phase::Draining;
+                console.warn(
+                    "interrupted: waiting for perf to finish, then writing it all. Ctrl-C again \
+                     writes what has been read",
+                );
+            }
+            Phase::Writing => {
+                state.stopped_at = Some(Instant::now());
+                console.warn("interrupted: still writing. Interrupt again to give up");
+            }
+            _ => {
+                console
+                    .warn("interrupted: the input is cut short. Writing what has been read so far");
+                (state.stopped_at, state.stop) = (Some(Instant::now()), None);
+            }
+        }
     }
 }
 
-impl State {
-    pub fn was_stopped(&self) -> bool {
-        self.stop.is_none()
-    }
+fn end_by(signal: i32) {
+    unfinished::abandon(|| _ = emulate_default_handler(signal));
+}
 
-    fn receive(&mut self, signal: i32, console: &Console) {
-        // The write that went over `ulimit -f` fails by itself, with a cause to name.
-        if signal == SIGXFSZ {
-            return;
-        }
-        self.must_leave |= signal != SIGINT;
-        let is_insisting = self.stopped_at.is_some_and(|at| at.elapsed() > ECHO);
-        match self.phase {
-            Phase::Serving => std::process::exit(0),
-            _ if is_insisting || (signal == SIGINT && !self.is_live) => {
-                console.stop_progress();
-                self.unfinished.take().map(std::fs::remove_file);
-                _ = emulate_default_handler(signal);
-            }
-            _ if self.stopped_at.is_some() => {}
-            Phase::ReadingPipe if signal == SIGINT => {
-                self.phase = Phase::Draining;
-                console.warn("interrupted: waiting for perf to finish, then writing it all. Ctrl-C again writes what has been read");
-            }
-            Phase::Writing => {
-                self.stopped_at = Some(Instant::now());
-                console.warn("interrupted: still writing. Interrupt again to give up");
-            }
-            Phase::ReadingFile | Phase::ReadingPipe | Phase::Draining => {
-                console.warn("interrupted: writing what has been read so far");
-                (self.stopped_at, self.stop) = (Some(Instant::now()), None);
-            }
+fn end_if_stuck(writes: &AtomicU64, signal: i32) {
+    loop {
+        let before = writes.load(Relaxed);
+        thread::sleep(if before % 2 == 1 { STUCK_WRITE } else { STUCK_WRITE / 20 });
+        if before % 2 == 1 && writes.load(Relaxed) == before {
+            end_by(signal);
         }
     }
 }

@@ -1,9 +1,14 @@
 //! Pairs each enter on a thread with its exit.
+//!
+//! All samples are paired, selected or not, so that a filter cannot join two calls. A call is
+//! selected by its enter.
 
 use std::collections::VecDeque;
 
-use super::sink::Sink;
-use crate::model::{CallKind, EventId, EventKind, Fields, PerThread, StackId, ThreadId};
+use super::selection::Selection;
+use super::sink::{CallTime, Sink};
+use super::weight::is_timed_call;
+use crate::model::{CallKind, EventId, EventKind, Fields, PerThread, StackId, Syscall, ThreadId};
 use crate::store::{Marker, ResolvedSample, Store};
 
 /// The deepest nesting of probes. Past it, the oldest entry is given up.
@@ -15,8 +20,15 @@ const MAX_UNPAIRED_ENTRIES: u64 = 10_000;
 /// An enter that waits for its exit.
 struct OpenCall {
     sample: ResolvedSample,
-    syscall: Option<i32>,
+    syscall: Option<Syscall>,
     fields: Vec<u8>,
+    selection: Selection,
+    /// Whether it also passed `--focus` and `--ignore`.
+    is_kept: bool,
+    /// The thread's [`OpenCalls::counted_time`] when it was entered.
+    counted_before: u64,
+    /// For a named system call, the raw event that was entered with it.
+    raw_twin: Option<EventId>,
 }
 
 /// One thread's open calls. System calls do not nest; probed functions do.
@@ -25,12 +37,15 @@ struct OpenCalls {
     raw_syscall: Option<OpenCall>,
     syscall: Option<OpenCall>,
     probes: VecDeque<OpenCall>,
+    /// The time that has been given to finished calls. A call does not get again what the calls
+    /// within it got.
+    counted_time: u64,
 }
 
 /// Turns samples into markers: intervals where an enter has its exit, and else instants.
 #[derive(Default)]
 pub struct CallTracker {
-    threads: PerThread<OpenCalls>,
+    threads: PerThread<Option<Box<OpenCalls>>>,
     /// The buffer of the last finished call, so that the next needs no new one.
     spare_fields: Vec<u8>,
 }
@@ -47,20 +62,35 @@ impl OpenCall {
 
     /// `enter_event` is the event that is paired with that of `exit`.
     fn is_ended_by(&self, exit: Marker<'_>, enter_event: Option<EventId>) -> bool {
+        let number = |syscall: Option<Syscall>| syscall.map(|syscall| syscall.number);
         // `rt_sigreturn` leaves with the number -1.
-        let is_same_call = self.syscall == exit.syscall || exit.syscall == Some(-1);
+        let is_same_call = [number(self.syscall), Some(-1)].contains(&number(exit.syscall));
         Some(self.sample.event) == enter_event
             && is_same_call
             && self.sample.time <= exit.sample.time
+    }
+
+    /// Passes it on as an instant, because its exit will not come.
+    fn give_up<S: Store>(&self, sink: &mut Sink<S>, thread: ThreadId) {
+        if self.is_kept {
+            sink.call(thread, self.instant(), CallTime::Unknown);
+        }
     }
 }
 
 impl OpenCalls {
     /// Adds an enter, and gives the open call that has to make room for it.
-    fn push(&mut self, kind: CallKind, call: OpenCall) -> Option<OpenCall> {
+    fn push(&mut self, kind: CallKind, mut call: OpenCall) -> Option<OpenCall> {
+        call.counted_before = self.counted_time;
         match kind {
-            CallKind::RawSyscall => self.raw_syscall.replace(call),
-            CallKind::Syscall => self.syscall.replace(call),
+            CallKind::RawSyscall => {
+                self.syscall.iter_mut().for_each(|named| named.raw_twin = Some(call.sample.event));
+                self.raw_syscall.replace(call)
+            }
+            CallKind::Syscall => {
+                call.raw_twin = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
+                self.syscall.replace(call)
+            }
             CallKind::Probe => {
                 self.probes.push_back(call);
                 if self.probes.len() > NESTING_LIMIT { self.probes.pop_front() } else { None }
@@ -79,64 +109,119 @@ impl OpenCalls {
             }
         }
     }
+
+    /// The time of a call that ends at `end`. `None` stands for text without times.
+    fn time<S: Store>(
+        &mut self,
+        sink: &mut Sink<S>,
+        call: &OpenCall,
+        end: Option<u64>,
+    ) -> CallTime {
+        let events = &sink.recording.events;
+        let is_timed = |id| {
+            events.get(id).paired_event.is_some() && is_timed_call(&sink.settings, events.get(id))
+        };
+        let Some(end) = end.filter(|_| is_timed(call.sample.event)) else {
+            return CallTime::Unknown;
+        };
+        if call.raw_twin.is_some_and(is_timed) {
+            return CallTime::CountedElsewhere;
+        }
+        let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
+        self.counted_time = self.counted_time.saturating_add(own);
+        if call.selection == Selection::Kept {
+            sink.count_call_time(call.sample.event, own);
+        }
+        CallTime::Own(own)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &OpenCall> {
+        self.probes.iter().chain(&self.raw_syscall).chain(&self.syscall)
+    }
 }
 
 impl CallTracker {
+    /// Takes any sample. `is_kept` says whether it passed all filters.
     pub fn sample<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
         thread: ThreadId,
-        sample: ResolvedSample,
+        (sample, has_time): (ResolvedSample, bool),
         fields: Fields<'_>,
+        (selection, is_kept): (Selection, bool),
     ) {
         let event = sink.recording.events.get(sample.event);
         if !event.has_markers {
             return;
         }
-        let (kind, paired_event) = (event.kind, event.paired_event);
-        let syscall = event.syscall_number(fields);
+        let paired_event = event.paired_event;
+        let syscall = event.syscall_number(fields).map(|number| Syscall {
+            number,
+            is_compat: sink.recording.stacks.is_in_compat_syscall(sample.stack),
+        });
         let marker = Marker { sample, fields, exit: None, syscall };
-        let has_no_return_probe =
-            paired_event.is_none() && event.stats.samples.count > MAX_UNPAIRED_ENTRIES;
-        match kind {
-            // The calls of a pool's threads would get mixed up.
-            _ if has_no_return_probe || sink.recording.threads.get(thread).is_pool() => {
-                sink.marker(marker)
-            }
+        // The calls of a pool's threads would get mixed up.
+        let can_pair = (paired_event.is_some() || event.seen <= MAX_UNPAIRED_ENTRIES)
+            && !sink.recording.threads.get(thread).is_pool();
+        match event.kind {
             EventKind::Enter(kind) => {
                 let mut buffer = std::mem::take(&mut self.spare_fields);
                 fields.0.clone_into(&mut buffer);
-                let call = OpenCall { sample, syscall, fields: buffer };
-                if let Some(older) = self.threads.get_mut(thread).push(kind, call) {
-                    sink.marker(older.instant());
-                    self.spare_fields = older.fields;
-                }
-            }
-            EventKind::Exit(kind) => match self.threads.get_mut(thread).pop(kind, paired_event) {
-                Some(call) if call.is_ended_by(marker, paired_event) => {
-                    sink.marker(Marker { exit: Some((sample.time, fields)), ..call.instant() });
+                let (fields, counted_before, raw_twin) = (buffer, 0, None);
+                let call = OpenCall {
+                    sample,
+                    syscall,
+                    fields,
+                    selection,
+                    is_kept,
+                    counted_before,
+                    raw_twin,
+                };
+                let unpaired =
+                    if can_pair { self.open_calls(thread).push(kind, call) } else { Some(call) };
+                if let Some(call) = unpaired {
+                    call.give_up(sink, thread);
                     self.spare_fields = call.fields;
                 }
-                Some(call) => {
-                    sink.marker(call.instant());
-                    sink.marker(marker);
+                return;
+            }
+            EventKind::Exit(kind) if can_pair => {
+                let open = self.open_calls(thread);
+                match open.pop(kind, paired_event) {
+                    Some(call) if call.is_ended_by(marker, paired_event) => {
+                        let time = open.time(sink, &call, has_time.then_some(sample.time));
+                        if call.is_kept {
+                            let whole =
+                                Marker { exit: Some((sample.time, fields)), ..call.instant() };
+                            sink.call(thread, whole, time);
+                        }
+                        self.spare_fields = call.fields;
+                        return;
+                    }
+                    Some(call) => call.give_up(sink, thread),
+                    None => {}
                 }
-                None => sink.marker(marker),
-            },
-            _ => sink.marker(marker),
+            }
+            _ => {}
         }
+        if is_kept {
+            sink.marker(marker);
+        }
+    }
+
+    fn open_calls(&mut self, thread: ThreadId) -> &mut OpenCalls {
+        self.threads.get_mut(thread).get_or_insert_default()
     }
 
     /// Makes instants of a thread's open calls, whose exits will not come.
     pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
-        let OpenCalls { raw_syscall, syscall, probes } = self.threads.take(thread);
-        for call in probes.into_iter().chain(raw_syscall).chain(syscall) {
-            sink.marker(call.instant());
+        if let Some(open) = self.threads.take(thread) {
+            open.all().for_each(|call| call.give_up(sink, thread));
         }
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
-        let calls = self.threads.values_mut().flat_map(|open| {
+        let calls = self.threads.values_mut().flatten().flat_map(|open| {
             open.probes.iter_mut().chain(&mut open.raw_syscall).chain(&mut open.syscall)
         });
         calls.map(|call| &mut call.sample.stack)

@@ -1,15 +1,18 @@
 //! Interprets one record at a time, and passes each part of it to the tracker that it concerns.
 
-use super::calls::CallTracker;
+use super::clock::{Clock, real_time, shift};
+use super::focus::Focus;
 use super::resolver::{Resolver, with_idle_loop};
-use super::sink::{Selection, Sink, real_time};
-use super::traces::TraceTracker;
-use super::waits::WaitTracker;
-use crate::model::{EventKind, Fields, FrameId, Identity, Recording, StackId, ThreadId, WaitEnd};
-use crate::record::{Content, Record, Sample, SampleId, SideBand};
+use super::selection::Selection;
+use super::sink::Sink;
+use super::trackers::Trackers;
+use super::waits::{StatedWait, may_state_wait};
+use crate::model::{EventId, EventKind, Fields, FrameId, Identity, Recording, StackId, State};
+use crate::model::{ThreadId, WaitEnd};
+use crate::record::{Content, HeaderField, Record, Sample, SampleId, SideBand, is_short_switch};
 use crate::settings::{Grouping, Settings};
 use crate::store::{DataLoss, ResolvedSample, Store};
-use crate::symbols::safe_name;
+use crate::symbols::{is_kernel_code, safe_name};
 
 /// Unused stacks are not looked for while the table has fewer than this.
 const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
@@ -18,14 +21,15 @@ const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
 pub struct Collector<S> {
     sink: Sink<S>,
     resolver: Resolver,
-    waits: WaitTracker,
-    calls: CallTracker,
-    traces: TraceTracker,
+    trackers: Trackers,
+    clock: Clock,
     /// The packed fields of the sample at hand.
     fields: Vec<u8>,
     /// A buffer for [`with_idle_loop`].
     path: Vec<FrameId>,
+    /// The latest time in the current part.
     latest_time: u64,
+    part_has_samples: bool,
     /// The size of the stack table at which unused stacks are dropped next.
     stacks_limit: usize,
 }
@@ -36,12 +40,12 @@ impl<S: Store> Collector<S> {
             resolver: Resolver::new(settings.naming),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
-            waits: WaitTracker::default(),
-            calls: CallTracker::default(),
-            traces: TraceTracker::default(),
+            trackers: Trackers::default(),
+            clock: Clock::default(),
             fields: Vec::new(),
             path: Vec::new(),
             latest_time: 0,
+            part_has_samples: false,
         }
     }
 
@@ -57,13 +61,22 @@ impl<S: Store> Collector<S> {
         &self.sink.store
     }
 
+    /// Says which file the next records come from. Each file but the first starts a part.
+    pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
+        match is_first {
+            true => self.sink.recording.current_part_mut().file = path,
+            false => self.start_part(path),
+        }
+    }
+
     pub fn push(&mut self, record: &Record<'_>) {
         self.sink.line = record.line;
         match &record.content {
             Content::Sample(sample) => self.sample(sample),
             Content::SideBand { comm, sample_id, what } => self.side_band(comm, *sample_id, *what),
-            Content::Header(field) => self.sink.recording.header.set(*field),
+            Content::Header(field) => self.header(*field),
         }
+        self.trackers.forget_unused_threads(&mut self.sink);
         if self.recording().stacks.stack_count() > self.stacks_limit {
             self.drop_unused_stacks();
         }
@@ -71,24 +84,64 @@ impl<S: Store> Collector<S> {
 
     /// Closes whatever is still open, as at the end of the input.
     pub fn finish(&mut self) {
-        for thread in (0..self.recording().threads.len()).map(ThreadId::from) {
-            self.close_thread(thread, self.latest_time, WaitEnd::Unfinished);
+        self.trackers.close_all(&mut self.sink, self.latest_time, WaitEnd::Unfinished);
+    }
+
+    fn start_part(&mut self, file: Option<String>) {
+        self.finish();
+        self.trackers.waits.start_part();
+        self.sink.recording.add_part(file);
+        (self.latest_time, self.part_has_samples) = (0, false);
+    }
+
+    fn header(&mut self, field: HeaderField<'_>) {
+        let part = self.recording().part(self.recording().current_part());
+        let has_records = self.part_has_samples || part.clock_offset.is_some();
+        let starts_header = match field {
+            HeaderField::CapturedOn(_) => has_records || part.header.captured_on.is_some(),
+            // On a pipe, perf can describe an event after the first records.
+            HeaderField::Frequency { .. } | HeaderField::Period { .. } => false,
+            _ => has_records,
+        };
+        if starts_header {
+            self.start_part(part.file.clone());
+        }
+        if !(self.settings().naming.redact && matches!(field, HeaderField::Host(_))) {
+            self.sink.recording.current_part_mut().header.set(field);
+        }
+        if let HeaderField::Host(host) = field {
+            self.clock.set_host(self.sink.recording.current_part(), host);
         }
     }
 
-    fn sample(&mut self, printed: &Sample<'_>) {
-        let events = &mut self.sink.recording.events;
-        let event = events.intern(printed.event, printed.payload);
-        events.get_mut(event).columns.pack(printed.payload, &mut self.fields);
-        let kind = events.get(event).kind;
+    /// Moves a time of the current part to the shared clock.
+    fn place(&mut self, printed: u64) -> u64 {
+        let recording = &mut self.sink.recording;
+        let offset = recording.part(recording.current_part()).clock_offset.unwrap_or_else(|| {
+            let offset = self.clock.align(&mut self.sink.recording, printed);
+            self.sink.place_time_filter(offset);
+            offset
+        });
+        shift(printed, offset)
+    }
 
-        let id = SampleId { time: real_time(printed.sample_id), ..printed.sample_id };
+    fn observe(&mut self, id: SampleId, comm: &[u8], time: u64) -> ThreadId {
+        let thread = self.sink.recording.threads.observe(id, comm, time);
+        self.trackers.note_record(thread);
+        thread
+    }
+
+    fn sample(&mut self, printed: &Sample<'_>) {
+        self.part_has_samples = true;
+        let event = self.event(printed);
+        let placed = real_time(printed.sample_id.time).map(|time| self.place(time));
+        let id = SampleId { time: placed, ..printed.sample_id };
         let time = match (id.time, printed.sample_id.time) {
             (Some(time), _) => self.advance_clock(time),
             (None, Some(_)) => self.latest_time,
             (None, None) => self.recording().counts.samples,
         };
-        let thread = self.sink.recording.threads.observe(id, printed.comm, time);
+        let thread = self.observe(id, printed.comm, time);
         let selection = self.sink.select(thread, id, printed.comm);
         let mut sample = ResolvedSample {
             stack: self.root_stack(thread, printed.comm),
@@ -98,60 +151,90 @@ impl<S: Store> Collector<S> {
             cpu: id.cpu,
             period: printed.period,
         };
-
         let is_pool = self.recording().threads.get(thread).is_pool();
         if printed.branch.is_some() && !self.settings().plain && !is_pool {
-            return self.traces.branch(
-                &mut self.sink,
-                &mut self.resolver,
-                thread,
-                printed,
-                sample,
-                selection,
-            );
+            let (sink, resolver) = (&mut self.sink, &mut self.resolver);
+            return self.trackers.traces.branch(sink, resolver, thread, printed, sample, selection);
         }
-        // A wait that starts before `--time` still reaches into it.
-        if selection == Selection::Kept
-            || (selection == Selection::OutsideTime && kind == EventKind::Switch)
+        sample.stack = self.stack(thread, sample, printed, selection);
+        self.resolved_sample(thread, printed, (sample, id.time.is_some()), selection);
+    }
+
+    /// The event of a sample. Leaves the sample's fields in `self.fields`.
+    fn event(&mut self, printed: &Sample<'_>) -> EventId {
+        let Recording { events, is_redacted, .. } = &mut self.sink.recording;
+        let id = events.intern(printed.event, printed.payload);
+        let event = events.get_mut(id);
+        event.seen += 1;
+        event.columns.pack(printed.payload, &mut self.fields);
+        if *is_redacted {
+            event.columns.redact(&mut self.fields);
+        }
+        id
+    }
+
+    fn resolved_sample(
+        &mut self,
+        thread: ThreadId,
+        printed: &Sample<'_>,
+        (mut sample, has_time): (ResolvedSample, bool),
+        mut selection: Selection,
+    ) {
+        let (sink, fields) = (&mut self.sink, Fields(&self.fields));
+        let event = sink.recording.events.get(sample.event);
+        let kind = event.kind;
+        let state = (kind == EventKind::Switch).then(|| event.columns.get(fields, "prev_state"));
+        let state =
+            state.flatten().and_then(|state| State::of(state, is_short_switch(printed.payload)));
+
+        if may_state_wait(&sink.recording, event)
+            && let Some(stated) = StatedWait::of(&mut sink.recording, sample, has_time, state)
         {
-            sample.stack = self.stack(thread, sample.stack, printed);
+            sink.wait(thread, stated.wait, selection, sink.line);
+            if stated.replaces_sample {
+                return;
+            }
+            // The sample of `offcpu-time` is its wait, so `--time` cuts it alike.
+            if kind == EventKind::OffCpuTime && has_time && selection != Selection::Rejected {
+                let parts = sink.times.clip(stated.wait.start, stated.wait.end);
+                let (length, end) =
+                    parts.fold((0, None), |(sum, _), (a, b)| (sum + b - a, Some(b)));
+                (sample.period, sample.time) = (Some(length), end.unwrap_or(sample.time));
+                selection = end.map_or(Selection::OutsideTime, |_| Selection::Kept);
+            }
         }
-        let fields = Fields(&self.fields);
-        if kind == EventKind::OffCpuTime {
-            self.waits.off_cpu_sample(&mut self.sink, thread, sample, id.time.is_some(), selection);
-        } else if id.time.is_some() {
-            self.waits.sample(&mut self.sink, thread, sample, fields, selection);
+        if has_time && kind != EventKind::OffCpuTime {
+            self.trackers.waits.sample(sink, thread, sample, (fields, state), selection);
         }
-        self.sink.sample(thread, printed, sample, fields, selection);
-        if selection == Selection::Kept {
-            self.calls.sample(&mut self.sink, thread, sample, fields);
-        }
+        let is_kept = sink.sample(thread, printed, sample, fields, selection);
+        self.trackers.calls.sample(sink, thread, (sample, has_time), fields, (selection, is_kept));
     }
 
     fn side_band(&mut self, comm: &[u8], id: SampleId, what: SideBand<'_>) {
-        // The records that perf makes up at the start have the time 0.
-        let real_time = real_time(id).filter(|&time| time > 0);
-        let time = real_time.unwrap_or(self.latest_time);
-        self.latest_time = self.latest_time.max(time);
-
         let task = |pid, tid| SampleId { pid: Some(pid), tid: Some(tid), ..id };
         let (subject, comm) = match what {
-            SideBand::Comm { pid, tid, name } => (task(pid, tid), name),
-            SideBand::Exit { pid, tid } => (task(pid, tid), &b""[..]),
+            SideBand::Comm { pid, tid, name } => (Some(task(pid, tid)), name),
+            SideBand::Exit { pid, tid } => (Some(task(pid, tid)), &b""[..]),
             // The decoder does not always know whose trace it lost.
             SideBand::TraceError { .. } if id.tid.is_none() => {
-                (SampleId { tid: Some(-1), ..id }, &b""[..])
+                (Some(SampleId { tid: Some(-1), ..id }), &b""[..])
             }
-            SideBand::Fork { .. }
-            | SideBand::SwitchIn
-            | SideBand::SwitchOut { .. }
-            | SideBand::Lost { .. }
-            | SideBand::TraceError { .. } => (id, comm),
-            _ => return,
+            SideBand::Mmap { .. } | SideBand::Other => (None, comm),
+            _ => (Some(id), comm),
         };
-        let thread = self.sink.recording.threads.observe(subject, comm, time);
-        let selection = self.sink.select(thread, id, self.recording().threads.get(thread).comm());
-        let sink = &mut self.sink;
+        // The records that perf makes up at the start have the time 0.
+        let printed_time = real_time(id.time).filter(|&time| time > 0);
+        // A memory map is not shown, so it must not become the origin.
+        let has_place = subject.is_some() || self.latest_time > 0;
+        let real_time = printed_time.filter(|_| has_place).map(|time| self.place(time));
+        let time = real_time.unwrap_or(self.latest_time);
+        self.latest_time = self.latest_time.max(time);
+        let Some(subject) = subject else { return };
+
+        let thread = self.observe(subject, comm, time);
+        let (sink, trackers) = (&mut self.sink, &mut self.trackers);
+        let id = SampleId { time: real_time, ..id };
+        let selection = sink.select(thread, id, sink.recording.threads.get(thread).comm());
         if let Some(time) = real_time.filter(|_| selection == Selection::Kept) {
             sink.recording.include_time(time);
         }
@@ -162,23 +245,20 @@ impl<S: Store> Collector<S> {
                 sink.recording.threads.fork(pid, tid, parent_tid, real_time);
             }
             SideBand::Exit { .. } => {
-                self.close_thread(thread, time, WaitEnd::Estimate);
-                if let Some(time) = real_time {
-                    self.sink.recording.threads.exit(thread, time);
-                }
+                trackers.close(sink, thread, time, WaitEnd::Estimate);
+                real_time.inspect(|&time| sink.recording.threads.exit(thread, time));
             }
-            SideBand::SwitchIn if real_time.is_some() => {
-                self.waits.end(sink, thread, time, WaitEnd::Exact)
-            }
+            SideBand::SwitchIn if real_time.is_some() => trackers.waits.switch_in(thread, time),
             SideBand::SwitchOut { preempted } if real_time.is_some() => {
-                self.waits.switch_out_record(sink, thread, time, preempted, selection);
+                trackers.waits.switch_out(sink, thread, time, preempted, selection);
             }
+            // Any thread's records may be among the lost ones.
             SideBand::Lost { count } => {
-                self.waits.records_lost(time);
+                trackers.close_all(sink, time, WaitEnd::Estimate);
                 sink.data_loss(thread, id.cpu, time, DataLoss::LostSamples(count), selection);
             }
             SideBand::TraceError { message } => {
-                self.traces.reset(sink, thread, time);
+                trackers.traces.reset(sink, thread, time);
                 let loss = DataLoss::TraceError(String::from_utf8_lossy(message).into());
                 sink.data_loss(thread, id.cpu, time, loss, selection);
             }
@@ -208,27 +288,45 @@ impl<S: Store> Collector<S> {
         stacks.push(StackId::EMPTY, frame)
     }
 
-    fn stack(&mut self, thread: ThreadId, root: StackId, sample: &Sample<'_>) -> StackId {
-        if sample.callchain.is_empty() {
-            return root;
+    /// Puts as many of the printed frames on `sample`'s root as the result can need.
+    fn stack(
+        &mut self,
+        thread: ThreadId,
+        sample: ResolvedSample,
+        printed: &Sample<'_>,
+        selection: Selection,
+    ) -> StackId {
+        let event = self.recording().events.get(sample.event);
+        let frames = printed.callchain.iter();
+        let needed = match selection {
+            Selection::Kept => frames.len(),
+            // A wait that starts before `--time` still reaches into it.
+            Selection::OutsideTime if may_state_wait(self.recording(), event) => frames.len(),
+            // The kernel's frames tell whether an interrupt woke a thread that is selected.
+            _ if event.kind.is_wakeup() => {
+                frames.take_while(|&&raw| is_kernel_code(printed.symbols.frame(raw))).count()
+            }
+            _ => 0,
+        };
+        if needed == 0 {
+            return sample.stack;
         }
         let Recording { stacks, threads, .. } = &mut self.sink.recording;
-        let stack = self.resolver.stack(stacks, root, sample.callchain, sample.symbols);
+        let stack = self.resolver.stack(
+            stacks,
+            sample.stack,
+            &printed.callchain[..needed],
+            printed.symbols,
+        );
         match threads.get(thread).identity {
             Identity::Idle(_) => with_idle_loop(stacks, stack, &mut self.path),
             _ => stack,
         }
     }
 
-    fn close_thread(&mut self, thread: ThreadId, time: u64, ending: WaitEnd) {
-        self.waits.end(&mut self.sink, thread, time, ending);
-        self.traces.close(&mut self.sink, thread);
-        self.calls.close(&mut self.sink, thread);
-    }
-
     /// Compacts the stack table. Thinning leaves stacks behind that nothing refers to.
     fn drop_unused_stacks(&mut self) {
-        let Sink { recording, store, .. } = &mut self.sink;
+        let Sink { recording, store, focus, .. } = &mut self.sink;
         let mut visits = recording.threads.len();
         recording.stacks.retain(|keep| {
             let mut keep = |stack: &mut StackId| {
@@ -236,10 +334,10 @@ impl<S: Store> Collector<S> {
                 keep(stack);
             };
             store.visit_stacks(&mut keep);
-            let open = self.calls.stacks_mut().chain(self.waits.stacks_mut());
-            open.chain(self.traces.stacks_mut()).for_each(keep);
+            self.trackers.stacks_mut().for_each(keep);
         });
         self.resolver.forget();
+        *focus = Focus::default();
         // The next limit is in proportion to the work just done, so that the total stays linear.
         self.stacks_limit = MIN_STACKS_TO_COMPACT + recording.stacks.stack_count() * 2 + visits / 4;
     }

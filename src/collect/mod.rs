@@ -2,10 +2,15 @@
 
 mod call_stack;
 mod calls;
+mod clock;
 mod collector;
+mod focus;
 mod resolver;
+mod selection;
 mod sink;
 mod traces;
+mod trackers;
 mod waits;
+mod weight;
 
 pub use collector::Collector;

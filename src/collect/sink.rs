@@ -1,19 +1,15 @@
-//! The one way into a store. It decides what is selected and what it weighs, and counts it.
+//! The one way into a store. It drops what is not selected, and counts and weighs the rest.
 
-use crate::model::{Fields, Identity, Recording, ThreadId, Wait, WaitEnd, WaitSource};
+use foldhash::HashMap;
+
+use super::clock::{real_time, shift};
+use super::focus::Focus;
+use super::selection::Selection;
+use super::weight::{SampleWeight, is_timed_call, weigh};
+use crate::model::{EventId, Fields, Origin, Recording, StackId, ThreadId, Wait, WaitEnd};
 use crate::record::{Sample, SampleId};
-use crate::settings::{Grouping, Settings};
-use crate::store::{DataLoss, Marker, ResolvedSample, Store};
-
-/// What the filter makes of a record. A record that is not kept can still end another's wait.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Selection {
-    Kept,
-    /// Only `--time` leaves it out, so a wait that it starts may still reach into the result.
-    OutsideTime,
-    #[default]
-    Rejected,
-}
+use crate::settings::{Grouping, Ranges, Settings, TimeBound};
+use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPart};
 
 /// A store with the recording that its ids refer to.
 pub struct Sink<S> {
@@ -22,26 +18,65 @@ pub struct Sink<S> {
     pub store: S,
     /// The line of the record at hand, for warnings.
     pub line: u64,
+    /// The spans of `--time`, on the shared clock.
+    pub times: Ranges,
+    pub focus: Focus,
+    latest_samples: HashMap<(ThreadId, EventId), u64>,
+}
+
+/// What `--weight duration` makes of a call.
+#[derive(Clone, Copy)]
+pub enum CallTime {
+    /// The time inside it, without that of the calls within it.
+    Own(u64),
+    /// Another event reports the same call.
+    CountedElsewhere,
+    Unknown,
 }
 
 impl<S: Store> Sink<S> {
     pub fn new(settings: Settings, store: S) -> Self {
-        Self { settings, recording: Recording::default(), store, line: 0 }
+        Self {
+            recording: Recording::new(settings.naming.redact),
+            times: settings.filter.time_ranges(|_| 0),
+            settings,
+            store,
+            line: 0,
+            focus: Focus::default(),
+            latest_samples: HashMap::default(),
+        }
     }
 
+    /// Moves `--time` to the shared clock, for a part whose times get `offset` added.
+    pub fn place_time_filter(&mut self, offset: i128) {
+        self.times = self.settings.filter.time_ranges(|bound| match bound {
+            TimeBound::Printed(time) => shift(time, offset),
+            TimeBound::Relative(time) => self.recording.origin.unwrap_or(0).saturating_add(time),
+        });
+    }
+
+    /// `id` has its time on the shared clock.
     pub fn select(&self, thread: ThreadId, id: SampleId, comm: &[u8]) -> Selection {
         let (filter, threads) = (&self.settings.filter, &self.recording.threads);
-        if filter.is_empty() {
+        if !filter.selects_records() {
             return Selection::Kept;
         }
         let known_pid = threads.get(thread).has_pid.then(|| threads.process(thread).pid);
-        if !filter.admits_source(SampleId { pid: id.pid.or(known_pid), ..id }, comm) {
+        if !filter.admits_task(SampleId { pid: id.pid.or(known_pid), ..id }, comm) {
             Selection::Rejected
-        } else if filter.admits_time(id.time) {
+        } else if self.times.admit(id.time) {
             Selection::Kept
         } else {
             Selection::OutsideTime
         }
+    }
+
+    fn is_in_focus(&mut self, stack: StackId) -> bool {
+        self.focus.admits(&self.settings.filter, &mut self.recording, stack)
+    }
+
+    fn keep(&mut self, thread: ThreadId) {
+        self.recording.threads.keep(thread, self.store.thread_limit());
     }
 
     /// The thread on whose track a record is shown.
@@ -52,7 +87,7 @@ impl<S: Store> Sink<S> {
         }
     }
 
-    /// Takes a sample of `thread`: as `printed`, and as `resolved`.
+    /// Takes a sample of `thread`, as `printed` and as `resolved`, and gives whether it is kept.
     pub fn sample(
         &mut self,
         thread: ThreadId,
@@ -60,10 +95,15 @@ impl<S: Store> Sink<S> {
         resolved: ResolvedSample,
         fields: Fields<'_>,
         selection: Selection,
-    ) {
-        if self.count(thread, printed, resolved, selection) {
-            self.store.sample(&self.recording, resolved, weight(resolved), printed.comm, fields);
+    ) -> bool {
+        let Some(weight) = self.count(thread, printed, resolved, fields, selection) else {
+            return false;
+        };
+        self.note_gap(resolved);
+        if let Some(weight) = weight {
+            self.store.sample(&self.recording, resolved, weight, printed.comm, fields);
         }
+        true
     }
 
     /// Takes a sample of a hardware trace.
@@ -74,54 +114,103 @@ impl<S: Store> Sink<S> {
         resolved: ResolvedSample,
         selection: Selection,
     ) {
-        if self.count(thread, printed, resolved, selection) {
+        if let Some(Some(weight)) =
+            self.count(thread, printed, resolved, Fields::default(), selection)
+        {
             self.recording.events.get_mut(resolved.event).stats.is_trace = true;
-            self.store.branch(&self.recording, resolved, weight(resolved), printed.comm);
+            self.store.branch(&self.recording, resolved, weight, printed.comm);
         }
     }
 
-    pub fn stack_changed(&mut self, sample: ResolvedSample, selection: Selection) {
+    pub fn stack_changed(&mut self, mut sample: ResolvedSample, selection: Selection) {
         if selection == Selection::Kept {
+            if !self.is_in_focus(sample.stack) {
+                sample.stack = StackId::EMPTY;
+            }
+            self.keep(sample.thread);
+            self.note_gap(sample);
             self.store.stack_changed(&self.recording, sample);
         }
     }
 
+    /// Takes a kept sample that starts no call, with its fields.
     pub fn marker(&mut self, marker: Marker<'_>) {
         self.store.marker(&self.recording, marker);
     }
 
-    /// Takes a wait, and cuts it to `--time`. `selection` is that of its switch-out.
-    pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection) {
-        if wait.source == WaitSource::OffCpuEvent {
-            return self.off_cpu_wait(thread, wait, selection);
-        }
-        let threads = &self.recording.threads;
-        if selection == Selection::Rejected
-            || !matches!(threads.get(thread).identity, Identity::Task(_))
-        {
+    /// Takes a call whose enter was kept.
+    pub fn call(&mut self, thread: ThreadId, marker: Marker<'_>, time: CallTime) {
+        self.marker(marker);
+        let event = self.recording.events.get_mut(marker.sample.event);
+        let weight = match time {
+            _ if !is_timed_call(&self.settings, event) => return,
+            CallTime::CountedElsewhere => return,
+            CallTime::Own(time) => {
+                event.stats.timed_calls += 1;
+                time
+            }
+            CallTime::Unknown => {
+                event.stats.bad_weights.add(1, self.line);
+                0
+            }
+        };
+        let comm = self.recording.threads.get(thread).comm();
+        self.store.sample(&self.recording, marker.sample, weight, comm, marker.fields);
+    }
+
+    /// Adds a call's time to its event's weight, if only `--focus` or `--ignore` could leave it out.
+    pub fn count_call_time(&mut self, event: EventId, time: u64) {
+        self.recording.events.get_mut(event).stats.weight += u128::from(time);
+    }
+
+    /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
+    pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, line: u64) {
+        let is_timed = wait.ending != WaitEnd::DurationOnly;
+        if selection == Selection::Rejected || (!is_timed && selection != Selection::Kept) {
             return;
         }
         // In a system-wide recording, an end that is not printed did not happen.
         let is_estimate = wait.ending == WaitEnd::Estimate
-            || (wait.ending == WaitEnd::Unfinished && !threads.has_idle_task());
-        for (start, end) in self.settings.filter.clip(wait.start, wait.end) {
-            self.recording.counts.scheduler_waits += 1;
-            if is_estimate {
-                self.recording.counts.estimated_waits.add(1, self.line);
+            || (wait.ending == WaitEnd::Unfinished && !self.recording.threads.has_idle_task());
+        let is_in_focus = self.is_in_focus(wait.stack);
+        let times = std::mem::take(&mut self.times);
+        for (start, end) in times.clip(wait.start, wait.end) {
+            if is_timed {
+                self.recording.include_time(start);
+                self.recording.include_time(end);
             }
-            self.recording.include_time(start);
-            self.recording.include_time(end);
-            self.store.wait(thread, Wait { start, end, ..wait });
+            if is_estimate {
+                self.recording.counts.estimated_waits.add(1, line);
+            }
+            let stats = &mut self.recording.current_part_mut().waits[wait.source as usize];
+            stats.count += 1;
+            stats.time += u128::from(end - start);
+            if is_in_focus {
+                stats.focused_time += u128::from(end - start);
+                self.store_wait(thread, Wait { start, end, ..wait });
+            }
         }
+        self.times = times;
     }
 
-    fn off_cpu_wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection) {
-        if selection == Selection::Kept {
-            if wait.ending != WaitEnd::DurationOnly {
-                self.recording.include_time(wait.start);
-            }
-            self.recording.counts.off_cpu_waits += 1;
-            self.store.wait(thread, wait);
+    fn store_wait(&mut self, thread: ThreadId, wait: Wait) {
+        self.keep(thread);
+        wait.waker().inspect(|&waker| self.keep(waker));
+        self.store.wait(&self.recording, thread, wait);
+        if !self.settings.weight.includes_waits() {
+            return;
+        }
+        let origin = Origin::Waits(self.recording.current_part(), wait.source);
+        for (index, (leaf, start, end)) in wait.parts().enumerate() {
+            let part = WaitPart {
+                origin,
+                thread,
+                stack: self.recording.stacks.waiting(wait.stack, leaf),
+                start: (wait.ending != WaitEnd::DurationOnly).then_some(start),
+                length: end - start,
+                is_first: index == 0,
+            };
+            self.store.wait_part(&self.recording, part);
         }
     }
 
@@ -133,62 +222,67 @@ impl<S: Store> Sink<S> {
         loss: DataLoss,
         selection: Selection,
     ) {
+        let counts = &mut self.recording.counts;
         match loss {
-            DataLoss::LostSamples(count) => {
-                self.recording.counts.lost_samples.add(count, self.line)
-            }
-            DataLoss::TraceError(_) => self.recording.counts.trace_errors.add(1, self.line),
+            DataLoss::LostSamples(count) => counts.lost_samples.add(count, self.line),
+            DataLoss::TraceError(_) => counts.trace_errors.add(1, self.line),
         }
         if selection == Selection::Kept {
             let owner = self.track_owner(thread, cpu);
+            self.keep(owner);
             self.store.data_loss(owner, time, loss);
         }
     }
 
-    /// Counts a sample as kept or as rejected, and gives whether it is kept.
+    /// Counts a sample. If it is kept, gives its weight, which for a call is not known yet.
     fn count(
         &mut self,
         thread: ThreadId,
         printed: &Sample<'_>,
         resolved: ResolvedSample,
+        fields: Fields<'_>,
         selection: Selection,
-    ) -> bool {
+    ) -> Option<Option<u64>> {
         let recording = &mut self.recording;
-        let id = SampleId { time: real_time(printed.sample_id), ..printed.sample_id };
+        let id = SampleId { time: real_time(printed.sample_id.time), ..printed.sample_id };
         if selection != Selection::Kept {
             recording.rejected.add(id, printed.comm);
-            return false;
+            return None;
         }
-        if let Some(time) = id.time {
-            recording.include_time(time);
+        if id.time.is_some() {
+            recording.include_time(resolved.time);
         }
-        recording.threads.note_sample(thread, self.store.thread_limit());
         recording.counts.samples += 1;
         recording.counts.samples_with_pid += u64::from(id.pid.is_some());
-        let stats = &mut recording.events.get_mut(resolved.event).stats;
-        stats.samples.add(1, self.line);
-        stats.period_sum += u128::from(weight(resolved));
-        if let Some(period) = printed.period {
-            let (least, greatest) = stats.periods.unwrap_or((period, period));
-            stats.periods = Some((least.min(period), greatest.max(period)));
+
+        let is_in_focus = self.is_in_focus(resolved.stack);
+        let event = self.recording.events.get_mut(resolved.event);
+        let weight = match weigh(&self.settings, event, resolved.period, fields) {
+            SampleWeight::Known(weight) => Some(weight),
+            SampleWeight::UntilExit => None,
+            SampleWeight::Bad => {
+                event.stats.bad_weights.add(1, self.line);
+                Some(0)
+            }
+        };
+        event.stats.add(printed, resolved.period, self.line, is_in_focus);
+        event.stats.weight += u128::from(weight.unwrap_or(0));
+        event.stats.has_times |= id.time.is_some();
+        if is_in_focus {
+            self.keep(thread);
+            self.keep(resolved.thread);
         }
-        stats.has_frames |= !printed.callchain.is_empty();
-        stats.has_chains |= printed.has_chain;
-        stats.has_empty_chains |= printed.has_empty_chain;
-        stats.has_cpus |= id.cpu.is_some();
-        stats.has_times |= id.time.is_some();
-        true
+        is_in_focus.then_some(weight)
     }
-}
 
-/// A sample weighs its period, or 1 where none is printed.
-fn weight(sample: ResolvedSample) -> u64 {
-    sample.period.unwrap_or(1)
-}
-
-/// A record's time, unless it is the false one that `perf record --off-cpu` gives its totals.
-pub fn real_time(id: SampleId) -> Option<u64> {
-    /// perf's constant, cut to microseconds as it is printed. Further totals come after it.
-    const OFF_CPU_TIMESTAMP: u64 = (u64::MAX << 32) / 1000 * 1000;
-    id.time.filter(|&time| time < OFF_CPU_TIMESTAMP)
+    fn note_gap(&mut self, sample: ResolvedSample) {
+        let event = self.recording.events.get_mut(sample.event);
+        if !event.has_periods_of_cpu_time() {
+            let latest =
+                self.latest_samples.entry((sample.thread, sample.event)).or_insert(sample.time);
+            if sample.time > *latest {
+                event.stats.gaps.add(sample.time - std::mem::replace(latest, sample.time));
+            }
+        }
+    }
 }

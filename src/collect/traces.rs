@@ -2,7 +2,8 @@
 
 use super::call_stack::{BranchEnd, CallStack};
 use super::resolver::Resolver;
-use super::sink::{Selection, Sink};
+use super::selection::Selection;
+use super::sink::Sink;
 use crate::model::{EventId, PerThread, StackId, ThreadId};
 use crate::record::{RawFrame, Sample};
 use crate::settings::Grouping;
@@ -69,13 +70,18 @@ impl TraceTracker {
         }
     }
 
-    /// Lets a thread's last stack last until its last branch.
+    /// Lets a thread's last stack last until its last branch, and forgets it.
     pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
         if let Some(Some(trace)) = self.threads.get(thread)
             && trace.stack.has_traced_time()
         {
             self.reset(sink, thread, trace.stack.last_time);
         }
+        self.forget(thread);
+    }
+
+    pub fn forget(&mut self, thread: ThreadId) {
+        self.threads.take(thread);
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use super::advice::Advice;
 use super::input::InputWarning;
+use super::parts::PartsWarning;
+use super::source::SourceWarning;
+use super::weight::WeightWarning;
 use crate::text::{duration, printable, some_of};
 
 /// Something that the user should know about a result.
@@ -11,6 +14,11 @@ use crate::text::{duration, printable, some_of};
 pub enum Warning {
     Input(InputWarning),
     Advice(Advice),
+    Weight(WeightWarning),
+    Parts(PartsWarning),
+    Source(SourceWarning),
+    #[cfg(feature = "cli")]
+    PerfData(super::perf_data::PerfDataWarning),
     /// Both lists read as `cycles (120), page-faults (7)`.
     OtherEvents {
         chosen: String,
@@ -57,6 +65,11 @@ impl fmt::Display for Warning {
         match self {
             Self::Input(warning) => warning.fmt(f),
             Self::Advice(advice) => advice.fmt(f),
+            Self::Weight(warning) => warning.fmt(f),
+            Self::Parts(warning) => warning.fmt(f),
+            Self::Source(warning) => warning.fmt(f),
+            #[cfg(feature = "cli")]
+            Self::PerfData(warning) => warning.fmt(f),
             Self::OtherEvents { chosen, others, fate } => {
                 let fate = match fate {
                     Fate::Markers => "shown as markers",
@@ -73,14 +86,14 @@ impl fmt::Display for Warning {
             ),
             Self::PeriodsVary { misplaced_percent } => write!(
                 f,
-                "periods vary, and the viewer counts every sample alike: {misplaced_percent}% of \
-                 the weight is shown on the wrong function. `perf-gecko report` weighs samples by \
-                 period"
+                "periods vary, and the Gecko format counts every sample alike: {misplaced_percent}% \
+                 of the weight is shown on the wrong function. `--format processed` and \
+                 `perf-gecko report` weigh samples by period"
             ),
             Self::WaitSamplesThinned { factor, step } => write!(
                 f,
                 "waits are thinned by {factor}: one wait sample stands for {factor} CPU samples, \
-                 or {}. The `Off CPU` markers are exact; `--time` or `--tid` leaves fewer waits",
+                 or {}. `--format processed` gives each wait its true length",
                 duration(*step)
             ),
             Self::Thinned { limit, kept, interval } => write!(

@@ -3,8 +3,8 @@
 use std::io::{self, Chain, Cursor, Read};
 
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
-use flate2::read::MultiGzDecoder;
 
+use super::gzip::Gzip;
 use crate::error::Error;
 
 /// The bytes that were looked at, then the rest.
@@ -16,7 +16,7 @@ const PEEK: u64 = 512;
 /// The input without its compression.
 enum Unpacked<R> {
     Plain(Peeked<R>),
-    Gzip(Box<MultiGzDecoder<Peeked<R>>>),
+    Gzip(Box<Gzip<Peeked<R>>>),
 }
 
 /// The input as bytes with LF at each line's end.
@@ -34,7 +34,7 @@ impl<R: Read> Decoded<R> {
     pub fn new(source: R) -> Result<Self, Error> {
         let source = peek(source)?;
         let mut source = peek(match start_of(&source) {
-            [0x1f, 0x8b, ..] => Unpacked::Gzip(Box::new(MultiGzDecoder::new(source))),
+            [0x1f, 0x8b, ..] => Unpacked::Gzip(Box::new(Gzip::new(source))),
             _ => Unpacked::Plain(source),
         })?;
         let start = start_of(&source);
@@ -78,29 +78,45 @@ fn other_format(start: &[u8]) -> Option<String> {
     const PACKED: [(&[u8], &str, &str); 5] = [
         (b"\x28\xb5\x2f\xfd", "zstd", "zstd -dc"),
         (b"\xfd7zXZ\0", "xz", "xz -dc"),
-        (b"BZh91AY", "bzip2", "bzip2 -dc"),
+        (b"BZh", "bzip2", "bzip2 -dc"),
         (b"\x04\x22\x4d\x18", "lz4", "lz4 -dc"),
         (b"PK\x03\x04", "zip", "unzip -p"),
     ];
     if is_perf_data(start) {
         return Some(
             "the input is a binary perf.data, not text. Use `perf script -F +pid -i perf.data | \
-             perf-gecko`, or name the file: `perf-gecko perf.data`"
+             perf-gecko`, or name the unpacked file: `perf-gecko perf.data`"
                 .into(),
         );
     }
-    if let Some((_, name, command)) = PACKED.iter().find(|format| start.starts_with(format.0)) {
+    // A thread can be called `BZh`. In bzip2, a digit for the level and a second mark follow.
+    let is_bzip2 = start.get(4..10) == Some(b"1AY&SY");
+    let fits = |mark: &[u8]| start.starts_with(mark) && (mark != b"BZh" || is_bzip2);
+    if let Some((_, name, command)) = PACKED.iter().find(|format| fits(format.0)) {
         return Some(format!(
             "the input is compressed with {name}, and only gzip is read directly. \
              Use `{command} FILE | perf-gecko`"
         ));
     }
-    let members = start.trim_ascii_start().strip_prefix(b"{")?.trim_ascii_start();
-    (members.starts_with(b"\"meta\"") || members.starts_with(b"\"libs\"")).then(|| {
-        "the input is already a profile (JSON), not `perf script` text. \
-         Load it at https://profiler.firefox.com"
+    starts_profile(start).then(|| {
+        "the input is already a profile (JSON), not `perf script` text. Show it with \
+         `perf-gecko view FILE`, or load it at https://profiler.firefox.com"
             .into()
     })
+}
+
+fn starts_profile(start: &[u8]) -> bool {
+    let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
+    let members = text.trim_ascii_start().strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
+    members.starts_with(b"\"meta\"") || members.starts_with(b"\"libs\"")
+}
+
+/// Whether a file that starts with these bytes is a finished profile, gzipped or not.
+pub fn is_profile(start: &[u8]) -> bool {
+    let mut unpacked = Vec::new();
+    // This ends in an error either way, because `start` is not the whole file.
+    _ = Gzip::new(start).take(PEEK).read_to_end(&mut unpacked);
+    starts_profile(start) || starts_profile(&unpacked)
 }
 
 impl<R: Read> Read for Unpacked<R> {

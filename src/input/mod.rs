@@ -2,6 +2,7 @@
 
 mod blocks;
 mod decode;
+mod gzip;
 
 pub use blocks::{Block, Blocks, Ending, LINE_LIMIT, NOISE_LIMIT};
-pub use decode::is_perf_data;
+pub use decode::{is_perf_data, is_profile};

@@ -94,6 +94,18 @@ impl Columns {
         Fields::append(index, value, packed);
     }
 
+    /// Replaces the strings in `packed`, but for the state of a switch, which makes the waits.
+    pub fn redact(&self, packed: &mut Vec<u8>) {
+        for (column, value) in Fields(&std::mem::take(packed)) {
+            let is_string = matches!(value, Value::Text(_)) && self.all[column].key != "prev_state";
+            Fields::append(
+                column,
+                if is_string { Value::Text(b"[redacted]") } else { value },
+                packed,
+            );
+        }
+    }
+
     /// The value of the field `key`.
     pub fn get<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
         for (column, value) in fields {

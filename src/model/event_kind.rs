@@ -17,7 +17,9 @@ pub enum EventKind {
     OffCpuTime,
     /// `sched:sched_switch`
     Switch,
-    /// `sched:sched_waking` and `sched:sched_wakeup`
+    /// `sched:sched_waking`, with which a wake-up starts, on the waker's CPU.
+    Waking,
+    /// `sched:sched_wakeup`, with which it ends, perhaps on the sleeper's.
     Wakeup,
     /// `sched:sched_stat_*`, whose periods are nanoseconds although every event is recorded.
     SchedStat,
@@ -60,9 +62,8 @@ impl EventKind {
             b"offcpu-time" => Self::OffCpuTime,
             _ if !name.is_tracepoint() => Self::Counter,
             b"sched:sched_switch" => Self::Switch,
-            b"sched:sched_waking" | b"sched:sched_wakeup" | b"sched:sched_wakeup_new" => {
-                Self::Wakeup
-            }
+            b"sched:sched_waking" => Self::Waking,
+            b"sched:sched_wakeup" | b"sched:sched_wakeup_new" => Self::Wakeup,
             _ if base.starts_with(b"sched:sched_stat") => Self::SchedStat,
             _ if base.starts_with(b"sched:") => Self::Scheduler,
             RAW_ENTER => Self::Enter(CallKind::RawSyscall),
@@ -87,7 +88,11 @@ impl EventKind {
     }
 
     pub fn is_scheduler(self) -> bool {
-        matches!(self, Self::Switch | Self::Wakeup | Self::SchedStat | Self::Scheduler)
+        self.is_wakeup() || matches!(self, Self::Switch | Self::SchedStat | Self::Scheduler)
+    }
+
+    pub fn is_wakeup(self) -> bool {
+        matches!(self, Self::Waking | Self::Wakeup)
     }
 
     /// The kind of call that it starts or ends.

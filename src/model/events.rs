@@ -1,16 +1,21 @@
 //! The events of a recording, and what was learnt about each.
 
+use foldhash::HashMap;
+
 use super::columns::{Column, Columns};
 use super::event_kind::{CallKind, EventKind, syscall_name};
 use super::fields::Fields;
+use super::gaps::Gaps;
+use super::part::PartId;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
-use crate::record::{EventName, Layout};
+use crate::record::{EventName, Layout, Sample};
+use crate::text::{printable, some_of};
 
 index_type!(EventId);
 
 index_type! {
-    /// Shared by the events that differ only in PMU, terms and modifiers.
+    /// Shared by the events that differ only in part, PMU, rate and modifiers.
     BaseEventId
 }
 
@@ -19,6 +24,7 @@ pub struct Event {
     /// The name as printed.
     pub name: String,
     pub kind: EventKind,
+    pub part: PartId,
     pub base_event: BaseEventId,
     /// An enter's exit, or an exit's enter, once both were seen.
     pub paired_event: Option<EventId>,
@@ -26,6 +32,8 @@ pub struct Event {
     pub has_markers: bool,
     pub columns: Columns,
     pub stats: EventStats,
+    /// The number of its samples, whatever the filter.
+    pub seen: u64,
 }
 
 /// What is known of an event's samples that passed the filter.
@@ -34,6 +42,16 @@ pub struct EventStats {
     pub samples: Occurrences,
     /// The sum of the periods, each 1 where none is printed.
     pub period_sum: u128,
+    /// The sum of their weights under `--weight`.
+    pub weight: u128,
+    /// The number and the periods of the samples that `--focus` and `--ignore` leave.
+    pub focused: (u64, u128),
+    /// The samples in which the field of `--weight` was missing, negative or no number.
+    pub bad_weights: Occurrences,
+    /// How many of them entered a call whose duration is known.
+    pub timed_calls: u64,
+    /// The times between two samples of one thread, unless the periods tell them.
+    pub gaps: Gaps,
     /// The least and the greatest period that was printed.
     pub periods: Option<(u64, u64)>,
     pub has_frames: bool,
@@ -50,10 +68,12 @@ pub struct EventStats {
 #[derive(Default)]
 pub struct Events {
     events: Vec<Event>,
-    names: Texts,
     base_names: Texts,
-    /// For each base name, the first event that had it.
-    first_with_base: Vec<EventId>,
+    /// The part that is being read. Its events are the last ones, and `names` has theirs.
+    part: PartId,
+    names: Texts,
+    /// For each base name, the first event of this part that had it.
+    first_with_base: HashMap<usize, EventId>,
 }
 
 impl Event {
@@ -84,9 +104,33 @@ impl Event {
             && self.columns.has(&column.key)
     }
 
+    pub fn has_periods_of_cpu_time(&self) -> bool {
+        self.kind == EventKind::Clock && self.stats.periods.is_some()
+    }
+
     /// Whether its samples have no place in time. Those of `offcpu-time` get one from the waits.
     pub fn is_untimed(&self) -> bool {
         !self.stats.has_times && self.kind != EventKind::OffCpuTime
+    }
+}
+
+impl EventStats {
+    /// Counts a sample. `period` is the printed one, unless `--time` has cut it.
+    pub fn add(&mut self, printed: &Sample<'_>, period: Option<u64>, line: u64, is_in_focus: bool) {
+        let amount = u128::from(period.unwrap_or(1));
+        self.samples.add(1, line);
+        self.period_sum += amount;
+        if is_in_focus {
+            self.focused = (self.focused.0 + 1, self.focused.1 + amount);
+        }
+        if let Some(period) = period {
+            let (least, greatest) = self.periods.unwrap_or((period, period));
+            self.periods = Some((least.min(period), greatest.max(period)));
+        }
+        self.has_frames |= !printed.callchain.is_empty();
+        self.has_chains |= printed.has_chain;
+        self.has_empty_chains |= printed.has_empty_chain;
+        self.has_cpus |= printed.sample_id.cpu.is_some();
     }
 }
 
@@ -109,9 +153,37 @@ impl Events {
         all.filter(|(_, event)| event.stats.samples.count > 0)
     }
 
+    /// How many samples each name has in all parts together.
+    pub fn counts_by_name(&self) -> HashMap<&str, u64> {
+        let mut counts = HashMap::default();
+        for (_, event) in self.counted() {
+            *counts.entry(event.name.as_str()).or_default() += event.stats.samples.count;
+        }
+        counts
+    }
+
+    /// `cycles (120), page-faults (7)`, for the events that pass `include`.
+    pub fn describe(&self, include: impl Fn(EventId) -> bool) -> String {
+        let (mut titles, mut counts) = (Texts::default(), Vec::new());
+        for (_, event) in self.counted().filter(|&(id, _)| include(id)) {
+            let index = titles.intern(event.title().as_bytes());
+            counts.resize(titles.len(), 0);
+            counts[index] += event.stats.focused.0;
+        }
+        let describe = |(index, count)| format!("{} ({count})", printable(titles.get(index)));
+        some_of(counts.iter().enumerate().map(describe))
+    }
+
+    /// From here on, every name is that of a new event.
+    pub fn start_part(&mut self, part: PartId) {
+        (self.part, self.names, self.first_with_base) =
+            (part, Texts::default(), HashMap::default());
+    }
+
     /// The event of this name. A new one is judged by its name and its first payload.
     pub fn intern(&mut self, name: &[u8], payload: &[u8]) -> EventId {
-        let id = EventId::from(self.names.intern(name));
+        let earlier = self.events.len() - self.names.len();
+        let id = EventId::from(earlier + self.names.intern(name));
         if id.index() == self.events.len() {
             self.add(id, name, payload);
         }
@@ -121,13 +193,11 @@ impl Events {
     fn add(&mut self, id: EventId, name: &[u8], payload: &[u8]) {
         let parsed = EventName::parse(name);
         let kind = EventKind::of(parsed, payload);
-        let base_event = BaseEventId::from(self.base_names.intern(parsed.base));
-        if base_event.index() == self.first_with_base.len() {
-            self.first_with_base.push(id);
-        }
+        let base_event = BaseEventId::from(self.base_names.intern(&parsed.identity()));
+        self.first_with_base.entry(base_event.index()).or_insert(id);
         let paired_event = kind
             .paired_name(parsed.base)
-            .and_then(|name| Some(self.first_with_base[self.base_names.find(&name)?]))
+            .and_then(|name| self.first_with_base.get(&self.base_names.find(&name)?).copied())
             .filter(|&other| self.get(other).paired_event.is_none());
         if let Some(other) = paired_event {
             self.get_mut(other).paired_event = Some(id);
@@ -136,6 +206,8 @@ impl Events {
         self.events.push(Event {
             name: String::from_utf8_lossy(name).into(),
             kind,
+            part: self.part,
+            seen: 0,
             base_event,
             paired_event,
             has_markers: kind.is_tracepoint() || (is_counter && !payload.is_empty()),

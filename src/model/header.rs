@@ -4,12 +4,21 @@ use foldhash::HashMap;
 use syscalls::{aarch64, arm, loongarch64, powerpc64, riscv64, s390x, x86, x86_64};
 
 use crate::record::HeaderField;
+use crate::symbols::file_name;
 
 /// How often an event was sampled.
 #[derive(Clone, Copy)]
 pub enum Rate {
     Hertz(u64),
     Period(u64),
+}
+
+/// A raw system call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Syscall {
+    pub number: i32,
+    /// Whether a 32-bit program made it to a 64-bit kernel. Such calls are numbered differently.
+    pub is_compat: bool,
 }
 
 /// The lines of `perf script --header`, as far as the text had them.
@@ -21,7 +30,10 @@ pub struct Header {
     pub architecture: Option<String>,
     pub cpu_name: Option<String>,
     pub cpu_count: Option<u32>,
-    captured_on: Option<u64>,
+    /// In seconds since 1970.
+    pub captured_on: Option<u64>,
+    /// Whether simpleperf recorded with `--trace-offcpu`.
+    pub traces_off_cpu: bool,
     /// One instant in Unix time and on perf's clock.
     reference: Option<(u64, u64)>,
     rates: HashMap<String, Rate>,
@@ -39,7 +51,7 @@ impl Header {
             HeaderField::CpuCount(count) => self.cpu_count = Some(count),
             HeaderField::CapturedOn(seconds) => self.captured_on = Some(seconds),
             HeaderField::Reference { unix, clock } => self.reference = Some((unix, clock)),
-            HeaderField::TraceOffCpu => {}
+            HeaderField::TraceOffCpu => self.traces_off_cpu = true,
             HeaderField::Frequency { event, hertz } => {
                 _ = self.rates.insert(text(event), Rate::Hertz(hertz))
             }
@@ -49,21 +61,32 @@ impl Header {
         }
     }
 
+    /// The command line. `redact` removes the folders from its words.
+    pub fn command(&self, redact: bool) -> Option<String> {
+        let words = self.command.as_deref()?.split(' ').map(|word| match word.split_once('=') {
+            _ if !redact => word.into(),
+            Some((key, path)) if !key.contains('/') => format!("{key}={}", file_name(path)),
+            _ => file_name(word).into(),
+        });
+        Some(words.collect::<Vec<String>>().join(" "))
+    }
+
     pub fn rate(&self, event: &str) -> Option<Rate> {
         self.rates.get(event).copied()
     }
 
-    /// Unix time in nanoseconds at `origin` on perf's clock.
-    pub fn wall_clock(&self, origin: u64) -> Option<u64> {
-        let exact =
-            self.reference.and_then(|(unix, clock)| unix.checked_add(origin)?.checked_sub(clock));
-        exact.or_else(|| self.captured_on?.checked_mul(1_000_000_000))
+    /// What is added to a time on perf's clock to get Unix time.
+    pub fn unix_offset(&self) -> Option<i128> {
+        self.reference.map(|(unix, clock)| i128::from(unix) - i128::from(clock))
     }
 
     /// The name of a system call on the recorded machine, whose numbers may not be this machine's.
-    pub fn syscall_name(&self, number: i32) -> Option<&'static str> {
-        let number = usize::try_from(number).ok()?;
+    pub fn syscall_name(&self, syscall: Syscall) -> Option<&'static str> {
+        let number = usize::try_from(syscall.number).ok()?;
         Some(match self.architecture.as_deref()? {
+            "x86_64" if syscall.is_compat => x86::Sysno::new(number)?.name(),
+            "aarch64" | "arm64" if syscall.is_compat => arm::Sysno::new(number)?.name(),
+            _ if syscall.is_compat => return None,
             "x86_64" => x86_64::Sysno::new(number)?.name(),
             "i386" | "i486" | "i586" | "i686" => x86::Sysno::new(number)?.name(),
             "aarch64" | "arm64" => aarch64::Sysno::new(number)?.name(),

@@ -55,7 +55,7 @@ impl Rejected {
                 !filter.comms.is_empty(),
                 list("comms", self.comms.iter().map(printable), "add `-F +comm`"),
             ),
-            (!filter.times.0.is_empty(), list("times", times.into_iter(), "add `-F +time`")),
+            (!filter.times.is_empty(), list("times", times.into_iter(), "add `-F +time`")),
         ];
         let asked: Vec<_> = parts.into_iter().filter(|part| part.0).map(|part| part.1).collect();
         asked.join("; ")

@@ -34,7 +34,8 @@ pub struct Thread {
     pub process: ProcessId,
     /// Whether the process was printed, or is merely assumed to be the thread's own.
     pub has_pid: bool,
-    pub is_sampled: bool,
+    /// Whether the result refers to it.
+    pub is_kept: bool,
     comm: Vec<u8>,
     /// The latest time at which it had that name.
     named_at: u64,
@@ -51,7 +52,7 @@ impl Thread {
             identity,
             process: ProcessId::default(),
             has_pid: false,
-            is_sampled: false,
+            is_kept: false,
             comm: Vec::new(),
             named_at: 0,
             first_seen: time,
@@ -70,6 +71,15 @@ impl Thread {
 
     pub fn first_seen(&self) -> u64 {
         self.first_seen
+    }
+
+    pub fn last_seen(&self) -> u64 {
+        self.last_seen
+    }
+
+    /// Whether its ids were printed. Pools, CPUs and threads without ids get made-up ones.
+    pub fn has_real_ids(&self) -> bool {
+        matches!(self.identity, Identity::Task(_) | Identity::Idle(_) | Identity::Exited(_))
     }
 
     pub fn tid(&self) -> i32 {

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::part::PartId;
 use super::thread::{Identity, ProcessId, Thread, ThreadId, without_trailing_number};
 use crate::intern::Texts;
 use crate::record::SampleId;
@@ -12,8 +13,7 @@ const POOL_LIMIT: usize = 1000;
 /// A process, which is named by its main thread.
 pub struct Process {
     pub pid: i32,
-    /// How many earlier processes had this pid.
-    pub reuse: u32,
+    pub part: PartId,
     pub main: Option<ThreadId>,
     first: ThreadId,
 }
@@ -27,7 +27,11 @@ pub struct Threads {
     current_processes: HashMap<i32, ProcessId>,
     idless_names: Texts,
     pool_names: Texts,
-    sampled_count: usize,
+    /// The places of forgotten threads and processes, which new ones take.
+    free_threads: Vec<ThreadId>,
+    free_processes: Vec<ProcessId>,
+    part: PartId,
+    kept_count: usize,
     /// Whether new threads go to pools.
     is_full: bool,
     has_idle_task: bool,
@@ -57,7 +61,7 @@ impl Threads {
         self.threads.len()
     }
 
-    /// Only a system-wide recording has one.
+    /// Whether the current part has one, as only a system-wide recording does.
     pub fn has_idle_task(&self) -> bool {
         self.has_idle_task
     }
@@ -94,12 +98,65 @@ impl Threads {
         id
     }
 
-    /// Once `limit` threads have samples, later ones are pooled by name.
-    pub fn note_sample(&mut self, thread: ThreadId, limit: usize) {
-        if !std::mem::replace(&mut self.threads[thread.index()].is_sampled, true) {
-            self.sampled_count += 1;
-            self.is_full = self.sampled_count >= limit;
+    /// Notes that the result refers to `thread`. Once `limit` are kept, later ones are pooled by name.
+    pub fn keep(&mut self, thread: ThreadId, limit: usize) {
+        if !std::mem::replace(&mut self.threads[thread.index()].is_kept, true) {
+            self.kept_count += 1;
+            self.is_full = self.kept_count >= limit;
         }
+    }
+
+    /// The number of threads that are remembered although the result does not refer to them.
+    pub fn unkept_count(&self) -> usize {
+        self.threads.len() - self.free_threads.len() - self.kept_count
+    }
+
+    /// Forgets the threads that are neither kept, nor `in_use`, nor among the `spared` that were seen
+    /// last. Gives their ids, which will be used again.
+    pub fn forget_unused(
+        &mut self,
+        in_use: impl Iterator<Item = ThreadId>,
+        spared: usize,
+    ) -> Vec<ThreadId> {
+        let mut is_free = vec![false; self.threads.len()];
+        self.free_threads.iter().for_each(|id| is_free[id.index()] = true);
+        let all = || (0..is_free.len()).filter(|&index| !is_free[index]).map(ThreadId::from);
+        let (kept, mut others): (Vec<_>, Vec<_>) = all().partition(|&id| self.get(id).is_kept);
+        others.sort_by_key(|&id| std::cmp::Reverse(self.get(id).last_seen()));
+
+        let mut stays = vec![false; self.threads.len()];
+        let mut process_stays = vec![false; self.processes.len()];
+        for id in kept.into_iter().chain(others.into_iter().take(spared)).chain(in_use) {
+            // A process needs the threads that it is named after.
+            let process = self.process(id);
+            for thread in [id, process.first, process.main.unwrap_or(id)] {
+                stays[thread.index()] = true;
+                process_stays[self.get(thread).process.index()] = true;
+            }
+        }
+        let forgotten: Vec<_> = all().filter(|id| !stays[id.index()]).collect();
+        self.current_threads.retain(|_, id| stays[id.index()]);
+        self.current_processes.retain(|_, id| process_stays[id.index()]);
+        self.free_threads.extend(&forgotten);
+        let processes = (0..process_stays.len()).filter(|&index| !process_stays[index]);
+        self.free_processes = processes.map(ProcessId::from).collect();
+        forgotten
+    }
+
+    /// For each process, how many earlier ones had its pid.
+    pub fn pid_reuses(&self) -> Vec<u32> {
+        let mut counts = HashMap::<i32, u32>::default();
+        let reuse =
+            |process: &Process| *counts.entry(process.pid).and_modify(|n| *n += 1).or_default();
+        self.processes.iter().map(reuse).collect()
+    }
+
+    /// From here on, every id is that of a new thread.
+    pub fn start_part(&mut self, part: PartId) {
+        (self.part, self.has_idle_task) = (part, false);
+        // Once threads are pooled, the pools serve all further parts, so that memory stays bounded.
+        self.current_threads.retain(|identity, _| matches!(identity, Identity::Pool(_)));
+        self.current_processes.clear();
     }
 
     pub fn has_pools(&self) -> bool {
@@ -154,12 +211,13 @@ impl Threads {
     }
 
     fn create(&mut self, identity: Identity, pid: Option<i32>, time: u64) -> ThreadId {
-        let id = ThreadId::from(self.threads.len());
-        let is_successor = self.current_threads.insert(identity, id).is_some();
+        let is_successor = self.current_threads.contains_key(&identity);
         self.has_idle_task |= matches!(identity, Identity::Idle(_));
         let mut thread = Thread::new(identity, time);
         thread.start_time = is_successor.then_some(time);
-        self.threads.push(thread);
+        let id =
+            insert(&mut self.threads, self.free_threads.pop().map(ThreadId::index), thread).into();
+        self.current_threads.insert(identity, id);
         self.join_process(id, pid);
         id
     }
@@ -181,10 +239,11 @@ impl Threads {
         let earlier = current.map(|process| &self.processes[process.index()]);
         // A second main thread means that the pid was used again.
         let is_reused = is_main && earlier.is_some_and(|p| p.main.is_some_and(|main| main != id));
-        let reuse = earlier.map_or(0, |process| process.reuse + 1);
+
         let process = current.filter(|_| !is_reused).unwrap_or_else(|| {
-            self.processes.push(Process { pid, reuse, main: None, first: id });
-            ProcessId::from(self.processes.len() - 1)
+            let process = Process { pid, part: self.part, main: None, first: id };
+            insert(&mut self.processes, self.free_processes.pop().map(ProcessId::index), process)
+                .into()
         });
         self.current_processes.insert(pid, process);
         if is_main {
@@ -193,4 +252,13 @@ impl Threads {
         let thread = &mut self.threads[id.index()];
         (thread.process, thread.has_pid) = (process, printed_pid.is_some());
     }
+}
+
+/// Puts `item` in a `free` place, or else at the end, and gives its index.
+fn insert<T>(items: &mut Vec<T>, free: Option<usize>, item: T) -> usize {
+    match free {
+        Some(index) => items[index] = item,
+        None => items.push(item),
+    }
+    free.unwrap_or(items.len() - 1)
 }

@@ -1,12 +1,28 @@
 //! A time that a thread spent off the CPU.
 
-use super::stacks::StackId;
+use super::stacks::{StackId, WaitFrame};
 use super::thread::ThreadId;
 use crate::record::Value;
 
 /// The kernel's letters for a task's state, or what a switch record says instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct State([u8; 8]);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct State {
+    letters: [u8; 8],
+    meaning: Meaning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Meaning {
+    Preempted,
+    Sleeping,
+    Uninterruptible,
+    Stopped,
+    Idle,
+    /// `x` in the short form of `sched_switch`: parked, but dead before Linux 4.14.
+    Parked,
+    Dead,
+    Unknown,
+}
 
 /// How well the end of a wait is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,19 +37,20 @@ pub enum WaitEnd {
 }
 
 /// The records that a wait is known from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum WaitSource {
     /// `sched_switch` and switch records.
     Scheduler,
-    /// The samples of `offcpu-time`.
-    OffCpuEvent,
+    /// Samples whose period is the wait: `offcpu-time`, `perf inject -s`, simpleperf's off-CPU mode.
+    StatedLength,
 }
 
-/// The label frame on top of a waiting stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WaitFrame {
-    Blocked,
-    Runnable,
+/// What made a thread runnable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Wakeup {
+    pub time: u64,
+    /// `None` for an interrupt.
+    pub waker: Option<ThreadId>,
 }
 
 /// One wait, from the switch-out to the switch-in.
@@ -43,18 +60,18 @@ pub struct Wait {
     pub end: u64,
     pub ending: WaitEnd,
     pub state: State,
-    /// When it became runnable, and through which thread, unless it was an interrupt.
-    pub woken: Option<(u64, Option<ThreadId>)>,
+    pub woken: Option<Wakeup>,
     pub stack: StackId,
     pub source: WaitSource,
 }
 
 impl State {
-    pub const BLOCKED: Self = Self(*b"blocked\0");
-    pub const RUNNABLE: Self = Self(*b"runnable");
+    pub const BLOCKED: Self = Self { letters: *b"blocked\0", meaning: Meaning::Unknown };
+    pub const RUNNABLE: Self = Self { letters: *b"runnable", meaning: Meaning::Preempted };
 
-    pub fn of(prev_state: Value<'_>) -> Option<Self> {
-        let letters: &[u8] = match prev_state {
+    /// The short form of `sched_switch`, `a:1 [120] S ==> b:2 [120]`, has letters of its own.
+    pub fn of(prev_state: Value<'_>, is_short_form: bool) -> Option<Self> {
+        let printed: &[u8] = match prev_state {
             Value::Text(letters) => letters,
             // simpleperf prints the kernel's bits; those above the lowest 8 mean preempted.
             Value::Integer(bits) => match (bits as u8).trailing_zeros() as usize {
@@ -63,52 +80,61 @@ impl State {
             },
             _ => return None,
         };
-        let mut state = [0; 8];
-        let letters = letters.iter().filter(|letter| letter.is_ascii_graphic());
-        state.iter_mut().zip(letters).for_each(|(slot, letter)| *slot = *letter);
-        Some(Self(state))
+        let meaning = match printed {
+            [b'R', ..] => Meaning::Preempted,
+            [b'S', ..] => Meaning::Sleeping,
+            // `N` is "no load", which the kernel's idle workers add to `D`.
+            [b'D', .., b'N'] | [b'I' | b'P', ..] => Meaning::Idle,
+            [b'D', ..] => Meaning::Uninterruptible,
+            [b'T' | b't', ..] => Meaning::Stopped,
+            [b'W', ..] if is_short_form => Meaning::Idle,
+            [b'x', ..] if is_short_form => Meaning::Parked,
+            [b'X' | b'Z' | b'x', ..] => Meaning::Dead,
+            _ => Meaning::Unknown,
+        };
+        let mut letters = [0; 8];
+        let graphic = printed.iter().filter(|letter| letter.is_ascii_graphic());
+        letters.iter_mut().zip(graphic).for_each(|(slot, letter)| *slot = *letter);
+        Some(Self { letters, meaning })
     }
 
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
+        str::from_utf8(&self.letters).unwrap_or_default().trim_end_matches('\0')
     }
 
     pub fn is_runnable(self) -> bool {
-        self.0[0] == b'R' || self == Self::RUNNABLE
+        self.meaning == Meaning::Preempted
     }
 
-    pub fn is_dead(self) -> bool {
-        matches!(self.0[0], b'X' | b'Z' | b'x')
+    /// Whether the thread is gone. `runs_again` says whether it was seen afterwards.
+    pub fn is_dead(self, runs_again: bool) -> bool {
+        self.meaning == Meaning::Dead || (self.meaning == Meaning::Parked && !runs_again)
     }
 
     pub fn meaning(self) -> &'static str {
-        match self.0[0] {
-            _ if self.is_runnable() => "preempted",
-            b'S' => "sleeping",
-            b'D' => "uninterruptible",
-            b'T' | b't' => "stopped",
-            b'I' | b'P' => "idle",
-            _ => "waiting",
-        }
-    }
-}
-
-impl WaitFrame {
-    pub const LIBRARY: &str = "[scheduler]";
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Blocked => "[blocked]",
-            Self::Runnable => "[runnable]",
+        match self.meaning {
+            Meaning::Preempted => "preempted",
+            Meaning::Sleeping => "sleeping",
+            Meaning::Uninterruptible => "uninterruptible",
+            Meaning::Stopped => "stopped",
+            Meaning::Idle | Meaning::Parked => "idle",
+            Meaning::Dead | Meaning::Unknown => "waiting",
         }
     }
 }
 
 impl Wait {
-    /// The parts before and after the wake-up, each with its start and end. Either may be empty.
-    pub fn parts(&self) -> [(WaitFrame, u64, u64); 2] {
+    /// The parts before and after the wake-up that are not empty, each with its start and end.
+    pub fn parts(&self) -> impl Iterator<Item = (WaitFrame, u64, u64)> + use<> {
         let woken = self.runnable_from();
-        [(WaitFrame::Blocked, self.start, woken), (WaitFrame::Runnable, woken, self.end)]
+        let parts =
+            [(WaitFrame::Blocked, self.start, woken), (WaitFrame::Runnable, woken, self.end)];
+        parts.into_iter().filter(|(_, start, end)| start < end)
+    }
+
+    /// The thread that woke this one, if it was no interrupt.
+    pub fn waker(&self) -> Option<ThreadId> {
+        self.woken?.waker
     }
 
     pub fn length(&self) -> u64 {
@@ -119,7 +145,7 @@ impl Wait {
     pub fn runnable_from(&self) -> u64 {
         match self.woken {
             _ if self.state.is_runnable() => self.start,
-            Some((time, _)) => time.clamp(self.start, self.end),
+            Some(Wakeup { time, .. }) => time.clamp(self.start, self.end),
             None => self.end,
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod gecko;
 pub mod json;
+pub mod processed;
 #[cfg(feature = "cli")]
 pub mod report;
 pub mod viewer;

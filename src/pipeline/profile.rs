@@ -5,39 +5,53 @@ use std::io::{self, Write};
 use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
-use crate::output::gecko;
 use crate::output::viewer::Palette;
-use crate::settings::Settings;
+use crate::output::{gecko, processed};
+use crate::settings::{Format, Settings};
+use crate::source_files::SourceFiles;
 use crate::store::Rows;
 use crate::timeline::Timeline;
 
 /// A profile that is known to have samples, ready to be written.
 pub struct Profile<'a> {
     pub timeline: Timeline<'a>,
+    pub palette: Palette,
+    /// Set if source is to be embedded.
+    pub source_files: Option<SourceFiles>,
 }
 
 impl<'a> Profile<'a> {
     /// A collector that keeps what a profile needs.
     pub fn collector(settings: &Settings) -> Collector<Rows> {
-        Collector::new(settings.clone(), Rows::new(settings.max_samples))
+        let mut settings = settings.clone();
+        settings.naming.lines = settings.format == Format::Processed;
+        let rows = Rows::new(&settings);
+        Collector::new(settings, rows)
     }
 
     pub fn new(collector: &'a Collector<Rows>) -> Result<Self, Error> {
-        Ok(Self {
-            timeline: Timeline::new(
-                collector.recording(),
-                collector.settings(),
-                collector.store(),
-            )?,
-        })
+        let timeline =
+            Timeline::new(collector.recording(), collector.settings(), collector.store())?;
+        Ok(Self { timeline, palette: Palette::default(), source_files: None })
     }
 
     /// Writes on up to `jobs` threads. `out` should have a buffer.
-    pub fn write(&self, palette: Palette, jobs: usize, out: impl Write) -> io::Result<()> {
-        gecko::write(&self.timeline, palette, jobs, out)
+    pub fn write(&mut self, jobs: usize, out: impl Write) -> io::Result<()> {
+        let Self { timeline, palette, source_files } = self;
+        match timeline.content.settings.format {
+            Format::Gecko => gecko::write(timeline, *palette, jobs, out),
+            Format::Processed => processed::write(timeline, *palette, source_files.as_mut(), out),
+        }
     }
 
+    /// Those about source are known only after writing.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.timeline.warnings(gecko::warnings(&self.timeline))
+        self.timeline.warnings(match self.timeline.content.settings.format {
+            Format::Gecko => gecko::warnings(&self.timeline),
+            Format::Processed => {
+                let of_source = self.source_files.iter().flat_map(|files| &files.warnings);
+                of_source.cloned().map(Warning::Source).collect()
+            }
+        })
     }
 }

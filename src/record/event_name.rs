@@ -38,6 +38,26 @@ const OTHER_COUNTERS: [&str; 15] = [
     "offcpu-time",
 ];
 
+/// The terms that leave alone what an event counts.
+const SAMPLING_TERMS: [&str; 16] = [
+    "period",
+    "freq",
+    "time",
+    "call-graph",
+    "stack-size",
+    "max-stack",
+    "nr",
+    "inherit",
+    "overwrite",
+    "percore",
+    "branch_type",
+    "aux-output",
+    "aux-action",
+    "aux-sample-size",
+    "cpu",
+    "ratio-to-prev",
+];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct EventName<'a> {
     pub pmu: &'a [u8],
@@ -86,6 +106,16 @@ impl<'a> EventName<'a> {
     /// Whether the name alone shows that this is an event, and not a word of prose.
     pub fn is_evident(&self) -> bool {
         is_counter(self.base) || self.is_tracepoint() || !self.terms.is_empty()
+    }
+
+    /// What it counts. That is `base`, and for a raw event such as `cpu/event=0x3c,period=9/` also
+    /// the terms that do not merely say how to sample.
+    pub fn identity(&self) -> Vec<u8> {
+        let selects_event = |term: &&[u8]| {
+            split_once(term, b"=").is_some_and(|(key, _)| !is_among(key, &SAMPLING_TERMS))
+        };
+        let terms = self.terms.split(|&byte| byte == b',').filter(selects_event);
+        [self.base].into_iter().chain(terms).collect::<Vec<_>>().join(&b',')
     }
 
     /// The number given as `/term=N/`.

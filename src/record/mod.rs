@@ -18,6 +18,7 @@ pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
 pub use payload::{Layout, continues_payload};
 pub use sample::{Sample, SampleId};
+pub use sched::is_short_switch;
 pub use side_band::SideBand;
 pub use value::{LARGEST_EXACT, Value};
 

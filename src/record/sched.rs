@@ -24,6 +24,11 @@ impl Task<'_> {
     }
 }
 
+/// Whether a `sched_switch` is printed as `a:1 [120] S ==> b:2 [120]`.
+pub fn is_short_switch(payload: &[u8]) -> bool {
+    payload.ends_with(b"]")
+}
+
 /// Emits the fields of a `sched_switch`.
 pub fn switch(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     let (previous, state, next) = raw_switch(payload).or_else(|| plugin_switch(payload))?;

@@ -15,5 +15,4 @@ mod repair;
 mod testdata;
 mod unknown_lines;
 
-pub use problems::Problems;
 pub use reader::{LARGE_CACHE, Reader, SMALL_CACHE};

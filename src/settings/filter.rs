@@ -1,39 +1,81 @@
-//! Selects records as `perf script`'s options of the same names do.
+//! The options that select records and stacks.
 
 use std::ops::RangeInclusive;
 
 use crate::record::SampleId;
+use crate::symbols::Pattern;
 
 /// The values that pass a filter. Without any range, every value does.
 #[derive(Clone, Debug, Default)]
 pub struct Ranges(pub Vec<RangeInclusive<u64>>);
 
-impl Ranges {
-    fn admit(&self, value: Option<u64>) -> bool {
-        self.0.is_empty()
-            || value.is_some_and(|value| self.0.iter().any(|range| range.contains(&value)))
-    }
+/// One end of a span of `--time`, in nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TimeBound {
+    /// On perf's clock.
+    Printed(u64),
+    /// `+1.5`: from the start of the recording.
+    Relative(u64),
 }
 
-/// `--pid`, `--tid`, `--cpu`, `--comms` and `--time`.
+/// `START,END`. An end that was left out is `None`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TimeSpan {
+    pub start: Option<TimeBound>,
+    pub end: Option<TimeBound>,
+}
+
+/// `--pid`, `--tid`, `--cpu`, `--comms`, `--time`, `--focus` and `--ignore`.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub pids: Ranges,
     pub tids: Ranges,
     pub cpus: Ranges,
     pub comms: Vec<Vec<u8>>,
-    /// Nanoseconds on perf's clock.
-    pub times: Ranges,
+    pub times: Vec<TimeSpan>,
+    pub focus: Vec<Pattern>,
+    pub ignore: Vec<Pattern>,
+}
+
+impl Ranges {
+    pub fn admit(&self, value: Option<u64>) -> bool {
+        self.0.is_empty()
+            || value.is_some_and(|value| self.0.iter().any(|range| range.contains(&value)))
+    }
+
+    /// The parts of `start..=end` that lie in the ranges. These must be in order of their starts.
+    pub fn clip(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, u64)> {
+        let whole = self.0.is_empty().then_some((start, end));
+        // Where two ranges overlap, the second gets only what the first has left.
+        let parts = self.0.iter().scan(start, move |rest, range| {
+            let part = ((*rest).max(*range.start()), end.min(*range.end()));
+            *rest = (*rest).max(part.1);
+            Some(part)
+        });
+        parts.filter(|(start, end)| start < end).chain(whole)
+    }
 }
 
 impl Filter {
-    pub fn is_empty(&self) -> bool {
-        [&self.pids, &self.tids, &self.cpus, &self.times].iter().all(|ranges| ranges.0.is_empty())
-            && self.comms.is_empty()
+    /// Whether any option selects records by their ids, name or time.
+    pub fn selects_records(&self) -> bool {
+        [&self.pids, &self.tids, &self.cpus].iter().any(|ranges| !ranges.0.is_empty())
+            || !self.comms.is_empty()
+            || !self.times.is_empty()
     }
 
-    /// Whether a record passes every test but that of the time.
-    pub fn admits_source(&self, sample_id: SampleId, comm: &[u8]) -> bool {
+    /// Those of `--focus`, and then those of `--ignore`.
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.focus.iter().chain(&self.ignore)
+    }
+
+    pub fn has_relative_times(&self) -> bool {
+        let mut bounds = self.times.iter().flat_map(|span| [span.start, span.end]);
+        bounds.any(|bound| matches!(bound, Some(TimeBound::Relative(_))))
+    }
+
+    /// Whether a record passes the tests of its ids and its name.
+    pub fn admits_task(&self, sample_id: SampleId, comm: &[u8]) -> bool {
         let id = |id: Option<i32>| u64::try_from(id?).ok();
         self.pids.admit(id(sample_id.pid))
             && self.tids.admit(id(sample_id.tid))
@@ -41,18 +83,23 @@ impl Filter {
             && (self.comms.is_empty() || self.comms.iter().any(|wanted| wanted == comm))
     }
 
-    pub fn admits_time(&self, time: Option<u64>) -> bool {
-        self.times.admit(time)
+    /// The spans of `--time`, in order, with each bound put on the clock by `place`.
+    pub fn time_ranges(&self, place: impl Fn(TimeBound) -> u64) -> Ranges {
+        let range =
+            |span: &TimeSpan| span.start.map_or(0, &place)..=span.end.map_or(u64::MAX, &place);
+        let mut ranges: Vec<_> = self.times.iter().map(range).collect();
+        ranges.sort_unstable_by_key(|range| *range.start());
+        Ranges(ranges)
     }
+}
 
-    /// The parts of `start..=end` that lie in the chosen times.
-    pub fn clip(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, u64)> {
-        let whole = self.times.0.is_empty().then_some((start, end));
-        let parts = self
-            .times
-            .0
-            .iter()
-            .map(move |range| (start.max(*range.start()), end.min(*range.end())));
-        parts.filter(|(start, end)| start < end).chain(whole)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_to_overlapping_ranges_counts_no_time_twice() {
+        let ranges = Ranges(vec![10..=30, 20..=40, 25..=26, 50..=90]);
+        assert_eq!(ranges.clip(15, 60).collect::<Vec<_>>(), [(15, 30), (30, 40), (50, 60)]);
     }
 }

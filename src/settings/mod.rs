@@ -1,8 +1,12 @@
 //! What the user asked for.
 
 mod filter;
+mod format;
+mod weight;
 
-pub use filter::Filter;
+pub use filter::{Filter, Ranges, TimeBound, TimeSpan};
+pub use format::Format;
+pub use weight::Weight;
 
 use crate::symbols::Naming;
 
@@ -13,10 +17,45 @@ pub struct Settings {
     pub filter: Filter,
     /// The event that supplies the samples.
     pub event: Option<String>,
+    pub weight: Weight,
+    pub format: Format,
     /// One row for each sample, and no rows or tracks besides.
     pub plain: bool,
     pub grouping: Grouping,
     pub max_samples: Option<usize>,
+    /// Whether a profile holds the recorded command line.
+    pub include_args: bool,
+}
+
+impl Settings {
+    /// Sets the weight, and the format that it or `other_option` needs. `None` is "not asked for".
+    pub fn choose_format(
+        &mut self,
+        format: Option<Format>,
+        weight: Option<Weight>,
+        other_option: Option<&str>,
+    ) -> Result<(), String> {
+        let by_weight = weight.as_ref().filter(|&weight| *weight != Weight::Count);
+        let wants_processed = by_weight
+            .map(|weight| format!("--weight {weight}"))
+            .or(other_option.map(String::from))
+            .or((format == Some(Format::Processed)).then(|| "--format processed".into()));
+        let wants_gecko = self
+            .plain
+            .then_some("--plain")
+            .or((format == Some(Format::Gecko)).then_some("--format gecko"));
+        self.format = match (wants_processed, wants_gecko) {
+            (Some(one), Some(other)) => {
+                return Err(format!(
+                    "{one} needs the `processed` format, so it does not go with {other}"
+                ));
+            }
+            (Some(_), None) => Format::Processed,
+            (None, _) => Format::Gecko,
+        };
+        self.weight = weight.unwrap_or_default();
+        Ok(())
+    }
 }
 
 /// Which threads share a track.
@@ -28,4 +67,5 @@ pub enum Grouping {
     Name,
     Process,
     Cpu,
+    All,
 }

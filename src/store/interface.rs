@@ -1,6 +1,6 @@
 //! What the collector tells a store.
 
-use crate::model::{EventId, Fields, Recording, StackId, ThreadId, Wait};
+use crate::model::{EventId, Fields, Origin, Recording, StackId, Syscall, ThreadId, Wait};
 
 /// One sample, with ids in place of its names.
 #[derive(Clone, Copy)]
@@ -22,8 +22,21 @@ pub struct Marker<'a> {
     pub fields: Fields<'a>,
     /// The exit's time and fields.
     pub exit: Option<(u64, Fields<'a>)>,
-    /// The number of a raw system call.
-    pub syscall: Option<i32>,
+    pub syscall: Option<Syscall>,
+}
+
+/// The blocked or the runnable part of a wait, where waits have weight.
+#[derive(Clone, Copy)]
+pub struct WaitPart {
+    pub origin: Origin,
+    pub thread: ThreadId,
+    /// It ends in `[blocked]` or `[runnable]`.
+    pub stack: StackId,
+    /// `None` if the wait has no place in time.
+    pub start: Option<u64>,
+    pub length: u64,
+    /// Only the first part of a wait adds to the count.
+    pub is_first: bool,
 }
 
 /// Why there is a gap in a recording.
@@ -57,7 +70,10 @@ pub trait Store {
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>);
 
-    fn wait(&mut self, thread: ThreadId, wait: Wait);
+    fn wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait);
+
+    /// Follows [`Self::wait`] under `--weight wait` and `--weight wall`.
+    fn wait_part(&mut self, _recording: &Recording, _part: WaitPart) {}
 
     fn data_loss(&mut self, _thread: ThreadId, _time: u64, _loss: DataLoss) {}
 

@@ -1,15 +1,22 @@
 //! Keeps what the collector finds: each row for a profile, or only totals for a report.
 
-mod gaps;
 mod interface;
 mod rows;
 mod series;
+#[cfg(feature = "cli")]
+mod slices;
 mod thinning;
 #[cfg(feature = "cli")]
 mod totals;
+mod waits;
 
-pub use interface::{DataLoss, Marker, ResolvedSample, Store};
-pub use rows::{Rows, ThreadRows};
+pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPart};
+pub use rows::Rows;
 pub use series::{Row, Series};
 #[cfg(feature = "cli")]
+pub use slices::SliceRow;
+#[cfg(test)]
+pub use thinning::scramble;
+#[cfg(feature = "cli")]
 pub use totals::{SAMPLE_FIELDS, Split, Sum, Totals};
+pub use waits::KeptWaits;

@@ -2,13 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::gaps::Gaps;
 use super::interface::{DataLoss, Marker, ResolvedSample, Store};
-use super::series::Series;
-use super::thinning::{Thinner, WaitTimeRange, survival_level};
+use super::series::{Merging, Series};
+use super::thinning::{Thinner, survival_level};
+use super::waits::KeptWaits;
 use crate::model::{
     Event, EventId, EventKind, Fields, PerThread, Recording, StackId, ThreadId, Wait,
 };
+use crate::settings::Settings;
 
 /// Even under a small `--max-samples`, this many threads are kept apart.
 const MIN_THREAD_LIMIT: usize = 4096;
@@ -18,9 +19,8 @@ const MIN_THREAD_LIMIT: usize = 4096;
 pub struct ThreadRows {
     /// Indices into [`Rows::series`].
     pub series: Vec<usize>,
-    pub waits: Vec<(Wait, WaitTimeRange)>,
-    /// The length of all its waits, kept or not.
-    wait_time: u64,
+    /// By their source.
+    pub waits: [KeptWaits; 2],
     /// Each with its time and its survival level.
     pub losses: Vec<(u64, DataLoss, u8)>,
 }
@@ -32,13 +32,13 @@ pub struct BaseEventRows {
     series: Vec<usize>,
     pub samples: Thinner,
     pub markers: Thinner,
-    pub gaps: Gaps,
 }
 
 /// The rows of a profile.
 #[derive(Default)]
 pub struct Rows {
     limit: Option<usize>,
+    has_weights: bool,
     pub series: Vec<Series>,
     series_index: HashMap<(ThreadId, EventId), usize>,
     pub threads: PerThread<ThreadRows>,
@@ -49,9 +49,12 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// `limit` is `--max-samples`.
-    pub fn new(limit: Option<usize>) -> Self {
-        Self { limit, ..Self::default() }
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            limit: settings.max_samples,
+            has_weights: settings.format.has_weights(),
+            ..Self::default()
+        }
     }
 
     pub fn base_event(&self, event: &Event) -> Option<&BaseEventRows> {
@@ -65,7 +68,10 @@ impl Rows {
         let series = *self.series_index.entry((sample.thread, sample.event)).or_insert_with(|| {
             let index = self.series.len();
             let periods_add_up = event.kind == EventKind::Clock || event.stats.is_trace;
-            self.series.push(Series::new(sample.event, periods_add_up));
+            self.series.push(Series::new(
+                sample.event,
+                Merging { periods_add_up, by_weight: self.has_weights && !event.stats.is_trace },
+            ));
             self.threads.get_mut(sample.thread).series.push(index);
             self.base_events.resize_with(self.base_events.len().max(base + 1), Default::default);
             self.base_events[base].series.push(index);
@@ -82,9 +88,6 @@ impl Rows {
         let (index, base) = self.place_of(recording, sample);
         let level = self.survival_level(index, self.series[index].sample_count);
         let (series, base) = (&mut self.series[index], &mut self.base_events[base]);
-        if series.sample_count > 0 && sample.time > series.last_time {
-            base.gaps.add(sample.time - series.last_time);
-        }
         series.add_sample(sample, weight, level, base.samples.admits(level));
         base.samples.enforce(self.limit, |level| {
             base.series.iter().map(|&index| self.series[index].thin_rows(level)).sum()
@@ -129,19 +132,15 @@ impl Store for Rows {
         });
     }
 
-    fn wait(&mut self, thread: ThreadId, wait: Wait) {
-        let rows = self.threads.get_mut(thread);
-        let range = WaitTimeRange::new(thread.index(), rows.wait_time, wait.length());
-        rows.wait_time = rows.wait_time.saturating_add(wait.length());
-        if self.waits.admits(range.survival_level()) {
-            rows.waits.push((wait, range));
-        }
+    fn wait(&mut self, _: &Recording, thread: ThreadId, wait: Wait) {
+        let kept = &mut self.threads.get_mut(thread).waits[wait.source as usize];
+        kept.add(thread, wait, |level| self.waits.admits(level));
         self.waits.enforce(self.limit, |level| {
-            let thin = |rows: &mut ThreadRows| {
-                rows.waits.retain(|(_, range)| range.survival_level() >= level);
-                rows.waits.len()
-            };
-            self.threads.values_mut().map(thin).sum()
+            self.threads
+                .values_mut()
+                .flat_map(|rows| &mut rows.waits)
+                .map(|waits| waits.thin(level))
+                .sum()
         });
     }
 
@@ -163,6 +162,6 @@ impl Store for Rows {
     fn visit_stacks(&mut self, visit: &mut dyn FnMut(&mut StackId)) {
         let waits = self.threads.values_mut().flat_map(|rows| &mut rows.waits);
         let samples = self.series.iter_mut().flat_map(Series::stacks_mut);
-        samples.chain(waits.map(|(wait, _)| &mut wait.stack)).for_each(visit);
+        samples.chain(waits.flat_map(KeptWaits::stacks_mut)).for_each(visit);
     }
 }

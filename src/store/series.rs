@@ -1,7 +1,8 @@
 //! The rows and markers of one event on one thread.
 
 use super::interface::{Marker, ResolvedSample};
-use crate::model::{EventId, Fields, StackId};
+use super::thinning::scramble;
+use crate::model::{EventId, Fields, StackId, Syscall};
 
 /// A CPU's number that may not have been printed, in half the room of an `Option`.
 #[derive(Clone, Copy)]
@@ -21,6 +22,16 @@ pub struct Row {
     survival_level: u8,
 }
 
+/// How a row takes in the samples that are dropped before it.
+#[derive(Clone, Copy, Default)]
+pub struct Merging {
+    /// Whether the event's periods are nanoseconds.
+    pub periods_add_up: bool,
+    /// Whether the row's stack is drawn from all its samples by their weights. Otherwise a rare,
+    /// heavy sample would nearly always give its weight to another stack.
+    pub by_weight: bool,
+}
+
 /// A marker that is kept.
 #[derive(Clone, Copy)]
 pub struct KeptMarker {
@@ -29,7 +40,7 @@ pub struct KeptMarker {
     pub period: u64,
     pub stack: StackId,
     pub cpu: Cpu,
-    pub syscall: Option<i32>,
+    pub syscall: Option<Syscall>,
     /// How many bytes of [`Series::fields`] are the enter's, and how many the exit's.
     lengths: [u32; 2],
     has_end: bool,
@@ -48,7 +59,7 @@ pub struct Series {
     /// How many markers there were, kept or not.
     pub marker_count: u64,
     pub last_time: u64,
-    periods_add_up: bool,
+    merging: Merging,
     markers: Vec<KeptMarker>,
     /// The packed fields of all markers, end to end.
     fields: Vec<u8>,
@@ -66,13 +77,17 @@ impl Cpu {
 
 impl Row {
     /// This row, standing for the `earlier` samples too.
-    fn absorbing(mut self, earlier: Option<Self>, periods_add_up: bool) -> Self {
-        if let Some(earlier) = earlier {
-            self.sample_count = self.sample_count.saturating_add(earlier.sample_count);
-            self.weight = self.weight.saturating_add(earlier.weight);
-            if periods_add_up {
-                self.period = self.period.saturating_add(earlier.period);
-            }
+    fn absorbing(mut self, earlier: Option<Self>, merging: Merging) -> Self {
+        let Some(earlier) = earlier else { return self };
+        self.sample_count = self.sample_count.saturating_add(earlier.sample_count);
+        self.weight = self.weight.saturating_add(earlier.weight);
+        if merging.periods_add_up {
+            self.period = self.period.saturating_add(earlier.period);
+        }
+        let draw = scramble(self.time ^ scramble(earlier.time ^ self.weight));
+        if merging.by_weight && draw.checked_rem(self.weight).is_some_and(|at| at < earlier.weight)
+        {
+            self.stack = earlier.stack;
         }
         self
     }
@@ -85,9 +100,16 @@ impl KeptMarker {
 }
 
 impl Series {
-    /// `periods_add_up` says whether the event's periods are nanoseconds.
-    pub fn new(event: EventId, periods_add_up: bool) -> Self {
-        Self { event, periods_add_up, ..Self::default() }
+    pub fn new(event: EventId, merging: Merging) -> Self {
+        Self { event, merging, ..Self::default() }
+    }
+
+    /// The rows. `with_dropped` makes the last one stand for the samples after it too.
+    pub fn rows(&self, with_dropped: bool) -> impl Iterator<Item = Row> {
+        let (last, others) = self.rows.split_last().map_or((None, &[][..]), |(a, b)| (Some(*a), b));
+        let dropped = self.dropped.filter(|_| with_dropped);
+        let last = dropped.map(|dropped| dropped.absorbing(last, self.merging)).or(last);
+        others.iter().copied().chain(last)
     }
 
     /// Adds a sample as a row, or if it is not kept, to the row that follows.
@@ -109,7 +131,7 @@ impl Series {
             sample_count: 1,
             survival_level,
         };
-        let row = row.absorbing(self.dropped.take(), self.periods_add_up);
+        let row = row.absorbing(self.dropped.take(), self.merging);
         if is_kept { self.rows.push(row) } else { self.dropped = Some(row) }
     }
 
@@ -148,13 +170,13 @@ impl Series {
 
     /// Drops the rows that do not survive `level`, and gives the number of those that do.
     pub fn thin_rows(&mut self, level: u8) -> usize {
-        let (mut dropped, periods_add_up) = (None, self.periods_add_up);
+        let (mut dropped, merging) = (None, self.merging);
         self.rows.retain_mut(|row| {
-            *row = row.absorbing(dropped.take(), periods_add_up);
+            *row = row.absorbing(dropped.take(), merging);
             dropped = Some(*row).filter(|row| row.survival_level < level);
             dropped.is_none()
         });
-        self.dropped = self.dropped.map(|last| last.absorbing(dropped, periods_add_up)).or(dropped);
+        self.dropped = self.dropped.map(|last| last.absorbing(dropped, merging)).or(dropped);
         self.rows.shrink_to_fit();
         self.rows.len()
     }

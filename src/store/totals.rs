@@ -2,17 +2,21 @@
 
 use foldhash::HashMap;
 
-use super::interface::{Marker, ResolvedSample, Store};
+use super::interface::{Marker, ResolvedSample, Store, WaitPart};
+use super::slices::TimeSlices;
 use crate::intern::Texts;
-use crate::model::{ChosenEvents, EventId, EventKind, Fields, Recording, StackId, ThreadId};
-use crate::model::{Wait, WaitEnd, WaitSource};
+use crate::model::{ChosenEvents, Event, EventId, EventKind, Fields, Origin, PartId, Recording};
+use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
 use crate::record::Value;
 
-/// What keeps samples with one stack apart.
-#[derive(Default)]
+/// What is kept apart, besides stacks.
+#[derive(Clone, Default)]
 pub enum Split {
     #[default]
     Nothing,
+    /// Threads, stretches of time, waits and system calls each get totals of their own.
+    Everything,
+    /// The label is the thread's name.
     Comm,
     /// The label is these fields' values, packed.
     Fields(Vec<String>),
@@ -21,9 +25,28 @@ pub enum Split {
 #[derive(Clone, Copy, Default)]
 pub struct Sum {
     pub count: u64,
-    /// Periods for samples, nanoseconds for intervals.
     pub weight: u64,
     pub greatest: u64,
+    /// The sum of the squares of the weights, from which their noise is estimated.
+    pub squares: f64,
+}
+
+/// What the waits in one row of a report have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WaitKey {
+    pub stack: StackId,
+    pub state: State,
+    pub part: PartId,
+    pub source: WaitSource,
+}
+
+#[derive(Default)]
+pub struct WaitSum {
+    pub sum: Sum,
+    /// How many of them have an end that the text does not give.
+    pub estimated: u64,
+    /// How many each waker ended, by the label of its name.
+    pub wakers: HashMap<u32, u64>,
 }
 
 #[derive(Default)]
@@ -31,37 +54,75 @@ pub struct Totals {
     split: Split,
     labels: Texts,
     label: Vec<u8>,
-    stacks: HashMap<(EventId, u32, StackId), Sum>,
-    pub threads: HashMap<(EventId, ThreadId), Sum>,
-    /// Each with how many of their ends are estimates.
-    pub waits: HashMap<(WaitSource, StackId), (Sum, u64)>,
-    pub syscalls: HashMap<(EventId, Option<i32>), Sum>,
+    stacks: HashMap<(Origin, u32, StackId), Sum>,
+    threads: HashMap<(Origin, ThreadId), Sum>,
+    pub slices: TimeSlices,
+    pub waits: HashMap<WaitKey, WaitSum>,
+    pub syscalls: HashMap<(EventId, Option<Syscall>), Sum>,
 }
 
 /// The fields that every sample has. A payload's field of the same name is `payload.NAME`.
 pub const SAMPLE_FIELDS: [&str; 4] = ["comm", "pid", "tid", "cpu"];
 
+/// What a label can be made from.
+struct Labelled<'a> {
+    thread: ThreadId,
+    comm: &'a [u8],
+    cpu: Option<u32>,
+    payload: Option<(&'a Event, Fields<'a>)>,
+}
+
 impl Sum {
     fn of(weight: u64) -> Self {
-        Self { count: 1, weight, greatest: weight }
+        Self { count: 1, weight, greatest: weight, squares: (weight as f64).powi(2) }
     }
 
     pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.weight = self.weight.saturating_add(other.weight);
         self.greatest = self.greatest.max(other.greatest);
+        self.squares += other.squares;
+    }
+
+    fn times(self, factor: u64) -> Self {
+        Self {
+            weight: self.weight.saturating_mul(factor),
+            greatest: self.greatest.saturating_mul(factor),
+            squares: self.squares * (factor as f64).powi(2),
+            ..self
+        }
     }
 }
 
 impl Totals {
     pub fn new(split: Split) -> Self {
-        Self { split, ..Self::default() }
+        let mut labels = Texts::default();
+        // Label 0, which all have where nothing is split.
+        labels.intern(b"");
+        Self { split, labels, ..Self::default() }
     }
 
-    /// The chosen samples by label and stack, in no particular order.
-    pub fn samples(&self, choice: &ChosenEvents) -> impl Iterator<Item = (u32, StackId, Sum)> {
-        let chosen = self.stacks.iter().filter(|((event, ..), _)| choice.has(*event));
-        chosen.map(|(&(_, label, stack), &sum)| (label, stack, sum))
+    /// What has weight, by origin, label and stack, in no particular order.
+    pub fn by_origin(
+        &self,
+        chosen: &ChosenEvents,
+    ) -> impl Iterator<Item = (Origin, u32, StackId, Sum)> {
+        self.stacks.iter().filter_map(|(&(origin, label, stack), sum)| {
+            Some((origin, label, stack, sum.times(chosen.factor(origin)?)))
+        })
+    }
+
+    /// The same without the origins and labels. A stack may come several times.
+    pub fn stacks(&self, chosen: &ChosenEvents) -> impl Iterator<Item = (StackId, Sum)> {
+        self.by_origin(chosen).map(|(_, _, stack, sum)| (stack, sum))
+    }
+
+    /// The same by thread.
+    pub fn threads(&self, chosen: &ChosenEvents) -> impl Iterator<Item = (ThreadId, Sum)> {
+        let threads = self.threads.iter();
+        threads.filter_map(|(&(origin, thread), sum)| {
+            Some((thread, sum.times(chosen.factor(origin)?)))
+        })
     }
 
     pub fn label(&self, label: u32) -> &[u8] {
@@ -72,6 +133,54 @@ impl Totals {
         match &self.split {
             Split::Fields(names) => names,
             _ => &[],
+        }
+    }
+
+    fn add(
+        &mut self,
+        recording: &Recording,
+        origin: Origin,
+        stack: StackId,
+        sum: Sum,
+        of: Labelled<'_>,
+    ) {
+        let label = match &self.split {
+            Split::Nothing => 0,
+            Split::Everything => {
+                self.threads.entry((origin, of.thread)).or_default().add(sum);
+                0
+            }
+            Split::Comm => self.labels.intern(of.comm),
+            Split::Fields(names) => {
+                self.label.clear();
+                for (index, name) in names.iter().enumerate() {
+                    of.field(recording, name)
+                        .inspect(|&value| Fields::append(index, value, &mut self.label));
+                }
+                self.labels.intern(&self.label)
+            }
+        };
+        self.stacks.entry((origin, label as u32, stack)).or_default().add(sum);
+    }
+
+    fn keeps_everything(&self) -> bool {
+        matches!(self.split, Split::Everything)
+    }
+}
+
+impl<'a> Labelled<'a> {
+    fn field(&self, recording: &Recording, name: &str) -> Option<Value<'a>> {
+        let thread = recording.threads.get(self.thread);
+        let id = |id: i32| thread.has_real_ids().then_some(Value::Integer(id.into()));
+        match name {
+            "comm" => Some(Value::Text(self.comm)),
+            "pid" => id(recording.threads.process(self.thread).pid),
+            "tid" => id(thread.tid()),
+            "cpu" => self.cpu.map(|cpu| Value::Integer(cpu.into())),
+            key => {
+                let (event, fields) = self.payload?;
+                event.columns.get(fields, key.strip_prefix("payload.").unwrap_or(key))
+            }
         }
     }
 }
@@ -89,37 +198,37 @@ impl Store for Totals {
         comm: &[u8],
         fields: Fields<'_>,
     ) {
-        let label = match &self.split {
-            Split::Nothing => 0,
-            Split::Comm => self.labels.intern(comm),
-            Split::Fields(names) => {
-                self.label.clear();
-                let (threads, event) = (&recording.threads, recording.events.get(sample.event));
-                for (index, name) in names.iter().enumerate() {
-                    let value = match name.as_str() {
-                        "comm" => Some(Value::Text(comm)),
-                        "pid" => Some(Value::Integer(threads.process(sample.thread).pid.into())),
-                        "tid" => Some(Value::Integer(threads.get(sample.thread).tid().into())),
-                        "cpu" => sample.cpu.map(|cpu| Value::Integer(cpu.into())),
-                        key => {
-                            event.columns.get(fields, key.strip_prefix("payload.").unwrap_or(key))
-                        }
-                    };
-                    value.inspect(|&value| Fields::append(index, value, &mut self.label));
-                }
-                self.labels.intern(&self.label)
-            }
-        };
-        let sum = Sum::of(weight);
-        self.stacks.entry((sample.event, label as u32, sample.stack)).or_default().add(sum);
-        if let Split::Nothing = self.split {
-            self.threads.entry((sample.event, sample.thread)).or_default().add(sum);
+        let ResolvedSample { thread, cpu, stack, .. } = sample;
+        let (origin, event) = (Origin::Event(sample.event), recording.events.get(sample.event));
+        let labelled = Labelled { thread, comm, cpu, payload: Some((event, fields)) };
+        self.add(recording, origin, stack, Sum::of(weight), labelled);
+        if self.keeps_everything() && event.stats.has_times {
+            self.slices.add_sample(origin, recording.since_origin(sample.time), stack, weight);
+        }
+    }
+
+    fn wait_part(&mut self, recording: &Recording, part: WaitPart) {
+        let WaitPart { origin, thread, stack, length, .. } = part;
+        let sum = Sum { count: part.is_first.into(), ..Sum::of(length) };
+        let comm = recording.threads.get(thread).comm();
+        self.add(
+            recording,
+            origin,
+            stack,
+            sum,
+            Labelled { thread, comm, cpu: None, payload: None },
+        );
+        if let Some(start) = part.start.filter(|_| self.keeps_everything()) {
+            self.slices.add_span(origin, recording.since_origin(start), stack, length);
         }
     }
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {
         let event = recording.events.get(marker.sample.event);
-        if event.kind.is_syscall() && matches!(event.kind, EventKind::Enter(_)) {
+        if self.keeps_everything()
+            && event.kind.is_syscall()
+            && matches!(event.kind, EventKind::Enter(_))
+        {
             let end = marker.exit.filter(|_| event.stats.has_times).map(|(time, _)| time);
             let length = end.map_or(0, |end| end - marker.sample.time);
             self.syscalls
@@ -129,9 +238,18 @@ impl Store for Totals {
         }
     }
 
-    fn wait(&mut self, _: ThreadId, wait: Wait) {
-        let (sum, estimated) = self.waits.entry((wait.source, wait.stack)).or_default();
-        sum.add(Sum::of(wait.length()));
-        *estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));
+    fn wait(&mut self, recording: &Recording, _: ThreadId, wait: Wait) {
+        if !self.keeps_everything() {
+            return;
+        }
+        let Wait { stack, state, source, .. } = wait;
+        let key = WaitKey { stack, state, part: recording.current_part(), source };
+        let row = self.waits.entry(key).or_default();
+        row.sum.add(Sum::of(wait.length()));
+        row.estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));
+        if let Some(wakeup) = wait.woken {
+            let name = self.labels.intern(recording.waker_name(wakeup).as_bytes());
+            *row.wakers.entry(name as u32).or_default() += 1;
+        }
     }
 }

@@ -6,12 +6,15 @@ mod demangle;
 mod kernel;
 mod library;
 mod naming;
+mod outermost;
 mod pattern;
 mod redact;
 mod runtime;
 mod safe_name;
 mod script_function;
 mod signature;
+#[cfg(feature = "cli")]
+mod stable;
 mod symbol;
 
 pub use abbreviate::abbreviations;
@@ -19,7 +22,11 @@ pub use category::{Category, Subcategory};
 pub use kernel::KernelEntry;
 pub use library::{is_kernel_address, is_kernel_code};
 pub use naming::Naming;
-pub use pattern::Pattern;
+pub use outermost::{is_clone, is_outermost};
+pub use pattern::{Pattern, short_pattern};
+pub use redact::file_name;
 pub use safe_name::safe_name;
 pub use script_function::ScriptFunction;
+#[cfg(feature = "cli")]
+pub use stable::{stable_function, stable_library};
 pub use symbol::Symbol;

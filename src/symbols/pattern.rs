@@ -1,5 +1,6 @@
 //! What a user types to pick functions, as in `--match 'xfs_*'`.
 
+use super::abbreviate::abbreviations;
 use super::signature::{Signature, replace_ranges, type_arguments};
 
 /// A function's name, in which `*` stands for any text. So does the `…` of a shortened name, so
@@ -63,6 +64,12 @@ impl Pattern {
             .try_fold(inner, |left, part| Some(left.split_once(part)?.1))
             .is_some()
     }
+}
+
+/// The shortest form of `name` that is a pattern for it.
+pub fn short_pattern(name: &str) -> String {
+    let form = abbreviations(name).filter(|form| Pattern::new(form).matches(name)).last();
+    form.unwrap_or_else(|| name.into()).replace('…', "*")
 }
 
 #[cfg(test)]

@@ -3,8 +3,8 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventId, EventKind, Fields, StackId, Wait, WaitEnd};
-use crate::store::{DataLoss, Series, ThreadRows};
+use crate::model::{EventId, EventKind, Fields, StackId, Syscall, ThreadId, Wait, WaitEnd};
+use crate::store::{DataLoss, Series};
 
 /// One marker.
 pub struct MarkerRow<'a> {
@@ -16,10 +16,11 @@ pub struct MarkerRow<'a> {
 }
 
 /// What a marker is about.
+#[derive(Clone, Copy)]
 pub enum MarkerPayload<'a> {
     Event {
         event: EventId,
-        syscall: Option<i32>,
+        syscall: Option<Syscall>,
         cpu: Option<u32>,
         period: Option<u64>,
         /// The event's own fields, and those of its exit.
@@ -31,12 +32,13 @@ pub enum MarkerPayload<'a> {
 
 pub fn of_track<'a>(content: &Content<'a>, axis: &TimeAxis, track: &Track) -> Vec<MarkerRow<'a>> {
     let mut markers = Vec::new();
-    for thread in content.threads(&track.threads).filter(|_| track.kind == TrackKind::Main) {
+    for &thread in track.threads.iter().filter(|_| track.kind == TrackKind::Main) {
         for series in content.series(thread).filter(|series| content.is_marked(series.event)) {
             add_events(content, axis, series, &mut markers);
         }
         add_waits(content, axis, thread, &mut markers);
-        markers.extend(thread.losses.iter().map(|(time, loss, _)| MarkerRow {
+        let losses = content.rows.threads.get(thread).into_iter().flat_map(|rows| &rows.losses);
+        markers.extend(losses.map(|(time, loss, _)| MarkerRow {
             start: axis.since_start(*time),
             end: None,
             stack: StackId::EMPTY,
@@ -90,12 +92,12 @@ fn add_events<'a>(
 fn add_waits<'a>(
     content: &Content<'a>,
     axis: &TimeAxis,
-    thread: &'a ThreadRows,
+    thread: ThreadId,
     markers: &mut Vec<MarkerRow<'a>>,
 ) {
     // Waits that have no place in time are laid end to end.
     let mut untimed_end = 0;
-    for (wait, _) in content.waits(thread) {
+    for wait in content.waits(thread) {
         let is_untimed = wait.ending == WaitEnd::DurationOnly;
         let start = if is_untimed { untimed_end } else { axis.since_start(wait.start) };
         let end = start.saturating_add(wait.length());

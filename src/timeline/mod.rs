@@ -9,14 +9,14 @@ mod warnings;
 
 pub use markers::{MarkerPayload, MarkerRow};
 pub use samples::{SampleRow, ThreadSamples, WaitRow};
-pub use tracks::Track;
+pub use tracks::{Track, TrackKind};
 
 pub use axis::TimeAxis;
 pub use content::Content;
 
 use crate::diagnostics::Warning;
 use crate::error::Error;
-use crate::model::Recording;
+use crate::model::{Recording, Unit};
 use crate::settings::Settings;
 use crate::store::Rows;
 
@@ -46,6 +46,16 @@ impl<'a> Timeline<'a> {
         samples::of_track(&self.content, &self.axis, track)
     }
 
+    /// The unit of the weights on `track`.
+    pub fn unit(&self, track: &Track) -> Unit {
+        samples::unit(&self.content, track)
+    }
+
+    /// How busy `track` is: the weight of its samples, and of its waits if those are what is weighed.
+    pub fn weight(&self, track: &Track) -> u128 {
+        samples::total_weight(&self.content, track)
+    }
+
     /// The markers of `track`, sorted by their start.
     pub fn markers(&self, track: &Track) -> Vec<MarkerRow<'a>> {
         markers::of_track(&self.content, &self.axis, track)
@@ -53,11 +63,11 @@ impl<'a> Timeline<'a> {
 
     /// Roughly how many samples and markers `track` has.
     pub fn row_count(&self, track: &Track) -> u64 {
-        let count = |thread| {
+        let count = |&thread| {
             let rows: usize = self.content.series(thread).map(|series| series.rows.len()).sum();
             (rows + self.content.waits(thread).count()) as u64
         };
-        self.content.threads(&track.threads).map(count).sum()
+        track.threads.iter().map(count).sum()
     }
 
     /// All warnings about the profile, among them those that the writer has `of_format`.

@@ -3,8 +3,9 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventKind, StackId, WaitEnd, WaitFrame};
-use crate::store::{Row, Series, ThreadRows};
+use crate::model::{EventKind, Origin, StackId, ThreadId, Unit, Wait, WaitEnd, WaitFrame};
+use crate::settings::Weight;
+use crate::store::{Row, Series};
 use crate::symbols::Category;
 
 /// What one thread brings to its track's call tree.
@@ -12,6 +13,8 @@ pub struct ThreadSamples {
     /// Not sorted, if several events supply them.
     pub samples: Vec<SampleRow>,
     pub waits: Vec<WaitRow>,
+    /// The blocked and the runnable time of the threads that come before it.
+    pub earlier_wait_time: [u128; 2],
 }
 
 /// One row of a track's table of samples.
@@ -55,26 +58,81 @@ pub fn of_track<'t>(
 ) -> impl Iterator<Item = ThreadSamples> + 't {
     let plain = content.settings.plain;
     let waits_track = if content.waits_join_samples() { TrackKind::Main } else { TrackKind::Waits };
-    let is_shown = move |series: &&Series| match track.kind {
-        // The samples of `offcpu-time` are shown as waits.
-        TrackKind::Main => {
-            content.chosen.has(series.event)
-                && (plain || content.event_of(series).kind != EventKind::OffCpuTime)
-        }
-        TrackKind::Event(event) => series.event == event,
-        TrackKind::Waits => false,
-    };
-    content.threads(&track.threads).map(move |thread| {
+    track.threads.iter().map(move |&thread| {
         let mut samples = Vec::new();
-        for series in content.series(thread).filter(is_shown) {
+        for series in content.series(thread).filter(|series| is_shown(content, track, series)) {
             add_series(content, axis, series, &mut samples);
         }
         let has_waits = track.kind == waits_track && !plain;
         ThreadSamples {
             samples,
             waits: if has_waits { waits(content, axis, thread) } else { Vec::new() },
+            earlier_wait_time: content.earlier_wait_time(thread),
         }
     })
+}
+
+/// The unit of a track's weights.
+pub fn unit(content: &Content<'_>, track: &Track) -> Unit {
+    let recording = content.recording;
+    match track.kind {
+        TrackKind::Main if content.event().is_some_and(|event| event.stats.is_trace) => {
+            Unit::Nanoseconds
+        }
+        TrackKind::Main => content.chosen.unit,
+        TrackKind::Event(event) if content.chosen.weight == Weight::Period => {
+            Unit::of(&Weight::Period, Some(recording.events.get(event)), recording)
+        }
+        TrackKind::Event(_) => Unit::Count,
+        TrackKind::Waits => Unit::Nanoseconds,
+    }
+}
+
+pub fn total_weight(content: &Content<'_>, track: &Track) -> u128 {
+    let weighs_waits = match track.kind {
+        TrackKind::Main => content.chosen.weight.includes_waits() || content.event().is_none(),
+        kind => kind == TrackKind::Waits,
+    };
+    let of_thread = |&thread: &ThreadId| {
+        let shown = content.series(thread).filter(|series| is_shown(content, track, series));
+        let rows = shown.flat_map(|series| series.rows(true).map(move |row| (series, row)));
+        // An idle CPU has many samples, and is not busy.
+        let is_busy =
+            |row: &Row| content.recording.stacks.leaf_frame(row.stack).category != Category::Idle;
+        let weights = rows
+            .filter(|(_, row)| is_busy(row))
+            .filter_map(|(series, row)| weight(content, series, &row));
+        weights
+            .chain(weighs_waits.then(|| content.wait_time_of(thread)))
+            .map(u128::from)
+            .sum::<u128>()
+    };
+    track.threads.iter().map(of_thread).sum()
+}
+
+fn is_shown(content: &Content<'_>, track: &Track, series: &Series) -> bool {
+    // The samples of `offcpu-time` are the waits, which must not be in one call tree twice.
+    let repeats_waits = || {
+        content.event_of(series).kind == EventKind::OffCpuTime
+            && !content.settings.plain
+            && content.waits_join_samples()
+    };
+    match track.kind {
+        TrackKind::Main => content.chosen.has(series.event) && !repeats_waits(),
+        TrackKind::Event(event) => series.event == event,
+        TrackKind::Waits => false,
+    }
+}
+
+/// A row's weight in its track's unit; `None` if it shows only CPU time.
+fn weight(content: &Content<'_>, series: &Series, row: &Row) -> Option<u64> {
+    let chosen = &content.chosen;
+    match chosen.has(series.event) {
+        true => Some(row.weight.saturating_mul(chosen.factor(Origin::Event(series.event))?)),
+        false if chosen.weight == Weight::Period => Some(row.weight),
+        // `--weight` is about the chosen event.
+        false => Some(row.sample_count.into()),
+    }
 }
 
 /// How the CPU time of a series' rows is worked out.
@@ -101,9 +159,7 @@ impl CpuTime {
             Self::None
         } else if content.settings.plain && content.thinning_factor(event) > 1 {
             Self::PerRow
-        } else if event.stats.is_trace
-            || (event.kind == EventKind::Clock && event.stats.periods.is_some())
-        {
+        } else if event.stats.is_trace || event.has_periods_of_cpu_time() {
             Self::Period
         } else {
             Self::PerSample
@@ -111,14 +167,13 @@ impl CpuTime {
     }
 
     /// `gap` is the time since the row before.
-    fn for_row(self, axis: &TimeAxis, row: &Row, gap: Option<u64>) -> u64 {
+    fn for_row(self, axis: &TimeAxis, interval: Option<u64>, row: &Row, gap: Option<u64>) -> u64 {
         match self {
             Self::None => 0,
             Self::Period => row.period,
             Self::PerRow => axis.interval,
             Self::PerSample => {
-                let nominal =
-                    axis.recorded_interval.unwrap_or(0).saturating_mul(row.sample_count.into());
+                let nominal = interval.unwrap_or(0).saturating_mul(row.sample_count.into());
                 gap.filter(|&gap| gap < nominal / 2).unwrap_or(nominal)
             }
         }
@@ -127,46 +182,48 @@ impl CpuTime {
 
 fn add_series(content: &Content<'_>, axis: &TimeAxis, series: &Series, rows: &mut Vec<SampleRow>) {
     let (event, cpu_time) = (content.event_of(series), CpuTime::of(content, series));
-    let is_trace = event.stats.is_trace;
-    let (mut previous_time, mut is_idle) = (None, false);
-    let mut gap_before =
-        |time: u64| previous_time.replace(time).and_then(|previous| time.checked_sub(previous));
-    for row in &series.rows {
-        let time = axis.place(event, row.time);
-        let gap = gap_before(time);
+    let (is_trace, interval) = (event.stats.is_trace, content.recorded_interval(series));
+    let (mut previous_time, mut is_idle, first) = (None, false, rows.len());
+    let mut cpu_time_of = |row: &Row, time: u64| {
+        let gap = previous_time.replace(time).and_then(|previous| time.checked_sub(previous));
+        cpu_time.for_row(axis, interval, row, gap)
+    };
+    let shows_dropped = content.shows_dropped(series);
+    for row in series.rows(shows_dropped) {
+        let (time, weight) = (axis.place(event, row.time), weight(content, series, &row));
+        let cpu_time = cpu_time_of(&row, time);
         is_idle = content.recording.stacks.leaf_frame(row.stack).category == Category::Idle;
+        // A traced stack lasts until the next one, whose period is the time between the two.
+        if let Some(previous) = rows[first..].last_mut().filter(|_| is_trace) {
+            previous.weight = row.period;
+        }
+        let has_stack = weight.is_some() && (!is_trace || row.stack != StackId::EMPTY);
         rows.push(SampleRow {
             time,
-            stack: Some(row.stack).filter(|&stack| !is_trace || stack != StackId::EMPTY),
+            stack: has_stack.then_some(row.stack),
             wait_frame: None,
-            weight: row.weight,
-            cpu_time: if is_idle { 0 } else { cpu_time.for_row(axis, row, gap) },
+            weight: weight.filter(|_| !is_trace).unwrap_or(0),
+            cpu_time: if is_idle { 0 } else { cpu_time },
             length: (!is_trace && !event.is_untimed()).then_some(axis.interval),
         });
     }
     // The samples that were thinned away after the last row still count as CPU time.
-    if let Some(dropped) = &series.dropped
+    if let Some(dropped) = series.dropped.as_ref().filter(|_| !shows_dropped && !is_idle)
         && matches!(cpu_time, CpuTime::Period | CpuTime::PerSample)
-        && !is_idle
     {
         let time = axis.place(event, series.last_time);
-        let cpu_time = cpu_time.for_row(axis, dropped, gap_before(time));
+        let cpu_time = cpu_time_of(dropped, time);
         rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(time) });
     }
 }
 
-fn waits<'a>(content: &Content<'a>, axis: &TimeAxis, thread: &'a ThreadRows) -> Vec<WaitRow> {
-    let parts = content.waits(thread).flat_map(|(wait, weight)| {
-        wait.parts().into_iter().filter(|(_, start, end)| start < end).map(
-            move |(frame, start, end)| WaitRow {
-                start: (wait.ending != WaitEnd::DurationOnly).then(|| axis.since_start(start)),
-                length: end - start,
-                weight: (u128::from(weight) * u128::from(end - start) / u128::from(wait.length()))
-                    as u64,
-                stack: wait.stack,
-                frame,
-            },
-        )
-    });
-    parts.collect()
+fn waits(content: &Content<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<WaitRow> {
+    let row = |(wait, (frame, start, end), weight): (&Wait, _, u64)| WaitRow {
+        start: (wait.ending != WaitEnd::DurationOnly).then(|| axis.since_start(start)),
+        length: end - start,
+        weight,
+        stack: wait.stack,
+        frame,
+    };
+    content.wait_parts(thread).map(row).collect()
 }

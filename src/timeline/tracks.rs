@@ -7,9 +7,9 @@ use foldhash::HashMap;
 
 use super::axis::TimeAxis;
 use super::content::Content;
-use crate::model::{EventId, EventKind, StackId, ThreadId, without_trailing_number};
+use crate::model::{EventId, EventKind, GroupKey, StackId, ThreadId};
 use crate::settings::Grouping;
-use crate::store::{Series, ThreadRows};
+use crate::store::Series;
 
 /// What a track shows of its threads.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,13 +40,6 @@ pub struct Track {
     pub threads: Vec<ThreadId>,
 }
 
-/// Threads with equal keys share a track.
-#[derive(PartialEq, Eq, Hash)]
-enum GroupKey {
-    Index(usize),
-    Name(String),
-}
-
 /// The main tracks, and after them those for other events and for waits.
 pub fn lay_out(content: &Content<'_>, axis: &TimeAxis) -> Vec<Track> {
     let mut groups = groups(content);
@@ -55,40 +48,40 @@ pub fn lay_out(content: &Content<'_>, axis: &TimeAxis) -> Vec<Track> {
         // Where no track claims CPU time, the viewer opens the first.
         groups.sort_by_cached_key(|group| Reverse(chosen_sample_count(content, group)));
     }
-    let main: Vec<_> = groups.into_iter().map(|group| main_track(content, axis, group)).collect();
+    let reuses = content.recording.threads.pid_reuses();
+    let main: Vec<_> =
+        groups.into_iter().map(|group| main_track(content, axis, &reuses, group)).collect();
     let extra: Vec<_> = main.iter().flat_map(|track| extra_tracks(content, track)).collect();
     [main, extra].concat()
 }
 
 fn chosen_sample_count(content: &Content<'_>, threads: &[ThreadId]) -> u64 {
-    let series = content.threads(threads).flat_map(|thread| content.series(thread));
+    let series = threads.iter().flat_map(|&thread| content.series(thread));
     series.filter(|series| content.chosen.has(series.event)).map(|series| series.sample_count).sum()
 }
 
-fn has_content<'a>(content: &Content<'a>, thread: &'a ThreadRows) -> bool {
+fn has_content(content: &Content<'_>, thread: ThreadId) -> bool {
     let is_visible = |series: &Series| {
         // A thread whose samples were all thinned away still has its CPU time.
         let has_cpu_time = !content.settings.plain
             && content.chosen.has(series.event)
             && content.event_of(series).kind.measures_cpu_time();
-        has_cpu_time || !series.rows.is_empty() || series.has_markers()
+        has_cpu_time
+            || series.rows(content.shows_dropped(series)).next().is_some()
+            || series.has_markers()
     };
     content.series(thread).any(is_visible)
         || content.waits(thread).next().is_some()
-        || !thread.losses.is_empty()
+        || content.wait_time_of(thread) > 0 && !content.settings.plain
+        || content.rows.threads.get(thread).is_some_and(|rows| !rows.losses.is_empty())
 }
 
 fn groups(content: &Content<'_>) -> Vec<Vec<ThreadId>> {
-    let threads = &content.recording.threads;
     let (mut groups, mut indices) = (Vec::<Vec<ThreadId>>::new(), HashMap::default());
-    for (thread, _) in content.rows.threads.iter().filter(|(_, rows)| has_content(content, rows)) {
-        let key = match content.settings.grouping {
-            Grouping::Thread | Grouping::Cpu => GroupKey::Index(thread.index()),
-            Grouping::Process => GroupKey::Index(threads.get(thread).process.index()),
-            Grouping::Name => {
-                GroupKey::Name(without_trailing_number(&threads.get(thread).name()).into())
-            }
-        };
+    for (thread, _) in
+        content.rows.threads.iter().filter(|&(thread, _)| has_content(content, thread))
+    {
+        let key = GroupKey::of(content.recording, content.settings.grouping, thread);
         let index = *indices.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
         groups[index].push(thread);
@@ -100,22 +93,30 @@ fn groups(content: &Content<'_>) -> Vec<Vec<ThreadId>> {
     groups
 }
 
-fn main_track(content: &Content<'_>, axis: &TimeAxis, members: Vec<ThreadId>) -> Track {
-    let threads = &content.recording.threads;
+fn main_track(
+    content: &Content<'_>,
+    axis: &TimeAxis,
+    reuses: &[u32],
+    members: Vec<ThreadId>,
+) -> Track {
+    let (recording, threads) = (content.recording, &content.recording.threads);
     let all = || members.iter().map(|&member| threads.get(member));
     let (first, process) = (threads.get(members[0]), threads.process(members[0]));
-    let (mut name, mut process_name) = (first.name(), threads.process_name(members[0]));
-    let (mut tid, mut is_main) = (first.tid(), process.main == Some(members[0]));
-    match content.settings.grouping {
-        Grouping::Process => (name, tid, is_main) = (process_name.clone(), process.pid, true),
-        Grouping::Name if all().any(|thread| thread.name() != name) => {
-            name = format!("{}*", without_trailing_number(&name));
-            if is_main {
-                process_name.clone_from(&name);
-            }
+    let grouping = content.settings.grouping;
+    let name = GroupKey::name(recording, grouping, &members);
+    let is_whole = matches!(grouping, Grouping::Process | Grouping::All);
+    let (tid, is_main) = if is_whole {
+        (process.pid, true)
+    } else {
+        (first.tid(), process.main == Some(members[0]))
+    };
+    let process_name = match grouping {
+        Grouping::All if all().any(|thread| thread.process != first.process) => {
+            "All processes".into()
         }
-        _ => {}
-    }
+        Grouping::Name if is_main => recording.labelled(members[0], name.clone()),
+        _ => recording.process_name(members[0]),
+    };
     let start = all().map(|thread| thread.start_time.unwrap_or(0)).min().unwrap_or(0);
     let exit = all().try_fold(0, |latest, thread| Some(thread.exit_time?.max(latest)));
     Track {
@@ -123,7 +124,7 @@ fn main_track(content: &Content<'_>, axis: &TimeAxis, members: Vec<ThreadId>) ->
         name,
         process_name,
         pid: process.pid,
-        pid_reuse: process.reuse,
+        pid_reuse: reuses[first.process.index()],
         tid,
         is_main,
         start: axis.since_start(start).min(axis.end),
@@ -138,8 +139,8 @@ fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
         return Vec::new();
     }
     let mut members = BTreeMap::<EventId, Vec<ThreadId>>::new();
-    for (&thread, rows) in main.threads.iter().zip(content.threads(&main.threads)) {
-        for series in content.series(rows).filter(|series| has_own_call_tree(content, series)) {
+    for &thread in &main.threads {
+        for series in content.series(thread).filter(|series| has_own_call_tree(content, series)) {
             members.entry(series.event).or_default().push(thread);
         }
     }
@@ -154,7 +155,7 @@ fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
     let events = members.into_iter().map(|(event, threads)| {
         extra(content.recording.events.get(event).title(), TrackKind::Event(event), threads)
     });
-    let has_waits = content.threads(&main.threads).any(|rows| content.waits(rows).next().is_some());
+    let has_waits = main.threads.iter().any(|&thread| content.wait_time_of(thread) > 0);
     let waits = (has_waits && !content.waits_join_samples())
         .then(|| extra("Off CPU", TrackKind::Waits, main.threads.clone()));
     events.chain(waits).collect()
@@ -165,5 +166,5 @@ fn has_own_call_tree(content: &Content<'_>, series: &Series) -> bool {
     !content.chosen.has(series.event)
         && event.stats.has_frames
         && event.kind != EventKind::OffCpuTime
-        && series.rows.iter().any(|row| row.stack != StackId::EMPTY)
+        && series.rows(content.shows_dropped(series)).any(|row| row.stack != StackId::EMPTY)
 }

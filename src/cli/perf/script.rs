@@ -8,7 +8,7 @@ use super::config::Config;
 use super::events::Events;
 use super::invocation::{PerfOptions, Recording, perf};
 use super::pipe_form::Records;
-use crate::cli::Failure;
+use crate::cli::failure::Failure;
 use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
 use crate::diagnostics::PerfDataWarning;
 use crate::scan::split_once;
@@ -143,22 +143,19 @@ impl Perf {
         Ok((perf, text))
     }
 
-    /// Waits for perf once its text has ended, and gives what it said.
-    pub fn finish(mut self) -> Result<Option<String>, Failure> {
-        let status = self
-            .process
-            .wait()
-            .map_err(|error| Failure::Other(format!("lost track of perf: {error}")))?;
+    /// Waits for perf once its text has ended, and gives what it said, or why it failed.
+    pub fn finish(mut self) -> Result<Vec<PerfDataWarning>, String> {
+        let status = self.process.wait().map_err(|error| format!("lost track of perf: {error}"))?;
         let said = self.messages.take().and_then(|thread| thread.join().ok()).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         let said =
             said.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n");
         if !status.success() {
-            return Err(Failure::Other(format!("`perf script` failed ({status})\n{said}")));
+            return Err(format!("`perf script` failed ({status})\n{said}"));
         }
         let is_cut = match self.feeder.take().and_then(|thread| thread.join().ok()) {
             Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                return Err(crate::Error::Read(error).into());
+                return Err(crate::Error::Read(error).to_string());
             }
             fed => matches!(fed, Some(Ok(false))),
         };
@@ -166,11 +163,7 @@ impl Perf {
             is_cut.then_some(PerfDataWarning::CutOff),
             (!said.is_empty()).then_some(PerfDataWarning::PerfSaid(said)),
         ];
-        Ok(warnings
-            .iter()
-            .flatten()
-            .map(ToString::to_string)
-            .reduce(|all, next| all + "\n" + &next))
+        Ok(warnings.into_iter().flatten().collect())
     }
 }
 

@@ -1,6 +1,8 @@
 //! Finds out what a recording lacks.
 
 mod missing_symbols;
+mod parts;
+mod weights;
 
 use super::choice::ChosenEvents;
 use super::event_kind::EventKind;
@@ -8,6 +10,7 @@ use super::events::Event;
 use super::header::Rate;
 use super::recording::Recording;
 use super::stacks::FrameStats;
+use super::wait::WaitSource;
 use crate::diagnostics::{Advice, EventSamples, Warning};
 use crate::settings::Settings;
 use missing_symbols::missing_symbols;
@@ -16,7 +19,9 @@ use missing_symbols::missing_symbols;
 pub fn advice(recording: &Recording, settings: &Settings, chosen: &ChosenEvents) -> Vec<Warning> {
     let counts = &recording.counts;
     let lacks_pids = counts.samples_with_pid == 0 && counts.samples > 0 && !counts.has_task_records;
-    let has_estimates = counts.estimated_waits.count > 0 && !counts.has_switch_records;
+    let has_estimates = counts.estimated_waits.count > 0
+        && !counts.has_switch_records
+        && recording.parts().iter().any(|part| part.wait_source() == WaitSource::Scheduler);
     let stripped = first_event(recording, lacks_stacks).filter(|_| counts.samples_with_pid > 0);
     let without_chains = chosen.first(recording).filter(|event| {
         !event.stats.has_chains
@@ -43,7 +48,10 @@ pub fn advice(recording: &Recording, settings: &Settings, chosen: &ChosenEvents)
         is_delta_time(recording).then_some(Advice::DeltaTime(counts.steps_back_in_time)),
     ];
     let symbols = missing_symbols(recording).into_iter().map(Advice::MissingSymbols);
-    advice.into_iter().flatten().chain(symbols).map(Warning::Advice).collect()
+    let of_recording = advice.into_iter().flatten().chain(symbols).map(Warning::Advice);
+    let of_weights = weights::warnings(recording, chosen).map(Warning::Weight);
+    let of_parts = parts::warnings(recording, settings, chosen).map(Warning::Parts);
+    of_recording.chain(of_weights).chain(of_parts).collect()
 }
 
 fn first_event(recording: &Recording, test: impl Fn(&Event) -> bool) -> Option<EventSamples> {
@@ -73,18 +81,22 @@ fn upside_down(stats: &FrameStats) -> Option<Advice> {
 /// Under `--deltatime`, each time is the gap since the line before. Such times are tiny, where
 /// real ones count from boot, and they step back as often as forward.
 fn is_delta_time(recording: &Recording) -> bool {
-    const LONGEST_GAP_NS: u64 = 500_000_000;
+    const LONGEST_GAP_NS: i128 = 500_000_000;
     let counts = &recording.counts;
-    recording.span.is_some_and(|(earliest, _)| earliest < LONGEST_GAP_NS)
+    let offset = recording.parts()[0].clock_offset.unwrap_or(0);
+    recording.span.is_some_and(|(earliest, _)| i128::from(earliest) - offset < LONGEST_GAP_NS)
         && counts.steps_back_in_time.count > counts.samples / 4
 }
 
 /// Whether perf recorded only some of a tracepoint's events.
 fn is_sampled_tracepoint(recording: &Recording, event: &Event) -> bool {
-    let rate = recording.header.rate(&event.name);
+    let part = recording.part(event.part);
+    let rate = part.header.rate(&event.name);
+    let states_sleeps = part.has_injected_sleeps() || part.header.traces_off_cpu;
     let has_rate = matches!(rate, Some(Rate::Hertz(_) | Rate::Period(2..)));
     let has_periods = event.stats.periods.is_some_and(|(_, greatest)| greatest > 1)
-        && event.kind != EventKind::SchedStat;
+        && event.kind != EventKind::SchedStat
+        && !(event.kind == EventKind::Switch && states_sleeps);
     event.kind.is_tracepoint() && (has_rate || has_periods)
 }
 

@@ -3,7 +3,6 @@
 use super::frame::FrameId;
 use super::stack_table::StackId;
 use super::tables::Stacks;
-use crate::symbols::Symbol;
 
 /// Copies each stack and frame of `source` at most once, so it must always be given the same target.
 pub struct StackCopier<'a> {
@@ -24,7 +23,8 @@ impl<'a> StackCopier<'a> {
 
     /// The id in `target` of the source's `stack`.
     pub fn copy(&mut self, stack: StackId, target: &mut Stacks) -> StackId {
-        self.copy_with(stack, target, |symbol, target| target.intern_frame(&symbol))
+        let source = self.source;
+        self.copy_with(stack, target, |frame, target| target.intern_frame(&source.symbol(frame)))
     }
 
     /// As [`Self::copy`], but `intern` puts each frame into the target, and may change it on the
@@ -33,7 +33,7 @@ impl<'a> StackCopier<'a> {
         &mut self,
         mut stack: StackId,
         target: &mut Stacks,
-        mut intern: impl FnMut(Symbol<'a>, &mut Stacks) -> FrameId,
+        mut intern: impl FnMut(FrameId, &mut Stacks) -> FrameId,
     ) -> StackId {
         let mut copy = loop {
             match self.stacks[stack.index()] {
@@ -44,8 +44,7 @@ impl<'a> StackCopier<'a> {
         };
         while let Some(callee) = self.uncopied.pop() {
             let leaf = self.source.leaf(callee);
-            let frame = *self.frames[leaf.index()]
-                .get_or_insert_with(|| intern(self.source.symbol(leaf), target));
+            let frame = *self.frames[leaf.index()].get_or_insert_with(|| intern(leaf, target));
             copy = target.push(copy, frame);
             self.stacks[callee.index()] = Some(copy);
         }

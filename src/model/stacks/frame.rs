@@ -28,3 +28,21 @@ impl Frame {
         self.subcategory == Subcategory::Inlined
     }
 }
+
+/// The label frame on top of a waiting stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WaitFrame {
+    Blocked,
+    Runnable,
+}
+
+impl WaitFrame {
+    pub const LIBRARY: &str = "[scheduler]";
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Blocked => "[blocked]",
+            Self::Runnable => "[runnable]",
+        }
+    }
+}

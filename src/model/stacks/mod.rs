@@ -10,7 +10,7 @@ mod stats;
 mod tables;
 
 pub use copy::StackCopier;
-pub use frame::{FileId, Frame, FrameId, FunctionId};
+pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 pub use stack_table::StackId;
 pub use stats::{FrameStats, UnknownFrames};
 pub use tables::Stacks;

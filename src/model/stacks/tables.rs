@@ -1,6 +1,6 @@
 //! The tables of functions, files, frames and stacks.
 
-use super::frame::{FileId, Frame, FrameId, FunctionId};
+use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 use super::stack_table::{StackId, StackTable};
 use super::stats::FrameStats;
 use crate::intern::{Texts, Values, index_type};
@@ -76,6 +76,13 @@ impl Stacks {
     /// A frame that stands for something other than code.
     pub fn label_frame(&mut self, name: &str, library: &str) -> FrameId {
         self.intern_frame(&Symbol::new(name, library, Category::Other))
+    }
+
+    /// `stack` with `[blocked]` or `[runnable]` on top.
+    pub fn waiting(&mut self, stack: StackId, leaf: WaitFrame) -> StackId {
+        let frame =
+            self.intern_frame(&Symbol::new(leaf.name(), WaitFrame::LIBRARY, Category::Idle));
+        self.push(stack, frame)
     }
 
     /// The same frame as part of the idle loop.

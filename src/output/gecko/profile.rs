@@ -74,8 +74,13 @@ pub fn write(
     let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
     let marker_schema =
         schemas.all.iter().map(|schema| MarkerSchema { head: &schema.head, data: &schema.fields });
+    let mut common = CommonMeta::new(timeline, palette);
+    // The viewer drops `arguments` when it imports this format.
+    if let Some(command) = &common.arguments {
+        common.product.clone_from(command);
+    }
     let meta = Meta {
-        common: CommonMeta::new(timeline, palette),
+        common,
         shutdown_time: (),
         presymbolicated: true,
         marker_schema: marker_schema.collect(),

@@ -1,6 +1,5 @@
 //! One track, as an element of `threads`.
 
-use foldhash::HashMap;
 use serde::Serialize;
 
 use super::table::Table;
@@ -9,9 +8,9 @@ use super::waits::WaitSampler;
 use crate::model::StackId;
 use crate::output::json::Streamed;
 use crate::output::viewer::{
-    CpuDeltas, MarkerData, Schemas, marker_category, marker_name, milliseconds, with_gaps,
+    CpuDeltas, MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
 };
-use crate::timeline::{MarkerPayload, MarkerRow, SampleRow, Timeline, Track};
+use crate::timeline::{MarkerRow, SampleRow, Timeline, Track};
 
 // The viewer wants all of these keys, even where no row has the cell.
 const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
@@ -130,16 +129,9 @@ impl<'a> ThreadWriter<'a> {
     fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {
         let recording = self.timeline.content.recording;
         let rows = self.timeline.markers(track);
-        // The names of events are worked out once, not for each of a million system calls.
-        let mut event_names = HashMap::default();
+        let mut names = MarkerNames::default();
         let numbers = rows.iter().map(|row| {
-            let mut number_name = || tables.name(marker_name(recording, row));
-            let name = match row.payload {
-                MarkerPayload::Event { event, syscall, .. } => *event_names
-                    .entry((event, syscall, row.end.is_some()))
-                    .or_insert_with(number_name),
-                _ => number_name(),
-            };
+            let name = names.number(recording, row, |name| tables.name(name));
             (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
         });
         let numbers: Vec<_> = numbers.collect();
@@ -160,7 +152,7 @@ impl Serialize for NumberedMarker<'_> {
         let stack = stack.map(|stack| {
             ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
         });
-        let data = MarkerData { recording, schemas: writer.schemas, payload: &row.payload, stack };
+        let data = MarkerData { recording, schemas: writer.schemas, payload: row.payload, stack };
         // The phase is 0 for an instant, and 1 for an interval.
         let phase = u8::from(row.end.is_some());
         let category = marker_category(recording, row) as u8;

@@ -27,8 +27,11 @@ impl WaitSampler {
 
     /// The rows for one thread's waits.
     pub fn rows(self, thread: &ThreadSamples, axis: &TimeAxis) -> Vec<SampleRow> {
-        // What is left of a step counts towards the next wait, so short waits add up.
-        let mut carried = [self.step / 2; 2];
+        // What is left of a step counts towards the next wait, even another thread's, so short waits
+        // add up however many threads have them.
+        let mut carried = thread
+            .earlier_wait_time
+            .map(|earlier| ((earlier + u128::from(self.step / 2)) % u128::from(self.step)) as u64);
         let (mut timed, mut untimed) = (Vec::new(), Vec::new());
         for wait in &thread.waits {
             let total = carried[wait.frame as usize].saturating_add(wait.weight);

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::waits::WaitSampler;
-use crate::diagnostics::Warning;
+use crate::diagnostics::{PartsWarning, Warning};
 use crate::model::{EventKind, FunctionId};
+use crate::settings::Weight;
 use crate::timeline::{Content, Timeline};
 
 /// From this share of the weight on the wrong function, the picture misleads.
@@ -14,6 +15,10 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if let Some(misplaced_percent @ NOTABLE_PERCENT..) = misplaced_percent(&timeline.content) {
         warnings.push(Warning::PeriodsVary { misplaced_percent });
+    }
+    let Content { recording, chosen, .. } = &timeline.content;
+    if !chosen.counts_samples(recording) && chosen.has_unlike_rates(recording) {
+        warnings.push(Warning::Parts(PartsWarning::UnlikeRates));
     }
     let WaitSampler { factor, step } = WaitSampler::new(timeline);
     if factor > 1 && !timeline.content.settings.plain {
@@ -27,8 +32,12 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
 fn misplaced_percent(content: &Content<'_>) -> Option<u32> {
     let event = content
         .event()
+        .filter(|_| content.chosen.weight == Weight::Period)
         .filter(|event| event.kind != EventKind::OffCpuTime && !event.stats.is_trace)?;
-    event.stats.periods.filter(|(least, greatest)| least != greatest)?;
+    event
+        .stats
+        .periods
+        .filter(|(least, greatest)| least != greatest || content.chosen.events.len() > 1)?;
     let mut leaves = HashMap::<FunctionId, (u128, u128)>::default();
     let (mut all_rows, mut all_periods) = (0, 0);
     let chosen = content.rows.series.iter().filter(|series| content.chosen.has(series.event));

@@ -8,17 +8,22 @@ use unicode_width::UnicodeWidthStr;
 
 use super::rules::{Rule, Rules};
 use super::sort::heaviest_first;
-use super::terminal::{Style, Terminal, pad, shorten};
+use super::terminal::{Style, Terminal, fit_name, pad};
+use super::weighed::Weighed;
 use crate::error::Error;
-use crate::model::{ChosenEvents, Fields, FunctionId, Recording, StackId, Stacks};
+use crate::model::{ChosenEvents, Fields, FunctionId, Origin, Recording, StackId, Stacks, Unit};
 use crate::record::Value;
-use crate::store::{SAMPLE_FIELDS, Totals};
+use crate::store::{SAMPLE_FIELDS, Sum};
 use crate::text::{printable, some_of};
 
 #[derive(Serialize)]
 pub struct Row<'a> {
     samples: u64,
+    weight: u64,
     caller: &'a str,
+    /// Set where rows are split by ids, which mean something only within one recording.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recording: Option<&'a str>,
     #[serde(serialize_with = "as_map")]
     fields: Vec<(&'a str, Option<Value<'a>>)>,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -32,35 +37,39 @@ fn as_map<S: Serializer>(
     serializer.collect_map(fields.iter().copied())
 }
 
-/// The most frequent first. Every sample is in exactly one row.
-pub fn rows<'a>(
-    recording: &'a Recording,
-    totals: &'a Totals,
-    chosen: &ChosenEvents,
-    rules: &'a Rules,
-) -> Result<Vec<Row<'a>>, Error> {
+/// The heaviest first. Every sample is in exactly one row.
+pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>, Error> {
+    let Weighed { recording, totals, chosen, .. } = weighed;
     check_fields(recording, totals.field_names(), chosen)?;
-    let stacks = &recording.stacks;
+    let (stacks, has_ids) =
+        (&recording.stacks, totals.field_names().iter().any(|name| name == "pid" || name == "tid"));
     let matches = best_matches(stacks, rules);
-    let mut counts = BTreeMap::<_, u64>::new();
-    for (label, stack, sum) in totals.samples(chosen) {
-        let (caller, description) = match (matches.get(stack.index()), stacks.walk(stack).nth(1)) {
-            (Some(Some((function, rule))), _) => {
-                (stacks.name(*function), rule.description.as_str())
-            }
-            (Some(None), _) => ("[no match]", ""),
-            (None, Some(caller)) => (stacks.name(caller.function), ""),
-            (None, None) => ("[no caller]", ""),
+    let mut sums = BTreeMap::<_, Sum>::new();
+    for (origin, label, stack, sum) in totals.by_origin(chosen) {
+        // A wait's stack has `[blocked]` on top of its real leaf.
+        let (part, above_leaf) = match origin {
+            Origin::Event(event) => (recording.events.get(event).part, 1),
+            Origin::Waits(part, _) => (part, 2),
         };
-        *counts.entry((caller, label, description)).or_default() += sum.count;
+        let (caller, description) =
+            match (matches.get(stack.index()), stacks.walk(stack).nth(above_leaf)) {
+                (Some(Some((function, rule))), _) => {
+                    (stacks.name(*function), rule.description.as_str())
+                }
+                (Some(None), _) => ("[no match]", ""),
+                (None, Some(caller)) => (stacks.name(caller.function), ""),
+                (None, None) => ("[no caller]", ""),
+            };
+        let part = recording.part_label(part).filter(|_| has_ids);
+        sums.entry((caller, label, description, part)).or_default().add(sum);
     }
-    let rows = counts.into_iter().map(|((caller, label, description), samples)| {
+    let rows = sums.into_iter().map(|((caller, label, description, recording), sum)| {
         let mut fields: Vec<_> =
             totals.field_names().iter().map(|name| (name.as_str(), None)).collect();
         Fields(totals.label(label)).for_each(|(index, value)| fields[index].1 = Some(value));
-        Row { samples, caller, fields, description }
+        Row { samples: sum.count, weight: sum.weight, caller, recording, fields, description }
     });
-    Ok(heaviest_first(rows, |row| (row.samples, 0)))
+    Ok(heaviest_first(rows, |row| (row.weight, row.samples)))
 }
 
 fn check_fields(
@@ -68,7 +77,7 @@ fn check_fields(
     wanted: &[String],
     chosen: &ChosenEvents,
 ) -> Result<(), Error> {
-    let events = || chosen.events.iter().map(|&event| recording.events.get(event));
+    let events = || chosen.weighed(recording).map(|(event, _)| event);
     let keys = events().flat_map(|event| event.columns.as_slice()).map(|column| {
         match column.key.as_str() {
             key if SAMPLE_FIELDS.contains(&key) => format!("payload.{key}"),
@@ -108,19 +117,42 @@ fn best_matches<'a>(stacks: &Stacks, rules: &'a Rules) -> Vec<Option<(FunctionId
     best
 }
 
-pub fn write_table(rows: &[Row<'_>], terminal: Terminal, mut out: impl Write) -> io::Result<()> {
+pub fn write_table(
+    rows: &[Row<'_>],
+    unit: Unit,
+    terminal: Terminal,
+    mut out: impl Write,
+) -> io::Result<()> {
     let has_descriptions = rows.iter().any(|row| !row.description.is_empty());
     let names = rows.first().into_iter().flat_map(|row| &row.fields).map(|(name, _)| *name);
-    let titles = names.chain(["Caller"]).chain(has_descriptions.then_some("Description"));
-    let mut table = vec![("Samples".to_owned(), titles.map(printable).collect::<Vec<_>>())];
+    let has_recordings = rows.iter().any(|row| row.recording.is_some());
+    let titles = has_recordings
+        .then_some("Recording")
+        .into_iter()
+        .chain(names)
+        .chain(["Caller"])
+        .chain(has_descriptions.then_some("Description"));
+    let has_weights = rows.iter().any(|row| row.weight != row.samples);
+    let figures = |weight: &str, samples: &str| {
+        if has_weights { format!("{weight}  {samples:>7}") } else { samples.into() }
+    };
+    let mut table = vec![(figures("Weight", "Samples"), titles.map(printable).collect::<Vec<_>>())];
     table.extend(rows.iter().map(|row| {
         let values =
             row.fields.iter().map(|(_, value)| value.map_or("-".into(), |value| value.to_string()));
         let texts = [row.caller].into_iter().chain(has_descriptions.then_some(row.description));
-        (row.samples.to_string(), values.chain(texts.map(String::from)).map(printable).collect())
+        let cells = row
+            .recording
+            .map(String::from)
+            .into_iter()
+            .chain(values)
+            .chain(texts.map(String::from));
+        (
+            figures(&unit.format(row.weight), &row.samples.to_string()),
+            cells.map(printable).collect(),
+        )
     }));
-
-    let count_width = table.iter().map(|(count, _)| count.len()).max().unwrap_or(0);
+    let count_width = table.iter().map(|(count, _)| count.width()).max().unwrap_or(0);
     let widest =
         |column: usize| table.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);
     let widths = share_out(
@@ -131,7 +163,7 @@ pub fn write_table(rows: &[Row<'_>], terminal: Terminal, mut out: impl Write) ->
         let cells = cells
             .iter()
             .zip(&widths)
-            .map(|(cell, &width)| format!("  {}", pad(&shorten(cell, width), width)));
+            .map(|(cell, &width)| format!("  {}", pad(&fit_name(cell, width), width)));
         let line = format!("{count:>count_width$}{}", cells.collect::<String>().trim_end());
         writeln!(
             out,

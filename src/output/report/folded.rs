@@ -4,20 +4,21 @@
 
 use std::io::{self, Write};
 
+use super::weighed::Weighed;
 use crate::intern::{Texts, Values};
-use crate::model::{ChosenEvents, Recording, StackId, Stacks};
-use crate::store::Totals;
+use crate::model::{StackId, Stacks};
+use crate::settings::Weight;
 use crate::text::printable;
 
 const ROOT: u32 = u32::MAX;
 
-/// Stacks by name alone: namesakes in other libraries or tiers are one.
+/// Stacks by name alone: namesakes in other libraries or tiers are one. A line has `N` weights.
 #[derive(Default)]
-struct NameTree {
+struct NameTree<const N: usize> {
     names: Texts,
     /// Parent and name.
     nodes: Values<(u32, u32)>,
-    weights: Vec<Option<u64>>,
+    weights: Vec<Option<[u64; N]>>,
 }
 
 /// One line, or all the lines below a node.
@@ -28,19 +29,22 @@ struct Item {
     is_line: bool,
 }
 
-impl NameTree {
-    fn new(stacks: &Stacks, totals: &Totals, chosen: &ChosenEvents) -> Self {
+impl<const N: usize> NameTree<N> {
+    fn new<'a>(
+        stacks: &Stacks,
+        samples: impl Iterator<Item = (&'a [u8], StackId, [u64; N])>,
+    ) -> Self {
         let mut tree = Self::default();
         let mut names = vec![None; stacks.function_count()];
         // For each stack, its node under the comm that last had it.
         let mut nodes = vec![(ROOT, ROOT); stacks.stack_count()];
-        let mut samples: Vec<_> = totals.samples(chosen).collect();
-        samples.sort_unstable_by_key(|&(label, stack, _)| (label, stack));
+        let mut samples: Vec<_> = samples.collect();
+        samples.sort_unstable_by_key(|&(comm, stack, _)| (comm, stack));
         let mut missing = Vec::new();
         for same_comm in samples.chunk_by(|a, b| a.0 == b.0) {
-            let comm = tree.name(&comm_name(totals.label(same_comm[0].0)));
+            let comm = tree.name(&comm_name(same_comm[0].0));
             let root = tree.node(ROOT, comm);
-            for &(_, stack, sum) in same_comm {
+            for &(_, stack, weights) in same_comm {
                 let mut known = stack;
                 while known != StackId::EMPTY && nodes[known.index()].0 != root {
                     missing.push(known);
@@ -55,8 +59,10 @@ impl NameTree {
                     node = tree.node(node, name);
                     nodes[next.index()] = (root, node);
                 }
-                let weight = tree.weights[node as usize].get_or_insert(0);
-                *weight = weight.saturating_add(sum.weight);
+                let sums = tree.weights[node as usize].get_or_insert([0; N]);
+                sums.iter_mut()
+                    .zip(weights)
+                    .for_each(|(sum, weight)| *sum = sum.saturating_add(weight));
             }
         }
         tree
@@ -78,7 +84,10 @@ impl NameTree {
             self.names.get(self.nodes.as_slice()[item.node as usize].1 as usize),
         );
         match self.weights[item.node as usize].filter(|_| item.is_line) {
-            Some(weight) => _ = writeln!(line, " {weight}"),
+            Some(weights) => {
+                weights.iter().for_each(|weight| _ = write!(line, " {weight}"));
+                line.push(b'\n');
+            }
             None => line.push(b';'),
         }
     }
@@ -122,13 +131,25 @@ fn frame_name(name: &str) -> String {
     }
 }
 
-pub fn write(
-    recording: &Recording,
-    totals: &Totals,
-    chosen: &ChosenEvents,
+pub fn write(weighed: &Weighed<'_>, out: impl Write) -> io::Result<()> {
+    let Weighed { recording, totals, chosen, .. } = weighed;
+    let samples = totals
+        .by_origin(chosen)
+        .filter(|(.., sum)| sum.weight > 0 || chosen.weight == Weight::Period);
+    write_lines(
+        &recording.stacks,
+        samples.map(|(_, label, stack, sum)| (totals.label(label), stack, [sum.weight])),
+        out,
+    )
+}
+
+/// Each of `samples` is a thread's name, a stack and its weights.
+pub(super) fn write_lines<'a, const N: usize>(
+    stacks: &Stacks,
+    samples: impl Iterator<Item = (&'a [u8], StackId, [u64; N])>,
     mut out: impl Write,
 ) -> io::Result<()> {
-    let tree = NameTree::new(&recording.stacks, totals, chosen);
+    let tree = NameTree::new(stacks, samples);
     let items = tree.sorted_items();
     let children = |node: u32| {
         let from_first = &items[items.partition_point(|item| item.parent < node)..];

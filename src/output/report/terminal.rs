@@ -2,6 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::symbols::abbreviations;
 use crate::text::printable;
 
 #[derive(Clone, Copy)]
@@ -40,6 +41,18 @@ pub fn shorten(text: &str, width: usize) -> String {
     let start = bytes_within(&mut text.chars(), room / 2);
     let end = bytes_within(&mut text[start..].chars().rev(), room - room / 2);
     format!("{}…{}", &text[..start], &text[text.len() - end..])
+}
+
+/// A function's name in at most `width` columns. It loses its parameters and type arguments first.
+pub fn fit_name(name: &str, width: usize) -> String {
+    let mut shortest = String::new();
+    for form in abbreviations(name) {
+        shortest = printable(form);
+        if shortest.width() <= width {
+            break;
+        }
+    }
+    shorten(&shortest, width)
 }
 
 /// `text` filled up with spaces to `width` columns.

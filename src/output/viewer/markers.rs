@@ -2,17 +2,41 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
 use super::time::milliseconds;
-use crate::model::{Recording, Wait, WaitEnd};
+use crate::model::{EventId, Recording, Syscall, Wait, WaitEnd};
 use crate::record::LARGEST_EXACT;
 use crate::store::DataLoss;
 use crate::symbols::Category;
 use crate::timeline::{MarkerPayload, MarkerRow};
 
-pub fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, str> {
+/// The numbers of markers' names. An event's name is worked out once, not for each of a million
+/// system calls.
+#[derive(Default)]
+pub struct MarkerNames(HashMap<(EventId, Option<Syscall>, bool), u32>);
+
+impl MarkerNames {
+    /// `intern` gives the number of a name.
+    pub fn number<'a>(
+        &mut self,
+        recording: &'a Recording,
+        marker: &MarkerRow<'_>,
+        intern: impl FnOnce(Cow<'a, str>) -> u32,
+    ) -> u32 {
+        let number = || intern(marker_name(recording, marker));
+        match marker.payload {
+            MarkerPayload::Event { event, syscall, .. } => {
+                *self.0.entry((event, syscall, marker.end.is_some())).or_insert_with(number)
+            }
+            _ => number(),
+        }
+    }
+}
+
+fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, str> {
     match marker.payload {
         MarkerPayload::Event { event, syscall, .. } if marker.end.is_some() => {
             recording.call_name(event, syscall)
@@ -38,7 +62,7 @@ pub fn marker_category(recording: &Recording, marker: &MarkerRow<'_>) -> Categor
 pub struct MarkerData<'a, T> {
     pub recording: &'a Recording,
     pub schemas: &'a Schemas,
-    pub payload: &'a MarkerPayload<'a>,
+    pub payload: MarkerPayload<'a>,
     /// The key and the value of its stack, which each format spells its own way.
     pub stack: Option<(&'static str, T)>,
 }
@@ -46,7 +70,7 @@ pub struct MarkerData<'a, T> {
 impl<T: Serialize> Serialize for MarkerData<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut data = serializer.serialize_map(None)?;
-        match *self.payload {
+        match self.payload {
             MarkerPayload::Event { event, cpu, period, fields, .. } => {
                 let keys = self.schemas.keys(event);
                 data.serialize_entry("type", &keys.marker_type)?;
@@ -93,13 +117,11 @@ fn add_wait<M: SerializeMap>(
     data.serialize_entry("type", WAIT)?;
     data.serialize_entry("state", wait.state.as_str())?;
     data.serialize_entry("reason", wait.state.meaning())?;
-    if let Some((_, waker)) = wait.woken {
-        match waker.map(|waker| recording.threads.get(waker)) {
-            Some(waker) => {
-                data.serialize_entry("waker", &waker.name())?;
-                data.serialize_entry("wakerTid", &waker.tid())?;
-            }
-            None => data.serialize_entry("waker", "[interrupt]")?,
+    if let Some(wakeup) = wait.woken {
+        data.serialize_entry("waker", &recording.waker_name(wakeup))?;
+        let waker = wakeup.waker.map(|waker| recording.threads.get(waker));
+        if let Some(waker) = waker.filter(|waker| waker.has_real_ids()) {
+            data.serialize_entry("wakerTid", &waker.tid())?;
         }
         data.serialize_entry("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
         data.serialize_entry("runnable", &milliseconds(wait.end - wait.runnable_from()))?;

@@ -5,8 +5,9 @@ use serde::Serialize;
 
 use super::categories::{CategoryInfo, Palette};
 use super::time::milliseconds;
+use crate::model::{Header, Recording, program_name};
 use crate::symbols::Category;
-use crate::timeline::Timeline;
+use crate::timeline::{TimeAxis, Timeline};
 
 /// The Gecko format's version. 29 has all that is used here; from 33 on the viewer expects
 /// further tables.
@@ -23,7 +24,9 @@ pub struct CommonMeta<'a> {
     profiling_start_time: f64,
     profiling_end_time: f64,
     /// The title.
-    product: String,
+    pub product: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     device: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,20 +52,36 @@ struct SampleUnits {
 
 impl<'a> CommonMeta<'a> {
     pub fn new(timeline: &Timeline<'a>, palette: Palette) -> Self {
-        let (header, axis) = (&timeline.content.recording.header, &timeline.axis);
-        let event = timeline.content.event().map_or("waits", |event| event.title());
+        let Timeline { content, axis, .. } = timeline;
+        let mut meta = Self::of(content.recording, axis, title(timeline), palette);
+        if content.settings.include_args {
+            let parts = content.recording.parts().iter();
+            let commands =
+                parts.filter_map(|part| part.header.command(content.recording.is_redacted));
+            meta.arguments = commands.reduce(|all, next| all + "\n" + &next);
+        }
+        meta
+    }
+
+    pub fn of(recording: &'a Recording, axis: &TimeAxis, title: String, palette: Palette) -> Self {
+        let text = |field: fn(&Header) -> &Option<String>| {
+            recording.common(|header| field(header).as_deref())
+        };
         Self {
             version: GECKO_VERSION,
             interval: milliseconds(axis.interval),
-            start_time: header.wall_clock(axis.origin).map_or(0.0, |now| (now / 1000) as f64 / 1e3),
+            start_time: recording
+                .wall_clock(axis.origin)
+                .map_or(0.0, |now| (now / 1000) as f64 / 1e3),
             profiling_start_time: 0.0,
             profiling_end_time: milliseconds(axis.end),
-            product: header.command.clone().unwrap_or_else(|| format!("perf: {event}")),
-            device: header.host.as_deref(),
-            oscpu: header.kernel.as_ref().map(|release| format!("Linux {release}")),
-            abi: header.architecture.as_deref(),
-            cpu_name: header.cpu_name.as_deref(),
-            logical_cpus: header.cpu_count,
+            product: title,
+            arguments: None,
+            device: text(|header| &header.host),
+            oscpu: text(|header| &header.kernel).map(|release| format!("Linux {release}")),
+            abi: text(|header| &header.architecture),
+            cpu_name: text(|header| &header.cpu_name),
+            logical_cpus: recording.common(|header| header.cpu_count),
             // The viewer insists on U+00B5.
             sample_units: SampleUnits {
                 time: "ms",
@@ -72,4 +91,22 @@ impl<'a> CommonMeta<'a> {
             categories: palette.categories(),
         }
     }
+}
+
+/// The program that perf started, or else the busiest process. The viewer's upload does not remove
+/// a title, so it must hold no arguments.
+fn title(timeline: &Timeline<'_>) -> String {
+    let recording = timeline.content.recording;
+    let Some(command) = recording.parts().iter().find_map(|part| part.header.command.as_deref())
+    else {
+        return format!(
+            "perf: {}",
+            timeline.content.event().map_or("waits", |event| event.title())
+        );
+    };
+    let busiest = || {
+        let tracks = timeline.tracks.iter().rev().max_by_key(|track| timeline.weight(track));
+        tracks.map(|track| recording.threads.process_name(track.threads[0]))
+    };
+    program_name(command).map(String::from).or_else(busiest).unwrap_or_default()
 }

@@ -10,7 +10,7 @@ mod time;
 
 pub use categories::{COLORS, Palette};
 pub use gaps::{fill_gaps, with_gaps};
-pub use markers::{MarkerData, marker_category, marker_name};
+pub use markers::{MarkerData, MarkerNames, marker_category};
 pub use meta::CommonMeta;
 pub use ordered::map_in_order;
 pub use schema::{Field, SchemaHead, Schemas};

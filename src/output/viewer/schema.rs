@@ -1,6 +1,6 @@
 //! Tells the viewer how to show each kind of marker, and under which keys its fields are.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::model::{Column, Event, EventId, EventKind};
@@ -19,6 +19,7 @@ const RESERVED_KEYS: [&str; 7] =
 const LABEL_FIELDS: usize = 8;
 
 /// One element of `meta.markerSchema`.
+#[derive(PartialEq)]
 pub struct MarkerSchema {
     pub head: SchemaHead,
     /// The two formats have this list under different keys.
@@ -26,7 +27,7 @@ pub struct MarkerSchema {
 }
 
 /// The part of a schema that both formats spell alike.
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SchemaHead {
     name: String,
@@ -36,7 +37,7 @@ pub struct SchemaHead {
 }
 
 /// How the viewer shows one key of a marker's data.
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Field {
     key: String,
     label: String,
@@ -112,14 +113,26 @@ impl Schemas {
                 field("message", "Error", "string"),
             ),
         ];
-        let events = &content.recording.events;
+        let (events, mut by_name) = (&content.recording.events, HashMap::default());
         let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
         for (id, event) in events.counted().filter(|&(id, _)| content.is_marked(id)) {
             let exit = event
                 .paired_event
                 .filter(|_| matches!(event.kind, EventKind::Enter(_)))
                 .map(|exit| events.get(exit));
-            all.push(describe(event, exit, &mut keys[id.index()]));
+            let keys = &mut keys[id.index()];
+            let mut schema = describe(event, exit, keys);
+            // Each part has events of its own. Those of one name share a schema if they can.
+            let known = by_name.get(&schema.head.name).map(|&index: &usize| &all[index]);
+            if known == Some(&schema) {
+                continue;
+            }
+            if known.is_some() {
+                keys.marker_type = format!("{} #{}", keys.marker_type, event.part.index() + 1);
+                schema.head.name.clone_from(&keys.marker_type);
+            }
+            by_name.insert(schema.head.name.clone(), all.len());
+            all.push(schema);
         }
         Self { all, keys }
     }

@@ -1,0 +1,84 @@
+//! `diff`.
+
+use std::sync::Arc;
+
+use super::serve::Delivery;
+use crate::Error;
+use crate::cli::console::{Console, terminal};
+use crate::cli::failure::Failure;
+use crate::cli::options::Args;
+use crate::cli::run::Run;
+use crate::diagnostics::Fate;
+use crate::model::{ChosenEvents, advice, no_weight};
+use crate::output::json;
+use crate::output::report::diff::{self, Diff};
+use crate::output::report::{Weighed, check_patterns};
+use crate::pipeline::Collector;
+use crate::store::{Split, Totals};
+
+pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let mut delivery = Delivery::prepare(args)?;
+    let mut run = Run::start(args, console)?;
+    let split = if args.folded { Split::Comm } else { Split::Nothing };
+    let mut collectors =
+        [(); 2].map(|()| Collector::new(args.settings.clone(), Totals::new(split.clone())));
+    for (path, collector) in args.inputs.iter().zip(&mut collectors) {
+        run.read(path, run.open(path)?, collector)?;
+    }
+    let names = [0, 1].map(|side| args.inputs[side].shown(args.settings.naming.redact));
+    let files = names.each_ref().map(String::as_str);
+    let weigh = |side: usize| {
+        weigh(&collectors[side]).map_err(|error| {
+            run.explain(Error::NoSamples(format!("{}: {error}", args.inputs[side])))
+        })
+    };
+    let sides = [weigh(0)?, weigh(1)?];
+    check_patterns(&args.settings.filter, &sides.each_ref().map(|side| side.recording))?;
+    let mut warnings: Vec<_> =
+        diff::check_alike(&sides, files)?.iter().map(ToString::to_string).collect();
+    for (file, Weighed { recording, settings, chosen, .. }) in args.inputs.iter().zip(&sides) {
+        let own = advice(recording, settings, chosen).into_iter().chain(chosen.warn_of_others(
+            recording,
+            Fate::LeftOut,
+            |_| true,
+        ));
+        warnings.extend(own.map(|warning| format!("{file}: {warning}")));
+    }
+
+    let changes = Diff::new(&sides, files, args.normalize);
+    let written = delivery.write(&run, &mut |mut out| match () {
+        () if args.writes_profile() => diff::write_profile(&changes, args.palette, out),
+        () if args.folded => diff::write_folded(&changes, out),
+        () if args.json => json::write_line(&changes, &mut out),
+        () => diff::write_screen(&changes, args.top, terminal(run.is_on_terminal()), out),
+    });
+    let regression = args.fail_over.and_then(|limit| {
+        let (function, percent) = changes.regression(limit)?;
+        Some(Failure::Regression(format!(
+            "{} grew by {percent:.1}% of OLD's total, which is over --fail-over {limit}",
+            function.name
+        )))
+    });
+    let outcome = match written {
+        // `diff … | head` must not hide a regression from a CI job.
+        Err(Failure::OutputClosed) => regression.map_or(Ok(()), Err),
+        written => {
+            written.and_then(|_| run.print_warnings(&warnings)).and(regression.map_or(Ok(()), Err))
+        }
+    };
+    if !args.open {
+        // Exiting frees the tables faster.
+        std::mem::forget(collectors);
+    }
+    delivery.finish(&run, outcome)
+}
+
+/// A side that `--focus` leaves empty is fine: the function is new, or gone.
+fn weigh(collector: &Collector<Totals>) -> Result<Weighed<'_>, Error> {
+    let (recording, settings) = (collector.recording(), collector.settings());
+    let chosen = ChosenEvents::for_cost(recording, settings)?;
+    if chosen.events.is_empty() && !chosen.weight.includes_waits() {
+        return Err(no_weight(recording, settings, &chosen));
+    }
+    Ok(Weighed { recording, settings, totals: collector.store(), chosen })
+}

@@ -1,0 +1,84 @@
+//! The profile, and `view`.
+
+use std::io::{Cursor, Read};
+use std::sync::Arc;
+
+use super::serve::Delivery;
+use crate::Error;
+use crate::cli::console::Console;
+use crate::cli::failure::Failure;
+use crate::cli::input::Stream;
+use crate::cli::options::{Args, Command};
+use crate::cli::run::Run;
+use crate::diagnostics::Warning;
+use crate::input::is_profile;
+use crate::output::report::check_patterns;
+use crate::pipeline::Profile;
+use crate::source_files::SourceFiles;
+use crate::text::{duration, plural, size};
+
+/// Past this much JSON the viewer takes many seconds and gigabytes.
+const HEAVY_PROFILE: u64 = 150_000_000;
+
+pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let mut delivery = Delivery::prepare(args)?;
+    let mut run = Run::start(args, console)?;
+    let mut first = run.open(&args.inputs[0])?;
+    if args.command == Command::View
+        && args.inputs.len() == 1
+        && let Some(profile) = finished_profile(&mut first).map_err(Error::Read)?
+    {
+        console.stop_progress();
+        if args.has_content_options {
+            return Err(Failure::Usage(format!(
+                "{} is a finished profile, which options cannot change. Leave them out, or give the recording",
+                args.inputs[0]
+            )));
+        }
+        delivery.keep(&run, profile)?;
+        return delivery.finish(&run, Ok(()));
+    }
+
+    let mut collector = Profile::collector(&args.settings);
+    run.read_all(&mut collector, Some(first))?;
+    let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
+    check_patterns(&args.settings.filter, &[collector.recording()])?;
+    profile.palette = args.palette;
+    profile.source_files = args
+        .embeds_source()
+        .then(|| SourceFiles::new(&args.source_dirs, args.source == Some(true)));
+    let bytes = delivery.write(&run, &mut |out| profile.write(run.jobs, out))?;
+
+    let mut warnings = profile.warnings();
+    warnings.extend(
+        (bytes > HEAVY_PROFILE).then_some(Warning::HeavyProfile { bytes, limit: HEAVY_PROFILE }),
+    );
+    let outcome = run.print_warnings(&warnings);
+    let events = collector.recording().events.counted();
+    console.remark(&format!(
+        "{} over {} on {}, {} of JSON",
+        plural(events.map(|(_, event)| event.stats.focused.0).sum(), "sample"),
+        duration(profile.timeline.axis.end),
+        plural(profile.timeline.tracks.len() as u64, "track"),
+        size(bytes)
+    ));
+    // Exiting frees the tables faster, but a server lives on.
+    if args.open {
+        drop(collector)
+    } else {
+        std::mem::forget(collector)
+    }
+    delivery.finish(&run, outcome)
+}
+
+/// All of `stream`, if it is a profile. Otherwise nothing is taken from it.
+fn finished_profile(stream: &mut Stream) -> std::io::Result<Option<Vec<u8>>> {
+    let mut start = Vec::new();
+    stream.text.by_ref().take(2048).read_to_end(&mut start)?;
+    if is_profile(&start) {
+        return stream.text.read_to_end(&mut start).map(|_| Some(start));
+    }
+    let rest = std::mem::replace(&mut stream.text, Box::new(std::io::empty()));
+    stream.text = Box::new(Cursor::new(start).chain(rest));
+    Ok(None)
+}

@@ -1,0 +1,86 @@
+//! Delivers a profile: to its destination, and under `--open` to the viewer.
+
+use std::io::Write;
+
+use crate::Error;
+use crate::cli::browser;
+use crate::cli::console::print;
+use crate::cli::encode::{Produce, encode};
+use crate::cli::failure::Failure;
+use crate::cli::options::Args;
+use crate::cli::run::Run;
+use crate::cli::server::Server;
+use crate::cli::signals::Phase;
+
+/// The server of `--open`, if there is to be one, and the profile once it is made.
+pub struct Delivery {
+    server: Option<Server>,
+    profile: Vec<u8>,
+}
+
+impl Delivery {
+    /// Takes the port now, so that a busy one does not fail after hours of input.
+    pub fn prepare(args: &Args) -> Result<Self, Failure> {
+        let port = args.port.unwrap_or(0);
+        let server = args.open.then(|| Server::bind(port)).transpose().map_err(|error| {
+            Failure::Other(format!(
+                "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
+            ))
+        })?;
+        Ok(Self { server, profile: Vec::new() })
+    }
+
+    /// Writes the profile, or keeps it to be served. Gives the size of its JSON.
+    pub fn write(&mut self, run: &Run<'_>, produce: Produce<'_>) -> Result<u64, Failure> {
+        if self.server.is_none() {
+            return run.write(produce);
+        }
+        run.signals.enter(Phase::Writing);
+        let mut profile = Vec::new();
+        let size = encode(&mut profile, run.gzip, produce).map_err(Error::Write)?;
+        self.keep(run, profile).map(|()| size)
+    }
+
+    /// Keeps a finished profile to be served. It is written too if there is a `-o`.
+    pub fn keep(&mut self, run: &Run<'_>, profile: Vec<u8>) -> Result<(), Failure> {
+        self.profile = profile;
+        run.args
+            .output
+            .iter()
+            .try_for_each(|_| run.write_as_is(&mut |out| out.write_all(&self.profile)))
+    }
+
+    /// Serves until a signal comes, if there is a server. `outcome` is that of the command.
+    pub fn finish(self, run: &Run<'_>, outcome: Result<(), Failure>) -> Result<(), Failure> {
+        let Some(server) = self.server else { return outcome };
+        if let Err(Failure::Other(message) | Failure::Regression(message)) = &outcome {
+            run.console.say(message);
+        }
+        if run.signals.must_leave() {
+            return if run.args.output.is_some() {
+                Ok(())
+            } else {
+                save_to_temp_file(run, &self.profile)
+            };
+        }
+        let link = run.args.viewer.link(&server.url());
+        run.signals.enter(Phase::Serving);
+        run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
+        print(&format!("{link}\n"))?;
+        browser::show(&link, server.port, run.console);
+        server.serve(self.profile, &run.args.viewer.origin)
+    }
+}
+
+/// Keeps a profile that was to be served, when the program has to leave instead.
+fn save_to_temp_file(run: &Run<'_>, profile: &[u8]) -> Result<(), Failure> {
+    let file = tempfile::Builder::new()
+        .prefix("perf-gecko-")
+        .suffix(".json")
+        .disable_cleanup(true)
+        .tempfile();
+    let file =
+        file.and_then(|mut file| file.write_all(profile).map(|()| file)).map_err(Error::Write)?;
+    run.console.say(&format!("not serving; the profile is in {}", file.path().display()));
+    Ok(())
+}

@@ -1,0 +1,189 @@
+//! The input: a file, a pipe, or perf run on a perf.data.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::console::Console;
+use super::failure::Failure;
+use super::perf::{HEADER_SIZE, Perf, PerfOptions, ReadAhead, Recording, Script, is_pipe_form};
+use super::stoppable::Stoppable;
+use crate::debug_info::DebugInfo;
+use crate::input::is_perf_data;
+
+/// A FILE of the command line. `None` is standard input.
+#[derive(Clone)]
+pub struct InputPath(Option<PathBuf>);
+
+impl InputPath {
+    pub fn new(word: OsString) -> Self {
+        Self((word != "-").then(|| word.into()))
+    }
+
+    pub fn as_path(&self) -> Option<&Path> {
+        self.0.as_deref()
+    }
+
+    /// Its name in a result. `redact` leaves out the folders.
+    pub fn shown(&self, redact: bool) -> String {
+        let name = self.as_path().and_then(Path::file_name).filter(|_| redact);
+        name.map_or(self.to_string(), |name| name.display().to_string())
+    }
+
+    /// Fails if it is missing. It is not opened, because opening a pipe waits for its writer.
+    pub fn check(&self) -> Result<(), Failure> {
+        self.as_path()
+            .map(Path::metadata)
+            .transpose()
+            .map(drop)
+            .map_err(|error| self.cannot_read(&error))
+    }
+
+    fn cannot_read(&self, error: &io::Error) -> Failure {
+        Failure::Other(format!("cannot read {self}: {error}"))
+    }
+}
+
+impl fmt::Display for InputPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.as_path().unwrap_or(Path::new("standard input")).display().fmt(f)
+    }
+}
+
+/// An input that is open. Nothing has been taken from it, so opening never waits for data.
+pub struct Input {
+    name: InputPath,
+    file: File,
+    /// The start of the perf.data, if the input is one and can be read at an offset.
+    header: Option<Vec<u8>>,
+    /// The length of the text, known only for a regular file that holds text.
+    pub size: Option<u64>,
+    /// Whether another program is writing it, which Ctrl-C reaches too.
+    pub is_live: bool,
+}
+
+/// `perf script` text, and what goes with it if it comes from a perf.data.
+pub struct Stream {
+    pub text: Box<dyn Read + Send>,
+    pub perf: Option<Perf>,
+    pub debug_info: Option<DebugInfo>,
+}
+
+impl Input {
+    pub fn open(name: &InputPath) -> Result<Self, Failure> {
+        let (path, failed) = (name.as_path(), |error| name.cannot_read(&error));
+        let file = match path {
+            Some(path) => File::open(path),
+            None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+        };
+        let file = file.map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        // `perf record --threads` and `--kcore` write a directory.
+        let in_directory = || perf_data_header(&File::open(path?.join("data")).ok()?);
+        let header = perf_data_header(&file).or_else(in_directory);
+        Ok(Self {
+            name: name.clone(),
+            size: (metadata.is_file() && header.is_none()).then_some(metadata.len()),
+            is_live: !metadata.is_file() && header.is_none(),
+            file,
+            header,
+        })
+    }
+
+    /// Runs perf if the input is a perf.data. This waits for the first bytes of a pipe, so signals
+    /// have to be watched by now. The input ends early once `stopped` is readable.
+    pub fn start(
+        self,
+        options: &PerfOptions,
+        stopped: &io::PipeReader,
+        console: &Arc<Console>,
+    ) -> Result<Stream, Failure> {
+        let Self { name, file, header, .. } = self;
+        let failed = |error| name.cannot_read(&error);
+        let stopped = stopped.try_clone().map_err(failed)?;
+        let recording = match (header, name.as_path()) {
+            (Some(header), _) if is_pipe_form(&header) => Recording::SavedPipe(file),
+            (Some(_), Some(path)) => Recording::Path(path.into()),
+            (Some(_), None) => Recording::Unnamed(file),
+            (None, _) => {
+                let input = Stoppable::new(file, Some(stopped.try_clone().map_err(failed)?));
+                let (header, input) = peek(input).map_err(failed)?;
+                if !is_perf_data(&header) {
+                    return Ok(Stream {
+                        text: counted(input, console),
+                        perf: None,
+                        debug_info: None,
+                    });
+                }
+                match is_pipe_form(&header) {
+                    true => Recording::Pipe(input),
+                    false => Recording::Unnamed(spool(counted(input, console))?),
+                }
+            }
+        };
+
+        // When a pipe is stopped, perf still prints all that it has been given.
+        let stopped = (!matches!(recording, Recording::Pipe(_))).then_some(stopped);
+        let Script { perf, text, debug_info } =
+            Script::start(&name.to_string(), recording, options)?;
+        let text = ReadAhead::start(Stoppable::new(OwnedFd::from(text).into(), stopped));
+        Ok(Stream { text: counted(text.map_err(failed)?, console), perf: Some(perf), debug_info })
+    }
+}
+
+/// Takes nothing out of a pipe, because reading at an offset fails there.
+fn perf_data_header(file: &File) -> Option<Vec<u8>> {
+    let mut header = vec![0; HEADER_SIZE];
+    file.read_at(&mut header, 0).ok()?;
+    is_perf_data(&header).then_some(header)
+}
+
+/// The first bytes of `input`, and all of it with those put back.
+fn peek(mut input: Stoppable) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut header = Vec::new();
+    input.by_ref().take(HEADER_SIZE as u64).read_to_end(&mut header)?;
+    // A terminal would wait for its end to be typed again.
+    let rest = input.take(if header.len() < HEADER_SIZE { 0 } else { u64::MAX });
+    Ok((header.clone(), Box::new(Cursor::new(header).chain(rest))))
+}
+
+/// Copies a perf.data to a file in which perf can seek. The file has no name, so nobody else can
+/// open it, and it is gone however the program ends.
+fn spool(mut input: impl Read) -> Result<File, Failure> {
+    let copy = tempfile::tempfile().and_then(|file| {
+        let mut writer = io::BufWriter::with_capacity(1 << 20, file);
+        io::copy(&mut input, &mut writer)?;
+        Ok(writer.into_inner()?)
+    });
+    copy.map_err(|error| {
+        Failure::Other(format!(
+            "cannot copy the perf.data to {}, where perf can seek in it: {error}. Set TMPDIR to \
+             another folder, or save it and name the file",
+            std::env::temp_dir().display()
+        ))
+    })
+}
+
+/// Tells the line of progress how much has been read.
+struct Counted<R> {
+    input: R,
+    console: Arc<Console>,
+}
+
+fn counted(input: impl Read + Send + 'static, console: &Arc<Console>) -> Box<dyn Read + Send> {
+    Box::new(Counted { input, console: Arc::clone(console) })
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.console.bytes_read.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}

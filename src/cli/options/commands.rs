@@ -1,0 +1,116 @@
+//! Every command, described once.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Command {
+    #[default]
+    Profile,
+    View,
+    Report,
+    Callers,
+    Folded,
+    Diff,
+}
+
+pub struct About {
+    pub command: Command,
+    /// Empty for the profile.
+    pub name: &'static str,
+    pub operands: &'static str,
+    pub purpose: &'static str,
+    /// Command lines, each with what it does.
+    pub examples: &'static [(&'static str, &'static str)],
+}
+
+impl Command {
+    pub fn about(self) -> &'static About {
+        &COMMANDS[self as usize]
+    }
+}
+
+/// The commands that have a name.
+pub const SUBCOMMANDS: &[About] = COMMANDS.split_at(1).1;
+
+/// In the order of [`Command`].
+pub const COMMANDS: &[About] = &[
+    About {
+        command: Command::Profile,
+        name: "",
+        operands: "[FILE...]",
+        purpose: "the profile",
+        examples: &[
+            (
+                "perf script -F +pid | perf-gecko > out.json",
+                "A profile to load at https://profiler.firefox.com",
+            ),
+            (
+                "ssh host 'perf script -F +pid | perf-gecko -z' > out.json.gz",
+                "Convert there, and send far less",
+            ),
+        ],
+    },
+    About {
+        command: Command::View,
+        name: "view",
+        operands: "[FILE...]",
+        purpose: "weights and source, in the viewer",
+        examples: &[
+            ("perf-gecko view perf.data", "All that a recording holds, down to the hot lines"),
+            ("perf record -g -o - -p PID | perf-gecko view", "Record until Ctrl-C, and look"),
+            ("perf-gecko view out.json.gz", "Show a finished profile again"),
+        ],
+    },
+    About {
+        command: Command::Report,
+        name: "report",
+        operands: "[FILE...]",
+        purpose: "a summary for the terminal",
+        examples: &[
+            ("perf-gecko report perf.data", "Where the time goes, and when"),
+            (
+                "perf-gecko report perf.data --focus parse",
+                "Who calls a function, what it calls, and its hot lines",
+            ),
+            ("perf-gecko report perf.data --time +0.8,+1.2", "Only one stretch of the timeline"),
+            ("perf-gecko report perf.data --weight wait", "Where threads wait, and who wakes them"),
+        ],
+    },
+    About {
+        command: Command::Callers,
+        name: "callers",
+        operands: "[FILE...]",
+        purpose: "who causes an event",
+        examples: &[
+            (
+                "perf-gecko callers perf.data --by flags",
+                "Who hits a probe, and with which argument",
+            ),
+            ("perf-gecko callers perf.data --weight size", "Who allocates the bytes"),
+        ],
+    },
+    About {
+        command: Command::Folded,
+        name: "folded",
+        operands: "[FILE...]",
+        purpose: "folded stacks, for flame graphs",
+        examples: &[
+            ("perf-gecko folded perf.data | flamegraph.pl > out.svg", "A flame graph"),
+            (
+                "perf-gecko folded perf.data --weight wait | flamegraph.pl > waits.svg",
+                "One of the waits",
+            ),
+        ],
+    },
+    About {
+        command: Command::Diff,
+        name: "diff",
+        operands: "OLD NEW",
+        purpose: "what changed",
+        examples: &[
+            ("perf-gecko diff perf.data.old perf.data", "What got slower, and what is only noise"),
+            (
+                "perf-gecko diff old.txt new.txt --fail-over 5",
+                "Fail a CI job if a function grew by 5% of the whole",
+            ),
+        ],
+    },
+];

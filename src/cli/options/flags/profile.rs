@@ -1,0 +1,115 @@
+//! The flags that shape a profile, and show it.
+
+use crate::cli::options::flag::{Flag, Takes, add, set};
+use crate::output::viewer::COLORS;
+
+pub const VIEWER: &[Flag] = &[
+    Flag {
+        long: "format",
+        takes: Takes::OneOf("FORMAT", &["gecko", "processed"]),
+        summary: "gecko (default), or processed for weights and lines",
+        detail: "`--source`, and any `--weight` but `count`, imply `processed`.",
+        apply: |args, value| set(&mut args.format, Some(value.format())),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "open",
+
+        summary: "Serve the profile on 127.0.0.1 and open the viewer",
+        detail: "Starts $BROWSER or the system's opener, and serves until Ctrl-C. In an ssh login \
+                 or without a display, prints the `ssh -L` line to run.",
+        apply: |args, _| set(&mut args.open, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "port",
+        takes: Takes::Text("N"),
+        summary: "The port for --open; by default a free one",
+        apply: |args, value| set(&mut args.port, Some(value.port()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "viewer",
+        takes: Takes::Text("URL"),
+        summary: "A self-hosted viewer for --open",
+        apply: |args, value| set(&mut args.viewer, value.text().parse()?),
+        ..Flag::PLAIN
+    },
+];
+
+pub const TRACKS: &[Flag] = &[
+    Flag {
+        long: "tracks",
+        takes: Takes::OneOf("BY", &["thread", "name", "process", "cpu", "all"]),
+        is_common: true,
+        summary: "A track per thread (default), name, process, cpu or all",
+        detail: "`name` merges threads whose names are equal but for a trailing number. With \
+                 `cpu`, the thread's name is the root frame. `all` is for totals, because the \
+                 viewer discards weights when several tracks are selected. `report` groups its \
+                 threads alike.",
+        apply: |args, value| set(&mut args.settings.grouping, value.grouping()),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "source-dir",
+        takes: Takes::Path("DIR"),
+        summary: "Read source from beneath DIR too; may be repeated",
+        apply: |args, value| add(&mut args.source_dirs, [value.folder()?]),
+        ..Flag::PLAIN
+    },
+];
+
+pub const PROFILE: &[Flag] = &[
+    Flag {
+        long: "source",
+        summary: "Embed the source files that hold samples",
+        detail: "Only regular files of at most 2 MiB beneath the current folder or a \
+                 `--source-dir` are read.",
+        apply: |args, _| set(&mut args.source, Some(true)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "no-source",
+        summary: "Embed no source, as view otherwise does",
+        apply: |args, _| set(&mut args.source, Some(false)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "include-args",
+        summary: "Keep the recorded command line in the profile",
+        detail: "The viewer does not remove it from an upload.",
+        apply: |args, _| set(&mut args.settings.include_args, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "max-samples",
+        takes: Takes::Text("N"),
+        is_common: true,
+        summary: "Thin evenly to at most N samples, in flat memory",
+        detail: "Proportions, CPU time and the interval stay true. Each other event, and the \
+                 waits, are held to N likewise.",
+        apply: |args, value| set(&mut args.settings.max_samples, Some(value.count()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "plain",
+        summary: "One row per sample, for Perfetto and scripts",
+        detail: "No made-up rows or tracks, real thread names, and unsigned ids.",
+        apply: |args, _| set(&mut args.settings.plain, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "user-color",
+        takes: Takes::OneOf("COLOR", &COLORS),
+        summary: "The colour of user code; yellow by default",
+        apply: |args, value| set(&mut args.palette.user, value.choice),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "kernel-color",
+        takes: Takes::OneOf("COLOR", &COLORS),
+        summary: "The colour of kernel code; orange by default",
+        apply: |args, value| set(&mut args.palette.kernel, value.choice),
+        ..Flag::PLAIN
+    },
+];

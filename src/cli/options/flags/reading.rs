@@ -1,0 +1,172 @@
+//! The flags that say what is read, and what of it counts.
+
+use crate::cli::input::InputPath;
+use crate::cli::options::flag::{Flag, Takes, add, set};
+use crate::settings::Weight;
+
+pub const INPUT: &[Flag] = &[
+    Flag {
+        long: "input",
+        short: Some('i'),
+        takes: Takes::Path("FILE"),
+        summary: "Read FILE, as perf spells it",
+        apply: |args, value| add(&mut args.inputs, [InputPath::new(value.raw.into())]),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "no-inline",
+        summary: "Leave the frames of a perf.data as perf prints them",
+        detail: "Otherwise inlined functions and source lines are added from local debug \
+                 information.",
+        apply: |args, _| set(&mut args.perf.no_inline, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "force",
+        short: Some('f'),
+        summary: "Read a perf.data that another user owns",
+        apply: |args, _| set(&mut args.perf.force, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "symfs",
+        takes: Takes::Path("DIR"),
+        summary: "Look for programs and libraries beneath DIR",
+        apply: |args, value| set(&mut args.perf.symfs, Some(value.folder()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "vmlinux",
+        takes: Takes::Path("FILE"),
+        summary: "The kernel image, for its symbols and lines",
+        apply: |args, value| set(&mut args.perf.vmlinux, Some(value.path())),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "kallsyms",
+        takes: Takes::Path("FILE"),
+        summary: "A copy of /proc/kallsyms from the recorded machine",
+        apply: |args, value| set(&mut args.perf.kallsyms, Some(value.path())),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "perf-arg",
+        takes: Takes::Text("ARG"),
+        summary: "Pass ARG on to perf script; may be repeated",
+        apply: |args, value| add(&mut args.perf.extra, [value.raw.into()]),
+        ..Flag::PLAIN
+    },
+];
+
+pub const SELECTION: &[Flag] = &[
+    Flag {
+        long: "event",
+        short: Some('e'),
+        takes: Takes::Text("NAME"),
+        is_common: true,
+        summary: "The event that supplies the samples",
+        detail: "NAME is the name as printed; failing that, it matches without modifiers, terms \
+                 and PMU. The default is an event that measures CPU time, or for `callers` a \
+                 tracepoint or probe; else the most frequent.",
+        apply: |args, value| set(&mut args.settings.event, Some(value.text())),
+    },
+    Flag {
+        long: "weight",
+        takes: Takes::Text("W"),
+        is_common: true,
+        summary: "period, count, wait, wall, duration or a field",
+        detail: "What a stack weighs: the periods of its samples (the default), their number, \
+                 its waits, its CPU time and waits together, the time inside the calls that it \
+                 entered, or a numeric field of the payload, such as `size`. A field with one of \
+                 these names is `payload.NAME`.",
+        apply: |args, value| set(&mut args.weight, Some(Weight::from_name(&value.text()))),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "focus",
+        takes: Takes::Text("PATTERN"),
+        is_common: true,
+        summary: "Only the stacks that have such a function",
+        detail: "`*` matches anything, and parameters may be left out. May be repeated. `report` \
+                 adds the callers, the callees and the source of the hot lines.",
+        apply: |args, value| add(&mut args.settings.filter.focus, [value.pattern()?]),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "ignore",
+        takes: Takes::Text("PATTERN"),
+        summary: "Leave out the stacks that have such a function",
+        apply: |args, value| add(&mut args.settings.filter.ignore, [value.pattern()?]),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "pid",
+        takes: Takes::Text("LIST"),
+
+        summary: "Only these processes, such as 310,400-410",
+        apply: |args, value| add(&mut args.settings.filter.pids.0, value.ranges()?),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "tid",
+        takes: Takes::Text("LIST"),
+        summary: "Only these threads",
+        apply: |args, value| add(&mut args.settings.filter.tids.0, value.ranges()?),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "comms",
+        short: Some('c'),
+        takes: Takes::Text("LIST"),
+        summary: "Only samples taken under these thread names",
+        apply: |args, value| add(&mut args.settings.filter.comms, value.names()?),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "cpu",
+        short: Some('C'),
+        takes: Takes::Text("LIST"),
+        summary: "Only these CPUs, such as 0,2-3",
+        apply: |args, value| add(&mut args.settings.filter.cpus.0, value.ranges()?),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "time",
+        takes: Takes::Text("START,END"),
+        is_common: true,
+        summary: "Only this span: 737.5,738 or, from the start, +1,+2",
+        detail: "In seconds, as perf prints them or as the timeline counts them. Either side may \
+                 be left out. Several spans are separated by spaces.",
+        apply: |args, value| add(&mut args.settings.filter.times, value.spans()?),
+        ..Flag::PLAIN
+    },
+];
+
+pub const NAMES: &[Flag] = &[
+    Flag {
+        long: "no-demangle",
+        summary: "Keep symbols exactly as printed",
+        apply: |args, _| set(&mut args.settings.naming.demangle, false),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "full-paths",
+        summary: "Name libraries by their whole path",
+        apply: |args, _| set(&mut args.settings.naming.full_paths, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "addresses",
+        summary: "Tell unknown symbols apart by address",
+        apply: |args, _| set(&mut args.settings.naming.addresses, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "redact",
+        summary: "Leave out the host, folders and strings in payloads",
+        detail: "For a result that is to be shared. The names of functions, files and threads \
+                 stay.",
+        apply: |args, _| set(&mut args.settings.naming.redact, true),
+        ..Flag::PLAIN
+    },
+];

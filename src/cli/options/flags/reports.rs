@@ -1,0 +1,73 @@
+//! The flags of `report`, `callers` and `diff`.
+
+use crate::cli::options::flag::{Flag, Takes, set};
+
+pub const TABLES: &[Flag] = &[
+    Flag {
+        long: "top",
+        takes: Takes::Text("N"),
+        summary: "Show N rows in each table",
+        apply: |args, value| set(&mut args.top, Some(value.count()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "json",
+        summary: "Write everything, uncut, as JSON",
+        apply: |args, _| set(&mut args.json, true),
+        ..Flag::PLAIN
+    },
+];
+
+pub const CALLERS: &[Flag] = &[
+    Flag {
+        long: "rules",
+        takes: Takes::Path("FILE"),
+        summary: "The functions of interest, one on each line",
+        detail: "A line is `NAME` or `PRIORITY NAME DESCRIPTION`; `*` matches anything and `#` \
+                 starts a comment. The match of the highest priority wins, and among equals the \
+                 one nearest the root.",
+        apply: |args, value| args.rules.add_file(&value.file()?),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "match",
+        takes: Takes::Text("NAME"),
+        summary: "A function of interest; may be repeated",
+        apply: |args, value| {
+            args.rules.add_name(&value.text());
+            Ok(())
+        },
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "by",
+        takes: Takes::Text("FIELD"),
+        summary: "Split rows by a payload field, comm, pid, tid or cpu",
+        detail: "May be repeated. A payload's own field of one of these names is `payload.NAME`.",
+        apply: |args, value| args.split_by(value.text()),
+        ..Flag::PLAIN
+    },
+];
+
+pub const DIFF: &[Flag] = &[
+    Flag {
+        long: "normalize",
+        summary: "Scale OLD to the total of NEW, for runs of unlike length",
+        apply: |args, _| set(&mut args.normalize, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "fail-over",
+        takes: Takes::Text("PERCENT"),
+        summary: "Exit 3 if a function grew by more than PERCENT",
+        detail: "PERCENT is a share of OLD's total. Growth within the noise never fails.",
+        apply: |args, value| set(&mut args.fail_over, Some(value.percent()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "folded",
+        summary: "Write STACK OLD NEW, for a differential flame graph",
+        apply: |args, _| set(&mut args.folded, true),
+        ..Flag::PLAIN
+    },
+];

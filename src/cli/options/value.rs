@@ -1,0 +1,141 @@
+//! The value of a flag, read as what the flag takes.
+
+use std::ffi::OsStr;
+use std::ops::RangeInclusive;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use crate::scan::parse_seconds;
+use crate::settings::{Format, Grouping, TimeBound, TimeSpan};
+use crate::symbols::Pattern;
+
+/// What was given for one flag.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub raw: &'a OsStr,
+    /// For a flag that takes one of a list.
+    pub choice: &'static str,
+    pub is_short: bool,
+}
+
+fn read(path: &OsStr) -> Result<Vec<u8>, String> {
+    std::fs::read(path).map_err(|error| error.to_string())
+}
+
+impl Value<'_> {
+    pub fn text(self) -> String {
+        self.raw.to_string_lossy().into()
+    }
+
+    pub fn path(self) -> PathBuf {
+        self.raw.into()
+    }
+
+    pub fn file(self) -> Result<String, String> {
+        Ok(String::from_utf8_lossy(&read(self.raw)?).into())
+    }
+
+    pub fn count(self) -> Result<usize, String> {
+        self.text()
+            .parse()
+            .ok()
+            .filter(|&count| count > 0)
+            .ok_or("expected a whole number above 0".into())
+    }
+
+    pub fn port(self) -> Result<u16, String> {
+        self.text().parse().map_err(|_| "expected a number up to 65535".into())
+    }
+
+    /// `a,b`; as in perf, `file://PATH` stands for the lines of a file.
+    pub fn names(self) -> Result<Vec<Vec<u8>>, String> {
+        let mut names = Vec::new();
+        for item in self.raw.as_bytes().split(|&byte| byte == b',') {
+            let text = item
+                .strip_prefix(b"file://")
+                .map_or(Ok(item.into()), |path| read(OsStr::from_bytes(path)))?;
+            names.extend(
+                text.trim_ascii().split(|&byte| byte == b'\n').map(|name| name.trim_ascii().into()),
+            );
+        }
+        Ok(names)
+    }
+
+    pub fn grouping(self) -> Grouping {
+        match self.choice {
+            "name" => Grouping::Name,
+            "process" => Grouping::Process,
+            "cpu" => Grouping::Cpu,
+            "all" => Grouping::All,
+            _ => Grouping::Thread,
+        }
+    }
+
+    /// `1,4-6`
+    pub fn ranges(self) -> Result<Vec<RangeInclusive<u64>>, String> {
+        let range = |part: &Vec<u8>| {
+            let part = str::from_utf8(part).ok()?;
+            let (first, last) = part.split_once('-').unwrap_or((part, part));
+            Some(first.trim().parse().ok()?..=last.trim().parse().ok()?)
+                .filter(|range| !range.is_empty())
+        };
+        self.names()?
+            .iter()
+            .map(range)
+            .collect::<Option<_>>()
+            .ok_or("expected numbers and ranges, such as 1,4-6".into())
+    }
+
+    /// `12.5,13 20,` on perf's clock, or `+0.5,+2` from the start.
+    pub fn spans(self) -> Result<Vec<TimeSpan>, String> {
+        let spans: Option<Vec<_>> = self.text().split_whitespace().map(span).collect();
+        spans.filter(|spans| !spans.is_empty()).ok_or_else(|| {
+            "expected START,END in seconds as perf prints them, such as 737.5,738.25, or from the \
+             start, such as +0.5,+2. For percentages, give --time to `perf script`"
+                .into()
+        })
+    }
+
+    pub fn format(self) -> Format {
+        if self.choice == "gecko" { Format::Gecko } else { Format::Processed }
+    }
+
+    pub fn pattern(self) -> Result<Pattern, String> {
+        if self.raw.is_empty() {
+            Err("expected a function's name".into())
+        } else {
+            Ok(Pattern::new(&self.text()))
+        }
+    }
+
+    pub fn folder(self) -> Result<PathBuf, String> {
+        self.path().read_dir().map(|_| self.path()).map_err(|error| error.to_string())
+    }
+
+    pub fn percent(self) -> Result<f64, String> {
+        let percent = self.text().trim_end_matches('%').parse().ok();
+        percent
+            .filter(|percent: &f64| percent.is_finite() && *percent >= 0.0)
+            .ok_or("expected a percentage, such as 5".into())
+    }
+}
+
+fn span(text: &str) -> Option<TimeSpan> {
+    let bound = |text: &str| match text.strip_prefix('+') {
+        _ if text.is_empty() => Some(None),
+        Some(seconds) => parse_seconds(seconds).map(|time| Some(TimeBound::Relative(time))),
+        None => parse_seconds(text).map(|time| Some(TimeBound::Printed(time))),
+    };
+    let (start, end) = text.split_once(',').unwrap_or((text, ""));
+    // As in perf, an end of 0 is no end.
+    let (start, end) = (bound(start)?, bound(end)?.filter(|&end| end != TimeBound::Printed(0)));
+    let is_in_order = match start.zip(end) {
+        Some(
+            (TimeBound::Printed(start), TimeBound::Printed(end))
+            | (TimeBound::Relative(start), TimeBound::Relative(end)),
+        ) => start <= end,
+        Some((start, _)) => start == TimeBound::Printed(0),
+        None => true,
+    };
+    is_in_order.then_some(TimeSpan { start, end })
+}

@@ -1,0 +1,61 @@
+//! Samples whose period is the length of a wait.
+
+use crate::model::{Event, EventKind, Rate, Recording, State, Wait, WaitEnd, WaitSource};
+use crate::store::ResolvedSample;
+
+/// The functions in which simpleperf takes the stack of a thread that leaves the CPU.
+const SCHEDULER_LEAVES: [&str; 4] =
+    ["__schedule", "schedule", "__switch_to", "perf_trace_sched_switch"];
+
+/// Whether a sample of `event` can start or be a wait. It then needs a stack even outside `--time`.
+pub fn may_state_wait(recording: &Recording, event: &Event) -> bool {
+    matches!(event.kind, EventKind::Switch | EventKind::OffCpuTime)
+        || recording.part(event.part).header.traces_off_cpu
+}
+
+pub struct StatedWait {
+    pub wait: Wait,
+    /// Whether the sample is nothing but this wait, although its event is a clock.
+    pub replaces_sample: bool,
+}
+
+impl StatedWait {
+    /// The wait that `sample` states, if it is such a sample. `state` is that of a `sched_switch`.
+    pub fn of(
+        recording: &mut Recording,
+        sample: ResolvedSample,
+        has_time: bool,
+        state: Option<State>,
+    ) -> Option<Self> {
+        let (event, length) = (recording.events.get(sample.event), sample.period?);
+        let (kind, header) = (event.kind, &recording.part(event.part).header);
+        let leaf = recording.stacks.name(recording.stacks.leaf_frame(sample.stack).function);
+        let is_switch = kind == EventKind::Switch && length > 1;
+        let is_sampled =
+            matches!(header.rate(&event.name), Some(Rate::Hertz(_) | Rate::Period(2..)));
+        let is_simpleperf = header.traces_off_cpu
+            && (is_switch || (kind == EventKind::Clock && SCHEDULER_LEAVES.contains(&leaf)));
+
+        let part = recording.current_part_mut();
+        if kind == EventKind::OffCpuTime || is_simpleperf {
+            part.has_wait_lengths = true;
+        } else if is_switch && !is_sampled {
+            // Whether these are sleeps is decided when all their periods are known.
+            let (least, greatest) = part.switch_periods.unwrap_or((length, length));
+            part.switch_periods = Some((least.min(length), greatest.max(length)));
+        } else {
+            return None;
+        }
+        let (start, end, ending) = match has_time {
+            false => (0, length, WaitEnd::DurationOnly),
+            // simpleperf prints a wait at its start, and perf at its end.
+            true if is_simpleperf => {
+                (sample.time, sample.time.saturating_add(length), WaitEnd::Exact)
+            }
+            true => (sample.time.saturating_sub(length), sample.time, WaitEnd::Exact),
+        };
+        let (state, source) = (state.unwrap_or(State::BLOCKED), WaitSource::StatedLength);
+        let wait = Wait { start, end, ending, state, woken: None, stack: sample.stack, source };
+        Some(Self { wait, replaces_sample: is_simpleperf && kind == EventKind::Clock })
+    }
+}

@@ -1,0 +1,56 @@
+//! Why source is not shown.
+
+use std::fmt;
+
+use crate::text::{plural, printable};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SourceProblem {
+    NotFound,
+    Ambiguous,
+    Unreadable,
+    TooLarge,
+    /// It has fewer lines than the frames name.
+    TooShort,
+    OverTotalLimit,
+}
+
+#[derive(Clone, Debug)]
+pub enum SourceWarning {
+    NoFiles,
+    /// `files` are as recorded, the heaviest first.
+    LeftOut {
+        problem: SourceProblem,
+        files: Vec<String>,
+    },
+}
+
+impl fmt::Display for SourceWarning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self::LeftOut { problem, files } = self else {
+            return f.write_str(
+                "no frame names a source file. Give perf-gecko the perf.data, or print with \
+                 `perf script -F +pid,+srcline --full-source-path`",
+            );
+        };
+        let names: Vec<_> = files.iter().take(5).map(printable).collect();
+        let (count, more) =
+            (plural(files.len() as u64, "file"), if files.len() > 5 { ", …" } else { "" });
+        let why = match problem {
+            SourceProblem::NotFound => {
+                "not found beneath this folder. `--source-dir DIR` allows another"
+            }
+            SourceProblem::Ambiguous => {
+                "ambiguous, as several paths end alike. Run in the folder that holds the right \
+                 file, or print with `--full-source-path`"
+            }
+            SourceProblem::Unreadable => "not readable. Check the permissions",
+            SourceProblem::TooLarge => "over 2 MiB",
+            SourceProblem::TooShort => {
+                "shorter than the recorded lines. Check out the version that was built"
+            }
+            SourceProblem::OverTotalLimit => "hotter files have used up the 16 MiB",
+        };
+        write!(f, "no source for {count} ({}{more}): {why}", names.join(", "))
+    }
+}

@@ -1,0 +1,44 @@
+//! gzip as `gzip -d` reads it: any number of members, and then perhaps zeros, as a tape or `dd` pads.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use flate2::bufread::GzDecoder;
+
+/// The member that is being read; `None` at the end.
+pub struct Gzip<R>(Option<GzDecoder<BufReader<R>>>);
+
+impl<R: Read> Gzip<R> {
+    pub fn new(source: R) -> Self {
+        Self(Some(GzDecoder::new(BufReader::with_capacity(32 << 10, source))))
+    }
+}
+
+impl<R: Read> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            match member.read(buffer)? {
+                0 if !buffer.is_empty() => {
+                    let has_more = skip_zeros(member.get_mut())?;
+                    self.0 = self
+                        .0
+                        .take()
+                        .filter(|_| has_more)
+                        .map(|done| GzDecoder::new(done.into_inner()));
+                }
+                count => return Ok(count),
+            }
+        }
+        Ok(0)
+    }
+}
+
+/// Gives whether anything follows them.
+fn skip_zeros(source: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        let bytes = source.fill_buf()?;
+        match bytes.iter().take_while(|&&byte| byte == 0).count() {
+            0 => return Ok(!bytes.is_empty()),
+            zeros => source.consume(zeros),
+        }
+    }
+}

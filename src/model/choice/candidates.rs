@@ -1,0 +1,117 @@
+//! The events that can supply each kind of weight, and what to say if there are none.
+
+use super::spellings::{disjoint_spellings, named};
+use crate::error::Error;
+use crate::model::event_kind::EventKind;
+use crate::model::events::{Event, EventId};
+use crate::model::recording::Recording;
+use crate::settings::{Settings, Weight};
+use crate::text::{plural, printable, some_of};
+
+/// Events, the most preferred first.
+pub type Ranked<'a> = Vec<(EventId, &'a Event)>;
+
+const HOW_TO_RECORD_WAITS: &str = "Record them with `perf record -g --switch-events -e \
+    cpu-clock/freq=999/ -e sched:sched_switch`, and print with `--show-switch-events`";
+
+pub fn choose(
+    recording: &Recording,
+    settings: &Settings,
+    mut ranked: Ranked<'_>,
+) -> Result<Vec<EventId>, Error> {
+    let has_waits = recording.waits().count > 0;
+    if ranked.is_empty() && (!has_waits || settings.event.is_some()) {
+        return Err(no_samples(recording, settings));
+    }
+    if let Some(wanted) = &settings.event {
+        ranked = named(&ranked, wanted).ok_or_else(|| {
+            let all = recording.events.describe(|_| true);
+            Error::NoSamples(format!(
+                "no event `{}` in the input. It has: {all}",
+                printable(wanted)
+            ))
+        })?;
+    }
+    let fail = |message: String| Err(Error::NoSamples(message));
+    let candidates = ranked.clone();
+    let among = || recording.events.describe(|id| candidates.iter().any(|known| known.0 == id));
+    match &settings.weight {
+        Weight::Period | Weight::Count => {}
+        Weight::Wait if !has_waits => {
+            return fail(format!("no waits in the input to weigh. {HOW_TO_RECORD_WAITS}"));
+        }
+        Weight::Wait => ranked.retain(|(_, event)| event.kind.measures_cpu_time()),
+        Weight::Wall => {
+            ranked.retain(|(_, event)| event.kind.measures_cpu_time());
+            if ranked.is_empty() && (!has_waits || settings.event.is_some()) {
+                return fail(format!(
+                    "`--weight wall` adds up CPU time and waits, and {} is neither. \
+                     {HOW_TO_RECORD_WAITS}",
+                    among()
+                ));
+            }
+        }
+        Weight::Duration => return calls(recording, &ranked),
+        Weight::Field(key) => {
+            ranked.retain(|(_, event)| event.columns.has(key));
+            // A field of text has weights of 0, which the user hardly means if there is another.
+            ranked.sort_by_key(|(_, event)| event.stats.weight == 0);
+            if ranked.is_empty() {
+                return fail(format!(
+                    "no field `{}` in {}. {}. The other weights are period, count, wait, wall \
+                     and duration",
+                    printable(key),
+                    among(),
+                    list_fields(&candidates)
+                ));
+            }
+        }
+    }
+    Ok(match settings.event {
+        Some(_) => ranked.iter().map(|&(id, _)| id).collect(),
+        None => disjoint_spellings(&ranked),
+    })
+}
+
+/// The events that enter calls whose ends are known. An exit stands for its enter.
+fn calls(recording: &Recording, ranked: &Ranked<'_>) -> Result<Vec<EventId>, Error> {
+    let mut enters = Vec::new();
+    for &(id, event) in ranked {
+        let enter =
+            if matches!(event.kind, EventKind::Exit(_)) { event.paired_event } else { Some(id) };
+        let has_ends = |&enter: &EventId| recording.events.get(enter).stats.timed_calls > 0;
+        enters.extend(enter.filter(has_ends).filter(|enter| !enters.contains(enter)));
+    }
+    if enters.is_empty() {
+        return Err(Error::NoSamples(
+            "no calls in the input whose duration is known. Record both ends: `perf record -g -e \
+             raw_syscalls:sys_enter -e raw_syscalls:sys_exit`, or a probe with its `%return`"
+                .into(),
+        ));
+    }
+    Ok(enters)
+}
+
+fn list_fields(events: &Ranked<'_>) -> String {
+    let columns = events.iter().flat_map(|(_, event)| event.columns.as_slice());
+    let mut columns: Vec<_> = columns.collect();
+    columns.sort_by_key(|column| column.has_text);
+    let mut seen = foldhash::HashSet::default();
+    let keys = columns.into_iter().filter(|column| seen.insert(&column.key));
+    match some_of(keys.map(|column| printable(Weight::Field(column.key.clone()).to_string()))) {
+        none if none.is_empty() => "There are no fields".into(),
+        keys => format!("The fields are: {keys}"),
+    }
+}
+
+/// The error for a recording of which nothing is left.
+pub fn no_samples(recording: &Recording, settings: &Settings) -> Error {
+    Error::NoSamples(match recording.rejected.count {
+        0 => "no samples in the input. Expected the output of `perf script -F +pid`".into(),
+        count => format!(
+            "the filters leave no samples. The input has {}, with {}",
+            plural(count, "sample"),
+            recording.rejected.describe(&settings.filter)
+        ),
+    })
+}

@@ -1,0 +1,110 @@
+//! One of the recordings that are read into one result.
+
+use super::header::Header;
+use super::wait::WaitSource;
+use crate::intern::index_type;
+
+index_type!(PartId);
+
+/// One file, or one `--header` block of a stream with the records that follow it. Each part has
+/// threads and events of its own.
+#[derive(Default)]
+pub struct Part {
+    /// The path of its file, unless it came from standard input.
+    pub file: Option<String>,
+    pub header: Header,
+    /// What is added to its times to put them on the clock that all parts share. It is known from
+    /// the first record that has a time.
+    pub clock_offset: Option<i128>,
+    /// Whether it has samples that state the length of a wait, as those of `offcpu-time` do.
+    pub has_wait_lengths: bool,
+    /// The least and the greatest period of `sched_switch`, unless the header says it was sampled.
+    pub switch_periods: Option<(u64, u64)>,
+    /// What its waits add up to, by [`WaitSource`].
+    pub waits: [WaitStats; 2],
+}
+
+/// The waits that passed the filter.
+#[derive(Clone, Copy, Default)]
+pub struct WaitStats {
+    pub count: u64,
+    pub time: u128,
+    /// The part of `time` that `--focus` and `--ignore` leave.
+    pub focused_time: u128,
+}
+
+impl Part {
+    /// The source of the waits that are shown. Where the lengths are stated, the scheduler's events
+    /// would count the same time again.
+    pub fn wait_source(&self) -> WaitSource {
+        match self.has_wait_lengths || self.has_injected_sleeps() {
+            true => WaitSource::StatedLength,
+            false => WaitSource::Scheduler,
+        }
+    }
+
+    pub fn shown_waits(&self) -> WaitStats {
+        self.waits[self.wait_source() as usize]
+    }
+
+    /// Whether the periods of `sched_switch` are the nanoseconds slept, as after `perf inject -s`.
+    /// The text does not say so. But nobody samples one switch in 100,000, or if so with `-c`,
+    /// which makes all periods equal.
+    pub fn has_injected_sleeps(&self) -> bool {
+        self.switch_periods.is_some_and(|(least, greatest)| {
+            greatest >= 100_000 && (least < greatest || greatest > 1_000_000)
+        })
+    }
+}
+
+/// What tells each part from the others: its host, else its file, else its number.
+pub fn labels(parts: &[Part], redact: bool) -> Vec<String> {
+    let is_unique = |name: &dyn Fn(&Part) -> Option<&str>| {
+        let names: foldhash::HashSet<_> = parts.iter().filter_map(name).collect();
+        names.len() == parts.len() && !redact
+    };
+    fn file_name(part: &Part) -> Option<&str> {
+        part.file.as_deref()?.rsplit('/').next()
+    }
+    let hosts_are_unique = is_unique(&|part| part.header.host.as_deref());
+    let hosts_differ = parts.iter().any(|part| part.header.host != parts[0].header.host);
+    let (names_are_unique, paths_are_unique) =
+        (is_unique(&file_name), is_unique(&|part| part.file.as_deref()));
+    let label = |(part, number): (&Part, usize)| {
+        let file = match file_name(part).filter(|_| names_are_unique) {
+            None if paths_are_unique => part.file.as_deref(),
+            name => name,
+        };
+        let own = file.map_or(format!("#{number}"), String::from);
+        match &part.header.host {
+            Some(host) if hosts_are_unique => host.clone(),
+            Some(host) if hosts_differ => format!("{host} {own}"),
+            _ => own,
+        }
+    };
+    parts.iter().zip(1..).map(label).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels_of(parts: &[(Option<&str>, Option<&str>)]) -> Vec<String> {
+        let part = |&(host, file): &(Option<&str>, Option<&str>)| {
+            let mut part = Part { file: file.map(String::from), ..Part::default() };
+            part.header.host = host.map(String::from);
+            part
+        };
+        labels(&parts.iter().map(part).collect::<Vec<_>>(), false)
+    }
+
+    #[test]
+    fn every_part_gets_a_label_of_its_own() {
+        let (a, b) = (Some("a"), Some("b"));
+        assert_eq!(labels_of(&[(a, Some("x")), (b, Some("y"))]), ["a", "b"]);
+        assert_eq!(labels_of(&[(a, Some("d/x")), (a, Some("d/y"))]), ["x", "y"]);
+        assert_eq!(labels_of(&[(None, Some("d/x")), (None, Some("e/x"))]), ["d/x", "e/x"]);
+        assert_eq!(labels_of(&[(a, Some("x")), (a, Some("x"))]), ["#1", "#2"]);
+        assert_eq!(labels_of(&[(a, None), (a, None), (b, None)]), ["a #1", "a #2", "b #3"]);
+    }
+}

@@ -1,0 +1,82 @@
+//! What a weight is measured in.
+
+use super::event_kind::EventKind;
+use super::events::Event;
+use super::recording::Recording;
+use crate::settings::Weight;
+use crate::text::{duration, grouped, size};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Unit {
+    Nanoseconds,
+    Bytes,
+    #[default]
+    Count,
+}
+
+impl Unit {
+    /// The unit of `weight` for the samples of `event`, or for waits if there is none.
+    pub fn of(weight: &Weight, event: Option<&Event>, recording: &Recording) -> Self {
+        match (weight, event) {
+            (Weight::Wait | Weight::Wall | Weight::Duration, _) | (_, None) => Self::Nanoseconds,
+            (Weight::Count, _) => Self::Count,
+            (Weight::Field(key), Some(event)) => Self::of_field(key, event),
+            (Weight::Period, Some(event)) => {
+                let is_time = match event.kind {
+                    EventKind::Clock | EventKind::OffCpuTime | EventKind::SchedStat => true,
+                    EventKind::Switch => recording.part(event.part).has_injected_sleeps(),
+                    _ => false,
+                };
+                let has_periods = event.stats.periods.is_some();
+                if is_time && has_periods { Self::Nanoseconds } else { Self::Count }
+            }
+        }
+    }
+
+    /// The text gives no unit, so the field's name has to tell.
+    fn of_field(key: &str, event: &Event) -> Self {
+        let key = key.to_ascii_lowercase();
+        let has_word = |words: &[&str]| key.split('_').any(|word| words.contains(&word));
+        let moves_bytes = event.kind.is_syscall()
+            && ["read", "write", "send", "recv"]
+                .iter()
+                .any(|verb| event.call_name().contains(verb))
+            && !event.call_name().ends_with("mmsg");
+        if has_word(&["ns", "nsec", "nsecs", "runtime", "delay"]) {
+            Self::Nanoseconds
+        } else if has_word(&["bytes", "nbytes", "len", "length", "sz"])
+            || key.ends_with("size")
+            || (moves_bytes && has_word(&["count", "ret"]))
+        {
+            Self::Bytes
+        } else {
+            Self::Count
+        }
+    }
+
+    /// `1.2 s`, `80.0 MiB` or `96,012`.
+    pub fn format(self, weight: u64) -> String {
+        match self {
+            // Three digits are enough beside a percentage.
+            Self::Nanoseconds if weight >= 1_000_000_000 => {
+                let seconds = weight as f64 / 1e9;
+                let text = format!("{seconds:.*}", if seconds < 10.0 { 2 } else { 1 });
+                format!(
+                    "{} s",
+                    text.strip_suffix('0').filter(|text| !text.ends_with('.')).unwrap_or(&text)
+                )
+            }
+            Self::Nanoseconds => duration(weight),
+            Self::Bytes => size(weight),
+            Self::Count => grouped(weight),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nanoseconds => "nanoseconds",
+            Self::Bytes => "bytes",
+            Self::Count => "count",
+        }
+    }
+}

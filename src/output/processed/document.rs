@@ -1,0 +1,84 @@
+//! The top level of a processed profile.
+
+use std::cell::RefCell;
+use std::io::{self, Write};
+
+use serde::ser::{SerializeStruct, Serializer};
+
+use super::facts::Section;
+use super::shared::{libs, shared};
+use super::tables::Tables;
+use crate::output::viewer::{CommonMeta, Field, SchemaHead};
+use crate::source_files::SourceFiles;
+
+const PROCESSED_VERSION: u32 = 66;
+
+/// The viewer hides all but about this many tracks of its own profiles too.
+const VISIBLE_TRACKS: usize = 15;
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Meta<'a> {
+    preprocessed_profile_version: u32,
+    #[serde(flatten)]
+    common: CommonMeta<'a>,
+    /// Keeps the viewer from asking Mozilla's servers for symbols.
+    symbolicated: bool,
+    symbolication_not_supported: bool,
+    source_code_is_not_on_searchfox: bool,
+    keep_profile_thread_order: bool,
+    /// They are the first ones, because an upload without hidden threads does not renumber them.
+    initial_visible_threads: Vec<usize>,
+    /// With more than one, the viewer would discard the weights.
+    pub initial_selected_threads: [usize; 1],
+    pub extra: Vec<Section>,
+    pub marker_schema: Vec<MarkerSchema<'a>>,
+}
+
+#[derive(serde::Serialize)]
+pub struct MarkerSchema<'a> {
+    #[serde(flatten)]
+    pub head: &'a SchemaHead,
+    pub fields: &'a [Field],
+}
+
+impl<'a> Meta<'a> {
+    pub fn new(common: CommonMeta<'a>, track_count: usize) -> Self {
+        Self {
+            preprocessed_profile_version: PROCESSED_VERSION,
+            common,
+            symbolicated: true,
+            symbolication_not_supported: true,
+            source_code_is_not_on_searchfox: true,
+            keep_profile_thread_order: true,
+            initial_visible_threads: (0..track_count.min(VISIBLE_TRACKS)).collect(),
+            initial_selected_threads: [0],
+            extra: Vec::new(),
+            marker_schema: Vec::new(),
+        }
+    }
+}
+
+/// Writes a profile. `threads` fill `tables` as they are written, so the tables come last.
+pub fn write_document(
+    meta: &Meta<'_>,
+    threads: impl serde::Serialize,
+    tables: &RefCell<Tables<'_>>,
+    source_files: Option<&mut SourceFiles>,
+    mut out: impl Write,
+) -> io::Result<()> {
+    let mut serializer = serde_json::Serializer::new(&mut out);
+    let mut document = serializer.serialize_struct("Profile", 4)?;
+    document.serialize_field("meta", meta)?;
+    document.serialize_field("threads", &threads)?;
+    let tables = tables.borrow();
+    let contents = match source_files {
+        Some(files) => files.read(&tables.wanted_sources()),
+        None => vec![None; tables.sources.len()],
+    };
+    document.serialize_field("libs", &libs(&tables))?;
+    document.serialize_field("shared", &shared(&tables, &contents))?;
+    document.end()?;
+    writeln!(out)?;
+    out.flush()
+}

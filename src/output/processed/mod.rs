@@ -1,0 +1,15 @@
+//! Writes the viewer's processed format, version 66, which has weights, lines and source.
+
+#[cfg(feature = "cli")]
+mod comparison;
+mod document;
+mod facts;
+mod profile;
+mod shared;
+mod tables;
+mod thread;
+mod waits;
+
+#[cfg(feature = "cli")]
+pub use comparison::{Comparison, write_comparison};
+pub use profile::write;

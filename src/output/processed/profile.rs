@@ -1,0 +1,127 @@
+//! A timeline as a processed profile.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::document::{MarkerSchema, Meta, write_document};
+use super::facts;
+use super::tables::Tables;
+use super::thread::{Markers, Samples, Thread};
+use super::waits::WaitCutter;
+use crate::model::StackId;
+use crate::output::json::Streamed;
+use crate::output::viewer::{CommonMeta, CpuDeltas, MarkerData, MarkerNames, Palette, Schemas};
+use crate::output::viewer::{marker_category, milliseconds, with_gaps};
+use crate::source_files::SourceFiles;
+use crate::timeline::{Timeline, Track, TrackKind};
+
+/// A marker's stack.
+#[derive(Serialize)]
+struct Cause {
+    stack: u32,
+}
+
+/// With `source_files`, the files that hold samples are embedded.
+pub fn write(
+    timeline: &Timeline<'_>,
+    palette: Palette,
+    source_files: Option<&mut SourceFiles>,
+    out: impl Write,
+) -> io::Result<()> {
+    let content = &timeline.content;
+    let mut tracks: Vec<_> = timeline.tracks.iter().collect();
+    tracks.sort_by_cached_key(|track| {
+        (track.kind != TrackKind::Main, Reverse(timeline.weight(track)))
+    });
+
+    let schemas = Schemas::new(content);
+    let mut meta = Meta::new(CommonMeta::new(timeline, palette), tracks.len());
+    meta.extra = facts::sections("Recording", content.recording, &content.chosen);
+    let marker_schemas = schemas.all.iter();
+    meta.marker_schema.extend(
+        marker_schemas.map(|schema| MarkerSchema { head: &schema.head, fields: &schema.fields }),
+    );
+
+    let (tables, cutter) =
+        (RefCell::new(Tables::new(&content.recording.stacks)), WaitCutter::new(timeline));
+    let threads = tracks.into_iter().map(|track| {
+        let tables = &mut *tables.borrow_mut();
+        let (samples, markers) =
+            (samples(timeline, track, cutter, tables), markers(timeline, track, &schemas, tables));
+        thread(timeline, track, samples, markers)
+    });
+    write_document(&meta, Streamed::new(threads), &tables, source_files, out)
+}
+
+fn thread<D>(
+    timeline: &Timeline<'_>,
+    track: &Track,
+    samples: Samples,
+    markers: Markers<D>,
+) -> Thread<D> {
+    let mut thread = Thread::new(&track.name, track.pid, samples, markers);
+    // The viewer shows a main thread's name in place of its process's, which may name the host.
+    if track.is_main && timeline.content.recording.parts().len() > 1 {
+        thread.name.clone_from(&track.process_name);
+    }
+    if track.pid_reuse > 0 {
+        thread.pid = format!("{}.{}", track.pid, track.pid_reuse);
+    }
+    thread.process_name.clone_from(&track.process_name);
+    (thread.is_main_thread, thread.tid) = (track.is_main, track.tid);
+    (thread.register_time, thread.unregister_time) =
+        (milliseconds(track.start), track.end.map(milliseconds));
+    thread
+}
+
+fn samples(
+    timeline: &Timeline<'_>,
+    track: &Track,
+    cutter: WaitCutter,
+    tables: &mut Tables<'_>,
+) -> Samples {
+    let rows = timeline
+        .samples(track)
+        .flat_map(|thread| thread.samples.into_iter().chain(cutter.rows(thread.waits)));
+    let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
+    for row in with_gaps(rows.collect(), track, &timeline.axis) {
+        let stack = row.stack.map(|stack| tables.sample(stack, row.wait_frame, row.weight));
+        samples.push(row.time, stack, stack.map_or(0, |_| row.weight.into()));
+        samples.thread_cpu_delta.push(cpu_deltas.next(row.cpu_time));
+    }
+    samples
+}
+
+fn markers<'a>(
+    timeline: &Timeline<'a>,
+    track: &Track,
+    schemas: &'a Schemas,
+    tables: &mut Tables<'_>,
+) -> Markers<impl Serialize + use<'a>> {
+    let (recording, rows, mut names) =
+        (timeline.content.recording, timeline.markers(track), MarkerNames::default());
+    let causes = rows
+        .iter()
+        .map(|row| (row.stack != StackId::EMPTY).then(|| Cause { stack: tables.stack(row.stack) }));
+    let causes: Vec<_> = causes.collect();
+    Markers {
+        length: rows.len(),
+        name: rows
+            .iter()
+            .map(|row| names.number(recording, row, |name| tables.string(&name)))
+            .collect(),
+        start_time: rows.iter().map(|row| milliseconds(row.start)).collect(),
+        end_time: rows.iter().map(|row| row.end.map(milliseconds)).collect(),
+        phase: rows.iter().map(|row| row.end.is_some().into()).collect(),
+        category: rows.iter().map(|row| marker_category(recording, row) as u8).collect(),
+        data: Streamed::new(rows.into_iter().zip(causes).map(move |(row, cause)| MarkerData {
+            recording,
+            schemas,
+            payload: row.payload,
+            stack: cause.map(|cause| ("cause", cause)),
+        })),
+    }
+}

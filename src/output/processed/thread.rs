@@ -1,0 +1,120 @@
+//! One element of `threads`.
+
+use serde::Serialize;
+
+use crate::model::Unit;
+use crate::output::viewer::milliseconds;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Thread<D> {
+    pub name: String,
+    /// Such a thread becomes the row of its process.
+    pub is_main_thread: bool,
+    pub process_name: String,
+    pub process_type: &'static str,
+    /// A number would break the viewer's list of threads.
+    pub pid: String,
+    pub tid: i32,
+    process_startup_time: u8,
+    process_shutdown_time: (),
+    pub register_time: f64,
+    pub unregister_time: Option<f64>,
+    paused_ranges: [(); 0],
+    samples: Samples,
+    markers: Markers<D>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Samples {
+    length: usize,
+    time: Vec<f64>,
+    stack: Vec<Option<u32>>,
+    weight_type: &'static str,
+    /// `None` if every sample weighs 1, which lets the viewer's sidebar show traced time.
+    weight: Option<Vec<Amount>>,
+    #[serde(rename = "threadCPUDelta", skip_serializing_if = "Vec::is_empty")]
+    pub thread_cpu_delta: Vec<u64>,
+    #[serde(skip)]
+    unit: Unit,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(untagged)]
+enum Amount {
+    Whole(i128),
+    Milliseconds(f64),
+}
+
+/// `D` is the list of the markers' data.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Markers<D> {
+    pub length: usize,
+    pub name: Vec<u32>,
+    pub start_time: Vec<f64>,
+    pub end_time: Vec<Option<f64>>,
+    /// 0 for an instant, and 1 for an interval.
+    pub phase: Vec<u8>,
+    pub category: Vec<u8>,
+    pub data: D,
+}
+
+impl<D> Thread<D> {
+    /// The main thread of a process of the same name.
+    pub fn new(name: &str, pid: i32, mut samples: Samples, markers: Markers<D>) -> Self {
+        let mut rows = samples.stack.iter().zip(samples.weight.iter().flatten());
+        if samples.unit == Unit::Count
+            && rows.all(|(stack, &weight)| stack.is_none() || weight == Amount::Whole(1))
+        {
+            samples.weight = None;
+        }
+        Self {
+            name: name.into(),
+            is_main_thread: true,
+            process_name: name.into(),
+            process_type: "default",
+            pid: pid.to_string(),
+            tid: pid,
+            process_startup_time: 0,
+            process_shutdown_time: (),
+            register_time: 0.0,
+            unregister_time: None,
+            paused_ranges: [],
+            samples,
+            markers,
+        }
+    }
+}
+
+impl Samples {
+    pub fn new(unit: Unit) -> Self {
+        let weight_type = match unit {
+            Unit::Nanoseconds => "tracing-ms",
+            Unit::Bytes => "bytes",
+            // The viewer has no other unit.
+            Unit::Count => "samples",
+        };
+        let (time, stack, thread_cpu_delta) = Default::default();
+        Self {
+            length: 0,
+            time,
+            stack,
+            weight_type,
+            weight: Some(Vec::new()),
+            thread_cpu_delta,
+            unit,
+        }
+    }
+
+    pub fn push(&mut self, time: u64, stack: Option<u32>, weight: i128) {
+        self.length += 1;
+        self.time.push(milliseconds(time));
+        self.stack.push(stack);
+        self.weight.get_or_insert_default().push(match self.unit {
+            Unit::Nanoseconds if weight != 0 => Amount::Milliseconds(weight as f64 / 1e6),
+            _ => Amount::Whole(weight),
+        });
+    }
+}

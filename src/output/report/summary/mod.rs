@@ -1,0 +1,133 @@
+//! What `report` says. This is also its JSON.
+
+mod focus;
+mod functions;
+mod standouts;
+mod stretches;
+mod tasks;
+mod timeline;
+mod waits;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::sort::heaviest_first;
+use super::tree::Tree;
+use super::weighed::Weighed;
+use crate::model::{Origin, PartId, Unit};
+pub use focus::{Focus, Neighbour};
+pub use functions::{Function, Line, Share, Step};
+pub use standouts::Standout;
+pub use tasks::Task;
+pub use timeline::TimeSlice;
+pub use waits::{Syscall, Waits};
+
+/// Lists have the heaviest first.
+#[derive(Serialize)]
+pub struct Summary<'a> {
+    pub command: Option<String>,
+    pub host: Option<&'a str>,
+    /// Their labels, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recordings: Vec<&'a str>,
+    pub duration_ns: u64,
+    pub lost_samples: u64,
+    pub events: Vec<Event<'a>>,
+    pub weight_by: String,
+    #[serde(serialize_with = "unit_name")]
+    pub unit: Unit,
+    /// Of what is weighed, as are the lists down to the standouts.
+    pub samples: u64,
+    pub weight: u64,
+    /// The weight before `--focus` and `--ignore`, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_weight: Option<u64>,
+    pub processes: Vec<Task>,
+    pub threads: Vec<Task>,
+    pub categories: Vec<Share<'a>>,
+    pub libraries: Vec<Share<'a>>,
+    pub functions: Vec<Function<'a>>,
+    pub lines: Vec<Line<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub focus: Option<Focus<'a>>,
+    pub hottest_path: Vec<Step<'a>>,
+    pub timeline: Vec<TimeSlice>,
+    pub standouts: Vec<Standout<'a>>,
+    pub waits: Vec<Waits<'a>>,
+    pub syscalls: Vec<Syscall>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Event<'a> {
+    pub name: &'a str,
+    pub samples: u64,
+    /// The sum of its periods, whatever `--weight` is.
+    pub weight: u64,
+    pub chosen: bool,
+}
+
+fn unit_name<S: serde::Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(unit.name())
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(weighed: &Weighed<'a>) -> Self {
+        let Weighed { recording, settings, chosen, .. } = weighed;
+        let (stacks, all) = (&recording.stacks, weighed.sum());
+        let tree = Tree::new(stacks, weighed.stacks().map(|(stack, sum)| (stack, sum.weight)));
+        let functions = functions::functions(stacks, &tree);
+        let (processes, threads) = tasks::tasks(weighed);
+        let slices = timeline::slices(weighed, all.weight);
+        let parts = (0..recording.parts().len()).map(PartId::from);
+        Self {
+            command: recording.common(|header| header.command(recording.is_redacted)),
+            host: recording.common(|header| header.host.as_deref()),
+            recordings: parts.filter_map(|part| recording.part_label(part)).collect(),
+            duration_ns: recording.duration(),
+            lost_samples: recording.counts.lost_samples.count,
+            events: events(weighed),
+            weight_by: chosen.weight.to_string(),
+            unit: chosen.unit,
+            samples: all.count,
+            weight: all.weight,
+            whole_weight: settings
+                .filter
+                .patterns()
+                .next()
+                .map(|_| saturated(chosen.whole_weight(recording))),
+            processes,
+            threads,
+            categories: functions::categories(weighed),
+            libraries: functions::libraries(&functions),
+            functions,
+            lines: functions::lines(stacks, &tree),
+            focus: Focus::new(weighed),
+            hottest_path: functions::hottest_path(stacks, &tree),
+            timeline: slices.iter().flat_map(timeline::timeline).collect(),
+            standouts: slices.iter().flat_map(|slices| standouts::find(stacks, slices)).collect(),
+            waits: waits::waits(weighed),
+            syscalls: waits::syscalls(weighed),
+        }
+    }
+}
+
+fn saturated(sum: u128) -> u64 {
+    sum.try_into().unwrap_or(u64::MAX)
+}
+
+/// The events of all parts, by name.
+fn events<'a>(weighed: &Weighed<'a>) -> Vec<Event<'a>> {
+    let (mut rows, mut places) = (Vec::<Event<'a>>::new(), BTreeMap::new());
+    for (id, event) in weighed.recording.events.counted() {
+        let (name, chosen) = (event.title(), weighed.chosen.factor(Origin::Event(id)).is_some());
+        let place = *places.entry((name, chosen)).or_insert_with(|| {
+            rows.push(Event { name, chosen, ..Event::default() });
+            rows.len() - 1
+        });
+        let (samples, periods) = event.stats.focused;
+        rows[place].samples += samples;
+        rows[place].weight = rows[place].weight.saturating_add(saturated(periods));
+    }
+    heaviest_first(rows, |event| (event.chosen.into(), event.samples))
+}
