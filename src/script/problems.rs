@@ -73,12 +73,4 @@ impl Problems {
         ];
         warnings.into_iter().flatten().collect()
     }
-
-    pub fn gave_up(&self) -> Option<String> {
-        self.stopped_early().as_ref().map(InputWarning::to_string)
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        self.input_warnings().iter().map(InputWarning::to_string).collect()
-    }
 }

@@ -66,7 +66,7 @@ impl Stacks {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::symbols::Category;
+    use crate::symbols::{Category, Symbol};
 
     fn add(stacks: &mut Stacks, path: &str) -> StackId {
         path.split(';').fold(StackId::EMPTY, |caller, name| {
@@ -107,7 +107,8 @@ mod tests {
 
         let mut copier = StackCopier::new(&source);
         for stack in originals {
-            let copy = copier.copy_with(stack, &mut target, |symbol, target| {
+            let copy = copier.copy_with(stack, &mut target, |frame, target| {
+                let symbol = source.symbol(frame);
                 let name = symbol.name.split('.').next().unwrap();
                 target.intern_frame(&Symbol { name, ..symbol })
             });
