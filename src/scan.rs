@@ -65,6 +65,7 @@ const HEX_VALUES: [u8; 256] = {
     let mut value = 0;
     while value < 16 {
         values[b"0123456789abcdef"[value] as usize] = value as u8;
+        values[b"0123456789ABCDEF"[value] as usize] = value as u8;
         value += 1;
     }
     values
@@ -74,7 +75,7 @@ pub fn is_hex(byte: u8) -> bool {
     HEX_VALUES[usize::from(byte)] != NOT_HEX
 }
 
-/// Lower-case hex without `0x`. nom's own parser stops at 32 bits.
+/// Hex without `0x`. nom's own parser stops at 32 bits.
 pub fn hex(input: &[u8]) -> Parsed<'_, u64> {
     let (mut value, mut rest) = (0_u64, input);
     while let [byte, after @ ..] = rest

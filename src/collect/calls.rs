@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use super::selection::Selection;
 use super::sink::{CallTime, Sink};
 use super::weight::is_timed_call;
-use crate::model::{CallKind, EventId, EventKind, Fields, PerThread, StackId, Syscall, ThreadId};
+use crate::model::{EventId, Fields, PerThread, StackId, Syscall, ThreadId};
+use crate::record::{CallKind, EventKind};
 use crate::store::{Marker, ResolvedSample, Store};
 
 /// The deepest nesting of probes. Past it, the oldest entry is given up.

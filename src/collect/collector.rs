@@ -7,9 +7,11 @@ use super::selection::Selection;
 use super::sink::Sink;
 use super::trackers::Trackers;
 use super::waits::{StatedWait, may_state_wait};
-use crate::model::{EventId, EventKind, Fields, FrameId, Identity, Recording, StackId, State};
+use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId, State};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{Content, HeaderField, Record, Sample, SampleId, SideBand, is_short_switch};
+use crate::record::{
+    Content, EventKind, HeaderField, Record, Sample, SampleId, SideBand, is_short_switch,
+};
 use crate::settings::{Grouping, Settings};
 use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};

@@ -1,7 +1,7 @@
 //! What a sample weighs. This is the one place where that is decided.
 
-use crate::model::{Event, EventKind, Fields, matches_name};
-use crate::record::{EventName, Value};
+use crate::model::{Event, Fields, matches_name};
+use crate::record::{EventKind, EventName, Value};
 use crate::settings::{Settings, Weight};
 
 #[derive(Debug, PartialEq)]

@@ -3,13 +3,12 @@
 use foldhash::HashMap;
 
 use super::columns::{Column, Columns};
-use super::event_kind::{CallKind, EventKind, syscall_name};
 use super::fields::Fields;
 use super::gaps::Gaps;
 use super::part::PartId;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
-use crate::record::{EventName, Layout, Sample};
+use crate::record::{CallKind, EventKind, EventName, Layout, Sample, syscall_name};
 use crate::text::{printable, some_of};
 
 index_type!(EventId);
@@ -211,7 +210,7 @@ impl Events {
             base_event,
             paired_event,
             has_markers: kind.is_tracepoint() || (is_counter && !payload.is_empty()),
-            columns: Columns::new(Layout::of(parsed)),
+            columns: Columns::new(Layout::new(kind, parsed)),
             stats: EventStats::default(),
         });
     }

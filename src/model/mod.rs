@@ -3,7 +3,6 @@
 mod advice;
 mod choice;
 mod columns;
-mod event_kind;
 mod events;
 mod fields;
 mod gaps;
@@ -22,7 +21,6 @@ mod wait;
 pub use advice::advice;
 pub use choice::{ChosenEvents, Origin, matches_name, no_weight, privilege_levels};
 pub use columns::Column;
-pub use event_kind::{CallKind, EventKind};
 pub use events::{Event, EventId};
 pub use fields::Fields;
 pub use grouping::GroupKey;

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use super::event_kind::EventKind;
 use super::events::{Event, EventId, Events};
 use super::header::{Header, Rate, Syscall};
 use super::part::{self, Part, PartId, WaitStats};
@@ -13,6 +12,7 @@ use super::thread::ThreadId;
 use super::threads::Threads;
 use super::wait::Wakeup;
 use crate::diagnostics::Occurrences;
+use crate::record::EventKind;
 
 /// The tables that a store's ids refer to. Recordings that are read together are its `parts`.
 #[derive(Default)]

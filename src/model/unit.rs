@@ -1,8 +1,8 @@
 //! What a weight is measured in.
 
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::recording::Recording;
+use crate::record::EventKind;
 use crate::settings::Weight;
 use crate::text::{duration, grouped, size};
 

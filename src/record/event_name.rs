@@ -105,7 +105,13 @@ impl<'a> EventName<'a> {
 
     /// Whether the name alone shows that this is an event, and not a word of prose.
     pub fn is_evident(&self) -> bool {
-        is_counter(self.base) || self.is_tracepoint() || !self.terms.is_empty()
+        // The CPU makers' own names look like `mem_load_retired.l3_miss`.
+        let is_vendor_name = || {
+            split_once(self.base, b".")
+                .is_some_and(|(event, mask)| event.contains(&b'_') && mask.len() > 2)
+                && self.base.iter().all(|&byte| is_word(byte) || byte == b'.')
+        };
+        is_counter(self.base) || self.is_tracepoint() || !self.terms.is_empty() || is_vendor_name()
     }
 
     /// What it counts. That is `base`, and for a raw event such as `cpu/event=0x3c,period=9/` also

@@ -100,7 +100,7 @@ impl SymbolTable {
         Frame {
             address: raw.address,
             symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
-            dso: Some(dso).filter(|&dso| !dso.is_empty() && dso != b"[unknown]"),
+            dso: Some(dso).filter(|&dso| !matches!(dso, b"" | b"[unknown]" | b"()")),
             inlined: raw.inlined,
         }
     }

@@ -7,7 +7,7 @@ pub struct Location<'a> {
     /// Empty when unknown or not printed.
     pub symbol: &'a [u8],
     pub offset: Option<u64>,
-    /// Empty when not printed.
+    /// Empty when not printed, and `()` where old perf printed an empty one.
     pub dso: &'a [u8],
     pub inlined: bool,
 }

@@ -1,10 +1,13 @@
 //! What perf printed: records, their frames, the names of events and the fields of payloads.
 
+mod bare_hex;
 mod branch;
+mod event_kind;
 mod event_name;
 mod frames;
 mod header;
 mod location;
+mod pairs;
 mod payload;
 mod sample;
 mod sched;
@@ -12,11 +15,13 @@ mod side_band;
 mod value;
 
 pub use branch::{Branch, BranchKind};
+pub use event_kind::{CallKind, EventKind, syscall_name};
 pub use event_name::EventName;
 pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};
 pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
-pub use payload::{Layout, continues_payload};
+pub use pairs::continues_payload;
+pub use payload::Layout;
 pub use sample::{Sample, SampleId};
 pub use sched::is_short_switch;
 pub use side_band::SideBand;

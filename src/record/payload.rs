@@ -1,66 +1,56 @@
 //! Splits the free text of a tracepoint or probe into fields.
 
-use nom::Parser;
 use nom::bytes::complete::tag;
-use nom::character::complete::char;
-use nom::combinator::opt;
-use nom::sequence::{delimited, preceded};
+use nom::sequence::preceded;
 
-use super::event_name::EventName;
-use super::sched;
+use super::bare_hex::bare_hex_keys;
+use super::pairs::pairs;
 use super::value::{Emit, Value};
-use crate::scan::{Parsed, hex, integer, is_word, rspan, span, split_once, whole};
-
-/// No field of the kernel's has a longer name.
-const KEY_LIMIT: usize = 64;
+use super::{CallKind, EventKind, EventName, sched};
+use crate::scan::{hex, integer, rsplit_once, whole};
 
 /// The grammar of an event's payloads.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Layout {
-    RawSyscallEnter,
-    RawSyscallExit,
-    SyscallExit,
-    Switch,
-    Wakeup,
-    /// Any other tracepoint or probe.
-    Pairs,
-    /// Not a tracepoint: at most a data address.
-    Counter,
+pub struct Layout {
+    kind: EventKind,
+    hex_keys: &'static [&'static str],
 }
 
 impl Layout {
-    pub fn of(event: EventName<'_>) -> Self {
-        let name = event.base;
-        match name {
-            _ if !event.is_tracepoint() => Self::Counter,
-            b"raw_syscalls:sys_enter" => Self::RawSyscallEnter,
-            b"raw_syscalls:sys_exit" => Self::RawSyscallExit,
-            b"sched:sched_switch" => Self::Switch,
-            b"sched:sched_waking" | b"sched:sched_wakeup" | b"sched:sched_wakeup_new" => {
-                Self::Wakeup
-            }
-            _ if name.starts_with(b"syscalls:sys_exit_") => Self::SyscallExit,
-            _ => Self::Pairs,
-        }
+    pub fn new(kind: EventKind, event: EventName<'_>) -> Self {
+        Self { kind, hex_keys: bare_hex_keys(event.base) }
     }
 
     /// Emits the fields of `payload`; what cannot be split is kept whole, as `payload`.
     pub fn split(self, payload: &[u8], mut emit: impl Emit) {
         let emit = &mut emit;
-        let special = match self {
-            _ if payload.is_empty() => return,
-            Self::RawSyscallEnter => raw_syscall_enter(payload, emit),
-            Self::RawSyscallExit => raw_syscall_exit(payload, emit),
-            Self::SyscallExit => syscall_exit(payload, emit),
-            Self::Switch => sched::switch(payload, emit),
-            Self::Wakeup => sched::wakeup(payload, emit),
-            Self::Counter => data_address(payload, emit),
-            Self::Pairs => None,
-        };
-        if special.or_else(|| pairs(payload, emit)).is_none() {
+        let is_split = payload.is_empty()
+            || self.fixed_form(payload, emit).is_some()
+            || without_cgroup(payload).and_then(|start| self.fixed_form(start, emit)).is_some()
+            || pairs(payload, self.hex_keys, emit).is_some();
+        if !is_split {
             emit(b"payload", Value::Text(payload));
         }
     }
+
+    /// Splits the payload of an event that has a form of its own. Emits nothing if it fails.
+    fn fixed_form(self, payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+        match self.kind {
+            EventKind::Enter(CallKind::RawSyscall) => raw_syscall_enter(payload, emit),
+            EventKind::Exit(CallKind::RawSyscall) => raw_syscall_exit(payload, emit),
+            EventKind::Exit(CallKind::Syscall) => syscall_exit(payload, emit),
+            EventKind::Switch => sched::switch(payload, emit),
+            EventKind::Waking | EventKind::Wakeup => sched::wakeup(payload, emit),
+            kind if kind.is_tracepoint() => None,
+            _ => data_address(payload, emit),
+        }
+    }
+}
+
+/// `-F +cgroup` prints a path after the payload, with only a space between.
+fn without_cgroup(payload: &[u8]) -> Option<&[u8]> {
+    let (start, last) = rsplit_once(payload, b" ")?;
+    (last.starts_with(b"/") || last == b"unknown").then_some(start)
 }
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
@@ -110,121 +100,6 @@ fn data_address(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
     Some(())
 }
 
-/// `(55b05a86f1a4)`, or `(55b05a86f1a4 <- 55b05a86f3e5)` on return.
-fn probe_addresses(input: &[u8]) -> Parsed<'_, (u64, Option<u64>)> {
-    delimited(char('('), (hex, opt(preceded(tag(" <- "), hex))), char(')')).parse(input)
-}
-
-/// How keys are marked and pairs are set apart.
-#[derive(Clone, Copy)]
-struct Style {
-    assign: &'static [u8],
-    separator: &'static [u8],
-}
-
-const STYLES: [Style; 3] = [
-    Style { assign: b"=", separator: b" " },
-    Style { assign: b": ", separator: b", " },
-    // simpleperf, a field on each line.
-    Style { assign: b" : ", separator: b"\n" },
-];
-
-impl Style {
-    /// The key that `text` starts with, and what follows its mark.
-    fn key(self, text: &[u8]) -> Option<(&[u8], &[u8])> {
-        let (key, rest) = span(text, is_word);
-        let is_key =
-            key.first().is_some_and(|first| !first.is_ascii_digit()) && key.len() <= KEY_LIMIT;
-        rest.strip_prefix(self.assign).filter(|_| is_key).map(|rest| (key, rest))
-    }
-
-    /// Splits off a value. Strings are not escaped, so one ends only at a quote that is followed
-    /// by the next key.
-    fn value(self, text: &[u8]) -> (&[u8], &[u8]) {
-        let mut is_quoted = false;
-        for (at, &byte) in text.iter().enumerate() {
-            let is_closed = !is_quoted || (at > 1 && text[at - 1] == b'"');
-            if is_closed
-                && let Some(next) = text[at..].strip_prefix(self.separator).map(without_brackets)
-                && self.key(next).is_some()
-            {
-                return (text[..at].strip_suffix(b",").unwrap_or(&text[..at]), next);
-            }
-            is_quoted |= byte == b'"' && (at == 0 || text[at - 1] == b' ');
-        }
-        (text, b"")
-    }
-}
-
-/// A last pair can stand in brackets: `vec=1 [action=TIMER]`.
-fn without_brackets(text: &[u8]) -> &[u8] {
-    if let [b'[', pair @ .., b']'] = text { pair } else { text }
-}
-
-/// `key=value` and its variants, after a probe's addresses if there are any.
-fn pairs(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
-    let (rest, probe) = opt(probe_addresses).parse(payload).ok()?;
-    let mut rest = rest.strip_prefix(b"[FAILED TO PARSE]").unwrap_or(rest).trim_ascii_start();
-    let style = STYLES.into_iter().find(|style| style.key(rest).is_some());
-    if style.is_none() && !rest.is_empty() {
-        return None;
-    }
-    if let Some((address, caller)) = probe {
-        emit(b"address", Value::Hex(address));
-        caller.inspect(|&caller| emit(b"return_address", Value::Hex(caller)));
-    }
-    while let Some(style) = style
-        && let Some((key, after)) = style.key(rest)
-    {
-        let text;
-        (text, rest) = style.value(after);
-        field(key, text.trim_ascii(), emit);
-    }
-    Some(())
-}
-
-/// Emits one pair, with the type that its text has.
-fn field(key: &[u8], text: &[u8], emit: &mut impl Emit) {
-    if let [b'"', string @ .., b'"'] = text {
-        return emit(key, Value::Text(string));
-    }
-    // `filename: 0x7f10858020b1 "/etc/ld.so.cache"`
-    if let Ok(([b' ', b'"', string @ .., b'"'], pointer)) = preceded(tag("0x"), hex).parse(text) {
-        let mut pointer_key = [0; KEY_LIMIT + 4];
-        pointer_key[..key.len()].copy_from_slice(key);
-        pointer_key[key.len()..][..4].copy_from_slice(b"_ptr");
-        emit(key, Value::Text(string));
-        return emit(&pointer_key[..key.len() + 4], Value::Hex(pointer));
-    }
-    let is_name = key.ends_with(b"comm") || key.ends_with(b"name");
-    let digits = text.strip_suffix(b" [ns]").unwrap_or(text);
-    let number = number(digits).filter(|value| !is_name || matches!(value, Value::Hex(_)));
-    emit(key, number.unwrap_or(Value::Text(text)));
-}
-
-fn number(text: &[u8]) -> Option<Value<'static>> {
-    if let Some(digits) = text.strip_prefix(b"0x") {
-        return whole(hex, digits).map(Value::Hex);
-    }
-    // `cpu=001` is a number; `mode=0644` and `ptr=0000000012345678` are not decimal.
-    if let [b'0', b'0'..=b'9', _, _, ..] = text {
-        return None;
-    }
-    whole(integer, text).map(Value::Integer).or_else(|| {
-        let (_, fraction) = split_once(text, b".")?;
-        // `1.10` may be a version, and would not be written back as it came.
-        let is_exact = text.len() <= 15 && rspan(fraction, |c| c.is_ascii_digit()).0.is_empty();
-        let keeps_digits = is_exact && !fraction.is_empty() && !fraction.ends_with(b"0");
-        str::from_utf8(text).ok().filter(|_| keeps_digits)?.parse().ok().map(Value::Decimal)
-    })
-}
-
-/// Whether `line` looks like the end of a payload in which a string held a newline.
-pub fn continues_payload(line: &[u8]) -> bool {
-    let last_word = rspan(line.trim_ascii_end(), |byte| byte != b' ').1;
-    line.ends_with(b"\"") || STYLES[0].key(last_word).is_some()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -241,7 +116,8 @@ mod tests {
                 Value::Decimal(number) => format!("{}={number}", key.escape_ascii()),
             })
         };
-        Layout::of(EventName::parse(event.as_bytes())).split(payload.as_bytes(), &mut emit);
+        let name = EventName::parse(event.as_bytes());
+        Layout::new(EventKind::of(name, b""), name).split(payload.as_bytes(), &mut emit);
         fields.join(" ")
     }
 
@@ -265,6 +141,14 @@ mod tests {
                 "comm='7' runtime=12 cpu=1 load=0.25 v='1.10'",
             ),
             ("dev=sda, n=3, vec=1 [action=TIMER]", "dev='sda' n=3 vec=1 action='TIMER'"),
+            ("n=2 at=f+0x55 reason: NO_SOCKET", "n=2 at='f+0x55' reason='NO_SOCKET'"),
+            ("msg=fatal error: no disk", "msg='fatal error: no disk'"),
+            ("cpu: 001  state:   7 ret: 0", "cpu=1 state=7 ret=0"),
+            ("va_start: 4096 size=8", "va_start=4096 size=8"),
+            ("dev: sda state: up", "dev='sda' state='up'"),
+            ("cpu: 1; error: 2", "cpu=1 error=2"),
+            ("IOMMU: groupID=3 device=a", "subject='IOMMU' groupID=3 device='a'"),
+            ("bdi 8:0: limit=5 dirty=2", "subject='bdi 8:0' limit=5 dirty=2"),
             ("big=18446744073709551615", "big='18446744073709551615'"),
             ("259,0 WS 4096 () 7340032 + 8", "payload='259,0 WS 4096 () 7340032 + 8'"),
         ] {
@@ -287,5 +171,18 @@ mod tests {
             wakeup
         );
         assert_eq!(split("sched:sched_wakeup", "a pid=1:3 [120] success=1 CPU:001"), wakeup);
+    }
+
+    #[test]
+    fn digits_are_hex_where_the_kernel_prints_them_so() {
+        let payload = "pid=4100 clone_flags=4100";
+        assert_eq!(split("task:task_newtask", payload), "pid=4100 clone_flags=0x4100");
+        assert_eq!(split("app:spawn", payload), payload);
+        assert_eq!(split("task:task_newtask", &format!("[FAILED TO PARSE] {payload}")), payload);
+    }
+
+    #[test]
+    fn a_cgroup_is_no_part_of_a_fixed_form() {
+        assert_eq!(split("raw_syscalls:sys_exit", "NR 3 = 0 /user.slice"), "NR=3 ret=0");
     }
 }

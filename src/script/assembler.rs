@@ -6,6 +6,7 @@
 use std::mem::{replace, swap, take};
 
 use super::grammar::after_event::after_event;
+use super::grammar::header::{header_field, is_header_line};
 use super::grammar::location::location;
 use super::grammar::other_line::{OtherLine, other_line};
 use super::grammar::record_line::{RecordLineKind, bare_record_line, resembles_record_line};
@@ -17,7 +18,7 @@ use super::pending::{Line, PendingRecord, RecordKind};
 use super::problems::{Problems, STACK_LIMIT};
 use super::unknown_lines::UnknownLines;
 use crate::input::LINE_LIMIT;
-use crate::record::{FrameLineKind, RawFrame, SymbolTable, continues_payload};
+use crate::record::{FrameLineKind, HeaderField, RawFrame, SymbolTable, continues_payload};
 
 /// What the records so far have shown of the fields that perf was asked to print. A line that
 /// lacks one of them is damaged, or is no record line.
@@ -55,6 +56,7 @@ impl Assembler {
     /// whether the line was perf's.
     pub fn push(&mut self, line: Line<'_>, token: Token<RawFrame>) {
         let is_parsed = match token {
+            _ if self.open.is_command && self.continues_command(line, &token) => true,
             Token::Record(lexed) => self.record_line(line, lexed),
             Token::Frame(frame) => self.frame(line, frame),
             Token::Other(other) => self.other_line(line, other),
@@ -113,6 +115,23 @@ impl Assembler {
         (self.awaits_message, self.is_in_tracing_data) = (false, false);
         swap(&mut self.open, &mut self.done);
         self.open.kind = RecordKind::None;
+    }
+
+    /// perf prints the recorded command as it was, newlines included. Takes `line` if it is such a
+    /// further line, and neither the next of the header nor a sample's.
+    fn continues_command(&mut self, line: Line<'_>, token: &Token<RawFrame>) -> bool {
+        let is_more = match token {
+            Token::Record(_) => false,
+            Token::Frame(frame) => frame.line_kind == FrameLineKind::MaybeText,
+            Token::Other(OtherLine::Comment) => !is_header_line(line.text),
+            Token::Other(_) => true,
+        };
+        self.open.is_command = is_more && self.open.text.len() + line.text.len() < LINE_LIMIT;
+        if self.open.is_command {
+            self.open.text.push(b'\n');
+            self.open.text.extend_from_slice(line.text);
+        }
+        self.open.is_command
     }
 
     fn record_line(&mut self, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) -> bool {
@@ -252,7 +271,7 @@ impl Assembler {
             }
             OtherLine::Comment if self.open.payload_may_go_on() => return self.unknown_line(line),
             OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
-            OtherLine::Comment => self.begin_whole_line(RecordKind::Comment, line),
+            OtherLine::Comment => self.comment(line),
             OtherLine::TraceError => self.begin_whole_line(RecordKind::TraceError, line),
             OtherLine::SourceLine if is_in_sample && self.open.frames_mut().next().is_some() => {
                 self.source_line(line);
@@ -274,6 +293,16 @@ impl Assembler {
         {
             frame.inlined |= inlined;
             *frame = source.map_or(*frame, |source| self.symbols.with_source_line(*frame, source));
+        }
+    }
+
+    fn comment(&mut self, line: Line<'_>) {
+        self.begin_whole_line(RecordKind::Comment, line);
+        match header_field(line.text) {
+            Some(HeaderField::Command(_)) => self.open.is_command = true,
+            // Another recording starts, which may have been printed with other fields.
+            Some(HeaderField::CapturedOn(_)) => self.seen = SeenFields::default(),
+            _ => {}
         }
     }
 

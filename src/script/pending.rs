@@ -53,6 +53,8 @@ pub struct PendingRecord {
     /// Whether an empty line has followed.
     pub has_ended: bool,
     pub is_too_deep: bool,
+    /// Whether it is the header's command line, which may go on in further lines.
+    pub is_command: bool,
     /// Whether the payload has an odd number of quotes, once that was asked. Counting them again
     /// for each further line would take quadratic time.
     has_open_quote: Option<bool>,
@@ -63,6 +65,7 @@ impl PendingRecord {
         (self.kind, self.first_line) = (kind, line.number);
         (self.fields, self.ip, self.target) = (lexed.fields, lexed.ip, lexed.target);
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
+        self.is_command = false;
         self.callchain.clear();
         line.text.clone_into(&mut self.text);
     }

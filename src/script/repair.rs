@@ -5,7 +5,7 @@ use super::assembler::Assembler;
 use super::grammar::location::is_exact_frame;
 use super::grammar::other_line::OtherLine;
 use super::grammar::record_line::{RecordLineKind, record_line};
-use super::grammar::stderr::stderr_start;
+use super::grammar::stderr::find_message;
 use super::lex::token::{LexedRecordLine, Token, token};
 use super::pending::Line;
 use crate::record::RawFrame;
@@ -30,9 +30,7 @@ impl SplitLine {
         assembler: &mut Assembler,
     ) -> bool {
         match token {
-            _ if !self.is_waiting() => {
-                self.start.extend_from_slice(&line.text[..stderr_start(line.text).unwrap_or(0)]);
-            }
+            _ if !self.is_waiting() => self.cut_messages(line, assembler),
             Token::Other(OtherLine::Blank) => {}
             Token::Other(OtherLine::PerfStderr) => assembler.push(line, token),
             _ if self.was_whole(line.text, &token) => {
@@ -42,6 +40,22 @@ impl SplitLine {
             _ => self.finish(line, assembler),
         }
         true
+    }
+
+    /// Keeps what is not perf's standard error. Text after a message is the rest of the line.
+    fn cut_messages(&mut self, line: Line<'_>, assembler: &mut Assembler) {
+        /// Searching a line of nothing but messages again and again would take quadratic time.
+        const MOST_MESSAGES: usize = 64;
+        let mut rest = line.text;
+        for _ in 0..MOST_MESSAGES {
+            let Some(message) = find_message(rest) else { break };
+            assembler.problems.perf_said(line.number, &rest[message.clone()]);
+            self.start.extend_from_slice(&rest[..message.start]);
+            rest = &rest[message.end..];
+        }
+        if !rest.is_empty() {
+            self.finish(Line { text: rest, ..line }, assembler);
+        }
     }
 
     /// Whether the message came just before the newline, so that `next` is a line of its own.
@@ -73,7 +87,9 @@ pub fn push_unterminated_line(line: Line<'_>, assembler: &mut Assembler) {
     let is_cut = match &token {
         Token::Frame(frame) => lacks_dso(frame),
         Token::Record(LexedRecordLine { fields, ip, .. }) => {
-            let lacks_event = assembler.seen.has_event_names && fields.event.is_empty();
+            let ends_in_event = fields.event.end as usize == line.text.len();
+            let lacks_event =
+                ends_in_event || (assembler.seen.has_event_names && fields.event.is_empty());
             fields.kind == RecordLineKind::Sample
                 && (lacks_event || ip.as_ref().is_some_and(lacks_dso))
         }

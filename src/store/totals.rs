@@ -5,9 +5,9 @@ use foldhash::HashMap;
 use super::interface::{Marker, ResolvedSample, Store, WaitPart};
 use super::slices::TimeSlices;
 use crate::intern::Texts;
-use crate::model::{ChosenEvents, Event, EventId, EventKind, Fields, Origin, PartId, Recording};
+use crate::model::{ChosenEvents, Event, EventId, Fields, Origin, PartId, Recording};
 use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
-use crate::record::Value;
+use crate::record::{EventKind, Value};
 
 /// What is kept apart, besides stacks.
 #[derive(Clone, Default)]

@@ -20,12 +20,13 @@ const CLONE_SUFFIXES: [&str; 10] = [
 /// A function's stable name, and the number that tells it from others with that name: the place of
 /// a script function, or the number of a Java lambda.
 pub fn stable_function(name: &str) -> (String, Option<u64>) {
+    let name = without_clone_suffixes(name);
     if name.ends_with(')')
         && let Some((stable, position)) = without_place(name)
     {
         return (stable, position);
     }
-    let name = without_hashes(without_symbol_version(without_clone_suffixes(name)));
+    let name = without_hashes(without_symbol_version(name));
     let Some((class, rest)) = name.split_once("$$Lambda") else { return (name, None) };
     // `$$Lambda$2/1804094807.apply` in Java 8. Later ones have an address, which is gone by now.
     let (serial, method) = rest.split_at(

@@ -2,8 +2,9 @@
 
 use crate::error::Error;
 use crate::model::{
-    ChosenEvents, Event, EventId, EventKind, Recording, ThreadId, Unit, Wait, WaitFrame, no_weight,
+    ChosenEvents, Event, EventId, Recording, ThreadId, Unit, Wait, WaitFrame, no_weight,
 };
+use crate::record::EventKind;
 use crate::settings::{Grouping, Settings, Weight};
 use crate::store::{KeptWaits, Rows, Series};
 

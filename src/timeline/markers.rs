@@ -3,7 +3,8 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventId, EventKind, Fields, StackId, Syscall, ThreadId, Wait, WaitEnd};
+use crate::model::{EventId, Fields, StackId, Syscall, ThreadId, Wait, WaitEnd};
+use crate::record::EventKind;
 use crate::store::{DataLoss, Series};
 
 /// One marker.

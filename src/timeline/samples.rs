@@ -3,7 +3,8 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventKind, Origin, StackId, ThreadId, Unit, Wait, WaitEnd, WaitFrame};
+use crate::model::{Origin, StackId, ThreadId, Unit, Wait, WaitEnd, WaitFrame};
+use crate::record::EventKind;
 use crate::settings::Weight;
 use crate::store::{Row, Series};
 use crate::symbols::Category;

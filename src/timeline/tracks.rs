@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::axis::TimeAxis;
 use super::content::Content;
-use crate::model::{EventId, EventKind, GroupKey, StackId, ThreadId};
+use crate::model::{EventId, GroupKey, StackId, ThreadId};
+use crate::record::EventKind;
 use crate::settings::Grouping;
 use crate::store::Series;
 

@@ -51,7 +51,7 @@ fn report_weighs_by_period_and_counts_recursion_once() {
     {
         assert!(screen.text().contains(expected), "{}", screen.text());
     }
-    assert!(!screen.text().contains("kallsyms") && !screen.text().contains('\x1b'));
+    assert!(!screen.text().contains(" read ") && !screen.text().contains('\x1b'));
 }
 
 #[test]
@@ -97,12 +97,12 @@ fn callers_are_direct_by_default_and_split_by_fields() {
     let rows = run(&["callers", "--json"], log_traffic()).json();
     assert_eq!(
         rows,
-        json!([{"samples": 3, "caller": "force", "fields": {}}, {"samples": 1, "caller": "worker", "fields": {}}])
+        json!([{"samples": 3, "weight": 3, "caller": "force", "fields": {}}, {"samples": 1, "weight": 1, "caller": "worker", "fields": {}}])
     );
     let rows = run(&["callers", "--json", "--by", "flags", "--by", "pid"], log_traffic()).json();
     assert_eq!(
         rows[0],
-        json!({"samples": 2, "caller": "force", "fields": {"flags": "sync", "pid": 1}})
+        json!({"samples": 2, "weight": 2, "caller": "force", "fields": {"flags": "sync", "pid": 1}})
     );
     run(&["callers", "--by", "flag"], log_traffic()).fails(1).says("address, flags, comm");
 }

@@ -116,5 +116,7 @@ fn perf_is_run_on_a_perf_data_without_a_shell() {
     assert_eq!(outcome.profile().samples().count(), 90);
 
     write_script(&perf, "echo 'a 1/1 1.000000: cycles:'; echo 'file is damaged' >&2; exit 3");
-    convert().fails(1).says("exit status: 3").says("file is damaged");
+    let outcome = convert();
+    assert_eq!(outcome.says("exit status: 3").says("file is damaged").code, Some(1));
+    assert_eq!(Outcome { code: Some(0), ..outcome }.profile().samples().count(), 1);
 }

@@ -23,6 +23,7 @@ pub fn command(args: &[&str]) -> Command {
     let mut command = Command::new(binary());
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     for name in [
+        "BROWSER",
         "COLUMNS",
         "NO_COLOR",
         "TERM",
@@ -108,7 +109,7 @@ pub fn fixture(name: &str) -> Vec<u8> {
 /// Every case that has ground truth.
 pub fn cases() -> Vec<String> {
     let mut cases = Vec::new();
-    for folder in ["recordings", "reported", "branch-traces"] {
+    for folder in ["recordings", "reported", "branch-traces", "faults"] {
         for entry in testdata(folder).read_dir().unwrap() {
             let name = entry.unwrap().file_name().into_string().unwrap();
             cases.extend(name.strip_suffix(".truth.jsonl").map(|name| format!("{folder}/{name}")));

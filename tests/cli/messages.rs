@@ -17,6 +17,7 @@ fn other_formats_are_named() {
     run(&[], b"PERFILE2\x68\0\0\0").fails(1).says("perf script");
     run(&[], b"\x28\xb5\x2f\xfd...").fails(1).says("zstd -dc");
     run(&[], b"\xfd7zXZ\0...").fails(1).says("xz -dc");
+    run(&[], b"BZh91AY&SY...").fails(1).says("bzip2 -dc");
     for flags in [&[][..], &["-z"]] {
         run(&[], run(flags, fixture("recordings/basic")).stdout).fails(1).says("already a profile");
     }
@@ -57,11 +58,13 @@ fn skipped_lines_are_counted_shown_safely_and_fatal_under_strict() {
 
 #[test]
 fn control_bytes_reach_no_output() {
-    let input = tick("a\x1b[2J\u{9b} 1/1", 0, "main;f\x1b]0\x07");
+    let input = tick("a\x1b[2J\u{9b} 1/1", 0, "main\u{200f};f\u{202e}\x1b]0\x07");
     for args in [&["report"][..], &["report", "--json"], &["callers", "--by", "comm"], &["folded"]]
     {
         assert!(
-            !run(args, &input).text().contains(|c: char| c.is_control() && c != '\n'),
+            !run(args, &input)
+                .text()
+                .contains(|c: char| c.is_control() && c != '\n' || "\u{200f}\u{202e}".contains(c)),
             "{args:?}"
         );
     }
@@ -78,10 +81,14 @@ fn wrong_usage_exits_with_2() {
         (&["--cpu", "3-1"], "ranges"),
         (&["--time", "10%/2"], "START,END"),
         (&["--time", "1,3 2,4"], "overlap"),
-        (&["--json"], "only for report and callers"),
+        (&["--json"], "only for report, callers and diff"),
         (&["--port", "1"], "need --open"),
         (&["--open", "--viewer", "https://a\r\nb"], "expected a URL"),
-        (&["a", "b"], "only one FILE"),
+        (&["diff", "a"], "two FILEs"),
+        (&["reprot"], "Did you mean `report`?"),
+        (&["report", "--focsu", "f"], "Did you mean --focus?"),
+        (&["--format", "gecko", "--weight", "wait"], "processed"),
+        (&["--plain", "--source"], "processed"),
     ] {
         run(args, "").fails(2).says(words);
     }
@@ -109,4 +116,14 @@ fn help_fits_a_screen_and_every_flag_is_generated() {
         let text = run(&["--generate", what], "").text().replace("\\-", "-");
         assert!(flags.iter().all(|flag| text.contains(flag)), "{what}");
     }
+}
+
+#[test]
+fn a_commands_help_has_its_own_options_and_examples() {
+    let help = run(&["report", "--help"], "");
+    assert!(
+        help.text().contains("--focus PATTERN")
+            && help.text().contains("perf-gecko report perf.data")
+    );
+    assert!(!help.text().contains("--normalize") && !help.text().contains("perf-gecko diff"));
 }

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::harness::{cases, fixture, run};
+use crate::harness::{cases, command, feed, fixture, run};
 use crate::profile::Profile;
 
 fn config(cases: u32) -> ProptestConfig {
@@ -185,7 +185,7 @@ proptest! {
         let (text, file) = (lines.collect::<Vec<_>>().concat(), tempfile::NamedTempFile::new().unwrap());
         std::fs::write(&file, &text).unwrap();
         let piped = run(&["-j", "1", "--max-samples", "5000"], &text);
-        let from_file = run(&["-j", &jobs.to_string(), "--max-samples", "5000", file.path().to_str().unwrap()], "");
+        let from_file = feed(command(&["-j", &jobs.to_string(), "--max-samples", "5000"]).stdin(file.reopen().unwrap()), b"");
         prop_assert!(piped.text() == from_file.text() && piped.stderr == from_file.stderr);
     }
 }

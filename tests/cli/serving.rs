@@ -118,11 +118,12 @@ fn starts_the_browser_or_says_how_to_tunnel() {
     let folder = tempfile::tempdir().unwrap();
     let (browser, opened) = (folder.path().join("browser"), folder.path().join("browser.link"));
     crate::files::write_script(&browser, r#"printf %s "$1" > "$0.new" && mv "$0.new" "$0.link""#);
-    let local = [("BROWSER", browser.to_str().unwrap()), ("DISPLAY", ":0")];
+    // An editor sets `$BROWSER` where there is no display.
+    let local = [("BROWSER", browser.to_str().unwrap())];
 
     let login =
         [("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.7 2222"), ("USER", "me"), ("SUDO_USER", "")];
-    let server = Serving::start(&[], &[&local[..], &login].concat());
+    let server = Serving::start(&[], &[&[("BROWSER", ""), ("DISPLAY", ":0")], &login[..]].concat());
     let port = server.host.split_once(':').unwrap().1.to_owned();
     server.stop().says(&format!("ssh -L {port}:127.0.0.1:{port} -N -p 2222 me@192.0.2.7"));
     assert!(!opened.exists());

@@ -71,7 +71,7 @@ fn progress_appears_and_erases_itself() {
     let mut child = command(&[]).stderr(program).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     stdin.write_all(tick("app 1/1", 0, "main").as_bytes()).unwrap();
-    assert!(watch(&mut screen, "MB/s").contains(" samples, 0.0 MB, "));
+    assert!(watch(&mut screen, "B/s").contains(" samples, "));
     drop(stdin);
     assert!(
         watch(&mut screen, "of JSON")

@@ -48,9 +48,7 @@ fn the_header_fills_the_info_panel() {
     .meta;
     let facts = ["device", "oscpu", "abi", "CPUName", "logicalCPUs"].map(|key| meta[key].clone());
     assert_eq!(json!(facts), json!(["vm", "Linux 7.3.0-fc-v793", "x86_64", "AMD EPYC", 2]));
-    assert!(
-        meta["product"].as_str().unwrap().ends_with("./family /opt/demo/My App (x86)/spin (copy)")
-    );
+    assert_eq!(meta["product"], "family");
     // The reference time, plus the 83.547 ms from it to the first record.
     assert_near(meta["startTime"].as_f64().unwrap(), 1_798_175_795_442.799 + 83.547, 0.01);
     assert_eq!([&meta["categories"][1]["color"], &meta["categories"][2]["color"]], ["blue", "red"]);

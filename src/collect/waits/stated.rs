@@ -1,6 +1,7 @@
 //! Samples whose period is the length of a wait.
 
-use crate::model::{Event, EventKind, Rate, Recording, State, Wait, WaitEnd, WaitSource};
+use crate::model::{Event, Rate, Recording, State, Wait, WaitEnd, WaitSource};
+use crate::record::EventKind;
 use crate::store::ResolvedSample;
 
 /// The functions in which simpleperf takes the stack of a thread that leaves the CPU.

@@ -5,8 +5,9 @@ use foldhash::HashMap;
 use super::thread_waits::{ThreadWaits, TrackedWait};
 use crate::collect::selection::Selection;
 use crate::collect::sink::Sink;
-use crate::model::{EventKind, Fields, Identity, PerThread, Recording, StackId, State, ThreadId};
+use crate::model::{Fields, Identity, PerThread, Recording, StackId, State, ThreadId};
 use crate::model::{WaitEnd, Wakeup};
+use crate::record::EventKind;
 use crate::store::{ResolvedSample, Store};
 
 /// How many of a thread's ended waits are held back for samples that are printed late.

@@ -5,13 +5,13 @@ mod parts;
 mod weights;
 
 use super::choice::ChosenEvents;
-use super::event_kind::EventKind;
 use super::events::Event;
 use super::header::Rate;
 use super::recording::Recording;
 use super::stacks::FrameStats;
 use super::wait::WaitSource;
 use crate::diagnostics::{Advice, EventSamples, Warning};
+use crate::record::EventKind;
 use crate::settings::Settings;
 use missing_symbols::missing_symbols;
 

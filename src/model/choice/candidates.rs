@@ -2,9 +2,9 @@
 
 use super::spellings::{disjoint_spellings, named};
 use crate::error::Error;
-use crate::model::event_kind::EventKind;
 use crate::model::events::{Event, EventId};
 use crate::model::recording::Recording;
+use crate::record::EventKind;
 use crate::settings::{Settings, Weight};
 use crate::text::{plural, printable, some_of};
 

@@ -5,7 +5,6 @@ mod spellings;
 
 use std::cmp::Reverse;
 
-use super::event_kind::EventKind;
 use super::events::{Event, EventId};
 use super::part::PartId;
 use super::recording::Recording;
@@ -13,6 +12,7 @@ use super::unit::Unit;
 use super::wait::WaitSource;
 use crate::diagnostics::{Fate, Warning};
 use crate::error::Error;
+use crate::record::EventKind;
 use crate::settings::{Settings, Weight};
 use candidates::Ranked;
 

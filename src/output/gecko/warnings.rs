@@ -4,7 +4,8 @@ use foldhash::HashMap;
 
 use super::waits::WaitSampler;
 use crate::diagnostics::{PartsWarning, Warning};
-use crate::model::{EventKind, FunctionId};
+use crate::model::FunctionId;
+use crate::record::EventKind;
 use crate::settings::Weight;
 use crate::timeline::{Content, Timeline};
 

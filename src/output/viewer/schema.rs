@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
-use crate::model::{Column, Event, EventId, EventKind};
-use crate::record::LARGEST_EXACT;
+use crate::model::{Column, Event, EventId};
+use crate::record::{EventKind, LARGEST_EXACT};
 use crate::timeline::Content;
 
 pub const WAIT: &str = "OffCPU";

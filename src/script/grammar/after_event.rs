@@ -1,9 +1,9 @@
 //! What follows the event on a sample's line: `[flags] [payload] [ip [=> target]] [extra fields]`.
 
-use super::extra_fields::extra_fields_start;
+use super::extra_fields::{extra_fields_start, without_extra_fields, without_last_column};
 use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
-use crate::scan::{is_hex, is_word, span, split_once};
+use crate::scan::{find, is_hex, is_word, span, split_once};
 
 /// Locations are still text here, so that the lexer can look them up before it parses them.
 #[derive(Debug, PartialEq)]
@@ -26,8 +26,8 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
         None => (text, None),
     };
     let (payload, ip) = match ip_start(event, text) {
-        Some(at) => (text[..at].trim_ascii(), Some(without_extra_fields(&text[at..]))),
-        None => (text.trim_ascii(), None),
+        Some(at) => (without_columns(event, &text[..at]), Some(without_extra_fields(&text[at..]))),
+        None => (without_columns(event, text), None),
     };
     let branch = is_branch.then(|| flags(payload)).flatten();
     AfterEvent {
@@ -38,8 +38,21 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
     }
 }
 
-fn without_extra_fields(text: &[u8]) -> &[u8] {
-    text[..extra_fields_start(text).unwrap_or(text.len())].trim_ascii_end()
+/// A payload without the `addr`, `data_src` and `weight` that perf prints straight after it. Those
+/// of a counter that has nothing else stay, because its `addr` means something.
+fn without_columns<'a>(event: &[u8], text: &'a [u8]) -> &'a [u8] {
+    // Where there is a payload, the numbers are small.
+    const PADDING: usize = 8;
+    let mut payload = text[..find(text, b"|OP ").unwrap_or(text.len())].trim_ascii_end();
+    let before = payload.len();
+    while let Some(start) = without_last_column(payload, PADDING) {
+        payload = start;
+    }
+    let is_bare_counter = || {
+        span(payload.trim_ascii(), is_hex).1.first().is_none_or(|&byte| byte == b' ')
+            && !EventName::parse(event).is_tracepoint()
+    };
+    if payload.len() == before || is_bare_counter() { text } else { payload }.trim_ascii()
 }
 
 /// Where the location of the sampled instruction starts.
@@ -59,7 +72,9 @@ fn ip_start(event: &[u8], text: &[u8]) -> Option<usize> {
         && !text[..at].ends_with(b"  ")
         && !names_code(&text[at..])
         && is_tracepoint();
-    (!is_payload).then_some(at)
+    // A tracepoint's `addr` is 0, and its `ip` never is.
+    let is_addr = matches!(text[at..], [b'0'] | [b'0', b' ', b' ', ..]) && is_tracepoint();
+    (!is_payload && !is_addr).then_some(at)
 }
 
 /// Whether `text` is a location rather than a number and words of a payload.

@@ -6,7 +6,7 @@ use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::{digit1, one_of};
 
-use crate::scan::{Parsed, find, is_hex, is_word, span};
+use crate::scan::{Parsed, find, hex, is_hex, is_word, rsplit_once, span, whole};
 
 /// Where these fields start in `text`.
 pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
@@ -23,7 +23,37 @@ pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
         let word = || fields.iter().rposition(|&byte| byte == b' ').unwrap_or(0);
         find(fields, b" 0x").or_else(after_dso).unwrap_or_else(word)
     });
-    labelled.into_iter().chain(branches).min()
+    let disassembly = find(text, b"\t\t");
+    labelled.into_iter().chain(branches).chain(disassembly).min()
+}
+
+/// A location on a sample's own line, without the fields that follow it.
+pub fn without_extra_fields(text: &[u8]) -> &[u8] {
+    let mut text = text[..extra_fields_start(text).unwrap_or(text.len())].trim_ascii_end();
+    // A dso would show where the symbol ends.
+    if !text.ends_with(b")") {
+        while let Some((start, _)) = rsplit_once(text, b" ").filter(|(_, last)| is_page_size(last))
+        {
+            text = start;
+        }
+        text = without_last_column(text, 3).unwrap_or(text);
+    }
+    text
+}
+
+fn is_page_size(word: &[u8]) -> bool {
+    matches!(
+        span(word, |byte| byte.is_ascii_digit()),
+        ([_, ..], b"K" | b"M" | b"G") | (b"", b"N/A")
+    )
+}
+
+/// `text` without its last 16 columns, if those are a number after at least `padding` spaces.
+pub fn without_last_column(text: &[u8], padding: usize) -> Option<&[u8]> {
+    let (start, column) = text.split_last_chunk::<16>()?;
+    let (spaces, digits) = span(column, |byte| byte == b' ');
+    let is_number = spaces.len() >= padding && whole(hex, digits).is_some();
+    is_number.then(|| start.trim_ascii_end())
 }
 
 /// The `/P/-/-/3` of the first entry of a branch stack.
@@ -53,14 +83,14 @@ pub fn is_extra_fields(line: &[u8]) -> bool {
         || is_dump
         || is_memory(line)
         || is_registers
+        || line.starts_with(b"\t\t")
         || STARTS.iter().any(|start| text.starts_with(start))
         || extra_fields_start(text).is_some_and(|at| at == 0 || branch_entry(text).is_some())
 }
 
 /// A physical address and page sizes: `        1a2b3c4d 4K 2M`.
 pub fn is_memory(line: &[u8]) -> bool {
-    let is_figure =
-        |word| matches!(span(word, is_hex), (_, b"" | b"K" | b"M" | b"G") | (b"", b"N/A"));
+    let is_figure = |word| span(word, is_hex).1.is_empty() || is_page_size(word);
     line.starts_with(b" ") && line.split(|&byte| byte == b' ').all(is_figure)
 }
 

@@ -8,6 +8,11 @@ use nom::sequence::preceded;
 use crate::record::HeaderField;
 use crate::scan::{Parsed, decimal, find, rsplit_once, seconds, split_once, whole};
 
+/// Whether a comment has the form of the header's lines, and not that of a script's.
+pub fn is_header_line(line: &[u8]) -> bool {
+    line.starts_with(b"# ====") || find(line, b" : ").is_some() || header_field(line).is_some()
+}
+
 /// `None` for a comment that says nothing of use.
 pub fn header_field(line: &[u8]) -> Option<HeaderField<'_>> {
     let (key, value) = split_once(line.trim_ascii_start().strip_prefix(b"#")?, b":")?;

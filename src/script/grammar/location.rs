@@ -5,9 +5,9 @@
 use memchr::{memrchr, memrchr_iter};
 use nom::Offset;
 
-use super::extra_fields::is_memory;
+use super::extra_fields::{is_memory, without_extra_fields};
 use crate::record::{FrameLineKind, Location};
-use crate::scan::{hex, is_blank, is_hex, rfind, rspan, span};
+use crate::scan::{decimal, hex, is_blank, is_hex, rfind, rspan, span, whole};
 
 /// Whether `line` starts with a TAB and 16 columns of right-aligned hex, which only a frame does.
 pub fn is_exact_frame(line: &[u8]) -> bool {
@@ -20,20 +20,28 @@ pub fn is_exact_frame(line: &[u8]) -> bool {
 /// A line of a call chain, with whatever indent it has left.
 pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
     let text = line.trim_ascii_start();
+    // Other exporters than perf print the prefix.
+    let text = text.strip_prefix(b"0x").unwrap_or(text);
     let (digits, rest) = span(text, is_hex);
     // With `brstackinsn`, instructions are printed as TAB, address, TAB, bytes.
     if line.starts_with(b"\t") && digits.len() == 16 && rest.starts_with(b"\t") {
         return None;
     }
+    if line.offset(rest) == 17 && line.starts_with(b" ") {
+        return Some((location(without_extra_fields(text))?, FrameLineKind::IpOnly));
+    }
     let found = location(text)?;
-    let is_path = |dso: &[u8]| dso.contains(&b'/') || dso.starts_with(b"[");
+    let is_dso = |dso: &[u8]| {
+        dso.contains(&b'/') || dso.starts_with(b"[") || (!dso.is_empty() && digits.len() >= 8)
+    };
     let kind = match line.offset(rest) {
-        17 if line.starts_with(b" ") => FrameLineKind::IpOnly,
         16 if is_memory(line) => return None,
         16.. => FrameLineKind::Callchain,
-        _ if found.offset.is_some() || found.inlined || is_path(found.dso) => {
+        _ if found.offset.is_some() || found.inlined || is_dso(found.dso) => {
             FrameLineKind::Callchain
         }
+        // `disasm` prints two TABs and an instruction, which can be `add`.
+        _ if line.starts_with(b"\t\t") => return None,
         _ => FrameLineKind::MaybeText,
     };
     Some((found, kind))
@@ -50,6 +58,7 @@ pub fn location(text: &[u8]) -> Option<Location<'_>> {
         rest.strip_suffix(b" (inlined)").map_or((rest, false), |rest| (rest, true));
     let open = certain_dso(rest).or_else(|| balanced_dso(rest).filter(|_| !inlined));
     let (symbol, dso) = match open {
+        Some(open) if rest[open..] == *b"()" => rest.split_at(open),
         // Fields such as `phys_addr` follow the last parenthesis.
         Some(open) => (&rest[..open], &rest[open + 1..][..memrchr(b')', &rest[open + 1..])?]),
         None => (rest, &rest[..0]),
@@ -95,7 +104,7 @@ fn balanced_dso(text: &[u8]) -> Option<usize> {
         depth == 0
     })?;
     // The JVM has `StubRoutines (1)`.
-    let is_number = inside[open + 1..].iter().all(u8::is_ascii_digit);
+    let is_number = whole(decimal, &inside[open + 1..]).is_some();
     (inside[..open].ends_with(b" ") && !is_number).then_some(open)
 }
 
@@ -116,6 +125,7 @@ mod tests {
             ("1 ([kernel.kallsyms])", "", "[kernel.kallsyms]"),
             ("1 base.odex[+41107f] (/data/base.odex)", "", "/data/base.odex"),
             ("1 main+0x1 (/opt/spin)        1a2b3c4d 4K", "main", "/opt/spin"),
+            ("1  ()", "", "()"),
             ("1", "", ""),
         ] {
             let found = location(text.as_bytes()).unwrap();

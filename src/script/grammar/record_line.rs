@@ -15,8 +15,9 @@ use nom::combinator::{consumed, opt};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Offset, Parser};
 
+use super::after_event::last_address;
 use crate::record::{EventName, SampleId};
-use crate::scan::{Parsed, decimal, id, is_blank, is_hex, reject, rspan, span, whole};
+use crate::scan::{Parsed, decimal, id, is_blank, is_hex, is_word, reject, rspan, span, whole};
 
 /// The longest comm that the kernel allows. Only simpleperf prints longer names.
 pub const COMM_LIMIT: usize = 15;
@@ -69,9 +70,10 @@ pub fn bare_record_line(line: &[u8]) -> Option<RecordLine<'_>> {
     untimed(line, |_| true).or_else(|| fields_alone(line, &line[line.len()..]))
 }
 
-/// `VM:13376 VCPU:003 `, which stands before the comm in a guest's samples.
+/// `VM:13376 ` and perhaps `VCPU:003 `, which stand before the comm in a guest's samples.
 fn guest(input: &[u8]) -> Parsed<'_, ()> {
-    (tag("VM:"), space0, digit1, tag(" VCPU:"), digit1, char(' ')).map(drop).parse(input)
+    let vcpu = opt((tag("VCPU:"), digit1, char(' ')));
+    (tag("VM:"), space0, digit1, char(' '), vcpu).map(drop).parse(input)
 }
 
 /// Splits a line that has a time into its comm, the fields as far as the time, and the rest.
@@ -192,6 +194,24 @@ fn event(input: &[u8]) -> Parsed<'_, &[u8]> {
     }
 }
 
+/// Some exporters leave the colon out. The word must then be known as an event, or stand alone
+/// after a period.
+fn event_without_colon(input: &[u8], follows_period: bool) -> Parsed<'_, &[u8]> {
+    let (word, rest) = span(input, |byte| !is_blank(byte));
+    let is_name = word.first().is_some_and(u8::is_ascii_alphabetic) && word.len() <= EVENT_LIMIT;
+    // An address and a cgroup that is `unknown` can stand there too.
+    let stands_alone = follows_period
+        && rest.trim_ascii().is_empty()
+        && word.iter().all(|&byte| is_word(byte) || b"-.:".contains(&byte))
+        && !word.iter().all(|&byte| is_hex(byte))
+        && word != b"unknown";
+    if is_name && (stands_alone || EventName::parse(word).is_evident()) {
+        Ok((rest, word))
+    } else {
+        reject(input)
+    }
+}
+
 /// `[period] [event:]`, or the start of a record that is no sample.
 fn after_time(input: &[u8]) -> Option<RecordLine<'_>> {
     let text = input.trim_ascii_start();
@@ -205,15 +225,15 @@ fn after_time(input: &[u8]) -> Option<RecordLine<'_>> {
     let (digits, after_digits) = span(text, |byte| byte.is_ascii_digit());
     let is_number = !digits.is_empty() && after_digits.first().is_none_or(|&byte| is_blank(byte));
     let period = if is_number { Some(whole(decimal, digits)?) } else { None };
-    Some(match event(if is_number { after_digits.trim_ascii_start() } else { text }) {
+    let text = if is_number { after_digits.trim_ascii_start() } else { text };
+    // Without an event, only its width tells a period (10) from an address of digits (16).
+    let is_period = is_number && input.offset(after_digits) < 17;
+    Some(match event(text).or_else(|_| event_without_colon(text, is_period)) {
         Ok((_, b"metric")) if period.is_none() => {
             RecordLine { kind: RecordLineKind::Metric, ..nameless }
         }
         Ok((rest, event)) => RecordLine { period, event, rest, ..nameless },
-        // Without an event, only its width tells a period (10) from an address of digits (16).
-        Err(_) if is_number && input.offset(after_digits) < 17 => {
-            RecordLine { period, rest: after_digits, ..nameless }
-        }
+        Err(_) if is_period => RecordLine { period, rest: after_digits, ..nameless },
         Err(_) => nameless,
     })
 }
@@ -233,8 +253,11 @@ fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Recor
             let event =
                 word.strip_suffix(b":").filter(|name| (1..=EVENT_LIMIT).contains(&name.len()))?;
             let record = RecordLine { event, ..fields_alone(before, &from_word[word.len()..])? };
-            (is_event(event) || (record.period.is_some() && record.sample_id.tid.is_some()))
-                .then_some(record)
+            let has_columns = || {
+                (record.period.is_some() && record.sample_id.tid.is_some())
+                    || last_address(record.rest).is_some()
+            };
+            (is_event(event) || has_columns()).then_some(record)
         });
     // A comm can look like an event, but then no id stands before it.
     let first = candidates.next()?;
@@ -249,7 +272,8 @@ pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'
     let mut text = fields.trim_ascii_end();
     let period = last_word(text, decimal).filter(|(before, _)| {
         // `pool 12 345` cannot be settled; a period is wider than an id, or follows a clear one.
-        let is_wide = !before.is_empty() && text.len() - before.len() > 10;
+        let is_wide =
+            if before.is_empty() { text.len() == 10 } else { text.len() - before.len() > 10 };
         let follows_pair = matches!(last_word(before, ids), Some((_, (Some(_), _))));
         is_wide || follows_pair || last_word(before, cpu).is_some() && before.len() > COMM_LIMIT
     });

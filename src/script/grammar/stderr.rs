@@ -1,5 +1,10 @@
 //! perf's standard error, mixed into the text by `2>&1` or `ssh -t`.
 
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::scan::{find, rfind};
 
 const MESSAGE_STARTS: [&str; 22] = [
@@ -27,9 +32,8 @@ const MESSAGE_STARTS: [&str; 22] = [
     "Samples in kernel modules ",
 ];
 
-const MESSAGE_PARTS: [&str; 7] = [
+const MESSAGE_PARTS: [&str; 6] = [
     " out of order events recorded",
-    ": could not read first record",
     ", continuing without symbols",
     " with build id ",
     " not owned by current user",
@@ -37,30 +41,66 @@ const MESSAGE_PARTS: [&str; 7] = [
     "] function __",
 ];
 
-/// Where a message starts that landed inside another line: perf buffers its output, but not its
-/// standard error.
-pub fn stderr_start(line: &[u8]) -> Option<usize> {
+/// What follows `addr2line DSO` or `cmd__addr2line DSO`.
+const ADDR2LINE_ENDS: [&str; 6] = [
+    ": could not read first record",
+    ": could not read sentinel record",
+    ": could not read delimiter record",
+    ": could not send request",
+    ": addr2line_subprocess_init failed",
+    ": addr2line configuration failed",
+];
+
+/// perf prints no newline after this one.
+const UNENDED: &[u8] = b": unexpected record instead of sentinel";
+
+/// How the other messages about source lines start, those of binutils included.
+const ADDR2LINE_STARTS: [&str; 9] = [
+    "could not start addr2line (",
+    "failed to allocate memory for addr2line",
+    "addr2line_init failed for ",
+    "addr2line: DWARF error",
+    "addr2line: Dwarf Error",
+    "addr2line: '/",
+    "BFD: DWARF error",
+    "BFD: Dwarf Error",
+    "BFD: /",
+];
+
+/// Where in `line` a message is that can land inside another line: perf buffers its output, but
+/// not its standard error.
+pub fn find_message(line: &[u8]) -> Option<Range<usize>> {
     let start_of = |start: &[u8], end: &[u8]| line.ends_with(end).then(|| rfind(line, start))?;
-    let at = match line.last()? {
-        // After `=` or a quote, it is a payload's value.
-        b':' => start_of(b"Warning:", b"Warning:")
-            .filter(|&at| !matches!(line[..at], [.., b'=' | b'"']))?,
-        b']' => rfind(line, b"[ perf record: ")?,
-        b's' => start_of(b"Failed to open ", b" without symbols")?,
-        b'd' => start_of(b"addr2line ", b" first record")?,
-        _ => return None,
+    let start = match line.last()? {
+        b':' => start_of(b"Warning:", b"Warning:"),
+        b']' => rfind(line, b"[ perf record: "),
+        b's' => start_of(b"Failed to open ", b", continuing without symbols").or_else(|| {
+            // It starts with a path, which cannot be told from what stands before it.
+            start_of(b" with build id ", b" not found, continuing without symbols").map(|_| 0)
+        }),
+        b'?' => start_of(b"no symbols found in ", b", maybe install a debug package?"),
+        _ => None,
     };
-    (at > 0).then_some(at)
+    let message = start.map(|start| start..line.len()).or_else(|| addr2line_message(line))?;
+    // After `=` or a quote, it is a payload's value.
+    (!matches!(line[..message.start], [.., b'=' | b'"'])).then_some(message)
 }
 
-/// Whether a line ends as one of perf's messages does, whatever it starts like.
-pub fn ends_in_message(line: &[u8]) -> bool {
-    line.ends_with(b" without symbols") || line.ends_with(b": could not read first record")
-}
-
-/// Whether one of perf's messages has landed in a line.
-pub fn contains_stderr(line: &[u8]) -> bool {
-    stderr_start(line).is_some() || ends_in_message(line)
+fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {
+    static SIGNS: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| ["addr2line", "BFD: "].map(Finder::new));
+    SIGNS.iter().find_map(|sign| sign.find(line))?;
+    let end = find(line, UNENDED).map(|at| (at, at + UNENDED.len())).or_else(|| {
+        let start = ADDR2LINE_ENDS.iter().find_map(|end| line.strip_suffix(end.as_bytes()))?;
+        Some((start.len(), line.len()))
+    });
+    if let Some((words, end)) = end {
+        let before = &line[..words];
+        let at = rfind(before, b"addr2line ").or_else(|| rfind(before, b"addr2line"))?;
+        return Some(before[..at].strip_suffix(b"cmd__").map_or(at, <[u8]>::len)..end);
+    }
+    let start = ADDR2LINE_STARTS.iter().find_map(|start| find(line, start.as_bytes()))?;
+    Some(start..line.len())
 }
 
 pub fn is_message(text: &[u8]) -> bool {

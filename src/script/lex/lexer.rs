@@ -8,7 +8,7 @@ use super::prefix_cache::PrefixCache;
 use super::token::{LexedRecordLine, Locations, Token, content, token};
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
-use crate::script::grammar::stderr::contains_stderr;
+use crate::script::grammar::stderr::find_message;
 
 pub struct Lexer {
     number: usize,
@@ -84,7 +84,8 @@ fn cached_token<'a>(
     locations: &mut CachedLocations<'_>,
 ) -> Token<CacheOffset> {
     let line = content(raw);
-    let exact_frame = || (is_exact_frame(line) && !contains_stderr(line)).then(|| frame(line))?;
+    let exact_frame =
+        || (is_exact_frame(line) && find_message(line).is_none()).then(|| frame(line))?;
     if raw.starts_with(b"\t")
         && let Some(entry) = locations.handle(raw, exact_frame)
     {

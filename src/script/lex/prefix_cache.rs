@@ -15,7 +15,7 @@ use super::token::RecordLineSpans;
 use crate::record::SampleId;
 use crate::scan::{decimal, is_blank, rspan};
 use crate::script::grammar::record_line::{COMM_LIMIT, RecordLine, RecordLineKind};
-use crate::script::grammar::stderr::contains_stderr;
+use crate::script::grammar::stderr::find_message;
 
 /// Comparing the names of more events would cost as much as the grammar.
 const EVENTS_KEPT: usize = 8;
@@ -81,7 +81,7 @@ impl<'a> PrefixCache<'a> {
         })?;
         let (comm, sample_id) = (prefix.comm.get(line), SampleId { time, ..prefix.sample_id });
         let kind = RecordLineKind::Sample;
-        (!contains_stderr(line)).then_some(RecordLine {
+        find_message(line).is_none().then_some(RecordLine {
             kind,
             comm,
             sample_id,

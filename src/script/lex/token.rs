@@ -6,7 +6,7 @@ use crate::script::grammar::after_event::{after_event, last_address};
 use crate::script::grammar::location::{frame, is_exact_frame, location};
 use crate::script::grammar::other_line::{OtherLine, is_certain_comment, other_line};
 use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alone, record_line};
-use crate::script::grammar::stderr::{ends_in_message, stderr_start};
+use crate::script::grammar::stderr::find_message;
 
 /// One line, in which each location is an `L`.
 #[derive(Debug, PartialEq)]
@@ -84,11 +84,13 @@ pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
     if line.is_empty() {
         return Token::Other(OtherLine::Blank);
     }
-    if stderr_start(line).is_some() {
-        return Token::Other(OtherLine::SplitByStderr);
-    }
-    if ends_in_message(line) {
-        return Token::Other(OtherLine::PerfStderr);
+    if let Some(message) = find_message(line) {
+        let is_alone = message.len() == line.len();
+        return Token::Other(if is_alone {
+            OtherLine::PerfStderr
+        } else {
+            OtherLine::SplitByStderr
+        });
     }
     if is_certain_comment(line) {
         return Token::Other(OtherLine::Comment);

@@ -42,7 +42,7 @@ pub const TRACKS: &[Flag] = &[
         long: "tracks",
         takes: Takes::OneOf("BY", &["thread", "name", "process", "cpu", "all"]),
         is_common: true,
-        summary: "A track per thread (default), name, process, cpu or all",
+        summary: "One per thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
                  `cpu`, the thread's name is the root frame. `all` is for totals, because the \
                  viewer discards weights when several tracks are selected. `report` groups its \

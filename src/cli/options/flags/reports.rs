@@ -52,7 +52,7 @@ pub const CALLERS: &[Flag] = &[
 pub const DIFF: &[Flag] = &[
     Flag {
         long: "normalize",
-        summary: "Scale OLD to the total of NEW, for runs of unlike length",
+        summary: "Scale OLD to the same total, for runs of unlike length",
         apply: |args, _| set(&mut args.normalize, true),
         ..Flag::PLAIN
     },

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::view::View;
-use crate::output::report::page::Page;
+use crate::output::report::page::{Page, share};
 use crate::output::report::sort::heaviest_first;
 use crate::output::report::summary::{Function, Neighbour};
 use crate::symbols::is_outermost;
@@ -31,13 +31,19 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
     }
 
-    let trunk =
-        summary.hottest_path.iter().take_while(|step| view.share(step.total) >= TRUNK_SHARE);
+    // Below the trunk, a step that only passes on most of the weight says what the next one says.
+    let path = &summary.hottest_path;
+    let passes_on = |at: usize| {
+        path.get(at + 1).is_some_and(|next| share(next.total, path[at].total) >= TRUNK_SHARE)
+    };
+    let is_trunk = |&at: &usize| view.share(path[at].total) > 0.5 && passes_on(at);
+    let trunk = (0..path.len()).filter(is_trunk).map(|at| &path[at]);
     let mut known: foldhash::HashSet<_> = trunk.map(|step| (step.name, step.library)).collect();
     known.extend(by_self.iter().map(|function| (function.name, function.library)));
     let is_news = |function: &&Function<'_>| {
         function.total > function.self_weight
             && view.is_notable(function.total)
+            && view.share(function.total) < TRUNK_SHARE
             && !is_outermost(function.name)
             && !known.contains(&(function.name, function.library))
     };

@@ -62,7 +62,10 @@ fn difference(ours: &[&str], theirs: &[&str]) -> Option<usize> {
     let theirs_has: foldhash::HashSet<_> = theirs.iter().collect();
     let shared = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
     let own = ours.iter().rposition(|name| !theirs_has.contains(name));
-    own.or(ours.len().checked_sub(shared + 1))
+    // A label such as `[libc.so.6]` tells little, so the function above it is shown.
+    let named =
+        |at: usize| ours[..=at].iter().rposition(|name| !name.starts_with('[')).unwrap_or(at);
+    own.or(ours.len().checked_sub(shared + 1)).map(named)
 }
 
 fn short_stack(waits: &Waits<'_>, shown: &[Waits<'_>], width: usize) -> String {

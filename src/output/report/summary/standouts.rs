@@ -9,6 +9,7 @@ use super::stretches::{high_stretches, rest};
 use crate::model::{FunctionId, Stacks};
 use crate::output::report::tree::Amount;
 use crate::store::SliceRow;
+use crate::symbols::is_outermost;
 
 /// Where the whole stays level, a function stands out if its rise is this share of all weight.
 const TAKEOVER_SHARE: f64 = 0.5;
@@ -141,15 +142,22 @@ fn culprits(
             add(leaves.entry(functions[0]).or_default());
         }
     }
-    // Of the calls that hold most of the rise, the outermost of those that are the most unusual.
+    // Of the calls that hold most of the rise, the outermost of those whose share rose the most.
     let greatest = calls.values().map(|rise| rise.excess()).fold(0.0, f64::max);
     calls.retain(|_, rise| rise.excess() > greatest / 2.0);
-    let novelty = |rise: &Rise| rise.excess() / rise.weight;
+    let (weight, usual) =
+        leaves.values().fold((0.0, 0.0), |sums, rise| (sums.0 + rise.weight, sums.1 + rise.usual));
+    let novelty = |rise: &Rise| {
+        1.0 - (rise.usual / f64::max(usual, f64::MIN_POSITIVE)) / (rise.weight / weight)
+    };
     let most_novel = calls.values().map(novelty).fold(0.0, f64::max);
     let novel = calls.into_iter().filter(|(_, rise)| novelty(rise) >= most_novel - 0.1);
     // If the root is among them, all calls rose alike, and the innermost tells most.
     let novel: Vec<_> = novel.map(|(call, rise)| (rise.depth, call)).collect();
-    let outermost = novel.iter().min().filter(|(depth, _)| *depth > 1);
+    let outermost = novel
+        .iter()
+        .min()
+        .filter(|(depth, (function, _))| *depth > 1 && !is_outermost(stacks.name(*function)));
     let leaf = leaves.into_iter().max_by(|a, b| a.1.excess().total_cmp(&b.1.excess()));
     (outermost.or(novel.iter().max()).map(|&(_, call)| call), leaf.map(|(function, _)| function))
 }

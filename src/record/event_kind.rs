@@ -1,6 +1,6 @@
 //! What kind an event is. This is the only place that knows events by their names.
 
-use crate::record::EventName;
+use super::EventName;
 
 /// What the samples of an event mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
