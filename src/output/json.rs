@@ -1,7 +1,7 @@
 //! What all JSON output shares. Values from the input stay exact, and stay text.
 
 use std::cell::Cell;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::ser::Formatter;
@@ -35,6 +35,44 @@ impl<I: Iterator<Item: Serialize>> Serialize for Streamed<I> {
         let items = self.0.take().ok_or_else(|| S::Error::custom("a list was written twice"))?;
         serializer.collect_seq(items)
     }
+}
+
+/// A value as JSON that was made ahead of its place in a document, for [`write_document`].
+///
+/// serde_json's `RawValue` does the same, but parses the text again, which on a trace of system
+/// calls is a sixth of all the work.
+#[derive(Clone)]
+pub struct Prepared(Vec<u8>);
+
+impl Prepared {
+    pub fn new(value: &impl Serialize) -> serde_json::Result<Self> {
+        let mut json = Vec::new();
+        value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, WithPrepared))?;
+        Ok(Self(json))
+    }
+}
+
+impl Serialize for Prepared {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.0)
+    }
+}
+
+/// Takes bytes for JSON. Nothing but [`Prepared`] is serialised as bytes.
+struct WithPrepared;
+
+impl Formatter for WithPrepared {
+    fn write_byte_array<W: ?Sized + Write>(&mut self, out: &mut W, json: &[u8]) -> io::Result<()> {
+        out.write_all(json)
+    }
+}
+
+/// Writes a profile as one line. serde writes token by token, so the buffer is of a known type.
+pub fn write_document(value: &impl Serialize, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, WithPrepared))?;
+    writeln!(out)?;
+    out.flush()
 }
 
 /// JSON leaves DEL, the C1 controls and the bidirectional marks as they are; terminals obey them.

@@ -41,9 +41,29 @@ impl<'a> Timeline<'a> {
         Ok(Self { content, axis, tracks })
     }
 
-    /// The samples and waits of each thread on `track`.
-    pub fn samples<'t>(&'t self, track: &'t Track) -> impl Iterator<Item = ThreadSamples> + 't {
-        samples::of_track(&self.content, &self.axis, track)
+    /// The samples of `track` and the rows that a writer makes of each thread's waits, sorted by time.
+    pub fn rows<I: IntoIterator<Item = SampleRow>>(
+        &self,
+        track: &Track,
+        of_waits: impl Fn(&ThreadSamples) -> I,
+    ) -> Vec<SampleRow> {
+        let threads = samples::of_track(&self.content, &self.axis, track).map(|mut thread| {
+            let waits = of_waits(&thread);
+            thread.samples.extend(waits);
+            thread.samples
+        });
+        // The first thread's rows are not copied: most tracks have no other.
+        let mut rows = threads
+            .reduce(|mut all, mut more| {
+                all.append(&mut more);
+                all
+            })
+            .unwrap_or_default();
+        if !rows.is_sorted_by_key(|row| row.time) {
+            // Sorting takes room for half the rows even where they are in order.
+            rows.sort_by_key(|row| row.time);
+        }
+        rows
     }
 
     /// The unit of the weights on `track`.

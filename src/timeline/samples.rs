@@ -190,6 +190,7 @@ fn add_series(content: &Content<'_>, axis: &TimeAxis, series: &Series, rows: &mu
         cpu_time.for_row(axis, interval, row, gap)
     };
     let shows_dropped = content.shows_dropped(series);
+    rows.reserve(series.rows.len() + 1);
     for row in series.rows(shows_dropped) {
         let (time, weight) = (axis.place(event, row.time), weight(content, series, &row));
         let cpu_time = cpu_time_of(&row, time);

@@ -3,17 +3,16 @@
 use std::io::{self, Write};
 
 use serde::ser::{Error, Serialize, Serializer};
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::tables::{Locations, Tables};
 use super::thread::ThreadWriter;
 use super::waits::WaitSampler;
-use crate::output::json::Streamed;
+use crate::output::json::{Prepared, Streamed, write_document};
 use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas, map_in_order};
 use crate::timeline::{Timeline, Track};
 
-/// A track with more rows than this goes straight to the output. Its JSON, of some 20 MB, would
-/// otherwise wait in memory for its turn.
+/// A track with more rows than this, or with most of all rows, goes straight to the output. Its
+/// JSON would otherwise wait in memory for its turn.
 const LARGE_TRACK: u64 = 100_000;
 
 #[derive(serde::Serialize)]
@@ -50,7 +49,7 @@ struct Thread<'a> {
     writer: &'a ThreadWriter<'a>,
     track: &'a Track,
     /// Its JSON, if a worker has made that already.
-    prepared: Option<serde_json::Result<Box<RawValue>>>,
+    prepared: Option<serde_json::Result<Prepared>>,
 }
 
 impl Serialize for Thread<'_> {
@@ -67,7 +66,7 @@ pub fn write(
     timeline: &Timeline<'_>,
     palette: Palette,
     jobs: usize,
-    mut out: impl Write,
+    out: impl Write,
 ) -> io::Result<()> {
     let (schemas, waits) = (Schemas::new(&timeline.content), WaitSampler::new(timeline));
     let locations = Locations::new(&timeline.content.recording.stacks, waits.factor);
@@ -85,25 +84,21 @@ pub fn write(
         presymbolicated: true,
         marker_schema: marker_schema.collect(),
     };
+    let all_rows: u64 = timeline.tracks.iter().map(|track| timeline.row_count(track)).sum();
     let start_worker = || {
         let mut tables: Tables<'_> = writer.tables();
         move |index: usize| {
             let track = &timeline.tracks[index];
-            let is_small = timeline.row_count(track) <= LARGE_TRACK;
+            let is_small = timeline.row_count(track) <= LARGE_TRACK.min(all_rows / 2);
             Thread {
                 writer,
                 track,
-                prepared: is_small.then(|| to_raw_value(&writer.thread(track, &mut tables))),
+                prepared: is_small.then(|| Prepared::new(&writer.thread(track, &mut tables))),
             }
         }
     };
     map_in_order(timeline.tracks.len(), jobs, start_worker, |threads| {
         let threads = Streamed::new(threads);
-        serde_json::to_writer(
-            &mut out,
-            &Profile { meta, libs: [], processes: [], paused_ranges: [], threads },
-        )
-    })?;
-    writeln!(out)?;
-    out.flush()
+        write_document(&Profile { meta, libs: [], processes: [], paused_ranges: [], threads }, out)
+    })
 }

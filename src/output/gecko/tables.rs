@@ -6,16 +6,16 @@ use std::sync::OnceLock;
 
 use foldhash::HashMap;
 use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
 
 use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
+use crate::output::json::Prepared;
 use crate::symbols::Category;
 
 /// The strings by which Gecko names frames.
 pub struct Locations<'a> {
     stacks: &'a Stacks,
     /// Each function's location as JSON, escaped once for all the threads that ran it.
-    escaped: Vec<OnceLock<Box<RawValue>>>,
+    escaped: Vec<OnceLock<Option<Prepared>>>,
     /// How many intervals one wait sample stands for.
     wait_factor: u64,
 }
@@ -25,10 +25,10 @@ impl<'a> Locations<'a> {
         Self { stacks, escaped: vec![OnceLock::new(); stacks.function_count()], wait_factor }
     }
 
-    fn of_function(&self, function: FunctionId) -> &RawValue {
+    fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
         self.escaped[function.index()].get_or_init(|| {
             let location = location(self.stacks.name(function), self.stacks.library(function));
-            to_raw_value(&location).unwrap_or_default()
+            Prepared::new(&location).ok()
         })
     }
 
@@ -52,7 +52,7 @@ fn location(name: &str, library: &str) -> String {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Text<'a> {
-    Escaped(&'a RawValue),
+    Escaped(&'a Option<Prepared>),
     Plain(Cow<'a, str>),
 }
 

@@ -83,14 +83,20 @@ impl<'a> ThreadWriter<'a> {
     ) -> impl Serialize + use<'a, 't> {
         tables.reset();
         let mut cpu_deltas = CpuDeltas::default();
-        let samples = self.rows(track).into_iter().map(|row| {
+        let (rows, axis) = (self.rows(track), &self.timeline.axis);
+        let plain = self.timeline.content.settings.plain;
+        let mut samples = Vec::with_capacity(rows.len());
+        let add = |row: SampleRow| {
             let stack = row.stack.map(|stack| tables.stack(stack, row.wait_frame));
-            (stack, milliseconds(row.time), cpu_deltas.next(row.cpu_time))
-        });
-        let samples = samples.collect();
+            samples.push((stack, milliseconds(row.time), cpu_deltas.next(row.cpu_time)));
+        };
+        if plain {
+            rows.into_iter().for_each(add)
+        } else {
+            with_gaps(rows, track, axis, add)
+        }
         let markers = self.markers(track, tables);
 
-        let plain = self.timeline.content.settings.plain;
         let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
         Thread {
             // This name makes a track its process's row.
@@ -112,18 +118,9 @@ impl<'a> ThreadWriter<'a> {
         }
     }
 
-    /// The rows of the table of samples, sorted by time.
+    /// The samples and the rows made of waits, sorted by time.
     fn rows(&self, track: &Track) -> Vec<SampleRow> {
-        let (axis, mut rows) = (&self.timeline.axis, Vec::new());
-        for thread in self.timeline.samples(track) {
-            let waits = self.waits.rows(&thread, axis);
-            rows.extend(thread.samples.into_iter().chain(waits));
-        }
-        if self.timeline.content.settings.plain {
-            rows.sort_by_key(|row| row.time);
-            return rows;
-        }
-        with_gaps(rows, track, axis)
+        self.timeline.rows(track, |thread| self.waits.rows(thread, &self.timeline.axis))
     }
 
     fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {

@@ -65,8 +65,9 @@ pub fn write_document(
     threads: impl serde::Serialize,
     tables: &RefCell<Tables<'_>>,
     source_files: Option<&mut SourceFiles>,
-    mut out: impl Write,
+    out: impl Write,
 ) -> io::Result<()> {
+    let mut out = io::BufWriter::with_capacity(64 << 10, out);
     let mut serializer = serde_json::Serializer::new(&mut out);
     let mut document = serializer.serialize_struct("Profile", 4)?;
     document.serialize_field("meta", meta)?;

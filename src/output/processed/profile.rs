@@ -83,15 +83,13 @@ fn samples(
     cutter: WaitCutter,
     tables: &mut Tables<'_>,
 ) -> Samples {
-    let rows = timeline
-        .samples(track)
-        .flat_map(|thread| thread.samples.into_iter().chain(cutter.rows(thread.waits)));
+    let rows = timeline.rows(track, |thread| cutter.rows(thread.waits.clone()));
     let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
-    for row in with_gaps(rows.collect(), track, &timeline.axis) {
+    with_gaps(rows, track, &timeline.axis, |row| {
         let stack = row.stack.map(|stack| tables.sample(stack, row.wait_frame, row.weight));
         samples.push(row.time, stack, stack.map_or(0, |_| row.weight.into()));
         samples.thread_cpu_delta.push(cpu_deltas.next(row.cpu_time));
-    }
+    });
     samples
 }
 

@@ -29,7 +29,8 @@ pub struct Thread<D> {
 #[serde(rename_all = "camelCase")]
 pub struct Samples {
     length: usize,
-    time: Vec<f64>,
+    /// The time since the row before, which has fewer digits than the time itself.
+    time_deltas: Vec<f64>,
     stack: Vec<Option<u32>>,
     weight_type: &'static str,
     /// `None` if every sample weighs 1, which lets the viewer's sidebar show traced time.
@@ -38,6 +39,8 @@ pub struct Samples {
     pub thread_cpu_delta: Vec<u64>,
     #[serde(skip)]
     unit: Unit,
+    #[serde(skip)]
+    latest_time: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -96,10 +99,11 @@ impl Samples {
             // The viewer has no other unit.
             Unit::Count => "samples",
         };
-        let (time, stack, thread_cpu_delta) = Default::default();
+        let (time_deltas, latest_time, stack, thread_cpu_delta) = Default::default();
         Self {
             length: 0,
-            time,
+            time_deltas,
+            latest_time,
             stack,
             weight_type,
             weight: Some(Vec::new()),
@@ -108,9 +112,11 @@ impl Samples {
         }
     }
 
+    /// Rows have to come in the order of their times.
     pub fn push(&mut self, time: u64, stack: Option<u32>, weight: i128) {
         self.length += 1;
-        self.time.push(milliseconds(time));
+        self.time_deltas.push(milliseconds(time.saturating_sub(self.latest_time)));
+        self.latest_time = self.latest_time.max(time);
         self.stack.push(stack);
         self.weight.get_or_insert_default().push(match self.unit {
             Unit::Nanoseconds if weight != 0 => Amount::Milliseconds(weight as f64 / 1e6),

@@ -43,7 +43,8 @@ pub fn shorten(text: &str, width: usize) -> String {
     format!("{}…{}", &text[..start], &text[text.len() - end..])
 }
 
-/// A function's name in at most `width` columns. It loses its parameters and type arguments first.
+/// A function's name in at most `width` columns. It loses its parameters and type arguments
+/// first, and then its outer namespaces.
 pub fn fit_name(name: &str, width: usize) -> String {
     let mut shortest = String::new();
     for form in abbreviations(name) {
@@ -52,7 +53,16 @@ pub fn fit_name(name: &str, width: usize) -> String {
             break;
         }
     }
-    shorten(&shortest, width)
+    let is_outermost =
+        |at: usize| shortest[..at].matches('<').count() == shortest[..at].matches('>').count();
+    let mut scopes = shortest.match_indices("::").map(|(at, _)| at).take(32);
+    let fits = |&at: &usize| {
+        shortest[at..].width() < width && is_outermost(at) && !shortest[at..].starts_with("::{")
+    };
+    match scopes.find(fits).filter(|_| shortest.width() > width) {
+        Some(at) => format!("…{}", &shortest[at..]),
+        None => shorten(&shortest, width),
+    }
 }
 
 /// `text` filled up with spaces to `width` columns.

@@ -2,16 +2,19 @@
 
 use crate::timeline::{SampleRow, TimeAxis, Track};
 
-/// Sorts a track's rows, and puts a row without a stack on each side of every gap.
+/// Emits a track's sorted rows, and a row without a stack on each side of every gap.
 ///
 /// The viewer lets a sample last until the next row, and spreads its CPU time back to the row
 /// before. Without the empty rows, sleep would look like work.
-pub fn with_gaps(mut rows: Vec<SampleRow>, track: &Track, axis: &TimeAxis) -> Vec<SampleRow> {
-    rows.sort_by_key(|row| row.time);
-    let mut all = Vec::with_capacity(rows.len() + rows.len() / 4 + 2);
+pub fn with_gaps(
+    rows: Vec<SampleRow>,
+    track: &Track,
+    axis: &TimeAxis,
+    mut emit: impl FnMut(SampleRow),
+) {
     let start = rows.first().map_or(track.start, |first| first.time.min(track.start));
     let mut previous = SampleRow { length: Some(0), ..SampleRow::empty(start) };
-    all.push(previous);
+    emit(previous);
     for row in rows {
         if let Some(length) = previous.length {
             let previous_end = previous.time.saturating_add(length);
@@ -21,21 +24,20 @@ pub fn with_gaps(mut rows: Vec<SampleRow>, track: &Track, axis: &TimeAxis) -> Ve
                 _ => work_start > previous.time.saturating_add(length.min(axis.interval)),
             };
             if is_gap && previous_end < work_start && previous.stack.is_some() {
-                all.push(SampleRow::empty(previous_end));
+                emit(SampleRow::empty(previous_end));
             }
             if is_gap && row.cpu_time > 0 {
-                all.push(SampleRow::empty(work_start));
+                emit(SampleRow::empty(work_start));
             }
         }
-        all.push(row);
+        emit(row);
         previous = row;
     }
     if previous.stack.is_some() {
         let previous_end = previous.time.saturating_add(previous.length.unwrap_or(axis.interval));
         let latest = track.end.filter(|&exit| exit > previous.time).unwrap_or(axis.end);
-        all.push(SampleRow::empty(previous_end.min(latest).max(previous.time)));
+        emit(SampleRow::empty(previous_end.min(latest).max(previous.time)));
     }
-    all
 }
 
 /// Gives `untimed` rows, each `step` long, the times at which their thread has no `samples`.

@@ -3,7 +3,7 @@
 use super::extra_fields::{extra_fields_start, without_extra_fields, without_last_column};
 use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
-use crate::scan::{find, is_hex, is_word, span, split_once};
+use crate::scan::{is_hex, is_word, span, split_once};
 
 /// Locations are still text here, so that the lexer can look them up before it parses them.
 #[derive(Debug, PartialEq)]
@@ -43,9 +43,14 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
 fn without_columns<'a>(event: &[u8], text: &'a [u8]) -> &'a [u8] {
     // Where there is a payload, the numbers are small.
     const PADDING: usize = 8;
-    let mut payload = text[..find(text, b"|OP ").unwrap_or(text.len())].trim_ascii_end();
+    let mut payload = text.trim_ascii_end();
     let before = payload.len();
-    while let Some(start) = without_last_column(payload, PADDING) {
+    // `data_src` is a column and words: `|OP N/A|LVL N/A|…|BLK  N/A`.
+    let without_words =
+        |text: &'a [u8]| text.ends_with(b"N/A").then(|| split_once(text, b" |OP "))?;
+    while let Some(start) =
+        without_last_column(payload, PADDING).or_else(|| Some(without_words(payload)?.0))
+    {
         payload = start;
     }
     let is_bare_counter = || {

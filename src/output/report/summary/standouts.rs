@@ -39,6 +39,8 @@ struct Rise {
     weight: f64,
     usual: f64,
     depth: usize,
+    /// The last stack that was added. A recursive call counts once in each.
+    latest_stack: usize,
 }
 
 impl Rise {
@@ -122,6 +124,7 @@ fn culprits(
     let scale = stretch.len() as f64 / usual_slices.max(1) as f64;
     let (mut calls, mut leaves) =
         (foldhash::HashMap::<Call, Rise>::default(), BTreeMap::<FunctionId, Rise>::new());
+    let (mut functions, mut stack_number) = (Vec::new(), 0);
     for slice in (0..row.covered)
         .filter(|at| stretch.contains(at) || !all.iter().any(|other| other.contains(at)))
     {
@@ -130,14 +133,15 @@ fn culprits(
                 true => rise.weight += weight,
                 false => rise.usual += weight * scale,
             };
-            let functions: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
-            let call =
-                |at: usize| ((functions[at], functions.get(at + 1).copied()), functions.len() - at);
-            let mut on_stack: Vec<_> = (0..functions.len()).map(call).collect();
-            on_stack.sort_unstable();
-            on_stack.dedup_by_key(|(call, _)| *call);
-            for (call, depth) in on_stack {
-                add(calls.entry(call).or_insert(Rise { depth, ..Rise::default() }));
+            functions.clear();
+            functions.extend(stacks.walk(stack).map(|frame| frame.function));
+            stack_number += 1;
+            for (depth, at) in (1..).zip((0..functions.len()).rev()) {
+                let call = (functions[at], functions.get(at + 1).copied());
+                let rise = calls.entry(call).or_insert(Rise { depth, ..Rise::default() });
+                if std::mem::replace(&mut rise.latest_stack, stack_number) != stack_number {
+                    add(rise);
+                }
             }
             add(leaves.entry(functions[0]).or_default());
         }
