@@ -253,7 +253,10 @@ impl Assembler {
     }
 
     fn other_line(&mut self, line: Line<'_>, other: OtherLine) -> bool {
-        let is_in_sample = self.open.takes_frames();
+        // Where record lines can be as little as a number, only source code follows the empty line.
+        let may_start_record =
+            self.open.has_ended && !self.seen.has_unambiguous_lines && !line.text.starts_with(b"|");
+        let is_in_sample = self.open.takes_frames() && !may_start_record;
         let is_in_chain = self.expects_frames() && !self.open.callchain.is_empty();
         match other {
             _ if other != OtherLine::PerfStderr && self.open.is_in_string() => {
@@ -277,7 +280,10 @@ impl Assembler {
                 self.source_line(line);
             }
             OtherLine::TracingData if is_in_sample => self.is_in_tracing_data = true,
-            OtherLine::ExtraFields if is_in_sample && !self.is_in_tracing_data => {}
+            OtherLine::ExtraFields if is_in_sample && !self.is_in_tracing_data => {
+                // They take the place of the empty line, which is all that ends such a sample.
+                self.open.has_ended |= !self.seen.has_unambiguous_lines;
+            }
             _ => return self.unknown_line(line),
         }
         true

@@ -11,7 +11,7 @@ use proptest::test_runner::RngSeed;
 use crate::harness::{cases, command, feed, fixture, run};
 use crate::profile::Profile;
 
-fn config(cases: u32) -> ProptestConfig {
+pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),

@@ -1,6 +1,6 @@
 //! What follows the event on a sample's line: `[flags] [payload] [ip [=> target]] [extra fields]`.
 
-use super::extra_fields::{extra_fields_start, without_extra_fields, without_last_column};
+use super::extra_fields::{extra_fields_start, without_data_columns, without_extra_fields};
 use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
 use crate::scan::{is_hex, is_word, span, split_once};
@@ -43,21 +43,13 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
 fn without_columns<'a>(event: &[u8], text: &'a [u8]) -> &'a [u8] {
     // Where there is a payload, the numbers are small.
     const PADDING: usize = 8;
-    let mut payload = text.trim_ascii_end();
-    let before = payload.len();
-    // `data_src` is a column and words: `|OP N/A|LVL N/A|…|BLK  N/A`.
-    let without_words =
-        |text: &'a [u8]| text.ends_with(b"N/A").then(|| split_once(text, b" |OP "))?;
-    while let Some(start) =
-        without_last_column(payload, PADDING).or_else(|| Some(without_words(payload)?.0))
-    {
-        payload = start;
-    }
+    let text = text.trim_ascii_end();
+    let payload = without_data_columns(text, PADDING);
     let is_bare_counter = || {
         span(payload.trim_ascii(), is_hex).1.first().is_none_or(|&byte| byte == b' ')
             && !EventName::parse(event).is_tracepoint()
     };
-    if payload.len() == before || is_bare_counter() { text } else { payload }.trim_ascii()
+    if payload.len() == text.len() || is_bare_counter() { text } else { payload }.trim_ascii()
 }
 
 /// Where the location of the sampled instruction starts.
@@ -107,7 +99,7 @@ pub fn last_address(text: &[u8]) -> Option<usize> {
         // Looking for the two spaces first rules out nearly every place.
         let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
         pairs
-            .filter(|(_, pair)| *pair == (&b' ', &b' '))
+            .filter(|(_, pair)| matches!(pair, (b' ', b' ' | b'\t')))
             .find_map(|(start, _)| digits_before(start + 17))
     })
 }

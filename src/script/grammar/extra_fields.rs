@@ -6,7 +6,7 @@ use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::{digit1, one_of};
 
-use crate::scan::{Parsed, find, hex, is_hex, is_word, rsplit_once, span, whole};
+use crate::scan::{Parsed, find, hex, is_hex, is_word, rsplit_once, span, split_once, whole};
 
 /// Where these fields start in `text`.
 pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
@@ -36,7 +36,7 @@ pub fn without_extra_fields(text: &[u8]) -> &[u8] {
         {
             text = start;
         }
-        text = without_last_column(text, 3).unwrap_or(text);
+        text = without_last_column(text, 3).unwrap_or(text).trim_ascii_end();
     }
     text
 }
@@ -48,12 +48,27 @@ fn is_page_size(word: &[u8]) -> bool {
     )
 }
 
+/// `text` without the `addr`, `data_src` and `weight` at its end, each after at least `padding`
+/// spaces. perf prints these before the location.
+pub fn without_data_columns(mut text: &[u8], padding: usize) -> &[u8] {
+    // `data_src` is a column and words: `|OP LOAD|LVL L1 hit|…|BLK  N/A`.
+    let without_words = |text| Some(split_once(text, b" |OP ")?.0);
+    let may_have_words =
+        |text: &[u8]| text.ends_with(b"N/A") || text.ends_with(b"No") || text.ends_with(b"Yes");
+    while let Some(start) = without_last_column(text, padding)
+        .or_else(|| may_have_words(text.trim_ascii_end()).then(|| without_words(text))?)
+    {
+        text = start;
+    }
+    text
+}
+
 /// `text` without its last 16 columns, if those are a number after at least `padding` spaces.
-pub fn without_last_column(text: &[u8], padding: usize) -> Option<&[u8]> {
+fn without_last_column(text: &[u8], padding: usize) -> Option<&[u8]> {
     let (start, column) = text.split_last_chunk::<16>()?;
     let (spaces, digits) = span(column, |byte| byte == b' ');
     let is_number = spaces.len() >= padding && whole(hex, digits).is_some();
-    is_number.then(|| start.trim_ascii_end())
+    is_number.then_some(start)
 }
 
 /// The `/P/-/-/3` of the first entry of a branch stack.
@@ -91,7 +106,8 @@ pub fn is_extra_fields(line: &[u8]) -> bool {
 /// A physical address and page sizes: `        1a2b3c4d 4K 2M`.
 pub fn is_memory(line: &[u8]) -> bool {
     let is_figure = |word| span(word, is_hex).1.is_empty() || is_page_size(word);
-    line.starts_with(b" ") && line.split(|&byte| byte == b' ').all(is_figure)
+    let figures = &line[..find(line, b"\t IPC:").unwrap_or(line.len())];
+    line.starts_with(b" ") && figures.split(|&byte| byte == b' ').all(is_figure)
 }
 
 /// `AX:0x34143cc24`, which old perf prints without `ABI:`.

@@ -7,7 +7,7 @@ use nom::Offset;
 
 use super::extra_fields::{is_memory, without_extra_fields};
 use crate::record::{FrameLineKind, Location};
-use crate::scan::{decimal, hex, is_blank, is_hex, rfind, rspan, span, whole};
+use crate::scan::{decimal, find, hex, is_blank, is_hex, rfind, rspan, span, whole};
 
 /// Whether `line` starts with a TAB and 16 columns of right-aligned hex, which only a frame does.
 pub fn is_exact_frame(line: &[u8]) -> bool {
@@ -35,13 +35,16 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
         dso.contains(&b'/') || dso.starts_with(b"[") || (!dso.is_empty() && digits.len() >= 8)
     };
     let kind = match line.offset(rest) {
-        16 if is_memory(line) => return None,
+        16 if is_memory(line) || find(line, b"|OP ").is_some() => return None,
+        // `disasm` prints two TABs and an instruction, which can be `add`.
+        _ if line.starts_with(b"\t\t") && digits.len() < 6 && found.offset.is_none() => {
+            return None;
+        }
         16.. => FrameLineKind::Callchain,
         _ if found.offset.is_some() || found.inlined || is_dso(found.dso) => {
             FrameLineKind::Callchain
         }
-        // `disasm` prints two TABs and an instruction, which can be `add`.
-        _ if line.starts_with(b"\t\t") => return None,
+
         _ => FrameLineKind::MaybeText,
     };
     Some((found, kind))

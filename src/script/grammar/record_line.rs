@@ -11,11 +11,12 @@
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take, take_while_m_n};
 use nom::character::complete::{char, digit1, space0, space1, u32};
-use nom::combinator::{consumed, opt};
+use nom::combinator::{consumed, eof, opt};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{Offset, Parser};
 
 use super::after_event::last_address;
+use super::extra_fields::without_data_columns;
 use crate::record::{EventName, SampleId};
 use crate::scan::{Parsed, decimal, id, is_blank, is_hex, is_word, reject, rspan, span, whole};
 
@@ -72,8 +73,9 @@ pub fn bare_record_line(line: &[u8]) -> Option<RecordLine<'_>> {
 
 /// `VM:13376 ` and perhaps `VCPU:003 `, which stand before the comm in a guest's samples.
 fn guest(input: &[u8]) -> Parsed<'_, ()> {
-    let vcpu = opt((tag("VCPU:"), digit1, char(' ')));
-    (tag("VM:"), space0, digit1, char(' '), vcpu).map(drop).parse(input)
+    let end = || alt((tag(" "), eof));
+    let vcpu = opt((tag("VCPU:"), digit1, end()));
+    (tag("VM:"), space0, digit1, end(), vcpu).map(drop).parse(input)
 }
 
 /// Splits a line that has a time into its comm, the fields as far as the time, and the rest.
@@ -102,6 +104,8 @@ fn find_sample_id<'a>(
         let after = match word.first() {
             None => break,
             Some(b'0'..=b'9' | b'-' | b'[') => parser(word).ok(),
+            // Without ids, only its padding tells `misc` from the last word of a comm.
+            Some(_) if word.get(1..6) == Some(b"     ") => parser(word).ok(),
             Some(_) => None,
         };
         let rest = after.map_or(word, |(rest, _)| rest);
@@ -269,7 +273,9 @@ fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Recor
 
 /// Reads `comm [ids] [cpu] [misc] [tod] [period]` from the right, for lines without a time.
 pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'a>> {
-    let mut text = fields.trim_ascii_end();
+    let fields = guest(fields).map_or(fields, |(rest, ())| rest);
+    // A comm such as `cc1` has the form of a column too, but a space follows it.
+    let mut text = without_data_columns(fields, 2).trim_ascii_end();
     let period = last_word(text, decimal).filter(|(before, _)| {
         // `pool 12 345` cannot be settled; a period is wider than an id, or follows a clear one.
         let is_wide =
@@ -281,8 +287,12 @@ pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'
     if let Some((before, ())) = last_word(text, time_of_day) {
         text = last_word(before, date)?.0;
     }
-    if let Some((before, _)) = last_word(text, misc)
-        && (last_word(before, ids).is_some() || last_word(before, cpu).is_some())
+    let is_padded =
+        |letters: &[u8]| span(&fields[text.len()..], is_blank).0.len() + letters.len() >= 5;
+    if let Some((before, letters)) = last_word(text, misc)
+        && (last_word(before, ids).is_some()
+            || last_word(before, cpu).is_some()
+            || is_padded(letters))
     {
         text = before;
     }

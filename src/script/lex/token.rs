@@ -2,7 +2,9 @@
 
 use super::span::Span;
 use crate::record::{Branch, FrameLineKind, Location, RawFrame, SampleId, SymbolTable};
+use crate::scan::{is_hex, span};
 use crate::script::grammar::after_event::{after_event, last_address};
+use crate::script::grammar::extra_fields::{extra_fields_start, without_extra_fields};
 use crate::script::grammar::location::{frame, is_exact_frame, location};
 use crate::script::grammar::other_line::{OtherLine, is_certain_comment, other_line};
 use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alone, record_line};
@@ -108,10 +110,12 @@ pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
 
 /// A sample on one line with neither time nor event: `-F comm,tid,ip,sym`.
 fn fields_before_ip(line: &[u8]) -> Option<RecordLine<'_>> {
-    let at = last_address(line)?;
-    let fields = line[..at].trim_ascii_end();
-    let is_code = location(&line[at..])?.address > 0xfff;
-    fields_alone(fields, &line[fields.len()..]).filter(|_| is_code && !fields.is_empty())
+    let before_extras = &line[..extra_fields_start(line).unwrap_or(line.len())];
+    let at = last_address(before_extras)?;
+    let is_code = location(without_extra_fields(&line[at..]))?.address > 0xfff;
+    // The address is 16 columns wide, after a space.
+    let (fields, rest) = line.split_at(at + span(&line[at..], is_hex).0.len() - 17);
+    fields_alone(fields, rest).filter(|_| is_code && !fields.trim_ascii().is_empty())
 }
 
 impl<L> LexedRecordLine<L> {

@@ -1,1 +1,4 @@
 //! Text that the reader could take for something else.
+
+mod field_subsets;
+mod lookalikes;
