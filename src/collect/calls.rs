@@ -28,8 +28,8 @@ struct OpenCall {
     is_kept: bool,
     /// The thread's [`OpenCalls::counted_time`] when it was entered.
     counted_before: u64,
-    /// For a named system call, the raw event that was entered with it.
-    raw_twin: Option<EventId>,
+    /// The other event that reports this system call. If that is timed, this one is not.
+    twin: Option<EventId>,
 }
 
 /// One thread's open calls. System calls do not nest; probed functions do.
@@ -85,11 +85,11 @@ impl OpenCalls {
         call.counted_before = self.counted_time;
         match kind {
             CallKind::RawSyscall => {
-                self.syscall.iter_mut().for_each(|named| named.raw_twin = Some(call.sample.event));
+                self.syscall.iter_mut().for_each(|named| named.twin = Some(call.sample.event));
                 self.raw_syscall.replace(call)
             }
             CallKind::Syscall => {
-                call.raw_twin = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
+                call.twin = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
                 self.syscall.replace(call)
             }
             CallKind::Probe => {
@@ -125,8 +125,12 @@ impl OpenCalls {
         let Some(end) = end.filter(|_| is_timed(call.sample.event)) else {
             return CallTime::Unknown;
         };
-        if call.raw_twin.is_some_and(is_timed) {
+        if call.twin.is_some_and(is_timed) {
             return CallTime::CountedElsewhere;
+        }
+        // Until its first exit, a raw event is not known to have any.
+        if let Some(raw) = self.raw_syscall.as_mut().filter(|_| call.twin.is_some()) {
+            raw.twin = Some(call.sample.event);
         }
         let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
         self.counted_time = self.counted_time.saturating_add(own);
@@ -168,16 +172,9 @@ impl CallTracker {
             EventKind::Enter(kind) => {
                 let mut buffer = std::mem::take(&mut self.spare_fields);
                 fields.0.clone_into(&mut buffer);
-                let (fields, counted_before, raw_twin) = (buffer, 0, None);
-                let call = OpenCall {
-                    sample,
-                    syscall,
-                    fields,
-                    selection,
-                    is_kept,
-                    counted_before,
-                    raw_twin,
-                };
+                let (fields, counted_before, twin) = (buffer, 0, None);
+                let call =
+                    OpenCall { sample, syscall, fields, selection, is_kept, counted_before, twin };
                 let unpaired =
                     if can_pair { self.open_calls(thread).push(kind, call) } else { Some(call) };
                 if let Some(call) = unpaired {

@@ -145,10 +145,7 @@ impl<S: Store> Sink<S> {
         let weight = match time {
             _ if !is_timed_call(&self.settings, event) => return,
             CallTime::CountedElsewhere => return,
-            CallTime::Own(time) => {
-                event.stats.timed_calls += 1;
-                time
-            }
+            CallTime::Own(time) => time,
             CallTime::Unknown => {
                 event.stats.bad_weights.add(1, self.line);
                 0
@@ -160,7 +157,9 @@ impl<S: Store> Sink<S> {
 
     /// Adds a call's time to its event's weight, if only `--focus` or `--ignore` could leave it out.
     pub fn count_call_time(&mut self, event: EventId, time: u64) {
-        self.recording.events.get_mut(event).stats.weight += u128::from(time);
+        let stats = &mut self.recording.events.get_mut(event).stats;
+        stats.timed_calls += 1;
+        stats.weight += u128::from(time);
     }
 
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.

@@ -180,3 +180,19 @@ fn a_pid_is_not_guessed_from_a_tid() {
         .fails(1)
         .says("no pids (add `-F +pid`)");
 }
+
+#[test]
+fn pooled_threads_get_no_made_up_ids() {
+    let input: String =
+        (1..=100_010).map(|tid| record(&format!("cc {tid}/{tid}"), 0, "a:b: n=1", "")).collect();
+    let rows = run(&["callers", "--json", "--by", "tid"], input).json();
+    let tids: Vec<_> = list(&rows).iter().map(|row| &row["fields"]["tid"]).collect();
+    assert!(
+        tids.len() > 100_000
+            && tids.iter().all(|tid| tid.as_u64().is_none_or(|tid| (1..=100_010).contains(&tid)))
+    );
+    assert_eq!(
+        list(&rows).iter().map(|row| row["samples"].as_u64().unwrap()).sum::<u64>(),
+        100_010
+    );
+}

@@ -5,9 +5,12 @@ use std::io::Read;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
-use crate::harness::{Outcome, command, feed, fixture, run, testdata, tick};
+use crate::harness::{
+    Outcome, command, feed, fixture, folder_with, run, testdata, tick, under_shell,
+};
 
-fn run_in(folder: &Path, args: &[&str], input: &[u8]) -> Outcome {
+/// Only the programs in `folder` are found.
+fn run_alone_in(folder: &Path, args: &[&str], input: &[u8]) -> Outcome {
     feed(command(args).current_dir(folder).env("PATH", folder), input)
 }
 
@@ -27,10 +30,10 @@ fn a_file_is_replaced_only_by_a_whole_profile() {
     let out = folder.path().join("out.json");
     fs::write(&out, "old").unwrap();
     fs::set_permissions(&out, fs::Permissions::from_mode(0o600)).unwrap();
-    run_in(folder.path(), &["-o", "out.json"], b"").fails(1);
+    run_alone_in(folder.path(), &["-o", "out.json"], b"").fails(1);
     assert_eq!(fs::read(&out).unwrap(), b"old");
 
-    assert_eq!(run_in(folder.path(), &["--save-only", "out.json"], &input).text(), "");
+    assert_eq!(run_alone_in(folder.path(), &["--save-only", "out.json"], &input).text(), "");
     assert!(fs::read(&out).unwrap() == run(&[], &input).stdout);
     assert_eq!(
         (
@@ -39,9 +42,11 @@ fn a_file_is_replaced_only_by_a_whole_profile() {
         ),
         (0o600, 1)
     );
-    run_in(folder.path(), &["out.json", "-o", "./out.json"], b"").fails(2).says("is the input");
-    run_in(folder.path(), &["-o", "missing/"], b"").fails(1).says("cannot write missing/");
-    run_in(folder.path(), &["-o", "no/such.json"], &input).fails(1).says("no/such.json");
+    run_alone_in(folder.path(), &["out.json", "-o", "./out.json"], b"")
+        .fails(2)
+        .says("is the input");
+    run_alone_in(folder.path(), &["-o", "missing/"], b"").fails(1).says("cannot write missing/");
+    run_alone_in(folder.path(), &["-o", "no/such.json"], &input).fails(1).says("no/such.json");
 }
 
 #[test]
@@ -49,20 +54,43 @@ fn links_and_devices_are_written_through() {
     let (folder, input) = (tempfile::tempdir().unwrap(), fixture("recordings/basic"));
     let (at, expected) = (|name: &str| folder.path().join(name), run(&[], &input).stdout);
     symlink("target", at("soft")).unwrap();
-    run_in(folder.path(), &["-o", "soft"], &input).text();
+    run_alone_in(folder.path(), &["-o", "soft"], &input).text();
     assert!(at("soft").is_symlink() && fs::read(at("target")).unwrap() == expected);
 
     fs::write(at("target"), "old").unwrap();
     fs::hard_link(at("target"), at("hard")).unwrap();
-    run_in(folder.path(), &["-o", "hard"], &input).text();
+    run_alone_in(folder.path(), &["-o", "hard"], &input).text();
     assert!(fs::read(at("target")).unwrap() == expected);
     assert!(run(&["-o", "/dev/stdout"], &input).stdout == expected);
 }
 
 #[test]
+fn a_write_that_fails_leaves_a_linked_file_whole() {
+    let folder = folder_with(&[("out.json", "old")]);
+    fs::hard_link(folder.path().join("out.json"), folder.path().join("link")).unwrap();
+    let mut limited = under_shell("ulimit -f 1", &["-o", "out.json"]);
+    feed(limited.current_dir(&folder), &fixture("recordings/basic")).fails(1).says("too large");
+    assert_eq!(fs::read(folder.path().join("link")).unwrap(), b"old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn a_log_that_is_open_is_appended_to() {
+    for (setup, name) in [("exec >>log", "/dev/stdout"), ("exec 3>>log", "/dev/fd/3")] {
+        let folder = folder_with(&[("log", "earlier\n")]);
+        let mut appending = under_shell(setup, &["folded", "-o", name]);
+        feed(appending.current_dir(&folder), tick("app 1/1", 0, "main").as_bytes()).text();
+        assert_eq!(
+            fs::read_to_string(folder.path().join("log")).unwrap(),
+            "earlier\napp;main 1000000\n"
+        );
+    }
+}
+
+#[test]
 fn gzip_by_flag_or_by_name() {
     let (folder, input) = (tempfile::tempdir().unwrap(), fixture("recordings/basic"));
-    run_in(folder.path(), &["-o", "out.json.gz"], &input).text();
+    run_alone_in(folder.path(), &["-o", "out.json.gz"], &input).text();
     for packed in
         [fs::read(folder.path().join("out.json.gz")).unwrap(), run(&["-z"], &input).stdout]
     {
@@ -98,7 +126,7 @@ fn a_closed_output_pipe_ends_it_quietly() {
 fn perf_is_run_on_a_perf_data_without_a_shell() {
     let (folder, name) = (tempfile::tempdir().unwrap(), "-x; $(y).data");
     fs::write(folder.path().join(name), "PERFILE2").unwrap();
-    let convert = || run_in(folder.path(), &["--", name], b"");
+    let convert = || run_alone_in(folder.path(), &["--", name], b"");
     convert().fails(1).says("perf, which is not installed");
 
     let perf = folder.path().join("perf");

@@ -38,6 +38,14 @@ pub fn command(args: &[&str]) -> Command {
     command
 }
 
+/// The program, started by a shell that has first run `setup`.
+pub fn under_shell(setup: &str, args: &[&str]) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!(r#"{setup}; exec "$0" "$@""#), &binary()]).args(args);
+    shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    shell
+}
+
 pub fn run(args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
     feed(&mut command(args), input.as_ref())
 }
@@ -137,6 +145,58 @@ pub fn record(who: &str, micros: u64, what: &str, stack: &str) -> String {
 /// A millisecond of CPU time.
 pub fn tick(who: &str, micros: u64, stack: &str) -> String {
     record(who, micros, "1000000 cpu-clock: ", stack)
+}
+
+/// Thread `tid` of process 1 leaves the CPU in `state`, and `next` takes it.
+pub fn switch(tid: u32, micros: u64, state: &str, next: u32, stack: &str) -> String {
+    let payload = format!(
+        "sched:sched_switch: prev_comm=t{tid} prev_pid={tid} prev_prio=120 prev_state={state} ==> \
+         next_comm=t{next} next_pid={next} next_prio=120"
+    );
+    record(&format!("t{tid} 1/{tid} [000]"), micros, &payload, stack)
+}
+
+/// Thread `tid` of process 1 gets a CPU.
+pub fn switch_in(tid: u32, micros: u64) -> String {
+    record(&format!("t{tid} 1/{tid} [000]"), micros, "PERF_RECORD_SWITCH IN", "")
+}
+
+/// A whole wait of thread `tid` of process 1.
+pub fn sleep(tid: u32, micros: std::ops::Range<u64>, stack: &str) -> String {
+    switch(tid, micros.start, "S", 0, stack) + &switch_in(tid, micros.end)
+}
+
+/// Thread `waker` of process 1 wakes thread `sleeper`.
+pub fn waking(waker: u32, micros: u64, sleeper: u32, stack: &str) -> String {
+    let payload =
+        format!("sched:sched_waking: comm=t{sleeper} pid={sleeper} prio=120 target_cpu=000");
+    record(&format!("t{waker} 1/{waker} [001]"), micros, &payload, stack)
+}
+
+/// The JSON of `report`.
+pub fn report(args: &[&str], input: impl AsRef<[u8]>) -> Value {
+    run(&[&["report", "--json"], args].concat(), input).json()
+}
+
+/// Each row of a list in JSON as the list of its values for `keys`.
+pub fn columns(rows: &Value, keys: &[&str]) -> Value {
+    let cells = |row: &Value| keys.iter().map(|&key| row[key].clone()).collect::<Value>();
+    rows.as_array().unwrap().iter().map(cells).collect()
+}
+
+/// A new folder with these files in it.
+pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    folder
+}
+
+pub fn run_in(folder: impl AsRef<Path>, args: &[&str], input: impl AsRef<[u8]>) -> Outcome {
+    feed(command(args).current_dir(&folder), input.as_ref())
 }
 
 #[track_caller]

@@ -1,29 +1,38 @@
 //! Tests through the real binary and the public API.
 //!
-//! Those in `real_perf` and `real_viewer` need other programs, so `cargo test` lists them as
-//! ignored. `.ci/run` installs the programs and runs them.
+//! Those in `perf_data`, `real_perf` and `real_viewer` need other programs, so `cargo test` lists
+//! them as ignored. `.ci/run` installs the programs and runs them.
 
 mod answers;
+mod calls;
+mod diff;
 mod events;
 mod fields;
 mod files;
+mod filtering;
 mod harness;
 mod limits;
 mod markers;
 mod messages;
 mod names;
 mod perf_data;
+mod processed;
 mod profile;
 mod properties;
 mod reading;
 mod real_perf;
 mod real_viewer;
+mod recordings;
 mod saved_files;
 mod serving;
+mod sharing;
 mod signals;
+mod source;
 mod terminal;
 mod thinning;
 mod timeline;
 mod traces;
+mod triage;
 mod truth;
 mod waits;
+mod weights;

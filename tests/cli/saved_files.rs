@@ -137,3 +137,20 @@ fn a_prompt_or_a_message_is_no_part_of_a_function_name() {
     let message = "Failed to open /tmp/perf-9083.map, continuing without symbols\n";
     assert_eq!(run(&[], [start, message, end].concat()).profile().paths(), ["main;work"]);
 }
+
+#[test]
+fn zeros_after_a_gzip_are_padding() {
+    let text = fixture("recordings/basic");
+    let mut packed = Vec::new();
+    std::io::copy(
+        &mut flate2::read::GzEncoder::new(&text[..], flate2::Compression::fast()),
+        &mut packed,
+    )
+    .unwrap();
+    for zeros in [1, 10_240] {
+        assert!(
+            run(&["--strict"], [&packed[..], &vec![0; zeros]].concat()).text().as_bytes()
+                == profile(&text)
+        );
+    }
+}

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::harness::{Outcome, command, fixture, run, testdata};
+use crate::harness::{Outcome, command, fixture, folder_with, run, run_in, testdata};
+use crate::processed::Processed;
 
 pub struct Serving {
     child: Option<Child>,
@@ -19,10 +20,15 @@ pub struct Serving {
 impl Serving {
     pub fn start(args: &[&str], environment: &[(&str, &str)]) -> Self {
         let mut command = command(args);
-        command
-            .arg("--open")
-            .arg(testdata("recordings/basic.txt"))
-            .envs(environment.iter().copied());
+        Self::of(
+            command
+                .arg("--open")
+                .arg(testdata("recordings/basic.txt"))
+                .envs(environment.iter().copied()),
+        )
+    }
+
+    fn of(command: &mut std::process::Command) -> Self {
         let (mut child, mut link) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut link).unwrap();
         let url = link
@@ -46,11 +52,15 @@ impl Serving {
     }
 
     fn send(&self, request: &[u8]) -> String {
+        String::from_utf8_lossy(&self.exchange(request)).into()
+    }
+
+    fn exchange(&self, request: &[u8]) -> Vec<u8> {
         let (mut stream, mut reply) = (TcpStream::connect(&self.host).unwrap(), Vec::new());
         // A refusal may reset the connection before all is sent.
         _ = stream.write_all(request);
         _ = stream.read_to_end(&mut reply);
-        String::from_utf8(reply).unwrap()
+        reply
     }
 
     fn ask(&self, method: &str, path: &str, host: &str) -> String {
@@ -137,4 +147,32 @@ fn starts_the_browser_or_says_how_to_tunnel() {
     };
     assert_eq!((0..3000).find_map(wait).as_ref(), Some(&server.link));
     assert!(server.link.starts_with("http://localhost:4242/app/from-url/"));
+}
+
+#[test]
+fn view_serves_a_processed_profile_with_its_source() {
+    let text =
+        "app 1/1 1.000000: 1000 cpu-clock: \n\t401010 main+0x10 (/opt/app)\n  /build/app.c:1\n\n";
+    let folder = folder_with(&[("perf.txt", text), ("app.c", "int main() {}")]);
+    for (args, files) in [(&["view", "perf.txt"][..], 1), (&["view", "perf.txt", "--no-source"], 0)]
+    {
+        let reply = Serving::of(command(args).current_dir(&folder)).get();
+        assert_eq!(
+            Processed::parse(reply.split_once("\r\n\r\n").unwrap().1).embedded().len(),
+            files
+        );
+    }
+}
+
+#[test]
+fn view_serves_a_finished_profile_as_it_is() {
+    let folder = folder_with(&[]);
+    for args in [&[][..], &["-z"], &["--format=processed"]] {
+        let profile = run(args, fixture("recordings/basic")).stdout;
+        std::fs::write(folder.path().join("saved"), &profile).unwrap();
+        let server = Serving::of(command(&["view", "saved"]).current_dir(&folder));
+        let request = format!("GET {} HTTP/1.1\r\nHost: localhost\r\n\r\n", server.path);
+        assert!(server.exchange(request.as_bytes()).ends_with(&profile));
+    }
+    run_in(&folder, &["view", "saved", "--redact"], "").fails(2).says("finished profile");
 }

@@ -1,12 +1,13 @@
 //! Nothing is lost to a signal.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStderr, ChildStdin};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::harness::{Outcome, command, tick};
+use crate::harness::{Outcome, binary, command, folder_with, tick, under_shell};
 
 struct Live {
     child: Child,
@@ -21,7 +22,11 @@ pub fn send(child: &Child, signal: Signal) {
 impl Live {
     /// Has read three samples, and waits for more.
     fn start(args: &[&str]) -> Self {
-        let mut child = command(args).spawn().unwrap();
+        Self::of(command(args))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
         let (mut stdin, stderr) =
             (child.stdin.take().unwrap(), BufReader::new(child.stderr.take().unwrap()));
         stdin
@@ -71,19 +76,57 @@ fn a_second_one_or_another_signal_writes_at_once() {
 
 #[test]
 fn a_hang_up_writes_at_once_except_under_nohup() {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status
-        .lines()
-        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    let mut live = Live::start(&[]);
+    let mut live = Live::of(under_shell("trap '' HUP", &[]));
     send(&live.child, Signal::HUP);
-    if ignored.is_some_and(|mask| mask & 1 == 1) {
-        live.stdin.write_all(tick("app 1/1", 3000, "main").as_bytes()).unwrap();
-        drop(live.stdin);
-        assert_eq!(sample_count(live.child), 4);
-    } else {
-        assert_eq!(sample_count(live.child), 3);
+    // The answer to a later signal shows that the first was passed over.
+    assert!(live.signal(Signal::INT).contains("waiting for perf"));
+    live.stdin.write_all(tick("app 1/1", 3000, "main").as_bytes()).unwrap();
+    drop(live.stdin);
+    assert_eq!(sample_count(live.child), 4);
+
+    // The tests themselves may run under `nohup`.
+    let mut by_default = Command::new("env");
+    by_default
+        .args(["--default-signal=HUP", &binary()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut live = Live::of(by_default);
+    assert!(live.signal(Signal::HUP).contains("cut short"));
+    assert_eq!(sample_count(live.child), 3);
+}
+
+#[test]
+fn a_signal_while_a_file_is_read_leaves_the_output_untouched() {
+    // A perf that never ends stands in for a long file.
+    let folder = folder_with(&[("perf.data", "PERFILE2"), ("out.json", "old")]);
+    let script = r#"[ "$1" = script ] || exit; echo 'a 1/1 1.000000: cycles:'; : > started; while echo; do /bin/sleep 0.1; done"#;
+    crate::files::write_script(&folder.path().join("perf"), script);
+    let child = command(&["perf.data", "-o", "out.json"])
+        .current_dir(&folder)
+        .env("PATH", folder.path())
+        .spawn()
+        .unwrap();
+    while !folder.path().join("started").exists() {
+        std::thread::sleep(Duration::from_millis(5));
     }
+    send(&child, Signal::TERM);
+    assert_eq!(child.wait_with_output().unwrap().status.signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(std::fs::read(folder.path().join("out.json")).unwrap(), b"old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 4);
+}
+
+#[test]
+fn one_signal_ends_it_when_the_reader_is_stuck() {
+    let mut live = Live::start(&[]);
+    let more: String = (1..3000).map(|tid| tick(&format!("app 1/{tid}"), tid, "main")).collect();
+    live.stdin.write_all(more.as_bytes()).unwrap();
+    drop(live.stdin);
+    while rustix::io::ioctl_fionread(live.child.stdout.as_ref().unwrap()).unwrap() == 0 {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    send(&live.child, Signal::TERM);
+    assert_eq!(live.child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
 }
 
 #[test]

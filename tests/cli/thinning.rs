@@ -86,3 +86,51 @@ fn endless_new_processes_are_pooled() {
     assert!(plain.threads.iter().all(|thread| !thread.rows.is_empty()));
     assert_near(plain.threads.iter().map(|thread| thread.cpu_us() as f64).sum(), 20e6, 1e6);
 }
+
+#[test]
+fn a_limit_of_one_keeps_one() {
+    for (threads, count) in [(1, 2), (1, 1000), (7, 50), (50, 50), (2, 3)] {
+        let input: String = (0..count)
+            .map(|at| tick(&format!("app 1/{}", 1 + at % threads), at * 1000, "main"))
+            .collect();
+        let profile = convert(&["--max-samples", "1"], input);
+        assert_eq!(profile.samples().count(), 1, "{threads} threads, {count} samples");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn threads_that_leave_nothing_in_the_result_take_no_memory() {
+    use std::io::Write;
+
+    let rejected = |tid: u64| tick(&format!("cc {tid}/{tid}"), tid, "");
+    let fork =
+        |tid: u64| record("make 1/1", tid, &format!("PERF_RECORD_FORK({tid}:{tid}):(1:1)"), "");
+    for (filter, line) in [("--tid=1", &rejected as &dyn Fn(u64) -> String), ("--quiet", &fork)] {
+        let mut child =
+            crate::harness::command(&["--max-samples", "1000", filter]).spawn().unwrap();
+        let (mut stdin, status) =
+            (child.stdin.take().unwrap(), format!("/proc/{}/status", child.id()));
+        let mut peak_kib_after = |tids: std::ops::Range<u64>| {
+            stdin
+                .write_all(
+                    (tids.map(line).collect::<String>() + &tick("make 1/1", 0, "main")).as_bytes(),
+                )
+                .unwrap();
+            let status = std::fs::read_to_string(&status).unwrap();
+            status
+                .split("VmHWM:")
+                .nth(1)
+                .unwrap()
+                .split_whitespace()
+                .next()
+                .unwrap()
+                .parse::<u64>()
+                .unwrap()
+        };
+        let (early, late) = (peak_kib_after(2..100_000), peak_kib_after(100_000..300_000));
+        assert!(late < 64 << 10 && late - early < 8 << 10, "{filter}: {early} KiB, then {late}");
+        drop(stdin);
+        assert!(child.wait_with_output().unwrap().status.success());
+    }
+}

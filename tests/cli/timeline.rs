@@ -133,3 +133,10 @@ fn tracks_can_be_grouped() {
         (1..200).map(|tid| tick(&format!("pool-{tid} 1/{tid}"), tid, "main")).collect();
     run(&[], many).says("--tracks name");
 }
+
+#[test]
+fn cpu_time_under_a_microsecond_is_carried() {
+    let input: String =
+        (0..1000).map(|at| record("app 1/1", at, "400 cpu-clock: ", "main")).collect();
+    assert_eq!(convert(&[], input).threads[0].cpu_us(), 400);
+}

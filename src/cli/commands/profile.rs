@@ -41,8 +41,12 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 
     let mut collector = Profile::collector(&args.settings);
     run.read_all(&mut collector, Some(first))?;
-    let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
-    check_patterns(&args.settings.filter, &[collector.recording()])?;
+    let profile = Profile::new(&collector);
+    // A mistyped pattern is the likeliest reason for a profile that has lost all its samples.
+    if profile.is_ok() || collector.recording().counts.samples > 0 {
+        check_patterns(&args.settings.filter, &[collector.recording()])?;
+    }
+    let mut profile = profile.map_err(|error| run.explain(error))?;
     profile.palette = args.palette;
     profile.source_files = args
         .embeds_source()

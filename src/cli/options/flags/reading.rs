@@ -164,8 +164,8 @@ pub const NAMES: &[Flag] = &[
     Flag {
         long: "redact",
         summary: "Leave out the host, folders and strings in payloads",
-        detail: "For a result that is to be shared. The names of functions, files and threads \
-                 stay.",
+        detail: "For a result that is to be shared. `report` also leaves out the recorded \
+                 arguments. The names of functions, files and threads stay.",
         apply: |args, _| set(&mut args.settings.naming.redact, true),
         ..Flag::PLAIN
     },

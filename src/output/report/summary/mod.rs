@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::sort::heaviest_first;
 use super::tree::Tree;
 use super::weighed::Weighed;
-use crate::model::{Origin, PartId, Unit};
+use crate::model::{Origin, PartId, Unit, program_name};
 pub use focus::{Focus, Neighbour};
 pub use functions::{Function, Line, Share, Step};
 pub use standouts::Standout;
@@ -26,6 +26,7 @@ pub use waits::{Syscall, Waits};
 /// Lists have the heaviest first.
 #[derive(Serialize)]
 pub struct Summary<'a> {
+    /// Under `--redact`, only the program.
     pub command: Option<String>,
     pub host: Option<&'a str>,
     /// Their labels, if there are several.
@@ -81,7 +82,10 @@ impl<'a> Summary<'a> {
         let slices = timeline::slices(weighed, all.weight);
         let parts = (0..recording.parts().len()).map(PartId::from);
         Self {
-            command: recording.common(|header| header.command(recording.is_redacted)),
+            command: recording.common(|header| match recording.is_redacted {
+                true => program_name(header.command.as_deref()?).map(String::from),
+                false => header.command.clone(),
+            }),
             host: recording.common(|header| header.host.as_deref()),
             recordings: parts.filter_map(|part| recording.part_label(part)).collect(),
             duration_ns: recording.duration(),

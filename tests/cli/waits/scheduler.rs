@@ -1,17 +1,18 @@
-//! Why a thread is not running.
+//! Waits from switches.
 
-use crate::harness::{assert_near, convert, fixture, record, run, tick};
-use crate::profile::{Profile, path};
+use serde_json::json;
 
+use super::waits;
+use crate::harness::{
+    self, assert_near, columns, convert, fixture, record, report, run, sleep, switch_in, tick,
+};
+use crate::profile::path;
+
+/// In the short form of libtraceevent's plugin.
 fn switch(tid: u32, at: u64, state: &str, next: u32) -> String {
     let payload =
         format!("sched:sched_switch: t{tid}:{tid} [120] {state} ==> t{next}:{next} [120]");
     record(&format!("t{tid} 1/{tid} [000]"), at, &payload, "main;k_schedule")
-}
-
-fn waits(profile: &Profile, thread: &str) -> Vec<(u64, u64)> {
-    let spans = profile.thread(thread).spans().into_iter().filter(|span| span.0 == "Off CPU");
-    spans.map(|(_, start, length)| (start, length.unwrap())).collect()
 }
 
 #[test]
@@ -125,25 +126,6 @@ fn long_waits_are_thinned_by_a_stated_factor() {
 }
 
 #[test]
-fn off_cpu_totals_are_waits_and_do_not_stretch_the_timeline() {
-    let total = "app 1/1 18446744069.414584:   40000000 offcpu-time: \n\t          401010 read+0x10 (/opt/app)\n\n";
-    let profile =
-        convert(&[], tick("app 1/1", 0, "main") + &tick("app 1/1", 50_000, "main") + total);
-    assert_eq!(profile.meta["profilingEndTime"], 51.0);
-    assert_eq!(
-        (profile.names(), profile.thread("app").count_ending("read;[blocked]")),
-        (vec!["app"], 40)
-    );
-    assert_eq!(waits(&profile, "app"), [(0, 40_000)]);
-
-    let timed = record("app 1/1", 900_000, "600000000 offcpu-time: ", "read");
-    assert_eq!(
-        waits(&convert(&[], tick("app 1/1", 0, "main") + &timed), "app"),
-        [(300_000, 600_000)]
-    );
-}
-
-#[test]
 fn waits_stay_out_of_a_tree_that_counts_events() {
     let fault = record("t2 1/2", 0, "1 page-faults: ", "main");
     let profile = convert(
@@ -155,18 +137,92 @@ fn waits_stay_out_of_a_tree_that_counts_events() {
 }
 
 #[test]
-fn an_interrupt_is_not_the_thread_it_lands_on() {
-    let waking = "sched:sched_waking: comm=t2 pid=2 prio=120 target_cpu=000";
-    let wake =
-        record("t3 1/3", 900, waking, "spin;k_asm_sysvec_apic_timer_interrupt;k_try_to_wake_up");
-    let profile = convert(&[], switch(2, 0, "S", 3) + &wake + &switch(3, 1000, "R", 2));
-    assert_eq!(profile.thread("t2").marked("Off CPU")[0].data["waker"], "[interrupt]");
-}
-
-#[test]
 fn lost_records_and_sampled_tracepoints_cast_doubt() {
     let lost = record("t3 1/3", 500, "PERF_RECORD_LOST lost 9", "");
     let input = switch(2, 0, "S", 3) + &lost + &switch(3, 1000, "R", 2);
     assert_eq!(run(&["report", "--json"], &input).json()["waits"][0]["estimated"], 1);
     run(&[], input.replace(": sched:", ": 7 sched:")).says("was sampled");
+}
+
+#[test]
+fn a_switch_that_is_printed_late_is_the_same_wait() {
+    let report = report(&[], fixture("faults/deferred-waits"));
+    assert_eq!(
+        columns(&report["waits"], &["count", "total_ns", "state"]),
+        json!([[3, 92_780_000, "S"]])
+    );
+    assert!(report["waits"][0]["stack"].to_string().contains("nanosleep"));
+}
+
+#[test]
+fn the_short_form_has_letters_of_its_own() {
+    let report = report(&[], fixture("faults/plugin-states"));
+    assert_eq!(
+        columns(&report["waits"], &["state", "total_ns"]),
+        json!([["W", 5_000_000], ["x", 5_000_000], ["S", 2_000_000], ["D|N", 1_000_000]])
+    );
+}
+
+#[test]
+fn a_dead_state_starts_no_wait() {
+    for (state, count) in [("X", 0), ("Z", 0), ("x", 0), ("S", 1), ("I", 1)] {
+        let input = harness::switch(2, 0, state, 3, "main") + &tick("t3 1/3", 5000, "main");
+        assert_eq!(report(&[], input)["waits"].as_array().unwrap().len(), count, "{state}");
+    }
+    let exit = record("t2 1/2", 0, "PERF_RECORD_EXIT(1:2):(1:1)", "");
+    let input = exit + &harness::switch(2, 10, "S", 3, "main") + &tick("t3 1/3", 5000, "main");
+    assert_eq!(report(&[], input)["waits"], json!([]));
+}
+
+#[test]
+fn a_payload_with_the_hosts_ids_finds_the_containers_threads() {
+    let outer = |text: String| text.replace("_pid=", "_pid=900");
+    let input = outer(harness::switch(2, 0, "S", 3, "a") + &harness::switch(3, 4000, "S", 2, "b"));
+    let report = report(&[], input + &tick("t2 1/2", 9000, "main"));
+    assert_eq!(
+        columns(&report["waits"], &["stack", "total_ns"]),
+        json!([[["b"], 5_000_000], [["a"], 4_000_000]])
+    );
+    assert_eq!(report["waits"][1]["estimated"], 0);
+}
+
+#[test]
+fn a_wait_that_starts_before_the_time_filter_keeps_its_stack() {
+    let input = sleep(2, 0..9000, "main;nap") + &tick("t2 1/2", 9500, "main");
+    let report = report(&["--time", "100.004,"], input);
+    assert_eq!(
+        columns(&report["waits"], &["stack", "total_ns"]),
+        json!([[["main", "nap"], 5_000_000]])
+    );
+}
+
+#[test]
+fn a_loss_ends_every_wait() {
+    let lost = record("t3 1/3", 2000, "PERF_RECORD_LOST lost 9", "");
+    let input = harness::switch(2, 0, "S", 0, "main") + &lost + &switch_in(2, 900_000);
+    assert_eq!(
+        columns(&report(&[], input)["waits"], &["total_ns", "estimated"]),
+        json!([[2_000_000, 1]])
+    );
+}
+
+#[test]
+fn short_waits_add_up_across_threads() {
+    let naps: String = (2..2002)
+        .map(|tid| sleep(tid, u64::from(tid) * 1000..u64::from(tid) * 1000 + 400, "nap"))
+        .collect();
+    let profile = convert(&[], tick("t1 1/1", 0, "main") + &naps);
+    assert_eq!(profile.paths().iter().filter(|path| *path == "nap;[blocked]").count(), 800);
+}
+
+#[test]
+fn a_counters_sample_within_a_switch_does_not_end_the_wait() {
+    let with_sample_at = |at| {
+        let input = harness::switch(2, 0, "S", 0, "main")
+            + &tick("t2 1/2", at, "main")
+            + &switch_in(2, 7000);
+        columns(&report(&[], input)["waits"], &["total_ns", "estimated"])
+    };
+    assert_eq!(with_sample_at(49), json!([[7_000_000, 0]]));
+    assert_eq!(with_sample_at(50), json!([[50_000, 1]]));
 }

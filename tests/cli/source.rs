@@ -1,0 +1,157 @@
+//! Files, lines and `--source`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::harness::{Outcome, columns, fixture, folder_with, report, run, run_in};
+use crate::processed::Processed;
+
+/// A sample as `-F +srcline` prints it. Each frame is a name and a place, leaf first; a place may
+/// end in ` (inlined)`.
+fn sample(frames: &[(&str, &str)]) -> String {
+    let frame = |&(name, place): &(&str, &str)| {
+        let dso = if place.ends_with("(inlined)") { "" } else { " (/opt/app)" };
+        format!("\t          401010 {name}+0x10{dso}\n  {place}\n")
+    };
+    format!(
+        "app 1/1 1.000000: 1000000 cpu-clock: \n{}\n",
+        frames.iter().map(frame).collect::<String>()
+    )
+}
+
+fn hot_lines() -> String {
+    sample(&[
+        ("mix", "/build/app.c:1 (inlined)"),
+        ("work", "/build/app.c:3"),
+        ("main", "/build/app.c:6"),
+    ])
+    .repeat(3)
+        + &sample(&[("work", "/build/app.c:4"), ("main", "/build/app.c:6")])
+}
+
+/// What is embedded of the files at `paths`.
+fn embed(folder: &Path, args: &[&str], paths: &[&str]) -> (BTreeMap<String, String>, Outcome) {
+    let input: String = paths
+        .iter()
+        .zip(0..)
+        .map(|(path, number)| {
+            sample(&[(&format!("f{number}"), &format!("{path}:1"))]).repeat(paths.len() - number)
+        })
+        .collect();
+    let outcome = run_in(folder, &[&["--source"], args].concat(), input);
+    (Processed::parse(outcome.text()).embedded(), outcome)
+}
+
+#[test]
+fn frames_have_lines_and_a_function_is_one_node() {
+    let samples = Processed::of(&["--format", "processed"], hot_lines()).samples(0);
+    let places = |at: usize| {
+        samples[at]
+            .stack
+            .iter()
+            .map(|frame| (frame.name.as_str(), frame.line.unwrap(), frame.has_inline_badge))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(places(0), [("main", 6, false), ("work", 3, false), ("mix", 1, true)]);
+    assert_eq!(places(3), [("main", 6, false), ("work", 4, false)]);
+    assert_eq!(samples[0].stack[1].func, samples[3].stack[1].func);
+    assert_eq!(samples[0].stack[2].file.as_deref(), Some("/build/app.c"));
+}
+
+#[test]
+fn script_functions_are_under_the_script_filter_with_their_files() {
+    let profile = Processed::of(&["--format", "processed"], fixture("recordings/node-jit"));
+    let frames: Vec<_> = profile.samples(0).into_iter().flat_map(|sample| sample.stack).collect();
+    let fib = frames.iter().find(|frame| frame.name == "fib").unwrap();
+    assert!(fib.is_script && fib.file.as_ref().unwrap().ends_with(".js"));
+    assert!(!frames.iter().find(|frame| frame.name.starts_with("node::")).unwrap().is_script);
+}
+
+#[test]
+fn the_report_has_hot_lines_and_under_focus_their_source() {
+    assert_eq!(
+        columns(&report(&[], hot_lines())["lines"], &["file", "line", "function", "self", "total"]),
+        json!([
+            ["/build/app.c", 1, "mix", 3_000_000, 3_000_000],
+            ["/build/app.c", 4, "work", 1_000_000, 1_000_000],
+            ["/build/app.c", 6, "main", 0, 4_000_000],
+            ["/build/app.c", 3, "work", 0, 3_000_000]
+        ])
+    );
+    let folder = folder_with(&[(
+        "app.c",
+        "\treturn x * 31; // \x1b[2J\nvoid work() {\n  mix(1);\n  spin();\n}\nint main() { work(); }\n",
+    )]);
+    let screen = run_in(&folder, &["report", "--focus", "work"], hot_lines());
+    assert!(
+        ["app.c:1", "return x * 31;", "mix(1);", "spin();"]
+            .iter()
+            .all(|text| screen.text().contains(text)),
+        "{}",
+        screen.text()
+    );
+    assert!(
+        !screen.text().contains('\x1b')
+            && !run_in(&folder, &["report"], hot_lines()).text().contains("mix(1)")
+    );
+}
+
+#[test]
+fn a_path_from_another_machine_is_matched_by_its_longest_suffix() {
+    let folder =
+        folder_with(&[("net/util.c", "net"), ("disk/util.c", "disk"), ("src/lib.rs", "ours")]);
+    let (files, _) =
+        embed(folder.path(), &[], &["/far/net/util.c", "/rustc/1a2b/library/core/src/lib.rs"]);
+    assert_eq!(files, [("/far/net/util.c".into(), "net".into())].into());
+    let (files, outcome) = embed(folder.path(), &[], &["/far/other/util.c"]);
+    assert!(files.is_empty());
+    outcome.says("ambiguous");
+}
+
+#[test]
+fn only_small_regular_files_beneath_an_allowed_folder_are_read() {
+    let large = "x".repeat((2 << 20) + 1);
+    let folder = folder_with(&[
+        ("project/app.c", "app"),
+        ("project/large.c", &large),
+        ("private/key.c", "key"),
+    ]);
+    let (project, private) = (folder.path().join("project"), folder.path().join("private"));
+    std::os::unix::fs::symlink(private.join("key.c"), project.join("link.c")).unwrap();
+    std::os::unix::fs::symlink(&private, project.join("linked")).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, project.join("pipe.c"), rustix::fs::Mode::RWXU).unwrap();
+    let key = private.join("key.c").display().to_string();
+    let (files, outcome) = embed(
+        &project,
+        &[],
+        &["app.c", "large.c", "link.c", "linked/key.c", "../private/key.c", &key, "pipe.c"],
+    );
+    assert_eq!(files.keys().collect::<Vec<_>>(), ["app.c"]);
+    outcome.says("(large.c): over 2 MiB");
+    assert_eq!(embed(&project, &["--source-dir", "../private"], &[&key]).0[&key], "key");
+    assert!(embed(&project, &["--format=processed", "--no-source"], &["app.c"]).0.is_empty());
+}
+
+#[test]
+fn the_hottest_files_get_the_room() {
+    let (names, text): (Vec<_>, _) =
+        ((0..9).rev().map(|number| format!("{number}.c")).collect(), "x".repeat(2 << 20));
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let folder = folder_with(&names.iter().map(|&name| (name, text.as_str())).collect::<Vec<_>>());
+    let (files, outcome) = embed(folder.path(), &[], &names);
+    assert_eq!(files.len(), 8);
+    outcome.says("(0.c): hotter files");
+}
+
+#[test]
+fn a_file_that_is_too_short_is_another_version() {
+    let outcome = run_in(folder_with(&[("app.c", "one line\n")]), &["--source"], hot_lines());
+    assert!(
+        Processed::parse(outcome.says("shorter than the recorded lines").text())
+            .embedded()
+            .is_empty()
+    );
+    run(&["--source"], fixture("recordings/basic")).says("+srcline");
+}

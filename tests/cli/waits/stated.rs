@@ -1,0 +1,59 @@
+//! Samples whose period is the length of a wait.
+
+use serde_json::json;
+
+use super::waits;
+use crate::harness::{columns, convert, fixture, record, report, sleep, tick};
+
+#[test]
+fn off_cpu_totals_are_waits_and_do_not_stretch_the_timeline() {
+    let total = "app 1/1 18446744069.414584:   40000000 offcpu-time: \n\t          401010 read+0x10 (/opt/app)\n\n";
+    let profile =
+        convert(&[], tick("app 1/1", 0, "main") + &tick("app 1/1", 50_000, "main") + total);
+    assert_eq!(profile.meta["profilingEndTime"], 51.0);
+    assert_eq!(
+        (profile.names(), profile.thread("app").count_ending("read;[blocked]")),
+        (vec!["app"], 40)
+    );
+    assert_eq!(waits(&profile, "app"), [(0, 40_000)]);
+
+    let timed = record("app 1/1", 900_000, "600000000 offcpu-time: ", "read");
+    assert_eq!(
+        waits(&convert(&[], tick("app 1/1", 0, "main") + &timed), "app"),
+        [(300_000, 600_000)]
+    );
+}
+
+#[test]
+fn stated_lengths_replace_the_schedulers_waits() {
+    let stated = record("t2 1/2", 9000, "7000000 offcpu-time: ", "main;read");
+    let input = tick("t2 1/2", 0, "main") + &sleep(2, 1000..9000, "main;k_schedule") + &stated;
+    assert_eq!(columns(&report(&[], &input)["waits"], &["total_ns"]), json!([[7_000_000]]));
+    assert_eq!(report(&["--weight", "wait"], &input)["weight"], 7_000_000);
+    assert_eq!(waits(&convert(&[], &input), "t2"), [(2000, 7000)]);
+}
+
+#[test]
+fn the_time_filter_cuts_a_stated_wait() {
+    let cut = |args: &[&str]| {
+        report(&[args, &["--time", "100.5,101"]].concat(), fixture("faults/offcpu-time-not-cut"))
+    };
+    assert_eq!(cut(&["--weight", "wait"])["waits"][0]["total_ns"], 400_000_000);
+    assert_eq!(cut(&["--event", "offcpu-time"])["weight"], 400_000_000);
+}
+
+#[test]
+fn after_perf_inject_a_switch_weighs_the_sleep_that_ends_there() {
+    let input = fixture("faults/inject-sched-stat");
+    assert_eq!(
+        columns(&report(&[], input)["waits"], &["total_ns", "estimated"]),
+        json!([[1_000_000_000, 0], [300_000_000, 0], [2_000_000, 0]])
+    );
+}
+
+#[test]
+fn simpleperfs_samples_in_the_scheduler_are_sleep() {
+    let report = report(&[], fixture("faults/simpleperf-offcpu"));
+    assert_eq!(columns(&report["waits"], &["count", "total_ns"]), json!([[2, 160_000_000]]));
+    assert_eq!(report["weight"], 2_250_000);
+}
