@@ -39,8 +39,10 @@ impl Dwarf {
         sections.populate_abbreviations_cache(AbbreviationsCacheStrategy::Duplicates);
         let package = split_files.packages.iter().find_map(|path| {
             let elf = Elf::open(path).ok()?;
-            DwarfPackage::load(|id| section(&elf, id, id.dwo_name()), elf.empty_section().ok()?)
-                .ok()
+            // A package's index has ranges in all of its sections, so none can be left out.
+            let whole =
+                |id: SectionId| id.dwo_name().map_or(elf.empty_section(), |name| elf.section(name));
+            DwarfPackage::load(whole, elf.empty_section().ok()?).ok()
         });
         let context = Context::from_dwarf(sections)?;
         Ok(Self { context, package, split_files, scopes: Scopes::default() })

@@ -22,6 +22,7 @@ mod properties;
 mod reading;
 mod real_perf;
 mod real_viewer;
+mod recorder;
 mod recordings;
 mod saved_files;
 mod serving;

@@ -14,6 +14,7 @@ pub struct Frame {
     pub name: String,
     /// The row of its function, which is one node in the call tree.
     pub func: usize,
+    pub library: String,
     pub file: Option<String>,
     pub line: Option<u64>,
     pub has_inline_badge: bool,
@@ -123,6 +124,8 @@ impl Processed {
         Frame {
             name: self.string(&funcs["name"][func]),
             func,
+            library: self
+                .string(&shared["resourceTable"]["name"][index(&funcs["resource"][func]).unwrap()]),
             file: index(&funcs["source"][func])
                 .map(|source| self.string(&shared["sources"]["filename"][source])),
             line: frames["line"][row].as_u64(),

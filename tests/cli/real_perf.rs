@@ -3,74 +3,43 @@
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
 
-use tempfile::TempDir;
-
-use crate::harness::{assert_near, convert, feed, fixture, run, testdata};
+use crate::harness::{assert_near, convert, feed, fixture, run};
 use crate::profile::list;
+use crate::recorder::Recorder;
 
-/// The output of a program that has to be there, and to succeed.
-pub fn output_of(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("this check cannot run: {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+fn record_waits(recorder: &Recorder, options: &str) {
+    recorder
+        .build("waits.c", "-O0 -fno-omit-frame-pointer")
+        .shell(&format!("perf record -N -o perf.data {options} ./app"));
 }
 
-struct Recording(TempDir);
-
-impl Recording {
-    /// Builds one of the test programs, and records it with `options`.
-    fn new(program: &str, options: &str) -> Self {
-        let recording = Self(tempfile::tempdir().unwrap());
-        let mut compile = Command::new("cc");
-        compile
-            .args("-O0 -g -fno-omit-frame-pointer -pthread -o".split(' '))
-            .arg(recording.0.path().join(program));
-        output_of(compile.arg(testdata(&format!("programs/{program}.c"))));
-        recording.perf(&format!("record -N -o perf.data {options} ./{program}"));
-        recording
+/// The numbers in `columns` of `perf report`, for each function that has a name.
+fn perf_report(recorder: &Recorder, options: &str, columns: &str) -> BTreeMap<String, Vec<f64>> {
+    let text = recorder.shell(&format!(
+        "perf report -i perf.data --stdio -q -g none --no-inline -t '|' {options} -F {columns},sym"
+    ));
+    let mut functions = BTreeMap::<_, Vec<f64>>::new();
+    for (numbers, symbol) in text.lines().filter_map(|line| line.rsplit_once("|[")) {
+        let numbers: Vec<f64> =
+            numbers.split('|').map(|n| n.trim().trim_end_matches('%').parse().unwrap()).collect();
+        let sums =
+            functions.entry(symbol[3..].trim().to_owned()).or_insert(vec![0.0; numbers.len()]);
+        sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += number);
     }
-
-    fn perf(&self, words: &str) -> String {
-        output_of(
-            Command::new("perf").args(words.split(' ')).current_dir(&self.0).stdin(Stdio::null()),
-        )
-    }
-
-    fn data(&self) -> String {
-        self.0.path().join("perf.data").display().to_string()
-    }
-
-    /// The numbers in `columns` for each function that has a name.
-    fn report(&self, options: &str, columns: &str) -> BTreeMap<String, Vec<f64>> {
-        let text = self.perf(&format!(
-            "report -i perf.data --stdio -q -g none --no-inline -t | {options} -F {columns},sym"
-        ));
-        let mut functions = BTreeMap::<_, Vec<f64>>::new();
-        for (numbers, symbol) in text.lines().filter_map(|line| line.rsplit_once("|[")) {
-            let numbers: Vec<f64> = numbers
-                .split('|')
-                .map(|n| n.trim().trim_end_matches('%').parse().unwrap())
-                .collect();
-            let sums =
-                functions.entry(symbol[3..].trim().to_owned()).or_insert(vec![0.0; numbers.len()]);
-            sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += number);
-        }
-        functions.retain(|name, _| !name.starts_with("0x") && !name.starts_with("0000"));
-        assert!(!functions.is_empty(), "{text}");
-        functions
-    }
+    functions.retain(|name, _| !name.starts_with("0x") && !name.starts_with("0000"));
+    assert!(!functions.is_empty(), "{text}");
+    functions
 }
 
 #[test]
 #[ignore = "needs perf and cc; .ci/run runs it"]
 fn function_counts_equal_perf_reports() {
-    let recording = Recording::new("waits", "-e cpu-clock -F 4999 -g");
+    let recorder = Recorder::new();
+    record_waits(&recorder, "-e cpu-clock -F 4999 -g");
     let mut ours = BTreeMap::<_, Vec<f64>>::new();
     for row in convert(
         &["--strict", "--no-demangle"],
-        recording.perf("script -i perf.data --no-inline -F +pid"),
+        recorder.shell("perf script -i perf.data --no-inline -F +pid"),
     )
     .samples()
     {
@@ -78,45 +47,44 @@ fn function_counts_equal_perf_reports() {
     }
     ours.retain(|name, _| !name.starts_with('['));
     assert!(ours["work"][0] > 50.0);
-    assert_eq!(ours, recording.report("--no-children", "sample"));
+    assert_eq!(ours, perf_report(&recorder, "--no-children", "sample"));
 }
 
 #[test]
 #[ignore = "needs perf and cc; .ci/run runs it"]
 fn weights_equal_perf_reports_where_periods_vary() {
-    let recording = Recording::new("waits", "-e page-faults -F 20000 -g");
-    let report = run(
-        &["report", "--json", "--no-demangle"],
-        recording.perf("script -i perf.data --no-inline -F +pid"),
-    )
-    .json();
-    assert_ne!(report["weight"], report["samples"]);
-    let sum = |name: &str, key: &str| {
-        let namesakes =
-            list(&report["functions"]).iter().filter(|function| function["name"] == name);
-        namesakes.map(|function| function[key].as_f64().unwrap()).sum::<f64>()
-    };
-    for (name, period) in recording.report("--no-children", "period") {
-        assert_eq!(sum(&name, "self"), period[0], "{name}");
-    }
-    for (name, share) in recording.report("--children", "overhead_children") {
-        assert_near(
-            sum(&name, "total") * 100.0 / report["weight"].as_f64().unwrap(),
-            share[0],
-            0.02,
-        );
+    for recorder in Recorder::with_each_perf() {
+        record_waits(&recorder, "-e page-faults -F 20000 -g");
+        let report = recorder.run("report --json --no-demangle --no-inline perf.data").json();
+        assert_ne!(report["weight"], report["samples"]);
+        let sum = |name: &str, key: &str| {
+            let namesakes =
+                list(&report["functions"]).iter().filter(|function| function["name"] == name);
+            namesakes.map(|function| function[key].as_f64().unwrap()).sum::<f64>()
+        };
+        for (name, period) in perf_report(&recorder, "--no-children", "period") {
+            assert_eq!(sum(&name, "self"), period[0], "{name}");
+        }
+        for (name, share) in perf_report(&recorder, "--children", "overhead_children") {
+            assert_near(
+                sum(&name, "total") * 100.0 / report["weight"].as_f64().unwrap(),
+                share[0],
+                0.02,
+            );
+        }
     }
 }
 
 #[test]
 #[ignore = "needs perf, cc and the right to use tracepoints; .ci/run runs it"]
 fn a_perf_data_shows_waits_with_stacks_and_named_system_calls() {
-    let recording = Recording::new(
-        "waits",
+    let recorder = Recorder::new();
+    record_waits(
+        &recorder,
         "-g --switch-events -e cpu-clock -e sched:sched_switch -e raw_syscalls:*",
     );
-    let profile = convert(&["--strict", &recording.data()], "");
-    let thread = profile.thread("waits");
+    let profile = recorder.run("--strict perf.data").profile();
+    let thread = profile.thread("app");
     let is_nap =
         |wait: &&crate::profile::Marker| wait.data["state"] == "S" && wait.stack.contains(";nap;");
     let naps: Vec<_> = thread.marked("Off CPU").into_iter().filter(is_nap).collect();

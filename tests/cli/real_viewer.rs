@@ -7,17 +7,24 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{assert_near, fixture, run, testdata};
+use crate::harness::{
+    Outcome, assert_near, fixture, folder_with, report, run, run_in, testdata, tick,
+};
 use crate::profile::{list, text};
-use crate::real_perf::output_of;
+use crate::recorder::{Recorder, output_of};
 use crate::serving::Serving;
 
 struct Viewer(TempDir);
 
 impl Viewer {
     fn of_case(case: &str, args: &[&str]) -> Self {
+        Self::of(run(args, fixture(case)))
+    }
+
+    fn of(outcome: Outcome) -> Self {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, run(args, fixture(case)).stdout).unwrap();
+        assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+        std::fs::write(&file, outcome.stdout).unwrap();
         Self::load(file.path().to_str().unwrap())
     }
 
@@ -138,4 +145,74 @@ fn the_viewer_opens_a_probe_on_its_callers() {
 fn the_viewer_loads_the_served_url() {
     let server = Serving::start(&[], &[]);
     assert_eq!(Viewer::load(&server.url()).self_counts("t-0,t-1").values().sum::<u64>(), 90);
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_shows_the_reports_weights() {
+    for (case, weight, unit, scale) in [
+        ("reported/varying-period", "period", "samples", 1.0),
+        ("own/waits", "wall", "tracing-ms", 1e6),
+        ("own/waits", "duration", "tracing-ms", 1e6),
+        ("own/journal", "flags", "samples", 1.0),
+    ] {
+        let viewer = Viewer::of_case(case, &["--weight", weight, "--tracks", "all"]);
+        let shown = viewer.ask("thread functions --limit 0 --include-idle");
+        assert_eq!(shown["weightType"], unit);
+        let report = report(&["--weight", weight], fixture(case));
+        for function in list(&report["functions"]).iter().filter(|function| function["total"] != 0)
+        {
+            let found = list(&shown["functions"])
+                .iter()
+                .find(|found| found["name"] == function["name"])
+                .unwrap();
+            for (theirs, ours) in [("selfSamples", "self"), ("totalSamples", "total")] {
+                assert_near(
+                    found[theirs].as_f64().unwrap() * scale,
+                    function[ours].as_f64().unwrap(),
+                    1.0,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs perf, cc and profiler-cli; .ci/run runs it"]
+fn the_viewer_shows_the_inline_badge_and_annotated_source() {
+    let recorder = Recorder::new();
+    recorder
+        .build("inlined.c", "-O2 -fno-omit-frame-pointer")
+        .shell("perf record -o perf.data -e cpu-clock:u -g ./app");
+    let viewer = Viewer::of(recorder.run("--source perf.data"));
+    let tree = output_of(&mut viewer.command(&["thread", "samples-top-down"]));
+    assert!(tree.contains("app!mix (inl) ") && tree.contains("app!hot ["), "{tree}");
+
+    let hottest = viewer.ask("thread functions")["functions"][0].take();
+    let annotated = viewer.ask(&format!("function annotate {}", text(&hottest["functionHandle"])));
+    let line = list(&annotated["srcAnnotation"]["lines"])
+        .iter()
+        .find(|line| line["lineNumber"] == 12)
+        .unwrap();
+    assert!(text(&line["sourceText"]).contains("value * 31"));
+    let hot_line = recorder.run("report --json perf.data").json()["lines"][0].take();
+    assert_eq!(hot_line["line"], 12);
+    assert_near(
+        line["selfSamples"].as_f64().unwrap() * 1e6,
+        hot_line["self"].as_f64().unwrap(),
+        1.0,
+    );
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_opens_a_diff_on_the_difference() {
+    let folder = folder_with(&[
+        ("old", &tick("a 1/1", 0, "main;f").repeat(5)),
+        ("new", &tick("a 1/1", 0, "main;f").repeat(2)),
+    ]);
+    let viewer = Viewer::of(run_in(&folder, &["diff", "old", "new", "--format=processed"], ""));
+    let shown = viewer.ask("thread functions");
+    let f = list(&shown["functions"]).iter().find(|function| function["name"] == "f").unwrap();
+    assert_eq!(json!([shown["friendlyThreadName"], f["selfSamples"]]), json!(["difference", -3]));
 }
