@@ -91,7 +91,8 @@ impl DebugInfo {
             }
             Content::Header(HeaderField::Kernel(release)) => self.dsos.set_kernel_release(release),
             Content::SideBand { what: SideBand::Mmap { path, build_id }, .. } => {
-                if self.dsos.set_build_id(path, build_id) {
+                let undoes_answers = self.dsos.set_build_id(path, build_id);
+                if undoes_answers {
                     self.forget();
                 }
             }
@@ -125,7 +126,9 @@ impl DebugInfo {
         for &frame in sample.callchain {
             let facts = self.facts(frame, sample.symbols);
             let role = match callee {
-                _ if frame.inlined || callee.is_some_and(|(raw, _)| raw.inlined) => Role::Expanded,
+                _ if frame.is_inlined() || callee.is_some_and(|(raw, _)| raw.is_inlined()) => {
+                    Role::Expanded
+                }
                 Some((_, callee)) if facts.is_kernel && !callee.is_interrupt_entry => {
                     Role::ReturnAddress
                 }
@@ -144,7 +147,7 @@ impl DebugInfo {
             self.callchain.extend(expanded.iter().map(|&function| {
                 let mut function = function;
                 function.address = frame.address;
-                function.inlined |= frame.inlined;
+                function.mark_inlined_if(frame.is_inlined());
                 function
             }));
             callee = Some((frame, facts));
@@ -217,7 +220,7 @@ impl DebugInfo {
                 dso: frame.dso.unwrap_or_default(),
                 inlined: index + 1 < functions.len(),
             };
-            let function = self.symbols.raw_frame(location, raw.line_kind);
+            let function = self.symbols.raw_frame(location, raw.line_kind());
             let with_line = source.map(|source| self.symbols.with_source_line(function, source));
             self.expanded.push(with_line.unwrap_or(function));
         }

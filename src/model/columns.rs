@@ -22,6 +22,14 @@ pub struct Columns {
     all: Vec<Column>,
 }
 
+impl Column {
+    /// Keys are too short to be worth a call of `memcmp`.
+    fn is_called(&self, key: &[u8]) -> bool {
+        self.key.len() == key.len()
+            && self.key.bytes().zip(key).all(|(ours, &theirs)| ours == theirs)
+    }
+}
+
 impl Columns {
     pub fn new(layout: Layout) -> Self {
         Self { layout, all: Vec::new() }
@@ -41,7 +49,7 @@ impl Columns {
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);
         self.layout.split(payload, |key: &[u8], value: Value<'_>| {
-            is_in_order &= self.all.get(next).is_some_and(|column| column.key.as_bytes() == key);
+            is_in_order &= self.all.get(next).is_some_and(|column| column.is_called(key));
             if is_in_order {
                 self.append(next, value, packed);
             }
@@ -73,9 +81,8 @@ impl Columns {
     }
 
     fn column(&mut self, key: &[u8], used: &[bool], limit: usize) -> Option<usize> {
-        let is_free = |&index: &usize| {
-            self.all[index].key.as_bytes() == key && used.get(index) != Some(&true)
-        };
+        let is_free =
+            |&index: &usize| self.all[index].is_called(key) && used.get(index) != Some(&true);
         (0..self.all.len()).find(is_free).or_else(|| {
             let key = String::from_utf8_lossy(key).into();
             (self.all.len() < limit).then(|| self.all.push(Column { key, ..Column::default() }))?;
@@ -109,7 +116,7 @@ impl Columns {
     /// The value of the field `key`.
     pub fn get<'a>(&self, fields: Fields<'a>, key: &str) -> Option<Value<'a>> {
         for (column, value) in fields {
-            if self.all[column].key == key {
+            if self.all[column].is_called(key.as_bytes()) {
                 return Some(value);
             }
         }

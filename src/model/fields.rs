@@ -21,9 +21,11 @@ impl Fields<'_> {
             Value::Text(text) => (TEXT, text.len() as u64),
         };
         let size = 8 - bits.leading_zeros() as u8 / 8;
-        packed.extend_from_slice(&[column as u8, size << 2 | tag]);
-        let end = packed.len() + usize::from(size);
-        packed.extend_from_slice(&bits.to_le_bytes());
+        let head =
+            u128::from(bits) << 16 | u128::from(size << 2 | tag) << 8 | u128::from(column as u8);
+        // Copying a fixed length and cutting it is faster than copying a varying one.
+        let end = packed.len() + 2 + usize::from(size);
+        packed.extend_from_slice(&head.to_le_bytes());
         packed.truncate(end);
         if let Value::Text(text) = value {
             packed.extend_from_slice(text);

@@ -42,13 +42,13 @@ impl<I: Iterator<Item: Serialize>> Serialize for Streamed<I> {
 /// serde_json's `RawValue` does the same, but parses the text again, which on a trace of system
 /// calls is a sixth of all the work.
 #[derive(Clone)]
-pub struct Prepared(Vec<u8>);
+pub struct Prepared(Box<[u8]>);
 
 impl Prepared {
     pub fn new(value: &impl Serialize) -> serde_json::Result<Self> {
         let mut json = Vec::new();
         value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, WithPrepared))?;
-        Ok(Self(json))
+        Ok(Self(json.into()))
     }
 }
 

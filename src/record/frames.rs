@@ -24,21 +24,65 @@ pub struct Frame<'a> {
     pub inlined: bool,
 }
 
-/// A frame whose names are in a [`SymbolTable`].
+/// A frame whose names are in a [`SymbolTable`]. It is copied for every line of a call chain, so it
+/// is kept to 16 bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RawFrame {
     pub address: u64,
     pub symbol: SymbolId,
-    pub inlined: bool,
-    offset: Option<u32>,
-    pub has_dso: bool,
-    pub line_kind: FrameLineKind,
+    /// The offset, above the flags below.
+    details: u32,
 }
 
+const INLINED: u32 = 1;
+const HAS_DSO: u32 = 1 << 1;
+const HAS_OFFSET: u32 = 1 << 2;
+const IP_ONLY: u32 = 1 << 3;
+const MAYBE_TEXT: u32 = 1 << 4;
+const FLAG_BITS: u32 = 5;
+
 impl RawFrame {
+    fn new(location: Location<'_>, symbol: SymbolId, line_kind: FrameLineKind) -> Self {
+        // perf prints nonsense for some offsets, and no function is 128 MiB long.
+        let offset = location.offset.unwrap_or(0).min((u32::MAX >> FLAG_BITS).into()) as u32;
+        let flags = [
+            (INLINED, location.inlined),
+            (HAS_DSO, !location.dso.is_empty()),
+            (HAS_OFFSET, location.offset.is_some()),
+            (IP_ONLY, line_kind == FrameLineKind::IpOnly),
+            (MAYBE_TEXT, line_kind == FrameLineKind::MaybeText),
+        ];
+        let flags: u32 = flags.iter().map(|&(flag, is_set)| flag * u32::from(is_set)).sum();
+        Self { address: location.address, symbol, details: offset << FLAG_BITS | flags }
+    }
+
     /// How far the address lies into its symbol, if that was printed.
     pub fn offset(self) -> Option<u32> {
-        self.offset
+        self.has(HAS_OFFSET).then_some(self.details >> FLAG_BITS)
+    }
+
+    pub fn is_inlined(self) -> bool {
+        self.has(INLINED)
+    }
+
+    pub fn mark_inlined_if(&mut self, is_inlined: bool) {
+        self.details |= INLINED * u32::from(is_inlined);
+    }
+
+    pub fn has_dso(self) -> bool {
+        self.has(HAS_DSO)
+    }
+
+    pub fn line_kind(self) -> FrameLineKind {
+        match (self.has(MAYBE_TEXT), self.has(IP_ONLY)) {
+            (true, _) => FrameLineKind::MaybeText,
+            (_, true) => FrameLineKind::IpOnly,
+            _ => FrameLineKind::Callchain,
+        }
+    }
+
+    fn has(self, flag: u32) -> bool {
+        self.details & flag != 0
     }
 }
 
@@ -79,12 +123,8 @@ impl SymbolTable {
 
     /// Stores the names of `location`.
     pub fn raw_frame(&mut self, location: Location<'_>, line_kind: FrameLineKind) -> RawFrame {
-        let Location { address, symbol, offset, dso, inlined } = location;
-        write_key(&mut self.key, address, symbol, dso, None);
-        let id = self.texts.intern(&self.key).into();
-        // perf prints nonsense for some offsets, and no function is 4 GiB long.
-        let offset = offset.map(|offset| offset.try_into().unwrap_or(u32::MAX));
-        RawFrame { address, symbol: id, inlined, offset, has_dso: !dso.is_empty(), line_kind }
+        write_key(&mut self.key, location.address, location.symbol, location.dso, None);
+        RawFrame::new(location, self.texts.intern(&self.key).into(), line_kind)
     }
 
     /// The same frame with its source line, which is part of what its id stands for.
@@ -101,7 +141,7 @@ impl SymbolTable {
             address: raw.address,
             symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
             dso: Some(dso).filter(|&dso| !matches!(dso, b"" | b"[unknown]" | b"()")),
-            inlined: raw.inlined,
+            inlined: raw.is_inlined(),
         }
     }
 

@@ -72,7 +72,7 @@ impl Assembler {
             return 0;
         }
         let (before, callchain) = (self.open.callchain.len(), &mut self.open.callchain);
-        let certain = frames.take_while(|frame| frame.line_kind != FrameLineKind::MaybeText);
+        let certain = frames.take_while(|frame| frame.line_kind() != FrameLineKind::MaybeText);
         callchain.extend(certain.take(STACK_LIMIT - before));
         if callchain.len() > before {
             self.unparsed_bytes = 0;
@@ -103,9 +103,9 @@ impl Assembler {
         // A last frame that alone has no dso was cut off, perhaps with a prompt after it.
         if let [.., caller, last] = open.callchain[..]
             && open.kind == RecordKind::Sample
-            && caller.has_dso
+            && caller.has_dso()
             && open.has_dso()
-            && !(last.has_dso || last.inlined || open.is_too_deep)
+            && !(last.has_dso() || last.is_inlined() || open.is_too_deep)
         {
             self.problems.cut_at.get_or_insert(open.first_line + open.callchain.len() as u64);
             open.callchain.pop();
@@ -122,7 +122,7 @@ impl Assembler {
     fn continues_command(&mut self, line: Line<'_>, token: &Token<RawFrame>) -> bool {
         let is_more = match token {
             Token::Record(_) => false,
-            Token::Frame(frame) => frame.line_kind == FrameLineKind::MaybeText,
+            Token::Frame(frame) => frame.line_kind() == FrameLineKind::MaybeText,
             Token::Other(OtherLine::Comment) => !is_header_line(line.text),
             Token::Other(_) => true,
         };
@@ -177,7 +177,7 @@ impl Assembler {
     }
 
     fn frame(&mut self, line: Line<'_>, frame: RawFrame) -> bool {
-        if frame.line_kind == FrameLineKind::MaybeText && !self.expects_bare_frame() {
+        if frame.line_kind() == FrameLineKind::MaybeText && !self.expects_bare_frame() {
             return self.other_line(line, other_line(line.text));
         }
         if !self.unknown_lines.is_empty() {
@@ -185,7 +185,7 @@ impl Assembler {
         }
         if !self.seen.has_unambiguous_lines {
             // With `-F ip,sym` there are no record lines at all.
-            let is_sample = frame.line_kind == FrameLineKind::IpOnly;
+            let is_sample = frame.line_kind() == FrameLineKind::IpOnly;
             if is_sample || !self.open.takes_frames() || self.open.has_ended {
                 self.close();
                 self.open.begin(RecordKind::Sample, line, RecordLineSpans::default().into());
@@ -215,7 +215,7 @@ impl Assembler {
         self.open.kind == RecordKind::Sample
             && !self.open.has_ended
             && self.open.ip.is_none()
-            && self.open.callchain.last().is_none_or(|frame| !frame.has_dso)
+            && self.open.callchain.last().is_none_or(|frame| !frame.has_dso())
             && !self.open.payload_may_go_on()
     }
 
@@ -265,7 +265,7 @@ impl Assembler {
             OtherLine::Blank => {
                 self.open.has_ended = true;
                 // This is a chain without frames, so the address on its line was `addr`, not `ip`.
-                self.open.ip.take_if(|ip| ip.address == 0 && !ip.has_dso);
+                self.open.ip.take_if(|ip| ip.address == 0 && !ip.has_dso());
                 return false;
             }
             OtherLine::PerfStderr | OtherLine::SplitByStderr => {
@@ -297,7 +297,7 @@ impl Assembler {
             && self.unknown_lines.is_empty()
             && !*is_too_deep
         {
-            frame.inlined |= inlined;
+            frame.mark_inlined_if(inlined);
             *frame = source.map_or(*frame, |source| self.symbols.with_source_line(*frame, source));
         }
     }

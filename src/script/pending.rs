@@ -119,7 +119,7 @@ impl PendingRecord {
 
     /// Whether the innermost frame has a dso.
     pub fn has_dso(&self) -> bool {
-        self.callchain.first().or(self.ip.as_ref()).is_some_and(|frame| frame.has_dso)
+        self.callchain.first().or(self.ip.as_ref()).is_some_and(|frame| frame.has_dso())
     }
 
     pub fn frames_mut(&mut self) -> impl Iterator<Item = &mut RawFrame> {

@@ -20,8 +20,9 @@ use crate::record::{RawFrame, Record};
 /// to another thread would cost more than parsing it.
 const BLOCK_FILL_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// Bytes of frame lines that all lexers together remember: enough for a large program's.
-pub const LARGE_CACHE: usize = 24 << 20;
+/// Bytes of frame lines that all lexers together remember. On recordings of Java and Node, three
+/// times as many are no faster: the lines that they add are rare, and crowd the CPU's caches.
+pub const LARGE_CACHE: usize = 8 << 20;
 
 /// The same, for when memory is to stay flat from early on: enough for the hot frames.
 pub const SMALL_CACHE: usize = 2 << 20;
@@ -80,7 +81,7 @@ impl<R: Read> Reader<R> {
             batch: Batch::default(),
             cursor: 0,
             lines_before_batch: 0,
-            symbols_limit: cache_size / 2,
+            symbols_limit: cache_size * 3 / 2,
             split_line: SplitLine::default(),
             assembler: Assembler::default(),
             has_read_last_line: false,
@@ -211,7 +212,7 @@ mod tests {
             found.extend(sample.callchain.iter().map(|&raw| {
                 let source = sample.symbols.source_line(raw);
                 let place = source.map(|at| format!("{}:{:?}", at.file.escape_ascii(), at.line));
-                format!("{} {}", place.unwrap_or("-".into()), raw.inlined)
+                format!("{} {}", place.unwrap_or("-".into()), raw.is_inlined())
             }));
         }
         let expected = [

@@ -83,7 +83,7 @@ impl SplitLine {
 pub fn push_unterminated_line(line: Line<'_>, assembler: &mut Assembler) {
     let token = token(line.text, &mut assembler.symbols);
     let had_dso = assembler.seen.has_dsos || assembler.open.has_dso();
-    let lacks_dso = |frame: &RawFrame| had_dso && !frame.has_dso && !frame.inlined;
+    let lacks_dso = |frame: &RawFrame| had_dso && !frame.has_dso() && !frame.is_inlined();
     let is_cut = match &token {
         Token::Frame(frame) => lacks_dso(frame),
         Token::Record(LexedRecordLine { fields, ip, .. }) => {

@@ -72,6 +72,33 @@ impl SliceRow<'_> {
         })
     }
 
+    /// The same for several slices together, with at most `count` stacks.
+    pub fn draw_stacks(
+        &self,
+        indices: impl Iterator<Item = usize>,
+        count: usize,
+    ) -> Vec<(StackId, f64)> {
+        let mut drawn = Vec::new();
+        for &(slice, factor) in indices.flat_map(|index| &self.slices[index]) {
+            let priorities = slice.candidates.iter().map(|candidate| candidate.2 * factor as f64);
+            drawn.extend(
+                slice
+                    .stacks()
+                    .map(|(stack, weight)| (stack, weight * factor as f64))
+                    .zip(priorities),
+            );
+        }
+        let mut threshold = 0.0;
+        if drawn.len() > count {
+            threshold = drawn.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1)).1.1;
+        }
+        drawn
+            .into_iter()
+            .take(count)
+            .map(|((stack, weight), _)| (stack, weight.max(threshold)))
+            .collect()
+    }
+
     /// The weight of a typical sample. A sum's variance is about this times the sum.
     pub fn sample_weight(&self) -> f64 {
         let squares = self

@@ -48,6 +48,8 @@ struct Interval {
     data: Value,
 }
 
+type Selects<'a> = &'a dyn Fn(&Interval) -> bool;
+
 fn intervals(profile: &Profile) -> Vec<Interval> {
     let mut all = Vec::new();
     for thread in &profile.threads {
@@ -73,7 +75,7 @@ proptest! {
     fn filtering_equals_selecting_from_the_whole(steps in vec((0..8_u8, 2..5_u32, 0..2_u32, 2..5_u32), 1..60), cut in 1..60_u64) {
         let input = print(&steps);
         let cpu_at_start = |interval: &Interval| steps[interval.micros.0 as usize / 100 - 1].2;
-        let filters: [(&str, &dyn Fn(&Interval) -> bool); 5] = [
+        let filters: [(&str, Selects<'_>); 5] = [
             ("--tid=2", &|interval| interval.thread == "t2"),
             ("--comms=t3,t4", &|interval| interval.thread != "t2"),
             ("--cpu=1", &|interval| cpu_at_start(interval) == 1),

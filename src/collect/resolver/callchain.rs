@@ -1,5 +1,7 @@
 //! Turns printed frames into the model's, working out the names of each distinct one only once.
 
+use std::num::NonZeroU32;
+
 use foldhash::HashMap;
 
 use super::namesakes::Namesakes;
@@ -8,15 +10,20 @@ use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{Category, Naming, Symbol, is_kernel_address, is_kernel_code};
 
-/// The frames that one printed frame stands for, outermost first. Nearly always there is one, so
-/// the first is stored here and only the others in [`Resolver::inlined_frames`].
+/// The frames that one printed frame stands for, outermost first. Nearly always there is one and it
+/// has a symbol, so all else is kept apart.
 #[derive(Clone, Copy)]
 struct FrameList {
     first: FrameId,
-    others_start: u32,
-    others_end: u32,
+    /// Its place in [`Resolver::extras`], counted from 1.
+    extra: Option<NonZeroU32>,
+}
+
+/// What few printed frames have.
+struct Extra {
+    inlined: Vec<FrameId>,
     /// For a frame without a symbol, where `FrameStats::unknown` counts it.
-    unknown_index: Option<u32>,
+    unknown_index: Option<usize>,
 }
 
 /// All that decides a printed frame's [`FrameList`].
@@ -44,13 +51,13 @@ pub struct Resolver {
     by_symbol: Vec<Option<FrameList>>,
     /// The cache for the other frames.
     by_key: HashMap<CacheKey, FrameList>,
-    inlined_frames: Vec<FrameId>,
+    extras: Vec<Extra>,
     namesakes: Namesakes,
 }
 
 /// The place of `raw` in [`Resolver::by_symbol`].
 fn slot(raw: &RawFrame) -> usize {
-    raw.symbol.index() * 2 + usize::from(raw.inlined)
+    raw.symbol.index() * 2 + usize::from(raw.is_inlined())
 }
 
 impl Resolver {
@@ -62,7 +69,7 @@ impl Resolver {
     pub fn forget(&mut self) {
         self.by_symbol.clear();
         self.by_key.clear();
-        self.inlined_frames.clear();
+        self.extras.clear();
     }
 
     fn use_table(&mut self, symbols: &SymbolTable) {
@@ -89,15 +96,15 @@ impl Resolver {
                 Some(&Some(frames)) => frames,
                 _ => self.resolve(stacks, raw, host, callees, symbols),
             };
-            host = if raw.inlined { host } else { Some(raw) };
-            if let Some(index) = frames.unknown_index {
-                let unknown = &mut stacks.stats.unknown[index as usize];
+            host = if raw.is_inlined() { host } else { Some(raw) };
+            stack = stacks.push(stack, frames.first);
+            let Some(extra) = frames.extra else { continue };
+            let Extra { inlined, unknown_index } = &self.extras[extra.get() as usize - 1];
+            stack = inlined.iter().fold(stack, |caller, &frame| stacks.push(caller, frame));
+            if let Some(index) = *unknown_index {
+                let unknown = &mut stacks.stats.unknown[index];
                 unknown.frames += 1;
                 unknown.leaves += u64::from(callees.is_empty());
-            }
-            stack = stacks.push(stack, frames.first);
-            for index in frames.others_start..frames.others_end {
-                stack = stacks.push(stack, self.inlined_frames[index as usize]);
             }
         }
         stacks.stats.samples += u64::from(!callchain.is_empty());
@@ -130,14 +137,14 @@ impl Resolver {
         symbols: &SymbolTable,
     ) -> FrameList {
         let frame = symbols.frame(*raw);
-        let needs_host = raw.inlined && frame.dso.is_none();
+        let needs_host = raw.is_inlined() && frame.dso.is_none();
         let host = host.filter(|host| needs_host && host.address == raw.address);
         let may_be_junk =
             frame.symbol.is_none() && frame.dso.is_none() && is_kernel_address(raw.address);
         let key = CacheKey {
             is_junk: may_be_junk && has_user_code(callees, symbols),
             symbol: raw.symbol,
-            inlined: raw.inlined,
+            inlined: raw.is_inlined(),
             host: host.map(|host| host.symbol),
             address: (self.naming.addresses && frame.symbol.is_none()).then_some(raw.address),
         };
@@ -147,29 +154,26 @@ impl Resolver {
 
         // Only inlined frames from debug information have a dso. In perf's own text, a frame's file
         // is not always its function's, so it cannot tell functions apart.
-        let has_exact_file = raw.inlined && frame.dso.is_some();
+        let has_exact_file = raw.is_inlined() && frame.dso.is_some();
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
-        let (mut first, others_start) = (None, self.inlined_frames.len() as u32);
-        let mut unknown_index = None;
+        let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
             let category = if key.is_junk { Category::User } else { symbol.category };
             let frame = stacks.intern_frame(&Symbol { has_namesake, category, ..symbol });
             if symbol.is_unknown {
-                unknown_index = Some(stacks.stats.unknown_index(symbol.library, category) as u32);
+                unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
             match first {
                 None => first = Some(frame),
-                Some(_) => self.inlined_frames.push(frame),
+                Some(_) => inlined.push(frame),
             }
         });
-        let frames = FrameList {
-            first: first.unwrap_or_default(),
-            others_start,
-            others_end: self.inlined_frames.len() as u32,
-            unknown_index,
-        };
-
+        let mut frames = FrameList { first: first.unwrap_or_default(), extra: None };
+        if !inlined.is_empty() || unknown_index.is_some() {
+            self.extras.push(Extra { inlined, unknown_index });
+            frames.extra = NonZeroU32::new(self.extras.len() as u32);
+        }
         if needs_host || may_be_junk || key.address.is_some() {
             self.by_key.insert(key, frames);
         } else {

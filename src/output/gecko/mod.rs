@@ -3,6 +3,7 @@
 //! The format has no weights: every row of samples counts 1.
 
 mod profile;
+mod renumbering;
 mod table;
 mod tables;
 mod thread;

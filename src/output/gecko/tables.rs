@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::renumbering::Renumbering;
 use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
 use crate::output::json::Prepared;
 use crate::symbols::Category;
@@ -56,32 +57,23 @@ pub enum Text<'a> {
     Plain(Cow<'a, str>),
 }
 
-/// Maps the indices of a shared table to those of one track. Resetting it costs only as much as
-/// the track used.
-struct Renumbering {
-    local: Vec<u32>,
-    used: Vec<u32>,
+/// One row of `stackTable`. A track can have millions, so it is kept to 8 bytes.
+#[derive(Clone, Copy, Serialize)]
+#[serde(into = "(Option<u32>, u32)")]
+pub struct StackRow {
+    prefix_plus_one: u32,
+    frame: u32,
 }
 
-impl Renumbering {
-    const UNUSED: u32 = 0;
-
-    fn new(size: usize) -> Self {
-        Self { local: vec![Self::UNUSED; size], used: Vec::new() }
+impl StackRow {
+    fn new(prefix: Option<u32>, frame: u32) -> Self {
+        Self { prefix_plus_one: prefix.map_or(0, |prefix| prefix + 1), frame }
     }
+}
 
-    fn get(&self, shared: usize) -> Option<u32> {
-        self.local[shared].checked_sub(1)
-    }
-
-    fn set(&mut self, shared: usize, local: u32) -> u32 {
-        self.local[shared] = local + 1;
-        self.used.push(shared as u32);
-        local
-    }
-
-    fn reset(&mut self) {
-        self.used.drain(..).for_each(|shared| self.local[shared as usize] = Self::UNUSED);
+impl From<StackRow> for (Option<u32>, u32) {
+    fn from(row: StackRow) -> Self {
+        (row.prefix_plus_one.checked_sub(1), row.frame)
     }
 }
 
@@ -92,8 +84,7 @@ pub struct Tables<'a> {
     pub strings: Vec<Text<'a>>,
     /// Location, category, subcategory.
     pub frames: Vec<(u32, u8, u8)>,
-    /// Prefix, frame.
-    pub stacks: Vec<(Option<u32>, u32)>,
+    pub stacks: Vec<StackRow>,
     function_numbers: Renumbering,
     frame_numbers: Renumbering,
     stack_numbers: Renumbering,
@@ -115,7 +106,8 @@ impl<'a> Tables<'a> {
             locations,
             strings: Vec::new(),
             frames: Vec::new(),
-            stacks: Vec::new(),
+            // Room that is never used takes no memory, while growing leaves copies behind.
+            stacks: Vec::with_capacity(shared.stack_count()),
             function_numbers: Renumbering::new(shared.function_count()),
             frame_numbers: Renumbering::new(shared.frame_count()),
             stack_numbers: Renumbering::new(shared.stack_count()),
@@ -167,7 +159,8 @@ impl<'a> Tables<'a> {
         while let Some(stack) = self.missing.pop() {
             let frame = self.frame(self.shared.leaf(stack));
             prefix = Some(
-                self.stack_numbers.set(stack.index(), append(&mut self.stacks, (prefix, frame))),
+                self.stack_numbers
+                    .set(stack.index(), append(&mut self.stacks, StackRow::new(prefix, frame))),
             );
         }
         prefix.unwrap_or_default()
@@ -183,7 +176,7 @@ impl<'a> Tables<'a> {
             let location = append(&mut self.strings, Text::Plain(location.into()));
             append(&mut self.frames, (location, Category::Idle as u8, 0))
         });
-        let number = append(&mut self.stacks, (prefix, frame));
+        let number = append(&mut self.stacks, StackRow::new(prefix, frame));
         self.wait_stacks.insert((stack, leaf), number);
         number
     }

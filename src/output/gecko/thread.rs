@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::table::Table;
-use super::tables::{Locations, Tables, Text};
+use super::tables::{Locations, StackRow, Tables, Text};
 use super::waits::WaitSampler;
 use crate::model::StackId;
 use crate::output::json::Streamed;
@@ -31,7 +31,7 @@ struct Thread<'a, M> {
     unregister_time: Option<f64>,
     samples: Table<Vec<(Option<u32>, f64, u64)>>,
     markers: Table<M>,
-    stack_table: Table<&'a [(Option<u32>, u32)]>,
+    stack_table: Table<&'a [StackRow]>,
     frame_table: Table<&'a [(u32, u8, u8)]>,
     string_table: &'a [Text<'a>],
 }
@@ -85,7 +85,8 @@ impl<'a> ThreadWriter<'a> {
         let mut cpu_deltas = CpuDeltas::default();
         let (rows, axis) = (self.rows(track), &self.timeline.axis);
         let plain = self.timeline.content.settings.plain;
-        let mut samples = Vec::with_capacity(rows.len());
+        // Each gap adds up to two rows.
+        let mut samples = Vec::with_capacity(rows.len() * 3);
         let add = |row: SampleRow| {
             let stack = row.stack.map(|stack| tables.stack(stack, row.wait_frame));
             samples.push((stack, milliseconds(row.time), cpu_deltas.next(row.cpu_time)));

@@ -63,7 +63,11 @@ impl Batch {
         let text = self.block.text();
         let start = index.checked_sub(1).map_or(0, |before| self.lines[before].end as usize);
         let end = self.lines.get(index).map_or(text.len(), |line| line.end as usize);
-        content(&text[start..end])
+        match &text[start..end] {
+            // Reading an empty line's newline would fetch it from another core's cache.
+            [_] if index < self.lines.len() => &[],
+            line => content(line),
+        }
     }
 
     /// Brings this lexer's list of `frames` up to date, for the two methods below.

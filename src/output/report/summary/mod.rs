@@ -1,5 +1,6 @@
 //! What `report` says. This is also its JSON.
 
+mod culprit;
 mod focus;
 mod functions;
 mod standouts;

@@ -1,15 +1,15 @@
-//! The stretches of a recording that stand out, and the function that is to blame for each.
+//! The stretches of a recording that stand out.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Serialize;
 
+use super::culprit;
 use super::stretches::{high_stretches, rest};
 use crate::model::{FunctionId, Stacks};
 use crate::output::report::tree::Amount;
 use crate::store::SliceRow;
-use crate::symbols::is_outermost;
 
 /// Where the whole stays level, a function stands out if its rise is this share of all weight.
 const TAKEOVER_SHARE: f64 = 0.5;
@@ -24,29 +24,10 @@ pub struct Standout<'a> {
     /// The call at which its stacks depart from the usual ones.
     pub function: Option<&'a str>,
     pub caller: Option<&'a str>,
-    /// The function whose own weight rose most.
+    /// Under that call, the function whose own weight rose most.
     pub leaf: Option<&'a str>,
     /// The value for `--time`.
     pub time: String,
-}
-
-/// A function with its caller.
-type Call = (FunctionId, Option<FunctionId>);
-
-/// What a call or a leaf weighs in one stretch, and what it would weigh there at its usual rate.
-#[derive(Clone, Copy, Default)]
-struct Rise {
-    weight: f64,
-    usual: f64,
-    depth: usize,
-    /// The last stack that was added. A recursive call counts once in each.
-    latest_stack: usize,
-}
-
-impl Rise {
-    fn excess(self) -> f64 {
-        self.weight - self.usual
-    }
 }
 
 pub fn find<'a>(stacks: &'a Stacks, row: &SliceRow<'_>) -> Vec<Standout<'a>> {
@@ -62,7 +43,7 @@ pub fn find<'a>(stacks: &'a Stacks, row: &SliceRow<'_>) -> Vec<Standout<'a>> {
     let usual_rate = usual.iter().sum::<f64>() / usual.len() as f64;
     let describe = |stretch: &Range<usize>| {
         let weight = row.weights().skip(stretch.start).take(stretch.len()).fold(0, u64::plus);
-        let (call, leaf) = culprits(stacks, row, stretch, &stretches);
+        let (call, leaf) = culprit::find(stacks, row, stretch, &stretches);
         let seconds = |index| format!("+{}", row.time(index).max(0) as f64 / 1e9);
         Standout {
             start_ns: row.shown_time(stretch.start),
@@ -111,57 +92,4 @@ fn takeovers(stacks: &Stacks, row: &SliceRow<'_>, whole: &[f64]) -> Vec<Range<us
             .collect::<Vec<_>>()
     };
     by_leaf.values().filter(|own| is_ever_most(own)).flat_map(of_leaf).collect()
-}
-
-/// The call and the leaf that explain the rise in `stretch`. `all` are left out of what is usual.
-fn culprits(
-    stacks: &Stacks,
-    row: &SliceRow<'_>,
-    stretch: &Range<usize>,
-    all: &[Range<usize>],
-) -> (Option<Call>, Option<FunctionId>) {
-    let usual_slices = row.covered - all.iter().map(Range::len).sum::<usize>();
-    let scale = stretch.len() as f64 / usual_slices.max(1) as f64;
-    let (mut calls, mut leaves) =
-        (foldhash::HashMap::<Call, Rise>::default(), BTreeMap::<FunctionId, Rise>::new());
-    let (mut functions, mut stack_number) = (Vec::new(), 0);
-    for slice in (0..row.covered)
-        .filter(|at| stretch.contains(at) || !all.iter().any(|other| other.contains(at)))
-    {
-        for (stack, weight) in row.stacks(slice).filter(|(stack, _)| stack.index() > 0) {
-            let add = |rise: &mut Rise| match stretch.contains(&slice) {
-                true => rise.weight += weight,
-                false => rise.usual += weight * scale,
-            };
-            functions.clear();
-            functions.extend(stacks.walk(stack).map(|frame| frame.function));
-            stack_number += 1;
-            for (depth, at) in (1..).zip((0..functions.len()).rev()) {
-                let call = (functions[at], functions.get(at + 1).copied());
-                let rise = calls.entry(call).or_insert(Rise { depth, ..Rise::default() });
-                if std::mem::replace(&mut rise.latest_stack, stack_number) != stack_number {
-                    add(rise);
-                }
-            }
-            add(leaves.entry(functions[0]).or_default());
-        }
-    }
-    // Of the calls that hold most of the rise, the outermost of those whose share rose the most.
-    let greatest = calls.values().map(|rise| rise.excess()).fold(0.0, f64::max);
-    calls.retain(|_, rise| rise.excess() > greatest / 2.0);
-    let (weight, usual) =
-        leaves.values().fold((0.0, 0.0), |sums, rise| (sums.0 + rise.weight, sums.1 + rise.usual));
-    let novelty = |rise: &Rise| {
-        1.0 - (rise.usual / f64::max(usual, f64::MIN_POSITIVE)) / (rise.weight / weight)
-    };
-    let most_novel = calls.values().map(novelty).fold(0.0, f64::max);
-    let novel = calls.into_iter().filter(|(_, rise)| novelty(rise) >= most_novel - 0.1);
-    // If the root is among them, all calls rose alike, and the innermost tells most.
-    let novel: Vec<_> = novel.map(|(call, rise)| (rise.depth, call)).collect();
-    let outermost = novel
-        .iter()
-        .min()
-        .filter(|(depth, (function, _))| *depth > 1 && !is_outermost(stacks.name(*function)));
-    let leaf = leaves.into_iter().max_by(|a, b| a.1.excess().total_cmp(&b.1.excess()));
-    (outermost.or(novel.iter().max()).map(|&(_, call)| call), leaf.map(|(function, _)| function))
 }
