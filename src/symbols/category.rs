@@ -19,8 +19,8 @@ pub enum Subcategory {
     Inlined,
     Interpreted,
     Baseline,
-    Optimized,
     Maglev,
+    Optimized,
 }
 
 impl Category {
@@ -52,10 +52,9 @@ impl Category {
     /// The names of the subcategories that occur in this one, indexed by `subcategory as usize`.
     pub fn subcategories(self) -> &'static [&'static str] {
         match self {
-            Self::JavaScript => {
-                &["Other", "Inlined", "Interpreted", "Baseline", "Optimized", "Maglev"]
+            Self::JavaScript | Self::Jit => {
+                &["Other", "Inlined", "Interpreted", "Baseline", "Maglev", "Optimized"]
             }
-            Self::Jit => &["Other", "Inlined", "Interpreted", "Baseline", "Optimized"],
             _ => &["Other", "Inlined"],
         }
     }
