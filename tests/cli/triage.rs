@@ -174,8 +174,8 @@ fn libraries_are_by_self_and_threads_can_be_grouped() {
 fn the_first_screen_leaves_out_what_says_nothing() {
     let input = ticks(
         &[
-            "_start;main;load;parse",
-            "_start;main;load;lex",
+            "_start;main;load;wrapper;parse",
+            "_start;main;load;wrapper;lex",
             "_start;main;draw;fill",
             "_start;main;draw;line",
         ],
@@ -186,7 +186,9 @@ fn the_first_screen_leaves_out_what_says_nothing() {
         screen.text().split("Functions by total").nth(1).unwrap().split("Hottest").next().unwrap();
     assert!(
         by_total.contains("load")
+            && by_total.contains("draw")
             && !by_total.contains("main")
+            && !by_total.contains("wrapper")
             && !screen.text().contains("_start"),
         "{}",
         screen.text()

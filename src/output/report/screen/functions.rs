@@ -2,15 +2,11 @@
 
 use std::io::{self, Write};
 
+use super::by_total;
 use super::view::View;
-use crate::output::report::page::{Page, share};
+use crate::output::report::page::Page;
 use crate::output::report::sort::heaviest_first;
 use crate::output::report::summary::{Function, Neighbour};
-use crate::symbols::is_outermost;
-
-/// A function under which this share of the weight lies is part of the trunk. The rest allows for
-/// the loader, and for stacks that were cut.
-const TRUNK_SHARE: f64 = 0.93;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let (summary, functions) = (view.summary, &view.summary.functions);
@@ -23,41 +19,15 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     if by_self.is_empty() {
         by_self.extend(functions.iter().take(rows));
     }
-    let repeats_focus = summary
-        .focus
-        .as_ref()
-        .is_some_and(|focus| focus.self_weight == summary.weight && by_self.len() == 1);
-    if !repeats_focus {
-        write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
-    }
+    write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
 
-    // Below the trunk, a step that only passes on most of the weight says what the next one says.
-    let path = &summary.hottest_path;
-    let passes_on = |at: usize| {
-        path.get(at + 1).is_some_and(|next| share(next.total, path[at].total) >= TRUNK_SHARE)
-    };
-    let is_trunk = |&at: &usize| view.share(path[at].total) > 0.5 && passes_on(at);
-    let trunk = (0..path.len()).filter(is_trunk).map(|at| &path[at]);
-    let mut known: foldhash::HashSet<_> = trunk.map(|step| (step.name, step.library)).collect();
-    known.extend(by_self.iter().map(|function| (function.name, function.library)));
-    let is_news = |function: &&Function<'_>| {
-        function.total > function.self_weight
-            && view.is_notable(function.total)
-            && view.share(function.total) < TRUNK_SHARE
-            && !is_outermost(function.name)
-            && !known.contains(&(function.name, function.library))
-    };
-    let by_total = heaviest_first(functions.iter().filter(is_news), |function| (function.total, 0));
-    if by_total.len() < 2 || summary.focus.is_some() {
+    if summary.focus.is_some() {
         return Ok(());
     }
-    write_table(
-        view,
-        page,
-        "Functions by total",
-        &by_total[..view.rows(5).min(by_total.len())],
-        |function| function.total,
-    )
+    match by_total::rows(view, &by_self) {
+        rows if rows.len() < 2 => Ok(()),
+        rows => write_table(view, page, "Functions by total", &rows, |function| function.total),
+    }
 }
 
 fn write_table(
@@ -85,7 +55,9 @@ pub fn write_focus(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()
         ("Callers", focus.callers.iter().collect()),
         ("Callees", heaviest_first(callees, |row| (row.weight, 0))),
     ];
-    for (title, rows) in tables.iter().filter(|(_, rows)| !rows.is_empty()) {
+    for (title, rows) in
+        tables.iter().filter(|(_, rows)| rows.iter().any(|row| row.name != own.name))
+    {
         page.columns(
             &view.titles(["", "Share", ""]),
             &format!("{title} ({})", rows.iter().filter(|row| row.name != own.name).count()),

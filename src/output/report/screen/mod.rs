@@ -1,5 +1,6 @@
 //! `report` as one screen of text.
 
+mod by_total;
 mod functions;
 mod lines;
 mod next_steps;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::intern::Values;
-use crate::model::Stacks;
+use crate::model::{FunctionId, Stacks};
 use crate::output::report::sort::heaviest_first;
 use crate::output::report::tree::{Amount, Tree};
 use crate::output::report::weighed::Weighed;
@@ -23,6 +23,11 @@ pub struct Function<'a> {
     #[serde(rename = "self")]
     pub self_weight: u64,
     pub total: u64,
+    #[serde(skip)]
+    pub id: FunctionId,
+    /// How far from the root it is at most.
+    #[serde(skip)]
+    pub depth: u32,
 }
 
 #[derive(Serialize)]
@@ -50,6 +55,8 @@ pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'
         library: stacks.library(index.into()),
         self_weight: weights.self_weight,
         total: weights.total,
+        id: index.into(),
+        depth: weights.depth,
     });
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }
