@@ -43,7 +43,7 @@ pub const COMMANDS: &[About] = &[
                 "A profile to load at https://profiler.firefox.com",
             ),
             (
-                "ssh host 'perf script -F +pid | perf-gecko -z' > out.json.gz",
+                "ssh host 'perf script -i perf.data -F +pid | perf-gecko -z' > out.json.gz",
                 "Convert there, and send far less",
             ),
         ],

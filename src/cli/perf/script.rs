@@ -11,6 +11,7 @@ use super::pipe_form::Records;
 use crate::cli::failure::Failure;
 use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
 use crate::diagnostics::PerfDataWarning;
+use crate::error::Error;
 use crate::scan::split_once;
 
 /// perf's standard error is passed on as far as this.
@@ -155,7 +156,7 @@ impl Perf {
         }
         let is_cut = match self.feeder.take().and_then(|thread| thread.join().ok()) {
             Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                return Err(crate::Error::Read(error).to_string());
+                return Err(Error::Read(error).to_string());
             }
             fed => matches!(fed, Some(Ok(false))),
         };

@@ -19,7 +19,9 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     if by_self.is_empty() {
         by_self.extend(functions.iter().take(rows));
     }
-    write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
+    if by_self.len() > 1 || summary.focus.is_none() {
+        write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
+    }
 
     if summary.focus.is_some() {
         return Ok(());
