@@ -9,6 +9,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::SystemTime;
+
+use rustix::fs::{Mode, OFlags};
 
 use super::console::Console;
 use super::failure::Failure;
@@ -36,13 +39,19 @@ impl InputPath {
         name.map_or(self.to_string(), |name| name.display().to_string())
     }
 
-    /// Fails if it is missing. It is not opened, because opening a pipe waits for its writer.
+    /// Fails if it is missing. It is not opened, because closing a FIFO would end its writer.
     pub fn check(&self) -> Result<(), Failure> {
         self.as_path()
             .map(Path::metadata)
             .transpose()
             .map(drop)
             .map_err(|error| self.cannot_read(&error))
+    }
+
+    /// When it was written, if it is a perf.data in a file.
+    pub fn recorded_at(&self) -> Option<SystemTime> {
+        let file = File::open(self.as_path().filter(|path| path.is_file())?).ok()?;
+        perf_data_header(&file).and(file.metadata().ok()?.modified().ok())
     }
 
     fn cannot_read(&self, error: &io::Error) -> Failure {
@@ -73,13 +82,15 @@ pub struct Stream {
     pub text: Box<dyn Read + Send>,
     pub perf: Option<Perf>,
     pub debug_info: Option<DebugInfo>,
+    /// As [`Input::is_live`].
+    pub is_live: bool,
 }
 
 impl Input {
     pub fn open(name: &InputPath) -> Result<Self, Failure> {
         let (path, failed) = (name.as_path(), |error| name.cannot_read(&error));
         let file = match path {
-            Some(path) => File::open(path),
+            Some(path) => open_at_once(path),
             None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
         };
         let file = file.map_err(failed)?;
@@ -104,7 +115,7 @@ impl Input {
         stopped: &io::PipeReader,
         console: &Arc<Console>,
     ) -> Result<Stream, Failure> {
-        let Self { name, file, header, .. } = self;
+        let Self { name, file, header, is_live, .. } = self;
         let failed = |error| name.cannot_read(&error);
         let stopped = stopped.try_clone().map_err(failed)?;
         let recording = match (header, name.as_path()) {
@@ -119,6 +130,7 @@ impl Input {
                         text: counted(input, console),
                         perf: None,
                         debug_info: None,
+                        is_live,
                     });
                 }
                 match is_pipe_form(&header) {
@@ -133,8 +145,21 @@ impl Input {
         let Script { perf, text, debug_info } =
             Script::start(&name.to_string(), recording, options)?;
         let text = ReadAhead::start(Stoppable::new(OwnedFd::from(text).into(), stopped));
-        Ok(Stream { text: counted(text.map_err(failed)?, console), perf: Some(perf), debug_info })
+        Ok(Stream {
+            text: counted(text.map_err(failed)?, console),
+            perf: Some(perf),
+            debug_info,
+            is_live,
+        })
     }
+}
+
+/// Opens a FIFO without waiting for its writer, which no signal could interrupt.
+fn open_at_once(path: &Path) -> io::Result<File> {
+    let file =
+        rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    Ok(file.into())
 }
 
 /// Takes nothing out of a pipe, because reading at an offset fails there.

@@ -19,6 +19,7 @@ use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::pipeline::{self, Collector, Observer};
 use crate::record::Record;
+use crate::source_files::SourceFiles;
 use crate::store::Store;
 
 /// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
@@ -82,7 +83,7 @@ impl<'a> Run<'a> {
     ) -> Result<(), Failure> {
         for (index, path) in self.args.inputs.iter().enumerate() {
             if self.signals.was_stopped() && index > 0 {
-                self.warnings.push(format!("{path}: not read, because of the interruption"));
+                self.errors.push(format!("{path}: not read, because of the interruption"));
                 continue;
             }
             collector.start_file(path.as_path().map(|path| path.display().to_string()), index == 0);
@@ -104,7 +105,7 @@ impl<'a> Run<'a> {
         };
         let failed = |error: Error| Failure::Other(named(&error));
 
-        let Stream { text, perf, debug_info } = stream;
+        let Stream { text, perf, debug_info, is_live } = stream;
         let mut reader =
             pipeline::parallel_reader(text, &self.args.settings, self.jobs).map_err(failed)?;
         let mut observer = Reading { console: self.console, debug_info, has_samples: false };
@@ -122,6 +123,10 @@ impl<'a> Run<'a> {
                 Ok(said) => warnings.extend(said.into_iter().map(Warning::PerfData)),
                 Err(message) => error = Some(message),
             }
+        }
+        // After a pipe, a signal ends the reading of a file and not the program.
+        if self.signals.was_stopped() && !is_live {
+            self.errors.push(named(&"read only in part, because of the interruption"));
         }
         let all = || {
             warnings
@@ -151,6 +156,12 @@ impl<'a> Run<'a> {
     /// Adds what was wrong with the text to an error about what it holds.
     pub fn explain(&self, error: Error) -> Failure {
         error.explained_by(&[&self.warnings[..], &self.errors].concat()).into()
+    }
+
+    /// `is_explicit` says whether the user asked for source in so many words.
+    pub fn source_files(&self, is_explicit: bool) -> SourceFiles {
+        let recorded_at = self.args.inputs.iter().filter_map(InputPath::recorded_at).min();
+        SourceFiles::new(&self.args.source_dirs, is_explicit, recorded_at)
     }
 
     pub fn is_on_terminal(&self) -> bool {

@@ -152,7 +152,7 @@ impl<S: Store> Sink<S> {
             }
         };
         let comm = self.recording.threads.get(thread).comm();
-        self.store.sample(&self.recording, marker.sample, weight, comm, marker.fields);
+        self.store.timed_call(&self.recording, marker, weight, comm);
     }
 
     /// Adds a call's time to its event's weight, if only `--focus` or `--ignore` could leave it out.
@@ -171,7 +171,7 @@ impl<S: Store> Sink<S> {
         // In a system-wide recording, an end that is not printed did not happen.
         let is_estimate = wait.ending == WaitEnd::Estimate
             || (wait.ending == WaitEnd::Unfinished && !self.recording.threads.has_idle_task());
-        let is_in_focus = self.is_in_focus(wait.stack);
+        let focused = self.part_in_focus(wait);
         let times = std::mem::take(&mut self.times);
         for (start, end) in times.clip(wait.start, wait.end) {
             if is_timed {
@@ -184,12 +184,28 @@ impl<S: Store> Sink<S> {
             let stats = &mut self.recording.current_part_mut().waits[wait.source as usize];
             stats.count += 1;
             stats.time += u128::from(end - start);
-            if is_in_focus {
+            let overlap = focused.map(|part| (start.max(part.0), end.min(part.1)));
+            if let Some((start, end)) =
+                overlap.filter(|(start, end)| start < end || wait.length() == 0)
+            {
                 stats.focused_time += u128::from(end - start);
                 self.store_wait(thread, Wait { start, end, ..wait });
             }
         }
         self.times = times;
+    }
+
+    /// The start and the end of what `--focus` and `--ignore` leave of a wait. They may name
+    /// `[blocked]` or `[runnable]`.
+    fn part_in_focus(&mut self, wait: Wait) -> Option<(u64, u64)> {
+        if self.settings.filter.patterns().next().is_none() || wait.length() == 0 {
+            return self.is_in_focus(wait.stack).then_some((wait.start, wait.end));
+        }
+        let kept = wait.parts().filter(|&(leaf, ..)| {
+            let stack = self.recording.stacks.waiting(wait.stack, leaf);
+            self.is_in_focus(stack)
+        });
+        kept.map(|(_, start, end)| (start, end)).reduce(|first, last| (first.0, last.1))
     }
 
     fn store_wait(&mut self, thread: ThreadId, wait: Wait) {

@@ -1,12 +1,14 @@
 //! The programs and libraries of a recording: which build each was, and its debug information.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 
 use super::debug_file::{DebugFile, Place};
 use super::dwarf::Function;
 use super::elf::{BuildId, Elf};
+use super::provenance::Provenance;
 use super::search::{SearchPaths, as_path};
 use crate::diagnostics::{FileProblem, PerfDataWarning, UnexpandedFile};
 use crate::intern::index_type;
@@ -66,14 +68,22 @@ struct Dso {
 
 pub struct Dsos {
     paths: SearchPaths,
+    pub provenance: Provenance,
     kernel_release: Option<String>,
     by_name: HashMap<Vec<u8>, DsoId>,
     dsos: Vec<Dso>,
 }
 
 impl Dsos {
-    pub fn new(paths: SearchPaths) -> Self {
-        Self { paths, kernel_release: None, by_name: HashMap::default(), dsos: Vec::new() }
+    /// `written_at` is when the perf.data was last written, if that is known.
+    pub fn new(paths: SearchPaths, written_at: Option<SystemTime>) -> Self {
+        Self {
+            paths,
+            provenance: Provenance { written_at, ..Provenance::default() },
+            kernel_release: None,
+            by_name: HashMap::default(),
+            dsos: Vec::new(),
+        }
     }
 
     pub fn set_kernel_release(&mut self, release: &[u8]) {
@@ -132,7 +142,9 @@ impl Dsos {
         let debug_file = debug_file.get_or_insert_with(|| {
             let search = match kind {
                 Kind::Kernel => paths.for_kernel(self.kernel_release.as_deref(), build_id.as_ref()),
-                _ => paths.for_dso(path, build_id.as_ref())?,
+                // These are written after the recording, under names that are not used twice.
+                Kind::Jitted => paths.for_dso(path, build_id.as_ref(), &Provenance::default())?,
+                _ => paths.for_dso(path, build_id.as_ref(), &self.provenance)?,
             };
             search.load(|elf: &Elf| DebugFile::load(elf, path, paths))
         });
@@ -205,7 +217,7 @@ mod tests {
 
     #[test]
     fn the_kernel_and_its_modules_are_known_by_all_their_names() {
-        let mut dsos = Dsos::new(SearchPaths::default());
+        let mut dsos = Dsos::new(SearchPaths::default(), None);
         let mut id = |name: &str| dsos.id(name.as_bytes());
         assert_eq!(id("/usr/lib/debug/boot/vmlinux-6.1.0"), id("[kernel.kallsyms]"));
         assert_eq!(id("[kernel.kallsyms]_text"), id("[kernel.kallsyms]"));
@@ -215,7 +227,7 @@ mod tests {
 
     #[test]
     fn a_path_with_two_builds_is_not_looked_up() {
-        let mut dsos = Dsos::new(SearchPaths::default());
+        let mut dsos = Dsos::new(SearchPaths::default(), None);
         let id = dsos.id(b"/no/such/app");
         assert!(!dsos.set_build_id(b"/no/such/app", b"1234"));
         assert_eq!(dsos.functions(id, None).err(), Some(FileProblem::Missing));

@@ -89,6 +89,7 @@ impl DebugInfo {
                 self.expand_callchain(sample);
                 (sample.callchain, sample.symbols) = (&self.callchain, &self.symbols);
             }
+            Content::Header(HeaderField::Host(host)) => self.dsos.provenance.set_host(host),
             Content::Header(HeaderField::Kernel(release)) => self.dsos.set_kernel_release(release),
             Content::SideBand { what: SideBand::Mmap { path, build_id }, .. } => {
                 let undoes_answers = self.dsos.set_build_id(path, build_id);
@@ -120,6 +121,7 @@ impl DebugInfo {
         }
         self.callchain.clear();
         self.sample_count += 1;
+        self.dsos.provenance.sample_time = sample.time_ns();
 
         let has_user_returns = self.unwinding.has_return_addresses(sample.event);
         let mut callee: Option<(RawFrame, SymbolFacts)> = None;

@@ -3,9 +3,9 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use super::elf::{BuildId, Elf};
+use super::provenance::Provenance;
 use crate::diagnostics::FileProblem;
 
 const SYSTEM_DEBUG: &str = "/usr/lib/debug";
@@ -18,8 +18,6 @@ pub struct SearchPaths {
     pub vmlinux: Option<PathBuf>,
     /// perf's cache, `~/.debug` by default.
     pub buildid_dir: Option<PathBuf>,
-    /// When the recording ended. A file that was written later is not the one that ran.
-    pub recorded_at: Option<SystemTime>,
 }
 
 impl SearchPaths {
@@ -47,11 +45,16 @@ impl SearchPaths {
 
     /// The files that may describe the program or library at `path`. `recorded` is its build-id,
     /// if the recording has that.
-    pub fn for_dso(&self, path: &Path, recorded: Option<&BuildId>) -> Result<Search, FileProblem> {
+    pub fn for_dso(
+        &self,
+        path: &Path,
+        recorded: Option<&BuildId>,
+        provenance: &Provenance,
+    ) -> Result<Search, FileProblem> {
         let local = self.local(path);
         let build_id = match recorded {
             Some(id) => Some(id.clone()),
-            None => self.unchanged(&local)?.build_id,
+            None => self.unchanged(&local, provenance)?.build_id,
         };
         let in_system = |path: &Path| self.local(inside(Path::new(SYSTEM_DEBUG), path));
         let mut paths = vec![local.clone()];
@@ -64,17 +67,18 @@ impl SearchPaths {
         Ok(Search { build_id, paths, link_folders })
     }
 
-    /// The file at `path`, which perf used for lack of a build-id, unless it is too new.
-    fn unchanged(&self, path: &Path) -> Result<Elf, FileProblem> {
+    /// The file at `path`, which perf used for lack of a build-id, if it can be the one that ran.
+    fn unchanged(&self, path: &Path, provenance: &Provenance) -> Result<Elf, FileProblem> {
         let elf = Elf::open(path)?;
-        let written_at = path.metadata().and_then(|file| file.modified()).ok();
         // The files under `--symfs` are copies, and as new as the copying.
-        match self.recorded_at.filter(|_| self.symfs.is_none()).zip(written_at) {
-            Some((recorded_at, written_at)) if written_at > recorded_at => {
-                Err(FileProblem::Rebuilt)
-            }
-            _ => Ok(elf),
+        if self.symfs.is_none() {
+            provenance.check(
+                path.metadata()
+                    .and_then(|file| file.modified())
+                    .map_err(|_| FileProblem::Missing)?,
+            )?;
         }
+        Ok(elf)
     }
 
     /// The files that may describe the kernel whose `uname -r` is `release`.

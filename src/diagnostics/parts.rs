@@ -16,6 +16,8 @@ pub enum PartsWarning {
     StartsEarlier(String),
     /// Their samples stand for unlike amounts, but each counts 1.
     UnlikeRates,
+    /// They were printed without periods, and others with them.
+    WithoutPeriods(Vec<String>),
     /// The events of a `diff`, of which only one counts in the kernel or in user code.
     UnlikeLevels([String; 2]),
 }
@@ -46,6 +48,12 @@ impl fmt::Display for PartsWarning {
                 f,
                 "{old} and {new} do not cover the same code, so some changes are not real. \
                  Record both with the same modifiers and privileges"
+            ),
+            Self::WithoutPeriods(parts) => write!(
+                f,
+                "only some recordings have periods, so each sample of {} weighs just 1. Print all \
+                 with `-F +period`, or use `--weight count`",
+                list(parts)
             ),
             Self::UnlikeRates => f.write_str(
                 "the recordings were sampled at unlike rates, but here every sample counts 1. \

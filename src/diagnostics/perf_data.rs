@@ -9,6 +9,8 @@ use crate::text::{plural, printable};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileProblem {
     Missing,
+    /// The recording has no build-id for it, and seems to be another host's or older than the file.
+    Unverified,
     /// The file at its path is not the build that was recorded.
     Rebuilt,
     /// The file has no debug information, at all or for this code.
@@ -25,6 +27,9 @@ impl FileProblem {
         match self {
             Self::Missing => {
                 "is missing or unreadable. Bring it with `perf archive`, or use --symfs"
+            }
+            Self::Unverified => {
+                "may be another build than the recorded one. Record with --buildid-mmap, or use --symfs"
             }
             Self::Rebuilt => "is another build than the recorded one. Record again, or use --symfs",
             Self::Stripped => {

@@ -18,6 +18,8 @@ pub enum SourceProblem {
 #[derive(Clone, Debug)]
 pub enum SourceWarning {
     NoFiles,
+    /// Files that are shown, but are newer than the recording.
+    Edited(Vec<String>),
     /// `files` are as recorded, the heaviest first.
     LeftOut {
         problem: SourceProblem,
@@ -27,15 +29,23 @@ pub enum SourceWarning {
 
 impl fmt::Display for SourceWarning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::LeftOut { problem, files } = self else {
-            return f.write_str(
-                "no frame names a source file. Give perf-gecko the perf.data, or print with \
-                 `perf script -F +pid,+srcline --full-source-path`",
-            );
+        let (problem, files) = match self {
+            Self::NoFiles => {
+                return f.write_str(
+                    "no frame names a source file. Give perf-gecko the perf.data, or print with \
+                     `perf script -F +pid,+srcline --full-source-path`",
+                );
+            }
+            Self::Edited(files) => {
+                return write!(
+                    f,
+                    "{} changed after the recording, so the source shown may not be the lines that \
+                     ran. Record again, or check out the version that was built",
+                    list(files)
+                );
+            }
+            Self::LeftOut { problem, files } => (problem, files),
         };
-        let names: Vec<_> = files.iter().take(5).map(printable).collect();
-        let (count, more) =
-            (plural(files.len() as u64, "file"), if files.len() > 5 { ", …" } else { "" });
         let why = match problem {
             SourceProblem::NotFound => {
                 "not found beneath this folder. `--source-dir DIR` allows another"
@@ -51,6 +61,13 @@ impl fmt::Display for SourceWarning {
             }
             SourceProblem::OverTotalLimit => "hotter files have used up the 16 MiB",
         };
-        write!(f, "no source for {count} ({}{more}): {why}", names.join(", "))
+        write!(f, "no source for {}: {why}", list(files))
     }
+}
+
+/// `2 files (a.c, b.c)`
+fn list(files: &[String]) -> String {
+    let names: Vec<_> = files.iter().take(5).map(printable).collect();
+    let more = if files.len() > 5 { ", …" } else { "" };
+    format!("{} ({}{more})", plural(files.len() as u64, "file"), names.join(", "))
 }

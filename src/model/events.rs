@@ -114,6 +114,10 @@ impl Event {
 }
 
 impl EventStats {
+    pub fn has_periods_above_one(&self) -> bool {
+        self.periods.is_some_and(|(_, greatest)| greatest > 1)
+    }
+
     /// Counts a sample. `period` is the printed one, unless `--time` has cut it.
     pub fn add(&mut self, printed: &Sample<'_>, period: Option<u64>, line: u64, is_in_focus: bool) {
         let amount = u128::from(period.unwrap_or(1));
@@ -144,6 +148,10 @@ impl Events {
 
     pub fn len(&self) -> usize {
         self.events.len()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Event> {
+        self.events.iter()
     }
 
     /// The events that have samples which passed the filter.

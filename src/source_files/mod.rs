@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::diagnostics::{SourceProblem, SourceWarning};
 use matching::Match;
@@ -24,13 +25,15 @@ pub struct SourceFiles {
     roots: Roots,
     /// Whether the user asked for source in so many words, and so wants to know if there is none.
     is_explicit: bool,
+    /// When the earliest perf.data was written, if any was read.
+    recorded_at: Option<SystemTime>,
     pub warnings: Vec<SourceWarning>,
 }
 
 impl SourceFiles {
     /// `folders` are those of `--source-dir`. The current one is always allowed.
-    pub fn new(folders: &[PathBuf], is_explicit: bool) -> Self {
-        Self { roots: Roots::new(folders), is_explicit, warnings: Vec::new() }
+    pub fn new(folders: &[PathBuf], is_explicit: bool, recorded_at: Option<SystemTime>) -> Self {
+        Self { roots: Roots::new(folders), is_explicit, recorded_at, warnings: Vec::new() }
     }
 
     /// The text of each file, if it is found. The heaviest are read first, up to a limit for all.
@@ -53,7 +56,19 @@ impl SourceFiles {
             }
         }
         self.warn(wanted, problems);
+        let shown = wanted.iter().zip(&texts).filter(|(_, text)| text.is_some());
+        let edited: Vec<_> = shown
+            .filter(|(file, _)| self.is_edited(file.path))
+            .map(|(file, _)| file.path.into())
+            .collect();
+        self.warnings.extend((!edited.is_empty()).then_some(SourceWarning::Edited(edited)));
         texts
+    }
+
+    /// Only the date of the file at the recorded `path` tells. Another checkout may be of any age.
+    fn is_edited(&self, path: &str) -> bool {
+        let modified = Path::new(path).metadata().and_then(|file| file.modified()).ok();
+        modified.zip(self.recorded_at).is_some_and(|(modified, recorded)| modified > recorded)
     }
 
     fn warn(

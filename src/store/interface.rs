@@ -60,6 +60,11 @@ pub trait Store {
         fields: Fields<'_>,
     );
 
+    /// A call under `--weight duration`, which weighs the `time` inside it.
+    fn timed_call(&mut self, recording: &Recording, call: Marker<'_>, time: u64, comm: &[u8]) {
+        self.sample(recording, call.sample, time, comm, call.fields);
+    }
+
     /// A sample of a hardware trace, on the stack that the branch left.
     fn branch(&mut self, recording: &Recording, sample: ResolvedSample, weight: u64, comm: &[u8]) {
         self.sample(recording, sample, weight, comm, Fields::default());

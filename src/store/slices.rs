@@ -173,7 +173,7 @@ impl TimeSlices {
         }
     }
 
-    /// Gives each slice the part of a wait that lies in it.
+    /// Gives each slice the part of a wait or a call that lies in it.
     pub fn add_span(&mut self, origin: Origin, start: i64, stack: StackId, length: u64) {
         let last = start.saturating_add_unsigned(length.saturating_sub(1));
         self.cover(start, last);

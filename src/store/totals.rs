@@ -207,6 +207,16 @@ impl Store for Totals {
         }
     }
 
+    fn timed_call(&mut self, recording: &Recording, call: Marker<'_>, time: u64, comm: &[u8]) {
+        let ResolvedSample { thread, cpu, stack, event, time: start, .. } = call.sample;
+        let (origin, payload) =
+            (Origin::Event(event), Some((recording.events.get(event), call.fields)));
+        self.add(recording, origin, stack, Sum::of(time), Labelled { thread, comm, cpu, payload });
+        if self.keeps_everything() && time > 0 {
+            self.slices.add_span(origin, recording.since_origin(start), stack, time);
+        }
+    }
+
     fn wait_part(&mut self, recording: &Recording, part: WaitPart) {
         let WaitPart { origin, thread, stack, length, .. } = part;
         let sum = Sum { count: part.is_first.into(), ..Sum::of(length) };

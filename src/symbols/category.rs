@@ -36,6 +36,11 @@ impl Category {
         Self::Idle,
     ];
 
+    /// The idle loop and the labels of waits count as the kernel's.
+    pub fn is_kernel(self) -> bool {
+        matches!(self, Self::Kernel | Self::Idle)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Other => "Other",

@@ -94,7 +94,7 @@ fn is_jit_file(file: &str) -> bool {
     })
 }
 
-fn is_kernel_file(file: &str) -> bool {
+pub(super) fn is_kernel_file(file: &str) -> bool {
     let starts = ["vmlinux.", "bpf_prog_", "bpf_trampoline_", "bpf_dispatcher_"];
     let ends = [".ko", ".ko.gz", ".ko.xz", ".ko.zst", ".ko.debug"];
     let is_version = |rest: &str| {

@@ -1,5 +1,6 @@
 //! The part of a name that stays the same from one build or run to the next.
 
+use super::library::is_kernel_file;
 use super::redact::file_name;
 use super::signature::Signature;
 
@@ -26,7 +27,7 @@ pub fn stable_function(name: &str) -> (String, Option<u64>) {
     {
         return (stable, position);
     }
-    let name = without_hashes(without_symbol_version(name));
+    let name = without_hashes(without_symbol_version(without_local_number(name)));
     let Some((class, rest)) = name.split_once("$$Lambda") else { return (name, None) };
     // `$$Lambda$2/1804094807.apply` in Java 8. Later ones have an address, which is gone by now.
     let (serial, method) = rest.split_at(
@@ -73,6 +74,12 @@ fn without_clone_suffixes(name: &str) -> &str {
     }
 }
 
+/// `f.123` is `f`, a local function that the compiler has numbered. Go's `a.f.func1.2` is a name.
+fn without_local_number(name: &str) -> &str {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    name.split_once('.').filter(|(_, number)| is_number(number)).map_or(name, |(name, _)| name)
+}
+
 /// `memcpy@@GLIBC_2.14` is `memcpy`, but `memcpy@plt` is another function.
 fn without_symbol_version(name: &str) -> &str {
     let is_version = |version: &str| {
@@ -83,25 +90,35 @@ fn without_symbol_version(name: &str) -> &str {
         .map_or(name, |(name, _)| name)
 }
 
-/// Removes Rust's `::h0123456789abcdef` and `std[e28293b1aa0f68bd]`, and Java's `/0x00007fcbb0000c28`.
+/// Removes Rust's `::h0123456789abcdef` and `std[e28293b1aa0f68bd]`, Java's `/0x00007fcbb0000c28`
+/// and the numbers of its generated classes, and the tag of a BPF program.
 fn without_hashes(name: &str) -> String {
-    const MARKS: [(&str, usize, &str); 6] = [
-        ("::h", 16, ""),
-        ("17h", 16, ""),
-        ("[", 12, "]"),
-        ("/0x", 8, ""),
-        (".0x", 8, ""),
-        ("+0x", 16, ""),
+    // What stands before the digits, their least number, what follows them, and what replaces it all.
+    const MARKS: [(&str, usize, &str, &str); 12] = [
+        ("::h", 16, "", ""),
+        ("17h", 16, "", ""),
+        ("[", 12, "]", ""),
+        ("/0x", 8, "", ""),
+        (".0x", 8, "", ""),
+        ("+0x", 16, "", ""),
+        ("$Proxy", 1, ".", "$Proxy."),
+        ("jdk.proxy", 1, ".", "jdk.proxy."),
+        ("MethodAccessor", 1, ".", "MethodAccessor."),
+        ("ConstructorAccessor", 1, ".", "ConstructorAccessor."),
+        ("CGLIB$$", 1, ".", "CGLIB."),
+        ("bpf_prog_", 16, "_", "bpf_prog_"),
     ];
     let (mut stable, mut rest) = (String::with_capacity(name.len()), name);
     while let Some(next) = rest.chars().next() {
-        let after_hash = MARKS.iter().find_map(|(start, least_digits, end)| {
+        let after_hash = MARKS.iter().find_map(|(start, least_digits, end, replacement)| {
             let digits = rest.strip_prefix(start)?;
             let after = digits.trim_start_matches(|c: char| matches!(c, '0'..='9' | 'a'..='f'));
-            after.strip_prefix(end).filter(|_| digits.len() - after.len() >= *least_digits)
+            let is_long = digits.len() - after.len() >= *least_digits;
+            after.strip_prefix(end).filter(|_| is_long).map(|after| (*replacement, after))
         });
-        stable.extend(after_hash.is_none().then_some(next));
-        rest = after_hash.unwrap_or(&rest[next.len_utf8()..]);
+        let (kept, after) = after_hash.unwrap_or(rest.split_at(next.len_utf8()));
+        stable += kept;
+        rest = after;
     }
     stable
 }
@@ -109,24 +126,39 @@ fn without_hashes(name: &str) -> String {
 /// A library's file name without versions and hashes: `libc-2.31.so` and `libc.so.6` are `libc.so`.
 pub fn stable_library(library: &str) -> String {
     if library.starts_with('[') {
-        return library.into();
+        return without_hashes(library);
     }
     let name = file_name(library).trim_end_matches(" [deleted]");
+    // perf names the kernel's parts after their files where it has found those.
+    if is_kernel_file(name) {
+        return match name.split_once(".ko") {
+            Some((module, _)) => format!("[{}]", module.replace('-', "_")),
+            None if name.starts_with("vmlinux") => "[kernel.kallsyms]".into(),
+            None => without_hashes(name),
+        };
+    }
     let (stem, extension) = name
         .split_once(".so")
         .filter(|(_, rest)| rest.is_empty() || rest.starts_with('.'))
         .map_or((name, ""), |(stem, _)| (stem, ".so"));
+    // `1.2.3`, `v2`, `r0`, `rc1`
     let is_version = |word: &str| {
-        word.trim_start_matches('v').bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+        let digits =
+            ["v", "rc", "r"].iter().find_map(|start| word.strip_prefix(start)).unwrap_or(word);
+        digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
     };
     let is_hash = |word: &str| {
-        word.len() >= 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'.')
+        let digits = word.split('.').next().unwrap_or(word);
+        digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
     let mut words = stem.split('-');
-    // `python3.11` has a version, and `libssl3` is a name.
+    // `python3.11` has a version, and `libssl3` is a name. Java unpacks a library under its name and
+    // a long random number.
     let first = words.next().unwrap_or_default();
     let bare = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let first = if first[bare.len()..].contains('.') && !bare.is_empty() { bare } else { first };
+    let digits = &first[bare.len()..];
+    let first =
+        if (digits.contains('.') || digits.len() >= 10) && !bare.is_empty() { bare } else { first };
     let kept: Vec<_> = [first]
         .into_iter()
         .chain(words.filter(|word| !is_version(word) && !is_hash(word)))
@@ -153,6 +185,15 @@ mod tests {
             ("Main$$Lambda$2/0x00007fcbb0000c28.apply(int)", "Main$$Lambda.apply(int)", Some(2)),
             ("Main$$Lambda/0x00007fcbb0000c28.run()", "Main$$Lambda.run()", None),
             ("Main$$Lambda$7/1804094807.run()", "Main$$Lambda.run()", Some(7)),
+            ("step.123", "step", None),
+            ("jdk.proxy2.$Proxy12.find(int)", "jdk.proxy.$Proxy.find(int)", None),
+            ("a.GeneratedMethodAccessor15.invoke()", "a.GeneratedMethodAccessor.invoke()", None),
+            (
+                "Shop$$EnhancerBySpringCGLIB$$9f3c01ab.buy()",
+                "Shop$$EnhancerBySpringCGLIB.buy()",
+                None,
+            ),
+            ("bpf_prog_6deef7357e7b4530_ingress", "bpf_prog_ingress", None),
             ("fib (/app/7/a.js:3:12)", "fib (a.js)", Some(3 << 32 | 12)),
             ("get (/lib/http/index.js:3)", "get (http/index.js)", Some(3)),
         ] {
@@ -174,6 +215,11 @@ mod tests {
             ("my_bench-0123456789abcdef", "my_bench"),
             ("libpython3.11.so.1.0", "libpython.so"),
             ("libgtk-x11-2.0.so.0 [deleted]", "libgtk-x11.so"),
+            ("libfoo-1.2.3-rc1.so", "libfoo.so"),
+            ("libopenblas64_p-r0-0cf96a72.3.23.dev.so", "libopenblas64_p.so"),
+            ("librocksdbjni8172635445362718.so", "librocksdbjni.so"),
+            ("vmlinux-6.1.0-9-amd64", "[kernel.kallsyms]"),
+            ("nf-nat.ko.xz", "[nf_nat]"),
             ("cc1", "cc1"),
             ("[kernel.kallsyms]", "[kernel.kallsyms]"),
         ] {

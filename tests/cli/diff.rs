@@ -100,6 +100,38 @@ fn a_caller_that_grew_through_many_small_callees_shows() {
 }
 
 #[test]
+fn work_that_only_moved_to_another_caller_is_no_change() {
+    let sides = ["main;work", "main;helper;work"]
+        .map(|stack| recording(&[(stack, 1000), ("main;other", 500)]));
+    assert!(diff(&["--fail-over", "5"], &sides).text().contains("No function changed"));
+}
+
+#[test]
+fn the_caller_is_sought_above_wrappers_and_the_scheduler() {
+    let sides = [100, 400].map(|count| {
+        recording(&[("main;parse;xmalloc;malloc", count), ("main;draw;xmalloc;malloc", 300)])
+    });
+    assert!(diff(&[], &sides).text().contains("+300.0 ms through parse"));
+
+    let naps = |length: u64, caller: &str| {
+        (0..200)
+            .map(|at| {
+                sleep(
+                    2,
+                    at * 20_000..at * 20_000 + length,
+                    &format!("main;{caller};recv;k_schedule"),
+                )
+            })
+            .collect::<String>()
+    };
+    let sides = [1000, 10_000].map(|length| {
+        naps(length, "query")
+            + &naps(3000, "fetch").replace("t2 1/2", "t3 1/3").replace("pid=2", "pid=3")
+    });
+    assert!(diff(&["--weight", "wait"], &sides).text().contains("+1.8 s through query"));
+}
+
+#[test]
 fn runs_of_unlike_length_are_told_to_normalize() {
     let sides = [1, 3].map(|times| recording(&[("main;a", 300 * times), ("main;b", 200 * times)]));
     assert!(diff(&[], &sides).text().contains("--normalize"));
@@ -182,4 +214,10 @@ fn a_file_called_like_a_new_command_is_still_a_file() {
         let folder = folder_with(&[(name, &tick("app 1/1", 0, "main"))]);
         assert_eq!(run_in(&folder, &[name], "").profile().paths(), ["main"]);
     }
+}
+
+#[test]
+fn growth_from_nothing_has_no_percentage() {
+    let outcome = diff(&["--focus", "retry", "--fail-over", "5"], &regression());
+    assert_eq!(outcome.says("retry grew from nothing").code, Some(3));
 }

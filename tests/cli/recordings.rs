@@ -94,6 +94,31 @@ fn unlike_rates_add_up_truly() {
 }
 
 #[test]
+fn a_recording_without_periods_is_not_outweighed() {
+    let samples = |what, stack| {
+        (0..10).map(|at| record("srv 4/4", at * 1000, what, stack)).collect::<String>()
+    };
+    let runs = [samples("cpu-clock: ", "f"), samples("1000000 cpu-clock: ", "g")];
+    assert_eq!(both(&["folded"], &runs).text(), "srv;f 10000000\nsrv;g 10000000\n");
+    let runs = [samples("cycles: ", "f"), samples("3000000 cycles: ", "g")];
+    both(&["folded"], &runs).says("each sample of a.txt weighs just 1");
+}
+
+#[test]
+fn a_recording_that_a_filter_leaves_empty_lacks_no_event() {
+    let runs = [4, 5].map(|pid| header("web", None) + &tick(&format!("srv {pid}/{pid}"), 0, "f"));
+    assert_eq!(both(&["folded", "--pid", "4"], &runs).stderr, "");
+}
+
+#[test]
+fn a_late_description_of_an_event_starts_no_recording() {
+    let event = "# event : name = cpu-clock, , { sample_period, sample_freq } = 999, freq = 1\n";
+    let input =
+        header("web", None) + &tick("srv 4/4", 0, "f") + event + &tick("srv 4/4", 1000, "f");
+    assert_eq!(run(&[], input).profile().names(), ["srv"]);
+}
+
+#[test]
 fn a_recording_without_the_chosen_event_is_named() {
     let runs = [tick("srv 4/4", 0, "f"), record("srv 4/4", 0, "7 page-faults: ", "g")];
     assert_eq!(both(&["folded"], &runs).says("has nothing from b.txt").text(), "srv;f 1000000\n");

@@ -141,3 +141,34 @@ fn told_to_leave_it_saves_the_profile_instead_of_serving_it() {
     );
     std::fs::remove_file(path).unwrap();
 }
+
+#[test]
+fn inputs_that_a_signal_leaves_unread_are_an_error() {
+    let folder = folder_with(&[("file.txt", &tick("app 1/1", 0, "main"))]);
+    let file = folder.path().join("file.txt").display().to_string();
+    for (args, words) in
+        [(["folded", "-", &file], "not read"), (["diff", &file, "-"], "nothing to compare")]
+    {
+        let mut live = Live::start(&args);
+        live.signal(Signal::TERM);
+        assert!(std::io::read_to_string(&mut live.stderr).unwrap().contains(words));
+        assert_eq!(live.child.wait().unwrap().code(), Some(1));
+    }
+}
+
+#[test]
+fn a_fifo_is_waited_for_until_its_writer_or_a_signal_comes() {
+    let folder = folder_with(&[]);
+    let fifo = folder.path().join("fifo");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &fifo, rustix::fs::Mode::RWXU).unwrap();
+    for has_writer in [true, false] {
+        let live = Live::start(&["-", fifo.to_str().unwrap()]);
+        drop(live.stdin);
+        std::thread::sleep(Duration::from_millis(100));
+        match has_writer {
+            true => std::fs::write(&fifo, tick("app 1/1", 0, "main")).unwrap(),
+            false => send(&live.child, Signal::TERM),
+        }
+        assert_eq!(sample_count(live.child), 3 + usize::from(has_writer));
+    }
+}

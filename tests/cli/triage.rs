@@ -106,6 +106,32 @@ fn a_function_that_takes_over_a_busy_cpu_stands_out() {
 }
 
 #[test]
+fn a_long_call_fills_its_stretch_of_the_timeline() {
+    let call = |name: &str, start: u64, length: u64| {
+        record(
+            "app 1/1",
+            start,
+            &format!("syscalls:sys_enter_{name}: fd: 0x3"),
+            &format!("main;{name}"),
+        ) + &record("app 1/1", start + length, &format!("syscalls:sys_exit_{name}: 0x0"), "")
+    };
+    let input: String = (0..800)
+        .map(|at| match at {
+            400 => call("fsync", at * 10_000, 990_000),
+            401..500 => String::new(),
+            _ => call("read", at * 10_000, 1000),
+        })
+        .collect();
+    let report = report(&["--weight", "duration"], &input);
+    assert!(
+        list(&report["timeline"]).iter().all(|slice| slice["weight"].as_u64() <= Some(128_000_000))
+    );
+    run(&["report", "--weight", "duration", "--time", "+0.0005,+0.002"], &input)
+        .fails(1)
+        .says("selected by its start");
+}
+
+#[test]
 fn the_timeline_adds_up_and_a_steady_one_points_at_nothing() {
     for count in [1, 2, 37, 1000, 30_000] {
         let report = report(&[], ticks(&["main;a", "main;b", "main;c"], count));

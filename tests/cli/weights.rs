@@ -86,6 +86,49 @@ fn callers_sort_by_weight_and_show_it_where_it_differs() {
 }
 
 #[test]
+fn patterns_may_name_the_parts_of_a_wait() {
+    let folded = |filter| run(&["folded", "--weight", "wall", filter], mixed()).text().to_owned();
+    assert_eq!(
+        folded("--ignore=[blocked]"),
+        "t2;main;read;[runnable] 3000000\nt2;main;work 2000000\n"
+    );
+    assert_eq!(folded("--focus=[blocked]"), "t2;main;read;[blocked] 7000000\n");
+    let profile = Processed::of(&["--weight", "wait", "--ignore", "[runnable]"], mixed());
+    assert_eq!(profile.weights(0), [("main;read;[blocked]".into(), 7.0)].into());
+}
+
+#[test]
+fn the_caller_of_a_wait_is_the_programs_last_function() {
+    let rows = run(
+        &["callers", "--json", "--weight", "wait"],
+        sleep(2, 0..5, "main;fsync;k_io_schedule;k_schedule"),
+    )
+    .json();
+    assert_eq!(columns(&rows, &["caller", "weight"]), json!([["fsync", 5000]]));
+}
+
+#[test]
+fn other_events_keep_their_own_weight() {
+    let input =
+        tick("app 1/1", 0, "main") + &record("app 1/1", 5, "96 page-faults: ", "main;touch");
+    for (weight, expected) in [("period", 96.0), ("wall", 1.0)] {
+        let profile = Processed::of(&["--weight", weight], &input);
+        assert_eq!(
+            (profile.names()[1].as_str(), profile.weights(1)["main;touch"]),
+            ("app [page-faults]", expected)
+        );
+    }
+}
+
+#[test]
+fn the_busiest_thread_is_the_one_that_has_most_of_the_weight() {
+    let input = tick("t2 1/2", 0, "main") + &sleep(3, 0..9000, "nap");
+    for (weight, first) in [("period", "t2"), ("wall", "t3"), ("wait", "t3")] {
+        assert_eq!(Processed::of(&["--weight", weight], &input).names()[0], first);
+    }
+}
+
+#[test]
 fn a_value_that_is_no_amount_weighs_nothing_and_sums_do_not_wrap() {
     let input =
         ["size=7", "size=-5", "size=big", "other=1"].map(|fields| malloc(0, fields, "f")).concat();

@@ -24,6 +24,11 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         [(); 2].map(|()| Collector::new(args.settings.clone(), Totals::new(split.clone())));
     for (path, collector) in args.inputs.iter().zip(&mut collectors) {
         run.read(path, run.open(path)?, collector)?;
+        if run.signals.was_stopped() {
+            return Err(Failure::Other(format!(
+                "{path} was cut short, so there is nothing to compare"
+            )));
+        }
     }
     let names = [0, 1].map(|side| args.inputs[side].shown(args.settings.naming.redact));
     let files = names.each_ref().map(String::as_str);
@@ -54,8 +59,13 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     });
     let regression = args.fail_over.and_then(|limit| {
         let (function, percent) = changes.regression(limit)?;
+        let growth = if percent.is_finite() {
+            format!("by {percent:.1}% of OLD's total")
+        } else {
+            "from nothing".into()
+        };
         Some(Failure::Regression(format!(
-            "{} grew by {percent:.1}% of OLD's total, which is over --fail-over {limit}",
+            "{} grew {growth}, which is over --fail-over {limit}",
             function.name
         )))
     });

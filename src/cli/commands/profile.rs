@@ -14,7 +14,7 @@ use crate::diagnostics::Warning;
 use crate::input::is_profile;
 use crate::output::report::check_patterns;
 use crate::pipeline::Profile;
-use crate::source_files::SourceFiles;
+
 use crate::text::{duration, plural, size};
 
 /// Past this much JSON the viewer takes many seconds and gigabytes.
@@ -48,9 +48,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     }
     let mut profile = profile.map_err(|error| run.explain(error))?;
     profile.palette = args.palette;
-    profile.source_files = args
-        .embeds_source()
-        .then(|| SourceFiles::new(&args.source_dirs, args.source == Some(true)));
+    profile.source_files =
+        args.embeds_source().then(|| run.source_files(args.source == Some(true)));
     let bytes = delivery.write(&run, &mut |out| profile.write(run.jobs, out))?;
 
     let mut warnings = profile.warnings();

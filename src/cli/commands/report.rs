@@ -12,7 +12,7 @@ use crate::output::json;
 use crate::output::report::{NextStep, Summary, Terminal, Weighed};
 use crate::output::report::{callers, check_patterns, folded, next_steps, write_screen};
 use crate::pipeline::Collector;
-use crate::source_files::SourceFiles;
+
 use crate::store::{Split, Totals};
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
@@ -59,7 +59,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 /// Gives the warnings about source files.
 fn report(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<Vec<Warning>, Failure> {
     let (args, summary) = (run.args, Summary::new(weighed));
-    let mut source_files = SourceFiles::new(&args.source_dirs, false);
+    let mut source_files = run.source_files(false);
     run.write(&mut |mut out| {
         if args.json {
             return json::write_line(&summary, &mut out);

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use super::file_form;
+
 /// What the user asked of perf.
 #[derive(Debug, Default)]
 pub struct PerfOptions {
@@ -66,6 +68,15 @@ impl Recording {
         };
         command.args(options.force.then_some("--force"));
         Ok(command)
+    }
+
+    pub(super) fn has_another_appended(&self) -> io::Result<bool> {
+        Ok(match self {
+            Self::Path(path) => file_form::has_another_appended(&File::open(path)?),
+            Self::Unnamed(file) => file_form::has_another_appended(file),
+
+            Self::SavedPipe(_) | Self::Pipe(_) => false,
+        })
     }
 
     /// When the last of it was written, as far as that is known.

@@ -1,7 +1,9 @@
 //! Runs `perf script` on a perf.data, with the options that show all it holds.
 
+mod byte_order;
 mod config;
 mod events;
+mod file_form;
 mod invocation;
 mod pipe_form;
 mod read_ahead;

@@ -3,6 +3,10 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
+use super::byte_order::ByteOrder;
+use super::file_form::ANOTHER_APPENDED;
+use crate::input::is_perf_data;
+
 /// The magic number, and this size.
 pub const HEADER_SIZE: usize = 16;
 
@@ -16,27 +20,6 @@ const PERF_RECORD_HEADER_FEATURE: u64 = 80;
 
 /// The description of even thousands of events is shorter than this.
 const DESCRIPTION_LIMIT: usize = 16 << 20;
-
-/// The byte order of the machine that recorded.
-#[derive(Clone, Copy)]
-struct ByteOrder {
-    is_big_endian: bool,
-}
-
-impl ByteOrder {
-    fn of(header: &[u8]) -> Self {
-        Self { is_big_endian: header.starts_with(b"2ELIFREP") }
-    }
-
-    fn number(self, bytes: &[u8]) -> u64 {
-        let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
-        if self.is_big_endian {
-            bytes.iter().fold(0, append)
-        } else {
-            bytes.iter().rfold(0, append)
-        }
-    }
-}
 
 /// Whether the perf.data that starts with `header` is in the pipe form.
 pub fn is_pipe_form(header: &[u8]) -> bool {
@@ -77,7 +60,7 @@ impl<R: Read> Records<R> {
     /// A stream is cut in the middle of a record when Ctrl-C ends the `ssh` that carries it. perf
     /// would take that for damage, and drop the samples that it has not sorted yet.
     pub fn copy_to(mut self, output: &mut impl Write) -> io::Result<bool> {
-        while let Some(kind) = self.latest_kind() {
+        while let Some(kind) = self.latest_kind().filter(|_| !self.is_at_another_header()) {
             let payload = self.payload_size(kind);
             // The input may pause after any record.
             if payload > 0 || self.pending.len() > 64 << 10 || self.input.buffer().is_empty() {
@@ -89,6 +72,10 @@ impl<R: Read> Records<R> {
             }
             self.read_record()?;
         }
+        if self.is_at_another_header() {
+            output.write_all(self.description())?;
+            return Err(io::Error::other(ANOTHER_APPENDED));
+        }
         let is_whole = self.latest == self.pending.len();
         if self.input.fill_buf()?.is_empty() {
             output.write_all(self.description())?;
@@ -97,6 +84,10 @@ impl<R: Read> Records<R> {
         // The record is not cut but damaged, which is for perf to report.
         output.write_all(&self.pending)?;
         io::copy(&mut self.input, output).map(|_| true)
+    }
+
+    fn is_at_another_header(&self) -> bool {
+        is_perf_data(&self.pending[self.latest..])
     }
 
     /// Appends the next record to `pending`, and gives its type if it is whole.

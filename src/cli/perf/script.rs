@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use super::config::Config;
 use super::events::Events;
+use super::file_form::ANOTHER_APPENDED;
 use super::invocation::{PerfOptions, Recording, perf};
 use super::pipe_form::Records;
 use crate::cli::failure::Failure;
@@ -55,6 +56,9 @@ impl Script {
     }
 
     fn try_start(mut recording: Recording, options: &PerfOptions) -> io::Result<Self> {
+        if recording.has_another_appended()? {
+            return Err(io::Error::other(ANOTHER_APPENDED));
+        }
         let config = perf("config").arg("--list").spawn()?;
         let (mut records, mut description) = (None, None);
         match &mut recording {
@@ -88,17 +92,19 @@ impl Script {
             return Ok(Self { perf, text, debug_info: None });
         }
 
-        let mut dsos = Dsos::new(SearchPaths {
-            symfs: options.symfs.clone(),
-            vmlinux: options.vmlinux.clone(),
-            // This is where perf looks.
-            buildid_dir: options
-                .symfs
-                .as_ref()
-                .map(|root| root.join(".debug"))
-                .or(config.buildid_dir()),
-            recorded_at: recording.written_at(),
-        });
+        let mut dsos = Dsos::new(
+            SearchPaths {
+                symfs: options.symfs.clone(),
+                vmlinux: options.vmlinux.clone(),
+                // This is where perf looks.
+                buildid_dir: options
+                    .symfs
+                    .as_ref()
+                    .map(|root| root.join(".debug"))
+                    .or(config.buildid_dir()),
+            },
+            recording.written_at(),
+        );
         if description.is_none() && !needs_maps {
             let list = output_of(recording.command("buildid-list", options)?.spawn()?)?;
             for (id, path) in

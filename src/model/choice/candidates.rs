@@ -82,6 +82,13 @@ fn calls(recording: &Recording, ranked: &Ranked<'_>) -> Result<Vec<EventId>, Err
         let has_ends = |&enter: &EventId| recording.events.get(enter).stats.timed_calls > 0;
         enters.extend(enter.filter(has_ends).filter(|enter| !enters.contains(enter)));
     }
+    let has_pairs = recording.events.all().any(|event| event.paired_event.is_some());
+    if enters.is_empty() && has_pairs && recording.rejected.count > 0 {
+        return Err(Error::NoSamples(
+            "the filters leave no call whose duration is known. A call is selected by its start"
+                .into(),
+        ));
+    }
     if enters.is_empty() {
         return Err(Error::NoSamples(
             "no calls in the input whose duration is known. Record both ends: `perf record -g -e \

@@ -65,10 +65,19 @@ impl ChosenEvents {
         });
         let events = candidates::choose(recording, settings, ranked)?;
         let mut factors = vec![None; recording.events.len()];
-        for &id in &events {
-            factors[id.index()] = Some(factor(recording, &settings.weight, id)?);
+        let all = || events.iter().map(|&id| recording.events.get(id));
+        let with_cpu_time = all().find(|event| event.has_periods_of_cpu_time());
+        for (&id, event) in events.iter().zip(all()) {
+            factors[id.index()] = Some(match settings.weight {
+                Weight::Wall => time_factor(recording, event)?,
+                // Beside a recording whose periods are CPU time, one without periods must weigh time too.
+                Weight::Period if with_cpu_time.is_some() => {
+                    time_factor(recording, event).unwrap_or(1)
+                }
+                _ => 1,
+            });
         }
-        let first = events.first().map(|&event| recording.events.get(event));
+        let first = with_cpu_time.or(all().next());
         Ok(Self {
             unit: Unit::of(&settings.weight, first, recording),
             weight: settings.weight.clone(),
@@ -113,8 +122,10 @@ impl ChosenEvents {
 
     /// Whether some samples weigh 1 each.
     pub fn counts_samples(&self, recording: &Recording) -> bool {
-        let lacks_periods =
-            || self.weighed(recording).any(|(event, _)| event.stats.periods.is_none());
+        let lacks_periods = || {
+            self.weighed(recording)
+                .any(|(event, factor)| event.stats.periods.is_none() && factor == 1)
+        };
         self.weight == Weight::Count || (self.weight == Weight::Period && lacks_periods())
     }
 
@@ -167,11 +178,10 @@ impl ChosenEvents {
     }
 }
 
-/// A sample of `cycles` has no time of its own. Under `--weight wall` it is counted, and each
-/// stands for one interval.
-fn factor(recording: &Recording, weight: &Weight, id: EventId) -> Result<u64, Error> {
-    let event = recording.events.get(id);
-    if *weight != Weight::Wall || event.has_periods_of_cpu_time() {
+/// What makes nanoseconds of an event's weights. A sample without a period of CPU time, such as one
+/// of `cycles`, is counted, and stands for one interval.
+fn time_factor(recording: &Recording, event: &Event) -> Result<u64, Error> {
+    if event.has_periods_of_cpu_time() {
         return Ok(1);
     }
     recording.interval(event).ok_or_else(|| {

@@ -137,9 +137,7 @@ impl Stacks {
 
     /// What the kernel's frames at the top of `stack` are the start of, leaf first.
     fn kernel_entries(&self, stack: StackId) -> impl Iterator<Item = KernelEntry> {
-        let in_kernel = self
-            .walk(stack)
-            .take_while(|frame| matches!(frame.category, Category::Kernel | Category::Idle));
+        let in_kernel = self.walk(stack).take_while(|frame| frame.category.is_kernel());
         in_kernel.map(|frame| frame.kernel_entry)
     }
 

@@ -46,20 +46,25 @@ pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>,
     let matches = best_matches(stacks, rules);
     let mut sums = BTreeMap::<_, Sum>::new();
     for (origin, label, stack, sum) in totals.by_origin(chosen) {
-        // A wait's stack has `[blocked]` on top of its real leaf.
-        let (part, above_leaf) = match origin {
-            Origin::Event(event) => (recording.events.get(event).part, 1),
-            Origin::Waits(part, _) => (part, 2),
+        let (part, direct) = match origin {
+            Origin::Event(event) => (recording.events.get(event).part, stacks.walk(stack).nth(1)),
+            // Every wait passes through the scheduler, so the program's last frame tells more.
+            Origin::Waits(part, _) => (
+                part,
+                stacks
+                    .walk(stack)
+                    .find(|frame| !frame.category.is_kernel())
+                    .or_else(|| stacks.walk(stack).nth(2)),
+            ),
         };
-        let (caller, description) =
-            match (matches.get(stack.index()), stacks.walk(stack).nth(above_leaf)) {
-                (Some(Some((function, rule))), _) => {
-                    (stacks.name(*function), rule.description.as_str())
-                }
-                (Some(None), _) => ("[no match]", ""),
-                (None, Some(caller)) => (stacks.name(caller.function), ""),
-                (None, None) => ("[no caller]", ""),
-            };
+        let (caller, description) = match (matches.get(stack.index()), direct) {
+            (Some(Some((function, rule))), _) => {
+                (stacks.name(*function), rule.description.as_str())
+            }
+            (Some(None), _) => ("[no match]", ""),
+            (None, Some(caller)) => (stacks.name(caller.function), ""),
+            (None, None) => ("[no caller]", ""),
+        };
         let part = recording.part_label(part).filter(|_| has_ids);
         sums.entry((caller, label, description, part)).or_default().add(sum);
     }

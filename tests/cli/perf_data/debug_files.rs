@@ -104,3 +104,15 @@ fn a_damaged_file_causes_no_panic() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs perf and compilers; .ci/run runs it"]
+fn source_that_was_edited_after_the_recording_gets_a_warning() {
+    let recorder = Recorder::new();
+    record_inlined(&recorder, "", "true");
+    assert_eq!(recorder.run("--source perf.data").stderr, "");
+    recorder.shell("touch -d '+1 second' inlined.c");
+    for command in ["--source perf.data", "report --focus hot perf.data"] {
+        recorder.run(command).says("inlined.c) changed after the recording");
+    }
+}

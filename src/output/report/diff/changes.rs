@@ -131,7 +131,8 @@ impl<'a> Diff<'a> {
         }
     }
 
-    /// The function whose significant growth is greatest, if that is over `percent` of OLD's total.
+    /// The function whose significant growth is greatest, if that is over `percent` of OLD's total,
+    /// with its share of that. The share is infinite if OLD has nothing.
     pub fn regression(&self, percent: f64) -> Option<(&Function, f64)> {
         let growth = |function: &Function| {
             function.change_in_callees.max(function.significant.then_some(function.change))
@@ -139,30 +140,6 @@ impl<'a> Diff<'a> {
         let worst = self.functions.iter().max_by_key(|function| growth(function))?;
         let share = growth(worst)? as f64 * 100.0 / self.old.weight as f64;
         (share > percent).then_some((worst, share))
-    }
-
-    /// The caller through which most of `function`'s change came, and how much did.
-    pub(super) fn main_caller(&self, function: &Function) -> Option<(&str, i128)> {
-        let mut callers = BTreeMap::<usize, [Measured; 2]>::new();
-        for (side, weighed) in self.sides.iter().enumerate() {
-            for (stack, sum) in weighed.stacks() {
-                let mut path = weighed
-                    .recording
-                    .stacks
-                    .walk(stack)
-                    .map(|frame| self.matching.number(side, frame.function));
-                if path.next() == Some(function.number)
-                    && let Some(caller) = path.find(|&caller| caller != function.number)
-                {
-                    let weight = &mut callers.entry(caller).or_default()[side].weight;
-                    *weight = weight.saturating_add(sum.weight);
-                }
-            }
-        }
-        let changes = callers.into_iter().map(|(caller, sums)| (caller, self.noise.change(sums)));
-        let (caller, change) =
-            changes.max_by_key(|(_, change)| change * function.change.signum())?;
-        Some((&self.matching.functions[caller].0, change))
     }
 }
 

@@ -23,9 +23,9 @@ pub fn check_alike(sides: &[Weighed<'_>; 2], files: [&str; 2]) -> Result<Vec<War
         )));
     }
     let counts = sides.each_ref().map(|side| side.chosen.counts_samples(side.recording));
-    let has_larger_periods =
-        |event: &Event| event.stats.periods.is_some_and(|(_, greatest)| greatest > 1);
-    if counts[0] != counts[1] && (has_larger_periods(old_event) || has_larger_periods(new_event)) {
+    if counts[0] != counts[1]
+        && [old_event, new_event].iter().any(|event| event.stats.has_periods_above_one())
+    {
         return Err(Error::NoSamples(format!(
             "only {} has the periods of {new_name}. Print both with `-F +period`, or use `--weight count`",
             if counts[0] { new_file } else { old_file }

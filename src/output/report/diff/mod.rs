@@ -6,6 +6,7 @@ mod libraries;
 mod matching;
 mod merged;
 mod noise;
+mod route;
 mod screen;
 mod spread;
 mod tally;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use super::changes::{Diff, Function};
+use super::route::main_caller;
 use crate::output::report::page::Page;
 use crate::output::report::terminal::{Style, Terminal, fit_name};
 use crate::text::{duration, plural};
@@ -104,11 +105,12 @@ impl<W: Write> Screen<'_, W> {
         }
         let (old, new) = (self.amount(diff.old.weight), self.amount(diff.new.weight));
         let noise = if diff.significant { "" } else { ", within the noise" };
-        let (change, share) = (self.signed(diff.change), self.of_old(diff.change));
-        self.page.styled(
-            Style::Heading,
-            &format!("Total: {old} to {new}, {change} ({share} of OLD's total){noise}"),
-        )
+        let share = match diff.old.weight {
+            0 => String::new(),
+            _ => format!(" ({} of OLD's total)", self.of_old(diff.change)),
+        };
+        let change = self.signed(diff.change);
+        self.page.styled(Style::Heading, &format!("Total: {old} to {new}, {change}{share}{noise}"))
     }
 
     /// Writes a row, and gives its figures.
@@ -145,7 +147,7 @@ impl<W: Write> Screen<'_, W> {
             }
             let figures = self.row(function, function.old.self_weight, function.new.self_weight)?;
             if let Some((caller, change)) =
-                (rank < ROWS_WITH_CALLER).then(|| self.diff.main_caller(function)).flatten()
+                (rank < ROWS_WITH_CALLER).then(|| main_caller(self.diff, function)).flatten()
             {
                 self.page.note(
                     &figures,
