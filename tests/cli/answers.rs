@@ -196,3 +196,9 @@ fn pooled_threads_get_no_made_up_ids() {
         100_010
     );
 }
+
+#[test]
+fn a_pid_that_a_record_gave_selects_the_threads_samples() {
+    let input = record("app 8", 0, "PERF_RECORD_COMM: app:7/8", "") + &tick("app 8", 1, "main");
+    assert_eq!(run(&["folded", "--pid", "7"], input).text(), "app;main 1000000\n");
+}

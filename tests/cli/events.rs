@@ -67,3 +67,20 @@ fn a_probe_alone_opens_on_its_callers_and_claims_no_cpu_time() {
     assert_eq!((thread.name.as_str(), thread.cpu_us()), ("journal", 0));
     assert_eq!(thread.count_ending("log_sync"), 5);
 }
+
+#[test]
+fn without_cpu_time_the_thread_with_the_most_samples_comes_first() {
+    let input =
+        ["a 1/1", "b 2/2", "b 2/2"].map(|who| record(who, 0, "1 page-faults: ", "main")).concat();
+    assert_eq!(convert(&[], input).names(), ["b", "a"]);
+}
+
+#[test]
+fn a_thread_with_only_markers_or_only_waits_has_a_track() {
+    let switches = ["OUT", "IN"]
+        .map(|way| record("c 3/3", 5, &format!("PERF_RECORD_SWITCH {way}"), ""))
+        .concat();
+    let input =
+        crate::harness::tick("a 1/1", 0, "main") + &record("b 2/2", 0, "x:y: n=1", "") + &switches;
+    assert_eq!(convert(&[], input).names(), ["a", "b", "c"]);
+}

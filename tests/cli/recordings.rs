@@ -51,6 +51,25 @@ fn hosts_keep_their_processes_and_share_the_wall_clock() {
 }
 
 #[test]
+fn relative_times_count_from_the_first_recording_and_say_if_that_is_not_the_earliest() {
+    let hosts = [("a", 0), ("b", 5000), ("c", 9000)]
+        .map(|(host, at)| header(host, Some("1767225600.000000")) + &tick("srv 4/4", at, host));
+    let outcome = run(&["folded", "--time", "+0.004,+0.006"], hosts.concat());
+    assert_eq!((outcome.text(), outcome.stderr.as_str()), ("srv;b 1000000\n", ""));
+    run(&["folded", "--time", "+0,"], hosts[1].clone() + &hosts[0]).says("a starts earlier");
+}
+
+#[test]
+fn a_host_without_a_reference_time_joins_the_wall_clock_through_a_later_recording() {
+    let input = [
+        header("a", None) + &tick("srv 4/4", 0, "main"),
+        header("a", Some("1767225600.000000")) + &tick("srv 4/4", 1000, "main"),
+        header("b", Some("1767225600.007000")) + &tick("srv 4/4", 0, "main"),
+    ];
+    assert_eq!(starts(&run(&[], input.concat()).profile()).last(), Some(&("b #3: srv", 7.0)));
+}
+
+#[test]
 fn one_hosts_recordings_share_its_clock_and_are_named_by_file_or_number() {
     let runs = [0, 8_000_000].map(|at| header("web", None) + &tick("srv 4/4", at, "main"));
     assert_eq!(starts(&both(&[], &runs).profile()), [("a.txt: srv", 0.0), ("b.txt: srv", 8000.0)]);

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::harness::{assert_near, convert, fixture, run, testdata};
+use crate::harness::{assert_near, convert, fixture, run, testdata, tick};
+use crate::processed::Processed;
 use crate::profile::{list, path, text};
 
 /// Each branch is `flags,from,to`; names that start with `k_` are the kernel's, `0` is untraced.
@@ -119,4 +120,47 @@ fn a_return_out_of_the_address_filter_ends_the_call() {
 fn a_cold_part_jumps_back_to_its_own_call() {
     let input = trace(["call,f+0x1,f+0x0", "jcc,f+0x2,f.cold+0x0", "jmp,f.cold+0x1,f+0x3"]);
     assert_eq!(convert(&[], input).paths(), ["f;f", "f;f.cold", "f;f"]);
+}
+
+#[test]
+fn a_stack_weighs_the_time_that_it_was_traced() {
+    let input = trace([
+        "call,main+0x1,f+0x0",
+        "jcc,f+0x1,f+0x2",
+        "tr end,f+0x3,0",
+        "tr strt,0,f+0x4",
+        "return,f+0x5,main+0x2",
+        "jcc,main+0x3,main+0x4",
+    ]);
+    let weights = Processed::of(&["--format=processed"], input).weights(0);
+    assert_eq!(weights, [("main".into(), 1e-6), ("main;f".into(), 3e-6)].into());
+}
+
+#[test]
+fn a_callback_from_untraced_code_goes_on_top() {
+    let input =
+        trace(["call,main+0x1,sort+0x0", "tr end  call,sort+0x3,0", "tr strt,0,compare+0x0"]);
+    assert_eq!(convert(&[], input).paths(), ["main;sort", "main;sort;compare"]);
+}
+
+#[test]
+fn calls_past_the_deepest_stack_return_before_it_shrinks() {
+    let calls = std::iter::repeat_n("call,f+0x1,f+0x0", 1030);
+    let input = trace(calls.chain(std::iter::repeat_n("return,f+0x2,f+0x1", 1028)));
+    assert_eq!(convert(&[], input).paths().last().unwrap(), "f;f;f");
+}
+
+#[test]
+fn a_traced_stack_survives_a_compaction() {
+    let churn: String = (0..20_000).map(|at| tick("other 2/2", at, &format!("a{at}"))).collect();
+    let input = tick("other 2/2", 0, "soon;dropped")
+        + &trace(["call,main+0x1,f+0x0"])
+        + &churn
+        + &trace(["call,f+0x1,g+0x0"]);
+    assert_eq!(
+        convert(&["--event", "branches", "--max-samples", "9"], input)
+            .thread("app")
+            .count_ending("main;f;g"),
+        1
+    );
 }

@@ -6,6 +6,7 @@ use super::waits;
 use crate::harness::{
     self, assert_near, columns, convert, fixture, record, report, run, sleep, switch_in, tick,
 };
+use crate::processed::Processed;
 use crate::profile::path;
 
 /// In the short form of libtraceevent's plugin.
@@ -225,4 +226,67 @@ fn a_counters_sample_within_a_switch_does_not_end_the_wait() {
     };
     assert_eq!(with_sample_at(49), json!([[7_000_000, 0]]));
     assert_eq!(with_sample_at(50), json!([[50_000, 1]]));
+}
+
+#[test]
+fn wait_samples_lie_within_their_wait() {
+    let input = tick("t2 1/2", 0, "main") + &sleep(2, 50_000..53_000, "nap");
+    let profile = convert(&[], &input);
+    assert_eq!(
+        profile.thread("t2").samples().map(|row| row.time).collect::<Vec<_>>(),
+        [0.0, 50.0, 51.0, 52.0]
+    );
+    let slices = report(&["--weight", "wait"], &input)["timeline"].take();
+    let first = slices.as_array().unwrap().iter().find(|slice| slice["weight"] != 0).unwrap();
+    assert_near(first["start_ns"].as_f64().unwrap(), 50e6, 1e6);
+}
+
+#[test]
+fn a_wait_that_never_ends_gets_a_warning_unless_the_recording_is_system_wide() {
+    for (last, warns) in [("t3 1/3", true), ("swapper 0/0", false)] {
+        let outcome = run(
+            &["report", "--json"],
+            harness::switch(2, 0, "S", 0, "main") + &tick(last, 5000, "main"),
+        );
+        assert_eq!(outcome.json()["waits"][0]["total_ns"], 5_000_000);
+        assert_eq!(outcome.stderr.contains("estimate"), warns);
+    }
+    assert_eq!(run(&["report"], sleep(2, 0..9, "main")).stderr, "");
+    assert_eq!(report(&[], harness::switch(2, 0, "S", 0, "main"))["waits"], json!([]));
+}
+
+#[test]
+fn an_exit_ends_the_threads_own_wait_and_keeps_its_earlier_ones() {
+    // perf prints the record under whichever thread ran.
+    let exit = record("t3 1/3", 4000, "PERF_RECORD_EXIT(1:2):(1:1)", "");
+    let input = sleep(2, 0..1000, "a")
+        + &harness::switch(2, 2000, "S", 0, "b")
+        + &exit
+        + &tick("t3 1/3", 9000, "main");
+    assert_eq!(waits(&convert(&[], input), "t2"), [(0, 1000), (2000, 2000)]);
+}
+
+#[test]
+fn an_open_wait_and_its_waker_outlast_the_threads_that_are_forgotten() {
+    let others: String =
+        (10..40_000).map(|tid| tick(&format!("cc {tid}/{tid}"), 2000, "")).collect();
+    let out = record("t2 1/2", 0, "PERF_RECORD_SWITCH OUT", "");
+    let input = out + &harness::waking(3, 1000, 2, "") + &others + &switch_in(2, 3000);
+    assert_eq!(
+        columns(&report(&["--tid", "2"], input)["waits"], &["total_ns", "wakers"]),
+        json!([[3_000_000, [{"name": "t3", "count": 1}]]])
+    );
+}
+
+#[test]
+fn waits_join_a_weighted_tree_only_if_it_is_of_time() {
+    let input = |event| record("t2 1/2", 0, event, "main") + &sleep(2, 0..5000, "nap");
+    let names = |event, weight| {
+        Processed::of(&["--weight", weight], input(event))
+            .weights(0)
+            .into_keys()
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(names("1000 cpu-clock: ", "period"), ["main", "nap;[blocked]"]);
+    assert_eq!(names("1000 cycles: ", "period"), ["main"]);
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::waits;
 use crate::harness::{columns, convert, fixture, record, report, sleep, tick};
+use crate::processed::Processed;
 
 #[test]
 fn off_cpu_totals_are_waits_and_do_not_stretch_the_timeline() {
@@ -56,4 +57,19 @@ fn simpleperfs_samples_in_the_scheduler_are_sleep() {
     let report = report(&[], fixture("faults/simpleperf-offcpu"));
     assert_eq!(columns(&report["waits"], &["count", "total_ns"]), json!([[2, 160_000_000]]));
     assert_eq!(report["weight"], 2_250_000);
+}
+
+#[test]
+fn totals_without_a_time_are_laid_end_to_end_and_counted_once() {
+    let total = |stack| {
+        format!(
+            "app 1/1 18446744069.414584: 40000000 offcpu-time: \n\t401010 {stack}+0x10 (/opt/app)\n\n"
+        )
+    };
+    let profile = convert(&[], total("read") + &total("poll"));
+    assert_eq!(waits(&profile, "app"), [(0, 40_000), (40_000, 40_000)]);
+    assert!(profile.meta["profilingEndTime"].as_f64() >= Some(80.0));
+    assert!(profile.paths().iter().all(|path| path.ends_with("[blocked]")));
+    let profile = Processed::of(&["--format=processed"], total("read") + &total("poll"));
+    assert_eq!(profile.weights(0).values().sum::<f64>(), 80.0);
 }
