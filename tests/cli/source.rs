@@ -99,6 +99,19 @@ fn the_report_has_hot_lines_and_under_focus_their_source() {
 }
 
 #[test]
+fn files_of_one_name_get_the_folder_that_tells_them_apart() {
+    let input = sample(&[("f", "/build/src/net/mod.rs:1")])
+        + &sample(&[("g", "/build/src/disk/mod.rs:2")])
+        + &sample(&[("h", "/build/src/a.rs:3")]);
+    let screen = run(&["report"], input);
+    assert!(
+        [" net/mod.rs:1", " disk/mod.rs:2", " a.rs:3"]
+            .iter()
+            .all(|place| screen.text().contains(place))
+    );
+}
+
+#[test]
 fn a_path_from_another_machine_is_matched_by_its_longest_suffix() {
     let folder =
         folder_with(&[("net/util.c", "net"), ("disk/util.c", "disk"), ("src/lib.rs", "ours")]);

@@ -99,6 +99,12 @@ impl<'a, W: Amount> Tree<'a, W> {
 }
 
 impl Tree<'_, u64> {
+    /// The leaf of each stack that has weight of its own, with that weight.
+    pub fn leaves(&self) -> impl Iterator<Item = (Frame, u64)> {
+        let weighed = self.self_weight.iter().enumerate().filter(|&(_, &weight)| weight > 0);
+        weighed.map(|(stack, &weight)| (self.stacks.leaf_frame(stack.into()), weight))
+    }
+
     /// From the heaviest root, always into the heaviest callee, while that outweighs the
     /// function's own work and a twentieth of the root.
     pub fn hottest_path(&self) -> Vec<(FunctionId, u64)> {

@@ -1,17 +1,18 @@
 //! Which callers are worth a row in the table of totals.
 
-use foldhash::HashMap;
-
 use super::view::View;
-use crate::intern::Values;
-use crate::model::StackId;
+
 use crate::output::report::page::share;
 use crate::output::report::summary::Function;
+use crate::store::scramble;
 use crate::symbols::is_outermost;
 
 /// Two totals say the same if this share of each lies in the other. The rest allows for the loader,
 /// and for stacks that were cut.
 const SAME_SHARE: f64 = 0.93;
+
+/// Overlaps are judged on about this many stacks. All stacks would add a tenth to the time of a report.
+const STACKS_DRAWN: u64 = 4096;
 
 /// A set of candidates, one bit for each.
 type Set = u128;
@@ -30,13 +31,17 @@ pub fn rows<'a>(view: View<'a>, shown: &[&'a Function<'a>]) -> Vec<&'a Function<
     let shown = &shown[..shown.len().min(Set::BITS as usize / 4)];
     let all: Vec<_> = shown.iter().copied().chain(callers).take(Set::BITS as usize).collect();
 
-    let weights = weights_by_set(view, &all);
+    let drawn = draw_sets(view, &all);
+    let weight_with = |wanted: Set| {
+        let having = drawn.iter().filter(|&&(set, _)| set & wanted == wanted);
+        having.map(|&(_, weight)| weight).fold(0, u64::saturating_add)
+    };
     let repeats = |one: usize, other: usize| {
-        let both: Set = 1 << one | 1 << other;
-        let common =
-            weights.iter().filter(|(set, _)| *set & both == both).map(|(_, &weight)| weight);
-        share(common.fold(0, u64::saturating_add), all[one].total.max(all[other].total))
-            >= SAME_SHARE
+        let (lighter, heavier) =
+            (all[one].total.min(all[other].total), all[one].total.max(all[other].total));
+        let greater = || weight_with(1 << one).max(weight_with(1 << other));
+        share(lighter, heavier) >= SAME_SHARE
+            && share(weight_with(1 << one | 1 << other), greater()) >= SAME_SHARE
     };
     let mut listed: Vec<_> = (0..shown.len()).collect();
     for candidate in shown.len()..all.len() {
@@ -49,32 +54,17 @@ pub fn rows<'a>(view: View<'a>, shown: &[&'a Function<'a>]) -> Vec<&'a Function<
     listed[shown.len()..].iter().map(|&row| all[row]).collect()
 }
 
-/// The weight of the stacks that have each set of `functions`.
-fn weights_by_set(view: View<'_>, functions: &[&Function<'_>]) -> HashMap<Set, u64> {
+/// Stacks drawn by their weights, each as its set of `functions` and the weight that it stands for.
+fn draw_sets(view: View<'_>, functions: &[&Function<'_>]) -> Vec<(Set, u64)> {
     let stacks = &view.weighed.recording.stacks;
     let mut bits: Vec<Set> = vec![0; stacks.function_count()];
     functions.iter().zip(0..).for_each(|(function, bit)| bits[function.id.index()] |= 1 << bit);
-    let bits_of_frames: Vec<_> = (0..stacks.frame_count())
-        .map(|frame| bits[stacks.frame(frame.into()).function.index()])
-        .collect();
-
-    // Few sets occur, so each stack has only the number of its own.
-    let (mut sets, mut numbers) =
-        (Values::<Set>::default(), Vec::with_capacity(stacks.stack_count()));
-    numbers.push(sets.intern(0) as u32);
-    for stack in (1..stacks.stack_count()).map(StackId::from) {
-        let above: u32 = numbers[stacks.caller(stack).index()];
-        numbers.push(
-            match (sets.as_slice()[above as usize], bits_of_frames[stacks.leaf(stack).index()]) {
-                (set, own) if set & own == own => above,
-                (set, own) => sets.intern(set | own) as u32,
-            },
-        );
-    }
-    let mut weights = HashMap::<Set, u64>::default();
-    for (stack, sum) in view.weighed.stacks() {
-        let weight = weights.entry(sets.as_slice()[numbers[stack.index()] as usize]).or_default();
-        *weight = weight.saturating_add(sum.weight);
-    }
-    weights
+    let step = (view.summary.weight / STACKS_DRAWN).max(1);
+    let drawn = view
+        .weighed
+        .stacks()
+        .filter(|(stack, sum)| sum.weight > scramble(stack.index() as u64) % step);
+    let set_of =
+        |stack| stacks.walk(stack).fold(0, |set, frame| set | bits[frame.function.index()]);
+    drawn.map(|(stack, sum)| (set_of(stack), sum.weight.max(step))).collect()
 }

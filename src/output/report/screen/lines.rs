@@ -8,7 +8,6 @@ use crate::output::report::sort::heaviest_first;
 use crate::output::report::summary::Line;
 use crate::output::report::terminal::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
-use crate::symbols::file_name;
 
 pub fn write(
     view: View<'_>,
@@ -36,11 +35,7 @@ pub fn write(
     for (line, text) in lines.iter().zip(texts) {
         let weight = if line.self_weight > 0 { line.self_weight } else { line.total };
         let figures = view.figures(weight, line.self_weight, &view.percent(line.total));
-        let is_shared = |other: &&Line<'_>| {
-            other.file != line.file && file_name(other.file) == file_name(line.file)
-        };
-        let file = if lines.iter().any(is_shared) { line.file } else { file_name(line.file) };
-        let place = format!("{file}:{}", line.line);
+        let place = format!("{}:{}", short_path(line.file, &lines), line.line);
         let function =
             fit_name(line.function, page.room_after(&figures).saturating_sub(place.len() + 2));
         page.row(&figures, view.share(weight), &place, &function)?;
@@ -49,6 +44,16 @@ pub fn write(
         }
     }
     Ok(())
+}
+
+/// The shortest end of `path` that is no other shown file's: `a.c`, or `net/mod.rs`.
+fn short_path<'a>(path: &'a str, shown: &[&Line<'_>]) -> &'a str {
+    let is_unique =
+        |end: &&str| shown.iter().all(|other| other.file == path || !other.file.ends_with(end));
+    path.rmatch_indices('/')
+        .map(|(at, _)| &path[at..])
+        .find(is_unique)
+        .map_or(path, |end| &end[1..])
 }
 
 /// The text of each of the `shown` lines. `all` tell how long each file has to be.

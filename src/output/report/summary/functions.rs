@@ -8,7 +8,6 @@ use crate::intern::Values;
 use crate::model::{FunctionId, Stacks};
 use crate::output::report::sort::heaviest_first;
 use crate::output::report::tree::{Amount, Tree};
-use crate::output::report::weighed::Weighed;
 
 #[derive(Serialize)]
 pub struct Share<'a> {
@@ -96,11 +95,8 @@ pub fn libraries<'a>(functions: &[Function<'a>]) -> Vec<Share<'a>> {
     shares(with_own_work.map(|function| (function.library, function.self_weight)), |name| name)
 }
 
-pub fn categories(weighed: &Weighed<'_>) -> Vec<Share<'static>> {
-    let stacks = &weighed.recording.stacks;
-    let weights =
-        weighed.stacks().map(|(stack, sum)| (stacks.leaf_frame(stack).category, sum.weight));
-    shares(weights, |category| category.name())
+pub fn categories(tree: &Tree<'_, u64>) -> Vec<Share<'static>> {
+    shares(tree.leaves().map(|(leaf, weight)| (leaf.category, weight)), |category| category.name())
 }
 
 fn shares<'a, K: Ord>(

@@ -103,7 +103,7 @@ impl<'a> Summary<'a> {
                 .map(|_| saturated(chosen.whole_weight(recording))),
             processes,
             threads,
-            categories: functions::categories(weighed),
+            categories: functions::categories(&tree),
             libraries: functions::libraries(&functions),
             functions,
             lines: functions::lines(stacks, &tree),
