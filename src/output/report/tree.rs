@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Frame, FunctionId, StackId, Stacks};
+use crate::model::{Frame, FrameId, FunctionId, StackId, Stacks};
 
 /// What a tree adds up.
 pub trait Amount: Copy + Default {
@@ -68,9 +68,13 @@ impl<'a, W: Amount> Tree<'a, W> {
     pub fn sums(
         &self,
         count: usize,
-        group_of: impl Fn(Frame, StackId) -> Option<usize>,
+        group_of: impl Fn(FrameId) -> Option<usize>,
     ) -> Vec<Weights<W>> {
-        let group_of = |stack| group_of(self.stacks.leaf_frame(stack), stack);
+        // Unlike the frames themselves, this fits in the CPU's caches.
+        let groups: Vec<_> = (0..self.stacks.frame_count())
+            .map(|frame| group_of(frame.into()).map(|group| group as u32))
+            .collect();
+        let group_of = |stack| groups[self.stacks.leaf(stack).index()].map(|group| group as usize);
         let mut weights = vec![Weights::<W>::default(); count];
         if let Some(group) = group_of(StackId::EMPTY).filter(|_| self.has_stackless_samples) {
             let stackless = self.self_weight[StackId::EMPTY.index()];

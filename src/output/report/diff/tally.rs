@@ -34,7 +34,9 @@ pub fn tally(
             &sides[side].recording.stacks,
             samples.map(|(stack, sum)| (stack, Measured::from(sum))),
         );
-        tree.sums(matching.functions.len(), |frame, _| Some(matching.number(side, frame.function)))
+        tree.sums(matching.functions.len(), |frame| {
+            Some(matching.number(side, sides[side].recording.stacks.frame(frame).function))
+        })
     });
     let pairs = old.into_iter().zip(new);
     pairs

@@ -47,7 +47,8 @@ pub struct Step<'a> {
 }
 
 pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
-    let sums = tree.sums(stacks.function_count(), |frame, _| Some(frame.function.index()));
+    let sums =
+        tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
     let sampled = sums.into_iter().enumerate().filter(|(_, weights)| weights.depth > 0);
     let functions = sampled.map(|(index, weights)| Function {
         name: stacks.name(index.into()),
@@ -69,7 +70,7 @@ pub fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
     let place_of: Vec<_> = frames
         .map(|frame| Some(places.intern((frame.file?, frame.line?, frame.function))))
         .collect();
-    let sums = tree.sums(places.len(), |_, stack| place_of[stacks.leaf(stack).index()]);
+    let sums = tree.sums(places.len(), |frame| place_of[frame.index()]);
     let sampled = places.as_slice().iter().zip(sums).filter(|(_, weights)| weights.depth > 0);
     let lines = sampled.map(|(&(file, line, function), weights)| Line {
         file: stacks.file(file),
