@@ -47,9 +47,12 @@ mod tests {
             return;
         }
         let file = tempfile::NamedTempFile::new().unwrap();
-        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-        let output =
-            again.arg("a_panic_in_a_worker").env("UNFINISHED_FILE", file.path()).output().unwrap();
+        // The test harness names each thread after its test.
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", std::thread::current().name().unwrap()])
+            .env("UNFINISHED_FILE", file.path())
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(said.contains("internal error") && said.contains("a worker's fault"), "{said}");
         assert_eq!((output.status.code(), file.path().exists()), (Some(1), false));
