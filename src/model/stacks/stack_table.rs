@@ -6,6 +6,8 @@
 //! - A stack is usually extended by the same frame as last time, so that one is remembered.
 //! - A sample mostly brings a run of new stacks, each numbered right after its caller. Those are
 //!   found by their place, and never enter the hash table.
+//!
+//! Without them, `folded` takes 1.1 to 1.2 times the CPU time on recordings of Java and Node.
 
 use foldhash::HashMap;
 
