@@ -127,3 +127,9 @@ fn a_commands_help_has_its_own_options_and_examples() {
     );
     assert!(!help.text().contains("--normalize") && !help.text().contains("perf-gecko diff"));
 }
+
+#[test]
+fn the_help_of_diff_describes_its_own_operands() {
+    let help = run(&["diff", "--help"], "");
+    assert!(help.text().contains("OLD and NEW") && !help.text().contains("Several FILEs"));
+}

@@ -12,6 +12,10 @@ pub const INPUT: &str = "FILE is `perf script` text, plain or gzipped, or a perf
     is then run. Several FILEs make one result. Without FILE, or with `-`, standard input is read; \
     if that is a terminal, ./perf.data is.";
 
+const DIFF_INPUT: &str = "OLD and NEW are each `perf script` text, plain or gzipped, or a perf.data, \
+    on which perf is then run. One may be `-`, for standard input. In a terminal they default to \
+    ./perf.data.old and ./perf.data.";
+
 pub const EXIT_STATUS: &str = "0: done, perhaps with warnings. 1: no samples, unreadable input, a \
     failed write, or anything skipped under --strict. 2: wrong usage. 3: diff --fail-over found a \
     regression.";
@@ -80,7 +84,8 @@ pub fn short_help(command: Command) -> String {
 }
 
 pub fn long_help(command: Command) -> String {
-    let mut text = format!("{}\n{}", usage(command), wrap(INPUT, 0));
+    let input = if command == Command::Diff { DIFF_INPUT } else { INPUT };
+    let mut text = format!("{}\n{}", usage(command), wrap(input, 0));
     for section in SECTIONS
         .iter()
         .filter(|section| command == Command::Profile || section.commands.contains(&command))
