@@ -17,6 +17,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
+mod analysis;
+#[cfg(feature = "cli")]
 mod cli;
 mod collect;
 #[cfg(feature = "cli")]

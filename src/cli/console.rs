@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::failure::Failure;
 use crate::Error;
-use crate::output::report::Terminal;
+use crate::output::terminal::Terminal;
 use crate::text::{printable, size};
 
 const ERASE_LINE: &str = "\r\x1b[K";

@@ -1,8 +1,12 @@
 //! Writes results. Each format has a folder; `viewer` has what the profile formats share.
 
+#[cfg(feature = "cli")]
+pub mod comparison;
+#[cfg(feature = "cli")]
+pub mod folded;
 pub mod gecko;
 pub mod json;
 pub mod processed;
 #[cfg(feature = "cli")]
-pub mod report;
+pub mod terminal;
 pub mod viewer;

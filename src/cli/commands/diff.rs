@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
+use crate::analysis::diff::{self, Diff};
+use crate::analysis::{Weighed, check_patterns};
 use crate::cli::console::{Console, terminal};
 use crate::cli::failure::Failure;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::diagnostics::Fate;
 use crate::model::{ChosenEvents, advice, no_weight};
-use crate::output::json;
-use crate::output::report::diff::{self, Diff};
-use crate::output::report::{Weighed, check_patterns};
+use crate::output::{self, comparison, json};
 use crate::pipeline::Collector;
 use crate::store::{Split, Totals};
 
@@ -52,10 +52,15 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 
     let changes = Diff::new(&sides, files, args.normalize);
     let written = delivery.write(&run, &mut |mut out| match () {
-        () if args.writes_profile() => diff::write_profile(&changes, args.palette, out),
-        () if args.folded => diff::write_folded(&changes, out),
+        () if args.writes_profile() => comparison::write_profile(&changes, args.palette, out),
+        () if args.folded => comparison::write_folded(&changes, out),
         () if args.json => json::write_line(&changes, &mut out),
-        () => diff::write_screen(&changes, args.top, terminal(run.is_on_terminal()), out),
+        () => output::terminal::diff::write_screen(
+            &changes,
+            args.top,
+            terminal(run.is_on_terminal()),
+            out,
+        ),
     });
     let regression = args.fail_over.and_then(|limit| {
         let (function, percent) = changes.regression(limit)?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
+use crate::analysis::check_patterns;
 use crate::cli::console::Console;
 use crate::cli::failure::Failure;
 use crate::cli::input::Stream;
@@ -12,7 +13,6 @@ use crate::cli::options::{Args, Command};
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
 use crate::input::is_profile;
-use crate::output::report::check_patterns;
 use crate::pipeline::Profile;
 
 use crate::text::{duration, plural, size};

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::analysis::{Summary, Weighed, callers, check_patterns};
 use crate::cli::console::{Console, terminal};
 use crate::cli::failure::Failure;
 use crate::cli::options::{Args, Command, shell_word};
 use crate::cli::run::Run;
 use crate::diagnostics::{Fate, Warning};
 use crate::model::{ChosenEvents, advice, no_weight};
-use crate::output::json;
-use crate::output::report::{NextStep, Summary, Terminal, Weighed};
-use crate::output::report::{callers, check_patterns, folded, next_steps, write_screen};
+use crate::output::terminal::Terminal;
+use crate::output::terminal::callers::write_table;
+use crate::output::terminal::report::{NextStep, next_steps, write_screen};
+use crate::output::{folded, json};
 use crate::pipeline::Collector;
 
 use crate::store::{Split, Totals};
@@ -104,7 +106,7 @@ fn write_callers(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<(), Failure> {
     };
     let written = run.write(&mut |mut out| match run.args.json {
         true => json::write_line(&rows, &mut out),
-        false => callers::write_table(top, weighed.chosen.unit, terminal, out),
+        false => write_table(top, weighed.chosen.unit, terminal, out),
     });
     written.map(drop)
 }

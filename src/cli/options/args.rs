@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::commands::Command;
+use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
-use crate::output::report::Rules;
 use crate::output::viewer::Palette;
 use crate::settings::{Format, Settings, Weight};
 

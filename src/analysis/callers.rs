@@ -1,0 +1,120 @@
+//! `callers`: who causes an event.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use super::rules::{Rule, Rules};
+use super::sort::heaviest_first;
+use super::weighed::Weighed;
+use crate::error::Error;
+use crate::model::{ChosenEvents, Fields, FunctionId, Origin, Recording, StackId, Stacks};
+use crate::record::Value;
+use crate::store::{SAMPLE_FIELDS, Sum};
+use crate::text::{printable, some_of};
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    pub samples: u64,
+    pub weight: u64,
+    pub caller: &'a str,
+    /// Set where rows are split by ids, which mean something only within one recording.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recording: Option<&'a str>,
+    #[serde(serialize_with = "as_map")]
+    pub fields: Vec<(&'a str, Option<Value<'a>>)>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub description: &'a str,
+}
+
+fn as_map<S: Serializer>(
+    fields: &[(&str, Option<Value<'_>>)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().copied())
+}
+
+/// The heaviest first. Every sample is in exactly one row.
+pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>, Error> {
+    let Weighed { recording, totals, chosen, .. } = weighed;
+    check_fields(recording, totals.field_names(), chosen)?;
+    let (stacks, has_ids) =
+        (&recording.stacks, totals.field_names().iter().any(|name| name == "pid" || name == "tid"));
+    let matches = best_matches(stacks, rules);
+    let mut sums = BTreeMap::<_, Sum>::new();
+    for (origin, label, stack, sum) in totals.by_origin(chosen) {
+        let (part, direct) = match origin {
+            Origin::Event(event) => (recording.events.get(event).part, stacks.walk(stack).nth(1)),
+            // Every wait passes through the scheduler, so the program's last frame tells more.
+            Origin::Waits(part, _) => (
+                part,
+                stacks
+                    .walk(stack)
+                    .find(|frame| !frame.category.is_kernel())
+                    .or_else(|| stacks.walk(stack).nth(2)),
+            ),
+        };
+        let (caller, description) = match (matches.get(stack.index()), direct) {
+            (Some(Some((function, rule))), _) => {
+                (stacks.name(*function), rule.description.as_str())
+            }
+            (Some(None), _) => ("[no match]", ""),
+            (None, Some(caller)) => (stacks.name(caller.function), ""),
+            (None, None) => ("[no caller]", ""),
+        };
+        let part = recording.part_label(part).filter(|_| has_ids);
+        sums.entry((caller, label, description, part)).or_default().add(sum);
+    }
+    let rows = sums.into_iter().map(|((caller, label, description, recording), sum)| {
+        let mut fields: Vec<_> =
+            totals.field_names().iter().map(|name| (name.as_str(), None)).collect();
+        Fields(totals.label(label)).for_each(|(index, value)| fields[index].1 = Some(value));
+        Row { samples: sum.count, weight: sum.weight, caller, recording, fields, description }
+    });
+    Ok(heaviest_first(rows, |row| (row.weight, row.samples)))
+}
+
+fn check_fields(
+    recording: &Recording,
+    wanted: &[String],
+    chosen: &ChosenEvents,
+) -> Result<(), Error> {
+    let events = || chosen.weighed(recording).map(|(event, _)| event);
+    let keys = events().flat_map(|event| event.columns.as_slice()).map(|column| {
+        match column.key.as_str() {
+            key if SAMPLE_FIELDS.contains(&key) => format!("payload.{key}"),
+            key => key.into(),
+        }
+    });
+    let has_cpus = events().any(|event| event.stats.has_cpus);
+    let own = SAMPLE_FIELDS.into_iter().filter(|&field| field != "cpu" || has_cpus);
+    let known: Vec<String> = keys.chain(own.map(String::from)).collect();
+    match wanted.iter().find(|name| !known.contains(name)) {
+        None => Ok(()),
+        Some(name) => Err(Error::NoSamples(format!(
+            "no field `{}` in {}. It has: {}",
+            printable(name),
+            chosen.describe(recording),
+            some_of(known.into_iter())
+        ))),
+    }
+}
+
+/// For each stack, its function of the highest priority; among equals, the one nearest the root.
+/// Empty without rules.
+fn best_matches<'a>(stacks: &Stacks, rules: &'a Rules) -> Vec<Option<(FunctionId, &'a Rule)>> {
+    if rules.is_empty() {
+        return Vec::new();
+    }
+    let by_function: Vec<_> =
+        (0..stacks.function_count()).map(|index| rules.best(stacks.name(index.into()))).collect();
+    let mut best: Vec<Option<(FunctionId, &Rule)>> = vec![None];
+    for stack in (1..stacks.stack_count()).map(StackId::from) {
+        let (above, function) =
+            (best[stacks.caller(stack).index()], stacks.leaf_frame(stack).function);
+        let own = by_function[function.index()]
+            .filter(|own| above.is_none_or(|(_, rule)| own.priority > rule.priority));
+        best.push(own.map(|rule| (function, rule)).or(above));
+    }
+    best
+}

@@ -1,0 +1,18 @@
+//! Works out the answers of the commands that print no profile, such as `report` and `diff`.
+//!
+//! Everything here starts from the totals of each stack, not from single samples. How an answer
+//! looks on the screen is up to `output::terminal`.
+
+pub mod callers;
+pub mod diff;
+mod patterns;
+mod rules;
+pub mod sort;
+pub mod summary;
+pub mod tree;
+pub mod weighed;
+
+pub use patterns::check_patterns;
+pub use rules::Rules;
+pub use summary::Summary;
+pub use weighed::Weighed;

@@ -1,0 +1,68 @@
+//! The callers and callees of the functions that `--focus` names.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::analysis::sort::heaviest_first;
+use crate::analysis::tree::Amount;
+use crate::analysis::weighed::Weighed;
+use crate::model::FunctionId;
+
+#[derive(Serialize)]
+pub struct Focus<'a> {
+    #[serde(rename = "self")]
+    pub self_weight: u64,
+    pub total: u64,
+    pub callers: Vec<Neighbour<'a>>,
+    pub callees: Vec<Neighbour<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Neighbour<'a> {
+    pub name: &'a str,
+    pub library: &'a str,
+    pub weight: u64,
+}
+
+impl<'a> Focus<'a> {
+    /// Each stack counts once, at its outermost function in focus. The callee is the first function
+    /// below that which is not in focus, so direct recursion is looked through.
+    pub fn new(weighed: &Weighed<'a>) -> Option<Self> {
+        let (stacks, patterns) = (&weighed.recording.stacks, &weighed.settings.filter.focus);
+        patterns.first()?;
+        let fits = |index: usize| {
+            patterns.iter().any(|pattern| pattern.matches(stacks.name(index.into())))
+        };
+        let in_focus: Vec<_> = (0..stacks.function_count()).map(fits).collect();
+        let is_in_focus = |function: &FunctionId| in_focus[function.index()];
+
+        let (mut self_weight, mut total) = (0, 0);
+        let mut neighbours: [BTreeMap<FunctionId, u64>; 2] = Default::default();
+        for (stack, sum) in weighed.stacks() {
+            let leaf_first: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
+            let Some(outermost) = leaf_first.iter().rposition(is_in_focus) else { continue };
+            total = total.plus(sum.weight);
+            if is_in_focus(&leaf_first[0]) {
+                self_weight = self_weight.plus(sum.weight);
+            }
+            let callee = leaf_first[..outermost].iter().rfind(|function| !is_in_focus(function));
+            for (sums, function) in
+                neighbours.iter_mut().zip([leaf_first.get(outermost + 1), callee])
+            {
+                if let Some(weight) = function.map(|&function| sums.entry(function).or_default()) {
+                    *weight = weight.plus(sum.weight);
+                }
+            }
+        }
+        let [callers, callees] = neighbours.map(|sums| {
+            let row = |(function, weight)| Neighbour {
+                name: stacks.name(function),
+                library: stacks.library(function),
+                weight,
+            };
+            heaviest_first(sums.into_iter().map(row), |row| (row.weight, 0))
+        });
+        Some(Self { self_weight, total, callers, callees })
+    }
+}

@@ -1,0 +1,61 @@
+//! The weights of processes and threads.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::analysis::sort::heaviest_first;
+use crate::analysis::weighed::Weighed;
+use crate::model::{GroupKey, ThreadId};
+use crate::settings::Grouping;
+use crate::store::Sum;
+
+#[derive(Serialize)]
+pub struct Task {
+    pub name: String,
+    pub pid: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tid: Option<i32>,
+    /// The label of its recording, if there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recording: Option<String>,
+    pub samples: u64,
+    pub weight: u64,
+    /// How many threads it stands for. The ids are the first one's.
+    #[serde(skip)]
+    pub members: usize,
+}
+
+/// The processes, and the threads as `--tracks` groups them.
+pub fn tasks(weighed: &Weighed<'_>) -> (Vec<Task>, Vec<Task>) {
+    let recording = weighed.recording;
+    let mut sums = BTreeMap::<ThreadId, Sum>::new();
+    weighed
+        .totals
+        .threads(&weighed.chosen)
+        .for_each(|(thread, sum)| sums.entry(thread).or_default().add(sum));
+
+    let grouped = |grouping: Grouping, is_process: bool| {
+        let mut groups = BTreeMap::<GroupKey, (Vec<ThreadId>, Sum)>::new();
+        for (&thread, &sum) in &sums {
+            let (members, all) =
+                groups.entry(GroupKey::of(recording, grouping, thread)).or_default();
+            members.push(thread);
+            all.add(sum);
+        }
+        let tasks = groups.into_values().map(|(members, sum)| Task {
+            name: match is_process {
+                true => recording.process_name(members[0]),
+                false => GroupKey::name(recording, grouping, &members),
+            },
+            pid: recording.threads.process(members[0]).pid,
+            tid: (!is_process).then(|| recording.threads.get(members[0]).tid()),
+            recording: recording.part_label(recording.part_of(members[0])).map(String::from),
+            samples: sum.count,
+            weight: sum.weight,
+            members: members.len(),
+        });
+        heaviest_first(tasks, |task| (task.weight, 0))
+    };
+    (grouped(Grouping::Process, true), grouped(weighed.settings.grouping, false))
+}

@@ -1,0 +1,108 @@
+//! Waits by their stack and state, and system calls by their name.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::analysis::sort::heaviest_first;
+use crate::analysis::weighed::Weighed;
+use crate::model::State;
+use crate::store::Sum;
+use crate::symbols::Category;
+use crate::text::lossy;
+
+#[derive(Serialize)]
+pub struct Waits<'a> {
+    pub count: u64,
+    pub total_ns: u64,
+    pub longest_ns: u64,
+    /// How many of them have an end that the text does not give.
+    pub estimated: u64,
+    #[serde(serialize_with = "letters")]
+    pub state: State,
+    pub wakers: Vec<Waker>,
+    /// Root first.
+    pub stack: Vec<&'a str>,
+    /// How many frames at its end are the kernel's.
+    #[serde(skip)]
+    pub kernel_frames: usize,
+}
+
+#[derive(Serialize)]
+pub struct Waker {
+    pub name: String,
+    pub count: u64,
+}
+
+#[derive(Serialize)]
+pub struct Syscall {
+    pub name: String,
+    pub count: u64,
+    pub total_ns: u64,
+    pub longest_ns: u64,
+}
+
+fn letters<S: serde::Serializer>(state: &State, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(state.as_str())
+}
+
+pub fn waits<'a>(weighed: &Weighed<'a>) -> Vec<Waits<'a>> {
+    let Weighed { recording, totals, .. } = weighed;
+    let stacks = &recording.stacks;
+    // Stacks that differ only in their lines or tiers are one row.
+    let mut rows = BTreeMap::<_, (Sum, u64, BTreeMap<&[u8], u64>)>::new();
+    for (key, waits) in
+        totals.waits.iter().filter(|(key, _)| key.source == recording.part(key.part).wait_source())
+    {
+        let functions: Vec<_> = stacks.walk(key.stack).map(|frame| frame.function).collect();
+        let kernel_frames =
+            stacks.walk(key.stack).take_while(|frame| frame.category == Category::Kernel).count();
+        let (sum, estimated, wakers) =
+            rows.entry((functions, kernel_frames, key.state)).or_default();
+        sum.add(waits.sum);
+        *estimated += waits.estimated;
+        waits
+            .wakers
+            .iter()
+            .for_each(|(&name, count)| *wakers.entry(totals.label(name)).or_default() += count);
+    }
+    let waits =
+        rows.into_iter().map(|((functions, kernel_frames, state), (sum, estimated, wakers))| {
+            let wakers =
+                wakers.into_iter().map(|(name, count)| Waker { name: lossy(name).into(), count });
+            Waits {
+                count: sum.count,
+                total_ns: sum.weight,
+                longest_ns: sum.greatest,
+                estimated,
+                state,
+                wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
+                stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
+                kernel_frames,
+            }
+        });
+    heaviest_first(waits, |waits| (waits.total_ns, 0))
+}
+
+pub fn syscalls(weighed: &Weighed<'_>) -> Vec<Syscall> {
+    let Weighed { recording, totals, .. } = weighed;
+    let mut by_event = BTreeMap::<_, Sum>::new();
+    for (&(event, syscall), &sum) in &totals.syscalls {
+        by_event.entry((recording.call_name(event, syscall), event)).or_default().add(sum);
+    }
+    // Within one part, `raw_syscalls` and `syscalls` report the same calls, so they are not added.
+    let mut by_part = BTreeMap::<_, Sum>::new();
+    for ((name, event), sum) in by_event {
+        let kept = by_part.entry((name, recording.events.get(event).part)).or_default();
+        *kept = std::cmp::max_by_key(*kept, sum, |sum| (sum.count, sum.weight, sum.greatest));
+    }
+    let mut by_name = BTreeMap::<_, Sum>::new();
+    by_part.into_iter().for_each(|((name, _), sum)| by_name.entry(name).or_default().add(sum));
+    let calls = by_name.into_iter().map(|(name, sum)| Syscall {
+        name: name.into(),
+        count: sum.count,
+        total_ns: sum.weight,
+        longest_ns: sum.greatest,
+    });
+    heaviest_first(calls, |call| (call.total_ns, call.count))
+}

@@ -1,0 +1,173 @@
+//! `folded`: `comm;root;…;leaf WEIGHT`, for flame graph tools.
+//!
+//! The lines can be hundreds of megabytes, so they are sorted as a tree of names and never held.
+
+use std::io::{self, Write};
+
+use crate::analysis::Weighed;
+use crate::intern::{Texts, Values};
+use crate::model::{StackId, Stacks};
+use crate::settings::Weight;
+use crate::text::printable;
+
+const ROOT: u32 = u32::MAX;
+
+/// Stacks by name alone: namesakes in other libraries or tiers are one. A line has `N` weights.
+#[derive(Default)]
+struct NameTree<const N: usize> {
+    names: Texts,
+    /// Parent and name.
+    nodes: Values<(u32, u32)>,
+    weights: Vec<Option<[u64; N]>>,
+}
+
+/// One line, or all the lines below a node.
+#[derive(Clone, Copy)]
+struct Item {
+    parent: u32,
+    node: u32,
+    is_line: bool,
+}
+
+impl<const N: usize> NameTree<N> {
+    fn new<'a>(
+        stacks: &Stacks,
+        samples: impl Iterator<Item = (&'a [u8], StackId, [u64; N])>,
+    ) -> Self {
+        let mut tree = Self::default();
+        let mut names = vec![None; stacks.function_count()];
+        // For each stack, its node under the comm that last had it.
+        let mut nodes = vec![(ROOT, ROOT); stacks.stack_count()];
+        let mut samples: Vec<_> = samples.collect();
+        samples.sort_unstable_by_key(|&(comm, stack, _)| (comm, stack));
+        let mut missing = Vec::new();
+        for same_comm in samples.chunk_by(|a, b| a.0 == b.0) {
+            let comm = tree.name(&comm_name(same_comm[0].0));
+            let root = tree.node(ROOT, comm);
+            for &(_, stack, weights) in same_comm {
+                let mut known = stack;
+                while known != StackId::EMPTY && nodes[known.index()].0 != root {
+                    missing.push(known);
+                    known = stacks.caller(known);
+                }
+                missing.extend((stack == StackId::EMPTY).then_some(stack));
+                let mut node = if known == StackId::EMPTY { root } else { nodes[known.index()].1 };
+                while let Some(next) = missing.pop() {
+                    let function = stacks.leaf_frame(next).function;
+                    let name = *names[function.index()]
+                        .get_or_insert_with(|| tree.name(&frame_name(stacks.name(function))));
+                    node = tree.node(node, name);
+                    nodes[next.index()] = (root, node);
+                }
+                let sums = tree.weights[node as usize].get_or_insert([0; N]);
+                sums.iter_mut()
+                    .zip(weights)
+                    .for_each(|(sum, weight)| *sum = sum.saturating_add(weight));
+            }
+        }
+        tree
+    }
+
+    fn name(&mut self, name: &str) -> u32 {
+        self.names.intern(name.as_bytes()) as u32
+    }
+
+    fn node(&mut self, parent: u32, name: u32) -> u32 {
+        let node = self.nodes.intern((parent, name));
+        self.weights.resize(self.nodes.as_slice().len(), None);
+        node as u32
+    }
+
+    /// Appends the item's part of a line.
+    fn append_to(&self, item: Item, line: &mut Vec<u8>) {
+        line.extend_from_slice(
+            self.names.get(self.nodes.as_slice()[item.node as usize].1 as usize),
+        );
+        match self.weights[item.node as usize].filter(|_| item.is_line) {
+            Some(weights) => {
+                weights.iter().for_each(|weight| _ = write!(line, " {weight}"));
+                line.push(b'\n');
+            }
+            None => line.push(b';'),
+        }
+    }
+
+    /// Siblings together, in the order of their bytes.
+    fn sorted_items(&self) -> Vec<Item> {
+        let mut items = Vec::new();
+        for (&(parent, _), node) in self.nodes.as_slice().iter().zip(0..) {
+            items.push(Item { parent, node, is_line: false });
+            items.extend(self.weights[node as usize].map(|_| Item { parent, node, is_line: true }));
+        }
+        items.sort_unstable_by_key(|item| item.parent);
+        for siblings in items.chunk_by_mut(|a, b| a.parent == b.parent) {
+            siblings.sort_by_cached_key(|&item| {
+                let mut text = Vec::new();
+                self.append_to(item, &mut text);
+                text
+            });
+        }
+        items
+    }
+}
+
+fn comm_name(comm: &[u8]) -> String {
+    // Flame graph tools take `# ` for a comment.
+    match printable(comm).replace(';', ":") {
+        name if name.is_empty() => "[unknown]".into(),
+        name if name.starts_with("# ") => name.replacen(' ', "_", 1),
+        name => name,
+    }
+}
+
+fn frame_name(name: &str) -> String {
+    let name = name.replace(';', ":");
+    // Two numbers at the end of a line would be read as a differential profile.
+    match name.rsplit_once(' ') {
+        Some((start, end)) if end.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => {
+            format!("{start}_{end}")
+        }
+        _ => name,
+    }
+}
+
+pub fn write(weighed: &Weighed<'_>, out: impl Write) -> io::Result<()> {
+    let Weighed { recording, totals, chosen, .. } = weighed;
+    let samples = totals
+        .by_origin(chosen)
+        .filter(|(.., sum)| sum.weight > 0 || chosen.weight == Weight::Period);
+    write_lines(
+        &recording.stacks,
+        samples.map(|(_, label, stack, sum)| (totals.label(label), stack, [sum.weight])),
+        out,
+    )
+}
+
+/// Each of `samples` is a thread's name, a stack and its weights.
+pub(super) fn write_lines<'a, const N: usize>(
+    stacks: &Stacks,
+    samples: impl Iterator<Item = (&'a [u8], StackId, [u64; N])>,
+    mut out: impl Write,
+) -> io::Result<()> {
+    let tree = NameTree::new(stacks, samples);
+    let items = tree.sorted_items();
+    let children = |node: u32| {
+        let from_first = &items[items.partition_point(|item| item.parent < node)..];
+        from_first.iter().take_while(move |item| item.parent == node)
+    };
+    let (mut line, mut levels) = (Vec::new(), vec![(children(ROOT), 0)]);
+    while let Some((siblings, length)) = levels.last_mut() {
+        let Some(&item) = siblings.next() else {
+            levels.pop();
+            continue;
+        };
+        line.truncate(*length);
+        tree.append_to(item, &mut line);
+        if item.is_line {
+            out.write_all(&line)?;
+        } else {
+            levels.push((children(item.node), line.len()));
+        }
+    }
+    Ok(())
+}

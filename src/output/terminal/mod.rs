@@ -1,0 +1,9 @@
+//! Lays out the answers of `analysis` as text that fits a terminal. Each command has a module.
+
+pub mod callers;
+pub mod diff;
+mod page;
+pub mod report;
+mod width;
+
+pub use width::Terminal;

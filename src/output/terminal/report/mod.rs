@@ -1,0 +1,41 @@
+//! `report` as one screen of text.
+
+mod by_total;
+mod functions;
+mod lines;
+mod next_steps;
+mod overview;
+mod path;
+mod timeline;
+mod view;
+mod waits;
+
+use std::io::{self, Write};
+
+use super::page::Page;
+use super::width::Terminal;
+use crate::analysis::Summary;
+use crate::analysis::Weighed;
+use crate::source_files::SourceFiles;
+pub use next_steps::{NextStep, next_steps};
+use view::View;
+
+/// `top` is the length of each table. `source_files` is asked only under `--focus`.
+pub fn write_screen(
+    weighed: &Weighed<'_>,
+    summary: &Summary<'_>,
+    (top, terminal): (Option<usize>, Terminal),
+    source_files: &mut SourceFiles,
+    out: impl Write,
+) -> io::Result<()> {
+    let (view, page) = (View { summary, weighed, top }, &mut Page { terminal, out });
+    overview::write(view, page)?;
+    timeline::write(view, page)?;
+    overview::write_tasks(view, page)?;
+    functions::write_focus(view, page)?;
+    functions::write(view, page)?;
+    lines::write(view, source_files, page)?;
+    path::write(view, page)?;
+    waits::write(view, page)?;
+    waits::write_syscalls(view, page)
+}

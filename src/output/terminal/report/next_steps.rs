@@ -1,0 +1,49 @@
+//! What a user would ask next.
+
+use crate::analysis::summary::Summary;
+use crate::analysis::weighed::Weighed;
+use crate::model::Unit;
+use crate::settings::Weight;
+use crate::symbols::short_pattern;
+
+pub enum NextStep {
+    /// The same report with one more option and its value.
+    Report(&'static str, String),
+    /// The same selection in the viewer.
+    View,
+}
+
+/// One or two steps, the most useful first.
+pub fn next_steps(weighed: &Weighed<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
+    let (settings, recording) = (weighed.settings, weighed.recording);
+    let standout = summary.standouts.iter().max_by_key(|standout| standout.weight);
+    let zoom = standout.filter(|_| settings.filter.times.is_empty());
+
+    let cpu_time =
+        if summary.unit == Unit::Nanoseconds { summary.weight } else { summary.duration_ns };
+    let mostly_waits = settings.weight == Weight::Period
+        && recording.waits().focused_time > u128::from(cpu_time) * 2;
+
+    // Labels such as `[blocked]` and `[libc.so.6]` name no function to look into.
+    let is_named = |name: &&str| !name.starts_with('[');
+    let hottest = match summary.waits.first().filter(|_| settings.weight == Weight::Wait) {
+        Some(waits) => {
+            waits.stack[..waits.stack.len() - waits.kernel_frames].iter().copied().rfind(is_named)
+        }
+        None => summary
+            .functions
+            .iter()
+            .filter(|it| it.self_weight > 0)
+            .map(|it| it.name)
+            .find(is_named),
+    };
+    let steps = [
+        zoom.map(|standout| NextStep::Report("--time", standout.time.clone())),
+        mostly_waits.then(|| NextStep::Report("--weight", "wait".into())),
+        hottest
+            .filter(|_| summary.focus.is_none())
+            .map(|name| NextStep::Report("--focus", short_pattern(name))),
+        Some(NextStep::View),
+    ];
+    steps.into_iter().flatten().take(2).collect()
+}

@@ -1,0 +1,48 @@
+//! What every part of the screen is given.
+
+use crate::analysis::summary::Summary;
+use crate::analysis::weighed::Weighed;
+use crate::output::terminal::page::{percent, share};
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub summary: &'a Summary<'a>,
+    pub weighed: &'a Weighed<'a>,
+    pub top: Option<usize>,
+}
+
+impl View<'_> {
+    /// The length of a table. Without `--top` it is `usual`, so that the whole fits a screen.
+    pub fn rows(self, usual: usize) -> usize {
+        self.top.unwrap_or(usual)
+    }
+
+    /// Whether a row is worth its line. Under `--top`, all are.
+    pub fn is_notable(self, weight: u64) -> bool {
+        self.top.is_some() || self.share(weight) >= 0.005
+    }
+
+    pub fn share(self, weight: u64) -> f64 {
+        share(weight, self.summary.weight)
+    }
+
+    pub fn percent(self, weight: u64) -> String {
+        percent(weight, self.summary.weight)
+    }
+
+    pub fn amount(self, weight: u64) -> String {
+        self.summary.unit.format(weight)
+    }
+
+    /// A weight with its unit and its share, followed by `third`.
+    pub fn figures(self, weight: u64, share_of: u64, third: &str) -> String {
+        self.titles([&self.amount(weight), &self.percent(share_of), third])
+    }
+
+    /// Three cells as wide as those of [`Self::figures`].
+    pub fn titles(self, [first, second, third]: [&str; 3]) -> String {
+        // A part can be wider than the whole, as `999.9 ms` is wider than `1 s`.
+        let width = self.amount(self.summary.weight).len().max(10);
+        format!("{first:>width$} {second:>7} {third:>8}")
+    }
+}
