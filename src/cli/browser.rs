@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use super::console::Console;
 
+#[derive(Clone)]
 pub struct Viewer {
     /// Without a slash at the end.
     url: String,

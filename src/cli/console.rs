@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::failure::Failure;
+use super::Failure;
 use crate::Error;
 use crate::output::terminal::Terminal;
 use crate::text::{printable, size};

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::encode::Produce;
 use super::signals::Signals;
 use super::unfinished;
+use super::writing::Produce;
 
 pub enum Destination {
     Stdout,

@@ -13,8 +13,8 @@ use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags};
 
+use super::Failure;
 use super::console::Console;
-use super::failure::Failure;
 use super::perf::{HEADER_SIZE, Perf, PerfOptions, ReadAhead, Recording, Script, is_pipe_form};
 use super::stoppable::Stoppable;
 use crate::debug_info::DebugInfo;

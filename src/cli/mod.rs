@@ -4,24 +4,44 @@ mod browser;
 mod commands;
 mod console;
 mod destination;
-mod encode;
-mod failure;
 mod input;
 mod options;
 mod perf;
+mod reading;
 mod run;
 mod server;
 mod signals;
 mod stoppable;
 mod unfinished;
+mod writing;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use console::{Console, print};
-use failure::Failure;
 use options::{Args, Print};
+
+use crate::Error;
+
+/// The ways in which the command ends early, one for each exit status.
+pub enum Failure {
+    Usage(String),
+    /// Whoever reads the output has seen enough.
+    OutputClosed,
+    /// `diff --fail-over` found one.
+    Regression(String),
+    Other(String),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Write(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Self::OutputClosed,
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
 
 /// The whole of the binary. No part of the library's interface.
 pub fn run_command_line() -> ExitCode {

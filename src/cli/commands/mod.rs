@@ -7,8 +7,8 @@ mod serve;
 
 use std::sync::Arc;
 
+use super::Failure;
 use super::console::Console;
-use super::failure::Failure;
 use super::options::{Args, Command};
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::analysis::{Summary, Weighed, callers, check_patterns};
+use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
-use crate::cli::failure::Failure;
 use crate::cli::options::{Args, Command, shell_word};
 use crate::cli::run::Run;
 use crate::diagnostics::{Fate, Warning};

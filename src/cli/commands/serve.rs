@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use crate::Error;
+use crate::cli::Failure;
 use crate::cli::browser;
 use crate::cli::console::print;
-use crate::cli::encode::{Produce, encode};
-use crate::cli::failure::Failure;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::cli::server::Server;
 use crate::cli::signals::Phase;
+use crate::cli::writing::{Produce, encode};
 
 /// The server of `--open`, if there is to be one, and the profile once it is made.
 pub struct Delivery {
@@ -63,12 +63,13 @@ impl Delivery {
                 save_to_temp_file(run, &self.profile)
             };
         }
-        let link = run.args.viewer.link(&server.url());
+        let viewer = run.args.viewer.clone().unwrap_or_default();
+        let link = viewer.link(&server.url());
         run.signals.enter(Phase::Serving);
         run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
         print(&format!("{link}\n"))?;
         browser::show(&link, server.port, run.console);
-        server.serve(self.profile, &run.args.viewer.origin)
+        server.serve(self.profile, &viewer.origin)
     }
 }
 

@@ -1,14 +1,18 @@
 //! What the command line asks for.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::commands::Command;
+use super::generate::Generated;
 use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
 use crate::output::viewer::Palette;
 use crate::settings::{Format, Settings, Weight};
+use crate::text::is_control;
 
 /// Text to print instead of doing anything.
 #[derive(Clone, Copy)]
@@ -17,7 +21,7 @@ pub enum Print {
     LongHelp,
     Version,
     /// The man page, or a shell's completions.
-    Generated(&'static str),
+    Generated(Generated),
 }
 
 #[derive(Default)]
@@ -38,7 +42,7 @@ pub struct Args {
     pub palette: Palette,
     pub open: bool,
     pub port: Option<u16>,
-    pub viewer: Viewer,
+    pub viewer: Option<Viewer>,
     pub top: Option<usize>,
     pub json: bool,
     pub rules: Rules,
@@ -78,5 +82,31 @@ impl Args {
             self.by.push(field);
         }
         Ok(())
+    }
+}
+
+/// `text` as one word for a shell, and safe to show.
+pub fn shell_word(text: impl AsRef<OsStr>) -> String {
+    let text = text.as_ref();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+.,/:@%".contains(c);
+    match text.to_str().filter(|text| !text.contains(is_control)) {
+        Some(text) if !text.is_empty() && text.chars().all(is_plain) => text.into(),
+        Some(text) => format!("'{}'", text.replace('\'', r"'\''")),
+        None => format!("$'{}'", text.as_bytes().escape_ascii()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_takes_each_quoted_word_as_it_was() {
+        for text in ["plain", "a b", "it's", "$(echo x)`y`;*", "", "\x1b[2J'\\", "f<T>"] {
+            let script = format!("printf %s {}", shell_word(text));
+            let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+            assert_eq!(output.stdout, text.as_bytes(), "{script}");
+            assert!(!script.contains('\x1b'));
+        }
     }
 }

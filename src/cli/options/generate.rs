@@ -1,16 +1,31 @@
 //! The man page and the shells' completions, from the table of flags.
 
 use super::commands::{COMMANDS, SUBCOMMANDS};
-use super::flag::{Flag, Takes};
-use super::flags::{self, SECTIONS};
+use super::flags::{self, Flag, SECTIONS, Takes};
 use super::help::{EXIT_STATUS, INPUT, PURPOSE, detail, synopsis, title};
+use super::value::Choice;
 
-pub fn generate(what: &str) -> String {
+/// What `--generate` prints.
+#[derive(Clone, Copy)]
+pub enum Generated {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Choice for Generated {
+    fn all() -> Vec<(&'static str, Self)> {
+        vec![("man", Self::Man), ("bash", Self::Bash), ("zsh", Self::Zsh), ("fish", Self::Fish)]
+    }
+}
+
+pub fn generate(what: Generated) -> String {
     match what {
-        "bash" => bash(),
-        "zsh" => zsh(),
-        "fish" => fish(),
-        _ => man(),
+        Generated::Man => man(),
+        Generated::Bash => bash(),
+        Generated::Zsh => zsh(),
+        Generated::Fish => fish(),
     }
 }
 
@@ -76,7 +91,7 @@ fn bash() -> String {
             Takes::Path(_) => String::new(),
             Takes::Text(_) => "compopt +o default".into(),
             Takes::OneOf(_, choices) => {
-                format!("compopt +o default; words='{}'", choices.join(" "))
+                format!("compopt +o default; words='{}'", choices().join(" "))
             }
         };
         Some(format!("        {}) {reply} ;;\n", spellings(flag).join("|")))
@@ -116,7 +131,7 @@ fn zsh() -> String {
             Takes::Nothing => String::new(),
             Takes::Path(_) => ":FILE:_files".into(),
             Takes::Text(name) => format!(":{name}: "),
-            Takes::OneOf(name, choices) => format!(":{name}:({})", choices.join(" ")),
+            Takes::OneOf(name, choices) => format!(":{name}:({})", choices().join(" ")),
         };
         spellings(flag)
             .into_iter()
@@ -144,7 +159,7 @@ fn fish() -> String {
             Takes::Nothing => String::new(),
             Takes::Path(_) => " -r".into(),
             Takes::Text(_) => " -x".into(),
-            Takes::OneOf(_, choices) => format!(" -x -a '{}'", choices.join(" ")),
+            Takes::OneOf(_, choices) => format!(" -x -a '{}'", choices().join(" ")),
         };
         format!("{condition}{short}-l {}{value} -d '{}'", flag.long, flag.summary)
     });

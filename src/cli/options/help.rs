@@ -1,8 +1,7 @@
 //! `-h` and `--help`.
 
 use super::commands::{About, COMMANDS, Command};
-use super::flag::{Flag, Section, Takes};
-use super::flags::{self, EVERY_COMMAND, SECTIONS};
+use super::flags::{self, EVERY_COMMAND, Flag, SECTIONS, Section, Takes};
 
 const WIDTH: usize = 80;
 
@@ -54,7 +53,7 @@ fn flag_line(flag: &Flag) -> String {
 pub fn detail(flag: &Flag) -> String {
     match flag.takes {
         Takes::OneOf(name, choices) if flag.detail.is_empty() => {
-            format!("{name} is one of {}.", choices.join(", "))
+            format!("{name} is one of {}.", choices().join(", "))
         }
         _ => flag.detail.into(),
     }

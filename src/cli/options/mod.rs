@@ -1,16 +1,16 @@
 //! The command line: what can be asked for, how it is parsed, and how it is described.
 
 mod args;
+mod check;
 mod commands;
-mod flag;
 mod flags;
 mod generate;
 mod help;
 mod parse;
 mod value;
 
-pub use args::{Args, Print};
+pub use args::{Args, Print, shell_word};
 pub use commands::Command;
 pub use generate::generate;
 pub use help::{long_help, short_help};
-pub use parse::{parse, shell_word};
+pub use parse::parse;

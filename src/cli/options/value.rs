@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use crate::output::viewer::COLORS;
 use crate::scan::parse_seconds;
 use crate::settings::{Format, Grouping, TimeBound, TimeSpan};
 use crate::symbols::Pattern;
@@ -13,9 +14,45 @@ use crate::symbols::Pattern;
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub raw: &'a OsStr,
-    /// For a flag that takes one of a list.
-    pub choice: &'static str,
     pub is_short: bool,
+}
+
+/// A type whose values are picked by name, as in `--format gecko`.
+pub trait Choice: Sized {
+    /// Every value, with its name on the command line.
+    fn all() -> Vec<(&'static str, Self)>;
+}
+
+/// The names of a choice, for the help and the completions.
+pub fn names<T: Choice>() -> Vec<&'static str> {
+    T::all().into_iter().map(|(name, _)| name).collect()
+}
+
+impl Choice for Format {
+    fn all() -> Vec<(&'static str, Self)> {
+        vec![("gecko", Self::Gecko), ("processed", Self::Processed)]
+    }
+}
+
+impl Choice for Grouping {
+    fn all() -> Vec<(&'static str, Self)> {
+        vec![
+            ("thread", Self::Thread),
+            ("name", Self::Name),
+            ("process", Self::Process),
+            ("cpu", Self::Cpu),
+            ("all", Self::All),
+        ]
+    }
+}
+
+/// One of the colours that the viewer knows.
+pub struct Color(pub &'static str);
+
+impl Choice for Color {
+    fn all() -> Vec<(&'static str, Self)> {
+        COLORS.map(|name| (name, Self(name))).into()
+    }
 }
 
 fn read(path: &OsStr) -> Result<Vec<u8>, String> {
@@ -61,16 +98,6 @@ impl Value<'_> {
         Ok(names)
     }
 
-    pub fn grouping(self) -> Grouping {
-        match self.choice {
-            "name" => Grouping::Name,
-            "process" => Grouping::Process,
-            "cpu" => Grouping::Cpu,
-            "all" => Grouping::All,
-            _ => Grouping::Thread,
-        }
-    }
-
     /// `1,4-6`
     pub fn ranges(self) -> Result<Vec<RangeInclusive<u64>>, String> {
         let range = |part: &Vec<u8>| {
@@ -96,8 +123,11 @@ impl Value<'_> {
         })
     }
 
-    pub fn format(self) -> Format {
-        if self.choice == "gecko" { Format::Gecko } else { Format::Processed }
+    pub fn choice<T: Choice>(self) -> Result<T, String> {
+        match T::all().into_iter().find(|&(name, _)| self.raw == name) {
+            Some((_, choice)) => Ok(choice),
+            None => Err(format!("expected one of {}", names::<T>().join(", "))),
+        }
     }
 
     pub fn pattern(self) -> Result<Pattern, String> {

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 
-use super::byte_order::ByteOrder;
 use crate::input::is_perf_data;
 
 pub const ANOTHER_APPENDED: &str = "a second perf.data follows the first. Name each as a FILE";
@@ -32,4 +31,25 @@ pub fn has_another_appended(file: &File) -> bool {
         read(table.chunks(SECTION_SIZE).map(end_of).max()?, 8)
     };
     after_end().is_some_and(|start| is_perf_data(&start))
+}
+
+/// The numbers in a perf.data, which are in the byte order of the machine that recorded.
+#[derive(Clone, Copy)]
+pub struct ByteOrder {
+    is_big_endian: bool,
+}
+
+impl ByteOrder {
+    pub fn of(header: &[u8]) -> Self {
+        Self { is_big_endian: header.starts_with(b"2ELIFREP") }
+    }
+
+    pub fn number(self, bytes: &[u8]) -> u64 {
+        let append = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
+        if self.is_big_endian {
+            bytes.iter().fold(0, append)
+        } else {
+            bytes.iter().rfold(0, append)
+        }
+    }
 }

@@ -1,6 +1,5 @@
 //! Runs `perf script` on a perf.data, with the options that show all it holds.
 
-mod byte_order;
 mod config;
 mod events;
 mod file_form;

@@ -3,8 +3,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use super::byte_order::ByteOrder;
-use super::file_form::ANOTHER_APPENDED;
+use super::file_form::{ANOTHER_APPENDED, ByteOrder};
 use crate::input::is_perf_data;
 
 /// The magic number, and this size.

@@ -9,7 +9,7 @@ use super::events::Events;
 use super::file_form::ANOTHER_APPENDED;
 use super::invocation::{PerfOptions, Recording, perf};
 use super::pipe_form::Records;
-use crate::cli::failure::Failure;
+use crate::cli::Failure;
 use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
 use crate::diagnostics::PerfDataWarning;
 use crate::error::Error;

@@ -1,9 +1,20 @@
 //! The flags that say where a result goes, and how the command runs.
 
+use super::{Flag, Takes, add, set};
+use crate::cli::input::InputPath;
 use crate::cli::options::args::Print;
-use crate::cli::options::flag::{Flag, Takes, set};
+use crate::cli::options::generate::Generated;
+use crate::cli::options::value::names;
 
-pub const OUTPUT: &[Flag] = &[
+pub const FILES: &[Flag] = &[
+    Flag {
+        long: "input",
+        short: Some('i'),
+        takes: Takes::Path("FILE"),
+        summary: "Read FILE, as perf spells it",
+        apply: |args, value| add(&mut args.inputs, [InputPath::new(value.raw.into())]),
+        ..Flag::PLAIN
+    },
     Flag {
         long: "output",
         short: Some('o'),
@@ -58,9 +69,9 @@ pub const GENERAL: &[Flag] = &[
     },
     Flag {
         long: "generate",
-        takes: Takes::OneOf("WHAT", &["man", "bash", "zsh", "fish"]),
+        takes: Takes::OneOf("WHAT", names::<Generated>),
         summary: "Print the man page, or completions for a shell",
-        apply: |args, value| set(&mut args.print, Some(Print::Generated(value.choice))),
+        apply: |args, value| set(&mut args.print, Some(Print::Generated(value.choice()?))),
         ..Flag::PLAIN
     },
     Flag {

@@ -1,15 +1,16 @@
 //! The flags that shape a profile, and show it.
 
-use crate::cli::options::flag::{Flag, Takes, add, set};
-use crate::output::viewer::COLORS;
+use super::{Flag, Takes, add, set};
+use crate::cli::options::value::{Color, names};
+use crate::settings::{Format, Grouping};
 
 pub const VIEWER: &[Flag] = &[
     Flag {
         long: "format",
-        takes: Takes::OneOf("FORMAT", &["gecko", "processed"]),
+        takes: Takes::OneOf("FORMAT", names::<Format>),
         summary: "gecko (default), or processed for weights and lines",
         detail: "`--source`, and any `--weight` but `count`, imply `processed`.",
-        apply: |args, value| set(&mut args.format, Some(value.format())),
+        apply: |args, value| set(&mut args.format, Some(value.choice()?)),
         ..Flag::PLAIN
     },
     Flag {
@@ -32,7 +33,7 @@ pub const VIEWER: &[Flag] = &[
         long: "viewer",
         takes: Takes::Text("URL"),
         summary: "A self-hosted viewer for --open",
-        apply: |args, value| set(&mut args.viewer, value.text().parse()?),
+        apply: |args, value| set(&mut args.viewer, Some(value.text().parse()?)),
         ..Flag::PLAIN
     },
 ];
@@ -40,14 +41,14 @@ pub const VIEWER: &[Flag] = &[
 pub const TRACKS: &[Flag] = &[
     Flag {
         long: "tracks",
-        takes: Takes::OneOf("BY", &["thread", "name", "process", "cpu", "all"]),
+        takes: Takes::OneOf("BY", names::<Grouping>),
         is_common: true,
         summary: "One per thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
                  `cpu`, the thread's name is the root frame. `all` is for totals, because the \
                  viewer discards weights when several tracks are selected. `report` groups its \
                  threads alike.",
-        apply: |args, value| set(&mut args.settings.grouping, value.grouping()),
+        apply: |args, value| set(&mut args.settings.grouping, value.choice()?),
         ..Flag::PLAIN
     },
     Flag {
@@ -100,16 +101,16 @@ pub const PROFILE: &[Flag] = &[
     },
     Flag {
         long: "user-color",
-        takes: Takes::OneOf("COLOR", &COLORS),
+        takes: Takes::OneOf("COLOR", names::<Color>),
         summary: "The colour of user code; yellow by default",
-        apply: |args, value| set(&mut args.palette.user, value.choice),
+        apply: |args, value| set(&mut args.palette.user, value.choice::<Color>()?.0),
         ..Flag::PLAIN
     },
     Flag {
         long: "kernel-color",
-        takes: Takes::OneOf("COLOR", &COLORS),
+        takes: Takes::OneOf("COLOR", names::<Color>),
         summary: "The colour of kernel code; orange by default",
-        apply: |args, value| set(&mut args.palette.kernel, value.choice),
+        apply: |args, value| set(&mut args.palette.kernel, value.choice::<Color>()?.0),
         ..Flag::PLAIN
     },
 ];

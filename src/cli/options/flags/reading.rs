@@ -1,18 +1,9 @@
 //! The flags that say what is read, and what of it counts.
 
-use crate::cli::input::InputPath;
-use crate::cli::options::flag::{Flag, Takes, add, set};
+use super::{Flag, Takes, add, set};
 use crate::settings::Weight;
 
-pub const INPUT: &[Flag] = &[
-    Flag {
-        long: "input",
-        short: Some('i'),
-        takes: Takes::Path("FILE"),
-        summary: "Read FILE, as perf spells it",
-        apply: |args, value| add(&mut args.inputs, [InputPath::new(value.raw.into())]),
-        ..Flag::PLAIN
-    },
+pub const PERF_DATA: &[Flag] = &[
     Flag {
         long: "no-inline",
         summary: "Leave the frames of a perf.data as perf prints them",

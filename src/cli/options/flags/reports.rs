@@ -1,6 +1,6 @@
 //! The flags of `report`, `callers` and `diff`.
 
-use crate::cli::options::flag::{Flag, Takes, set};
+use super::{Flag, Takes, set};
 
 pub const TABLES: &[Flag] = &[
     Flag {
