@@ -16,6 +16,7 @@
 // Without the command, parts of the shared tables have no reader.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod advice;
 #[cfg(feature = "cli")]
 mod analysis;
 #[cfg(feature = "cli")]

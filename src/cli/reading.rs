@@ -8,7 +8,6 @@ use super::input::{Input, InputPath, Stream};
 use super::run::Run;
 use super::signals::Phase;
 use crate::debug_info::DebugInfo;
-use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::pipeline::{self, Collector, Observer};
 use crate::record::Record;
@@ -62,15 +61,13 @@ impl Run<'_> {
         pipeline::collect(&mut reader, collector, &mut observer).map_err(failed)?;
 
         let problems = reader.problems();
-        let mut warnings = pipeline::input_warnings(&reader);
-        warnings.extend(
-            observer.debug_info.iter().flat_map(DebugInfo::warnings).map(Warning::PerfData),
-        );
+        let mut warnings = problems.input_warnings();
+        warnings.extend(observer.debug_info.iter().flat_map(DebugInfo::warnings));
         let mut error = problems.stopped_early().map(|warning| warning.to_string());
         // If the reading ended early, perf is still running.
         if let Some(perf) = perf.filter(|_| error.is_none() && !self.signals.was_stopped()) {
             match perf.finish() {
-                Ok(said) => warnings.extend(said.into_iter().map(Warning::PerfData)),
+                Ok(said) => warnings.extend(said),
                 Err(message) => error = Some(message),
             }
         }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::dwarf::{Dwarf, Function};
 use super::elf::Elf;
+use super::problem::FileProblem;
 use super::search::SearchPaths;
 use super::symtab::Symtab;
-use crate::diagnostics::FileProblem;
 
 /// A frame as perf prints it.
 #[derive(Clone, Copy)]

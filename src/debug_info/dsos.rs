@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use super::debug_file::{DebugFile, Place};
 use super::dwarf::Function;
 use super::elf::{BuildId, Elf};
+use super::problem::{FileProblem, UnexpandedFile, no_debug_info};
 use super::provenance::Provenance;
 use super::search::{SearchPaths, as_path};
-use crate::diagnostics::{FileProblem, PerfDataWarning, UnexpandedFile};
+use crate::diagnostics::Warning;
 use crate::intern::index_type;
 use crate::text::lossy;
 
@@ -169,7 +170,7 @@ impl Dsos {
     }
 
     /// Names the files that gave nothing for a notable share of all `samples`.
-    pub fn warning(&self, samples: u64) -> Option<PerfDataWarning> {
+    pub fn warning(&self, samples: u64) -> Option<Warning> {
         // Few people have the kernel's debug information, or miss it.
         let is_expected = |dso: &&Dso| match dso.kind {
             Kind::Kernel => self.paths.vmlinux.is_some(),
@@ -189,7 +190,7 @@ impl Dsos {
         });
         let mut files: Vec<_> = notable.collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.samples));
-        (!files.is_empty()).then_some(PerfDataWarning::NoDebugInfo { files, samples })
+        no_debug_info(&files, samples)
     }
 }
 

@@ -6,9 +6,9 @@ use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{AbbreviationsCacheStrategy, DwarfFileType, DwarfPackage, SectionId};
 
 use super::elf::{Bytes, Elf};
+use super::problem::FileProblem;
 use super::scopes::Scopes;
 use super::search::SplitFiles;
-use crate::diagnostics::FileProblem;
 use crate::record::SourceLine;
 
 /// One of the functions at an address.

@@ -15,7 +15,7 @@ use object::{
     RelocationKind, RelocationTarget, SectionIndex, SectionKind,
 };
 
-use crate::diagnostics::FileProblem;
+use super::problem::FileProblem;
 
 /// The bytes of a section.
 pub type Bytes = gimli::EndianArcSlice<RunTimeEndian>;

@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use super::debug_file::Place;
 use super::dsos::{DsoId, Dsos};
 use super::dwarf::Function;
+use super::problem::FileProblem;
 use super::symtab::PAGE_OFFSET;
 use super::unwinding::{Unwinding, is_interrupt_entry};
-use crate::diagnostics::{FileProblem, PerfDataWarning};
+use crate::diagnostics::Warning;
 use crate::record::{
     Content, HeaderField, Location, RawFrame, Record, Sample, SideBand, SymbolId, SymbolTable,
 };
@@ -102,7 +103,7 @@ impl DebugInfo {
         record
     }
 
-    pub fn warnings(&self) -> Vec<PerfDataWarning> {
+    pub fn warnings(&self) -> Vec<Warning> {
         Vec::from_iter(self.dsos.warning(self.sample_count))
     }
 

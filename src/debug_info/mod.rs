@@ -12,6 +12,7 @@ mod dsos;
 mod dwarf;
 mod elf;
 mod expand;
+mod problem;
 mod provenance;
 mod scopes;
 mod search;

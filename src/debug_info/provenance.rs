@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::diagnostics::FileProblem;
+use super::problem::FileProblem;
 
 /// perf's clock and the monotonic one both count from boot, but differ by less than this,
 const CLOCK_OFFSET: Duration = Duration::from_millis(500);

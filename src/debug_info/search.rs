@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::elf::{BuildId, Elf};
+use super::problem::FileProblem;
 use super::provenance::Provenance;
-use crate::diagnostics::FileProblem;
 
 const SYSTEM_DEBUG: &str = "/usr/lib/debug";
 

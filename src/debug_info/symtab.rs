@@ -13,7 +13,7 @@ use object::read::elf::{ElfFile, FileHeader, Sym};
 use object::{ObjectSymbol, ReadRef, SymbolKind};
 
 use super::elf::{Bytes, Elf, Headers, section_base};
-use crate::diagnostics::FileProblem;
+use super::problem::FileProblem;
 
 /// Wherever a file is mapped, these bits of its addresses stay the same.
 pub const PAGE_OFFSET: u64 = 0xfff;

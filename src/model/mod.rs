@@ -1,6 +1,5 @@
 //! The tables of a recording: its stacks, threads and events, and what its header says.
 
-mod advice;
 mod choice;
 mod columns;
 mod events;
@@ -18,7 +17,6 @@ mod threads;
 mod unit;
 mod wait;
 
-pub use advice::advice;
 pub use choice::{ChosenEvents, Origin, matches_name, no_weight, privilege_levels};
 pub use columns::Column;
 pub use events::{Event, EventId};

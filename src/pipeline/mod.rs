@@ -8,6 +8,6 @@ mod reading;
 pub use builder::{Builder, convert};
 pub use options::Options;
 pub use profile::Profile;
-pub use reading::{Observer, collect, input_warnings, parallel_reader};
+pub use reading::{Observer, collect, parallel_reader};
 
 pub use crate::collect::Collector;

@@ -3,7 +3,6 @@
 use std::io::Read;
 
 use crate::collect::Collector;
-use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::record::Record;
 use crate::script::{LARGE_CACHE, Reader, SMALL_CACHE};
@@ -46,9 +45,4 @@ pub fn collect<R: Read, S: Store>(
     }
     collector.finish();
     Ok(())
-}
-
-/// What was wrong with the text that `reader` has read.
-pub fn input_warnings<R: Read>(reader: &Reader<R>) -> Vec<Warning> {
-    reader.problems().input_warnings().into_iter().map(Warning::Input).collect()
 }

@@ -1,8 +1,8 @@
 //! Counts what was wrong with the text, by kind.
 
-use crate::diagnostics::{InputWarning, Occurrences};
+use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::input::{LINE_LIMIT, NOISE_LIMIT};
-use crate::text::excerpt;
+use crate::text::{excerpt, plural};
 
 /// The outer frames of a deeper stack are skipped.
 pub const STACK_LIMIT: usize = 65_536;
@@ -49,28 +49,69 @@ impl Problems {
 
     /// Whether any of the input is missing from the records.
     pub fn skipped_something(&self) -> bool {
-        let is_harmless = |warning: &_| matches!(warning, InputWarning::PerfStderr { .. });
-        !self.input_warnings().iter().all(is_harmless)
+        self.input_warnings().iter().any(|warning| warning.kind() != WarningKind::PerfMessages)
     }
 
     /// Why reading stopped before the end of the input, if it did.
-    pub fn stopped_early(&self) -> Option<InputWarning> {
-        self.stopped_at.map(|line| InputWarning::StoppedEarly { line, limit: NOISE_LIMIT })
+    pub fn stopped_early(&self) -> Option<Warning> {
+        let (line, mebibytes) = (self.stopped_at?, NOISE_LIMIT >> 20);
+        let message = format!(
+            "stopped reading at line {line}, after {mebibytes} MiB without a line of `perf script` \
+             text. Check what is piped in"
+        );
+        Some(Warning::new(WarningKind::StoppedEarly, message))
     }
 
     /// One warning for each kind of fault, apart from [`Self::stopped_early`].
-    pub fn input_warnings(&self) -> Vec<InputWarning> {
-        use InputWarning::*;
-        let met = |occurrences: Occurrences| Some(occurrences).filter(|met| met.count > 0);
-        let (quotes, excerpt) = (self.stderr_quotes.clone(), self.first_skipped.clone());
-        let warnings = [
-            (!quotes.is_empty()).then_some(PerfStderr { lines: self.stderr_lines, quotes }),
-            met(self.skipped_lines).map(|lines| SkippedLines { lines, excerpt }),
-            met(self.long_lines).map(|lines| LongLines { lines, limit: LINE_LIMIT }),
-            met(self.deep_stacks).map(|stacks| DeepStacks { stacks, limit: STACK_LIMIT }),
-            met(self.deferred_chains).map(|stacks| DeferredChains { stacks }),
-            self.cut_at.map(|line| CutOff { line }),
-        ];
-        warnings.into_iter().flatten().collect()
+    pub fn input_warnings(&self) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        if !self.stderr_quotes.is_empty() {
+            let Occurrences { count, first_line } = self.stderr_lines;
+            let (lines, quotes) = (plural(count, "line"), self.stderr_quotes.join(" / "));
+            let message = format!("perf said ({lines} from line {first_line}): {quotes}");
+            warnings.push(Warning::new(WarningKind::PerfMessages, message));
+        }
+        if let Some(Occurrences { count, first_line }) = self.skipped_lines.if_any() {
+            let message = format!(
+                "skipped {} that could not be read as `perf script` text, first at line \
+                 {first_line}: `{}`. Keep other output out of the pipe, or print the text again",
+                plural(count, "line"),
+                self.first_skipped
+            );
+            warnings.push(Warning::new(WarningKind::SkippedLines, message));
+        }
+        if let Some(Occurrences { count, first_line }) = self.long_lines.if_any() {
+            let message = format!(
+                "skipped the end of {} longer than {} MiB, first at line {first_line}. perf prints \
+                 nothing so long: check that the text kept its line ends",
+                plural(count, "line"),
+                LINE_LIMIT >> 20
+            );
+            warnings.push(Warning::new(WarningKind::LongLines, message));
+        }
+        if let Some(Occurrences { count, first_line }) = self.deep_stacks.if_any() {
+            let message = format!(
+                "skipped the outer frames of {} deeper than {STACK_LIMIT}, first at line \
+                 {first_line}. `perf script --max-stack N` prints fewer",
+                plural(count, "stack")
+            );
+            warnings.push(Warning::new(WarningKind::DeepStacks, message));
+        }
+        if let Some(Occurrences { count, first_line }) = self.deferred_chains.if_any() {
+            let message = format!(
+                "skipped {} printed apart from the samples, first at line {first_line}. \
+                 Leave out `--no-merge-callchains`",
+                plural(count, "user stack")
+            );
+            warnings.push(Warning::new(WarningKind::DeferredChains, message));
+        }
+        if let Some(line) = self.cut_at {
+            let message = format!(
+                "the input is cut off at line {line}, so the last sample may be incomplete. \
+                 If that was not intended, print or copy the text again"
+            );
+            warnings.push(Warning::new(WarningKind::CutOff, message));
+        }
+        warnings
     }
 }

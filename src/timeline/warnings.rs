@@ -3,9 +3,11 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::diagnostics::{Fate, Thinned, Warning};
-use crate::model::{Event, advice};
+use crate::advice::advice;
+use crate::diagnostics::{Warning, WarningKind};
+use crate::model::Event;
 use crate::settings::Grouping;
+use crate::text::{duration, printable, some_of};
 
 /// The viewer shows 15 tracks at first, and lists the rest in one menu.
 const MANY_TRACKS: usize = 100;
@@ -18,30 +20,53 @@ pub fn all(
 ) -> Vec<Warning> {
     let Content { recording, settings, chosen, .. } = content;
     let mut warnings = advice(recording, settings, chosen);
-    warnings.extend(chosen.warn_of_others(recording, Fate::Markers, |id| content.is_marked(id)));
-    warnings.extend(content.event().is_some_and(Event::is_untimed).then_some(Warning::NoTimes));
+    warnings
+        .extend(chosen.warn_of_others(recording, "shown as markers", |id| content.is_marked(id)));
+    if content.event().is_some_and(Event::is_untimed) {
+        warnings.push(Warning::new(
+            WarningKind::NoTimes,
+            "the text has no times, so the timeline shows only the order of the samples. \
+             Record with `-T` and print with `-F +time`",
+        ));
+    }
     warnings.extend(of_format);
     warnings.extend(thinning(content, axis));
     let count = tracks.iter().filter(|track| track.kind == TrackKind::Main).count();
     if count > MANY_TRACKS && settings.grouping == Grouping::Thread {
-        warnings.push(Warning::ManyTracks(count));
+        let message = format!(
+            "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges them"
+        );
+        warnings.push(Warning::new(WarningKind::LargeProfile, message));
     }
     warnings
 }
 
+/// Says what `--max-samples` kept, if it dropped anything.
 fn thinning(content: &Content<'_>, axis: &TimeAxis) -> Option<Warning> {
     let (limit, rows) = (content.settings.max_samples?, content.rows);
-    let events = content.recording.events.counted().filter_map(|(id, event)| {
-        let base = rows.base_event(event)?;
+    let mut kept = Vec::new();
+    for (id, event) in content.recording.events.counted() {
+        let Some(base) = rows.base_event(event) else { continue };
         let shows_rows = content.chosen.has(id) || event.stats.has_frames || !event.has_markers;
         let factor = base.markers.factor().max(if shows_rows { base.samples.factor() } else { 1 });
-        let count = event.stats.samples.count;
-        (factor > 1).then(|| Thinned::Event { name: event.title().into(), count, factor })
-    });
-    let waits =
-        (rows.waits.level > 0).then(|| Thinned::Waits { shorter_than: rows.waits.factor() });
-    let losses =
-        (rows.losses.level > 0).then(|| Thinned::DataLosses { factor: rows.losses.factor() });
-    let kept: Vec<_> = events.chain(waits).chain(losses).collect();
-    (!kept.is_empty()).then_some(Warning::Thinned { limit, kept, interval: axis.interval })
+        if factor > 1 {
+            let (name, count) = (printable(event.title()), event.stats.samples.count);
+            kept.push(format!("1 in {factor} of {name} ({count})"));
+        }
+    }
+    if rows.waits.level > 0 {
+        kept.push(format!("a share of the waits under {}", duration(rows.waits.factor())));
+    }
+    if rows.losses.level > 0 {
+        kept.push(format!("1 in {} of the markers for lost data", rows.losses.factor()));
+    }
+    if kept.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "thinned evenly for `--max-samples {limit}`: kept {}. The interval is {}",
+        some_of(kept.into_iter()),
+        duration(axis.interval)
+    );
+    Some(Warning::new(WarningKind::Thinned, message))
 }

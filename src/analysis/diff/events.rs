@@ -1,7 +1,8 @@
 //! Whether two recordings measure the same thing.
 
+use crate::advice;
 use crate::analysis::weighed::Weighed;
-use crate::diagnostics::{PartsWarning, Warning};
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::model::{Event, privilege_levels};
 use crate::settings::Weight;
@@ -45,12 +46,18 @@ pub fn check_alike(sides: &[Weighed<'_>; 2], files: [&str; 2]) -> Result<Vec<War
     let intervals = old.recording.interval(old_event).zip(new.recording.interval(new_event));
     let has_unlike_rates =
         intervals.is_some_and(|(one, other)| one.abs_diff(other) > one.max(other) / 5);
-    let warnings = [
-        (levels[0] != levels[1]).then_some(PartsWarning::UnlikeLevels([old_name, new_name])),
-        (counts[1] && has_unlike_rates && new_event.kind.measures_cpu_time())
-            .then_some(PartsWarning::UnlikeRates),
-    ];
-    Ok(warnings.into_iter().flatten().map(Warning::Parts).collect())
+    let mut warnings = Vec::new();
+    if levels[0] != levels[1] {
+        let message = format!(
+            "{old_name} and {new_name} do not cover the same code, so some changes are not real. \
+             Record both with the same modifiers and privileges"
+        );
+        warnings.push(Warning::new(WarningKind::UnlikeRecordings, message));
+    }
+    if counts[1] && has_unlike_rates && new_event.kind.measures_cpu_time() {
+        warnings.push(advice::unlike_rates());
+    }
+    Ok(warnings)
 }
 
 fn identity(event: &Event) -> Vec<u8> {

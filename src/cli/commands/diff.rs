@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
+use crate::advice::advice;
 use crate::analysis::diff::{self, Diff};
 use crate::analysis::{Weighed, check_patterns};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::options::Args;
 use crate::cli::run::Run;
-use crate::diagnostics::Fate;
-use crate::model::{ChosenEvents, advice, no_weight};
+use crate::model::{ChosenEvents, no_weight};
 use crate::output::{self, comparison, json};
 use crate::pipeline::Collector;
 use crate::store::{Split, Totals};
@@ -44,7 +44,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     for (file, Weighed { recording, settings, chosen, .. }) in args.inputs.iter().zip(&sides) {
         let own = advice(recording, settings, chosen).into_iter().chain(chosen.warn_of_others(
             recording,
-            Fate::LeftOut,
+            "left out",
             |_| true,
         ));
         warnings.extend(own.map(|warning| format!("{file}: {warning}")));

@@ -11,7 +11,7 @@ use crate::cli::console::Console;
 use crate::cli::input::Stream;
 use crate::cli::options::{Args, Command};
 use crate::cli::run::Run;
-use crate::diagnostics::Warning;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::input::is_profile;
 use crate::pipeline::Profile;
 
@@ -53,9 +53,15 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let bytes = delivery.write(&run, &mut |out| profile.write(run.jobs, out))?;
 
     let mut warnings = profile.warnings();
-    warnings.extend(
-        (bytes > HEAVY_PROFILE).then_some(Warning::HeavyProfile { bytes, limit: HEAVY_PROFILE }),
-    );
+    if bytes > HEAVY_PROFILE {
+        let message = format!(
+            "the profile is {} MB of JSON, and the viewer struggles past {} MB. \
+             `--max-samples N` thins it",
+            bytes / 1_000_000,
+            HEAVY_PROFILE / 1_000_000
+        );
+        warnings.push(Warning::new(WarningKind::LargeProfile, message));
+    }
     let outcome = run.print_warnings(&warnings);
     let events = collector.recording().events.counted();
     console.remark(&format!(

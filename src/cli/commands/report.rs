@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::advice::advice;
 use crate::analysis::{Summary, Weighed, callers, check_patterns};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::options::{Args, Command, shell_word};
 use crate::cli::run::Run;
-use crate::diagnostics::{Fate, Warning};
-use crate::model::{ChosenEvents, advice, no_weight};
+use crate::diagnostics::Warning;
+use crate::model::{ChosenEvents, no_weight};
 use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
@@ -50,7 +51,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         _ => _ = run.write(&mut |out| folded::write(&weighed, out))?,
     }
     if args.command != Command::Report {
-        warnings.extend(weighed.chosen.warn_of_others(recording, Fate::LeftOut, |_| true));
+        warnings.extend(weighed.chosen.warn_of_others(recording, "left out", |_| true));
     }
     let outcome = run.print_warnings(&warnings);
     // Exiting frees the tables faster.
@@ -80,7 +81,7 @@ fn report(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<Vec<Warning>, Failure>
             .zip(steps)
             .try_for_each(|(lead, step)| writeln!(out, "{lead} {}", command_line(args, step)))
     })?;
-    Ok(source_files.warnings.into_iter().map(Warning::Source).collect())
+    Ok(source_files.warnings.into_iter().map(Warning::from).collect())
 }
 
 /// A command that the user can paste.

@@ -11,7 +11,7 @@ use super::invocation::{PerfOptions, Recording, perf};
 use super::pipe_form::Records;
 use crate::cli::Failure;
 use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
-use crate::diagnostics::PerfDataWarning;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::scan::split_once;
 
@@ -151,7 +151,7 @@ impl Perf {
     }
 
     /// Waits for perf once its text has ended, and gives what it said, or why it failed.
-    pub fn finish(mut self) -> Result<Vec<PerfDataWarning>, String> {
+    pub fn finish(mut self) -> Result<Vec<Warning>, String> {
         let status = self.process.wait().map_err(|error| format!("lost track of perf: {error}"))?;
         let said = self.messages.take().and_then(|thread| thread.join().ok()).unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
@@ -166,11 +166,18 @@ impl Perf {
             }
             fed => matches!(fed, Some(Ok(false))),
         };
-        let warnings = [
-            is_cut.then_some(PerfDataWarning::CutOff),
-            (!said.is_empty()).then_some(PerfDataWarning::PerfSaid(said)),
-        ];
-        Ok(warnings.into_iter().flatten().collect())
+        let mut warnings = Vec::new();
+        if is_cut {
+            warnings.push(Warning::new(
+                WarningKind::CutOff,
+                "the perf.data ends in the middle of a record, so its last samples may be missing. \
+                 Let `perf record` finish before the pipe is closed",
+            ));
+        }
+        if !said.is_empty() {
+            warnings.push(Warning::new(WarningKind::PerfMessages, format!("perf said:\n{said}")));
+        }
+        Ok(warnings)
     }
 }
 

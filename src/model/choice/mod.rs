@@ -10,7 +10,7 @@ use super::part::PartId;
 use super::recording::Recording;
 use super::unit::Unit;
 use super::wait::WaitSource;
-use crate::diagnostics::{Fate, Warning};
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::record::EventKind;
 use crate::settings::{Settings, Weight};
@@ -157,10 +157,11 @@ impl ChosenEvents {
     }
 
     /// Says what becomes of the other events that pass `include`, if there are any.
+    /// `treatment` is "left out" or "shown as markers".
     pub fn warn_of_others(
         &self,
         recording: &Recording,
-        fate: Fate,
+        treatment: &str,
         include: impl Fn(EventId) -> bool,
     ) -> Option<Warning> {
         // Who asks for waits or calls knows that they are made from several events.
@@ -173,8 +174,14 @@ impl ChosenEvents {
             _ => false,
         };
         let others = recording.events.describe(|id| !self.has(id) && !is_used(id) && include(id));
-        let chosen = self.describe(recording);
-        (!others.is_empty()).then_some(Warning::OtherEvents { chosen, others, fate })
+        if others.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "the samples are {}; {treatment}: {others}. `--event NAME` chooses another",
+            self.describe(recording)
+        );
+        Some(Warning::new(WarningKind::OtherEvents, message))
     }
 }
 

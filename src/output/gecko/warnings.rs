@@ -3,10 +3,12 @@
 use foldhash::HashMap;
 
 use super::waits::WaitSampler;
-use crate::diagnostics::{PartsWarning, Warning};
+use crate::advice;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::model::FunctionId;
 use crate::record::EventKind;
 use crate::settings::Weight;
+use crate::text::duration;
 use crate::timeline::{Content, Timeline};
 
 /// From this share of the weight on the wrong function, the picture misleads.
@@ -15,15 +17,25 @@ const NOTABLE_PERCENT: u32 = 10;
 pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if let Some(misplaced_percent @ NOTABLE_PERCENT..) = misplaced_percent(&timeline.content) {
-        warnings.push(Warning::PeriodsVary { misplaced_percent });
+        let message = format!(
+            "periods vary, and the Gecko format counts every sample alike: {misplaced_percent}% \
+             of the weight is shown on the wrong function. `--format processed` and \
+             `perf-gecko report` weigh samples by period"
+        );
+        warnings.push(Warning::new(WarningKind::PeriodsVary, message));
     }
     let Content { recording, chosen, .. } = &timeline.content;
     if !chosen.counts_samples(recording) && chosen.has_unlike_rates(recording) {
-        warnings.push(Warning::Parts(PartsWarning::UnlikeRates));
+        warnings.push(advice::unlike_rates());
     }
     let WaitSampler { factor, step } = WaitSampler::new(timeline);
     if factor > 1 && !timeline.content.settings.plain {
-        warnings.push(Warning::WaitSamplesThinned { factor, step });
+        let message = format!(
+            "waits are thinned by {factor}: one wait sample stands for {factor} CPU samples, \
+             or {}. `--format processed` gives each wait its true length",
+            duration(step)
+        );
+        warnings.push(Warning::new(WarningKind::Thinned, message));
     }
     warnings
 }

@@ -2,10 +2,68 @@
 
 use std::cmp::Reverse;
 
-use crate::diagnostics::{MissingSymbols, Share, SymbolCause};
-use crate::model::recording::Recording;
-use crate::model::stacks::{FrameId, FrameStats, UnknownFrames};
+use crate::diagnostics::{Warning, WarningKind};
+use crate::model::{FrameId, FrameStats, Recording, UnknownFrames};
 use crate::symbols::Category;
+use crate::text::{printable, some_of};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum SymbolCause {
+    Kernel,
+    Node,
+    Java,
+    Python,
+    DotNet,
+    /// Code that some other runtime compiled.
+    Jit,
+    /// perf knows the file, but found no symbol in it.
+    Stripped,
+    /// perf knows no file at the address.
+    NoMapping,
+}
+
+impl SymbolCause {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Kernel => {
+                "The kernel hides its addresses: set `sysctl kernel.kptr_restrict=0` before \
+                 recording, or run both `perf record` and `perf script` as root"
+            }
+            Self::Node => {
+                "Node names its code only if started with `--perf-basic-prof`; add \
+                 `--interpreted-frames-native-stack` for functions that are not compiled yet"
+            }
+            Self::Java => {
+                "Start Java with `-XX:+PreserveFramePointer`, and run `jcmd PID Compiler.perfmap` \
+                 between `perf record` and `perf script`; for a program that ends, add \
+                 `-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit`"
+            }
+            Self::Python => {
+                "For Python's functions, run 3.13 or later with `-X perf_jit`, record with \
+                 `-k 1 --call-graph dwarf,32768`, and run `perf inject -j`. With a build that has \
+                 frame pointers, `-X perf` and `-g` are enough"
+            }
+            Self::DotNet => {
+                "Run .NET with `DOTNET_PerfMapEnabled=1` and `DOTNET_EnableWriteXorExecute=0`; \
+                 `DOTNET_ReadyToRun=0` names the code in precompiled `.dll` files too"
+            }
+            Self::Jit => {
+                "Code that is compiled at run time needs a perf map, `/tmp/perf-PID.map`, when \
+                 `perf script` runs. Node writes one with `--perf-basic-prof`, and Java with \
+                 `jcmd PID Compiler.perfmap`"
+            }
+            Self::Stripped => {
+                "A file that is stripped, replaced or absent has none: install its debug symbols or \
+                 build it unstripped, and run `perf script` on the recorded machine"
+            }
+            Self::NoMapping => {
+                "Run `perf script` on the recorded machine, as the user who recorded, with debug \
+                 symbols installed; JIT runtimes need a perf map, and code without frame pointers \
+                 `--call-graph dwarf`"
+            }
+        }
+    }
+}
 
 /// A runtime that must be asked to name the code that it compiles.
 struct Runtime {
@@ -40,7 +98,7 @@ struct Group<'a> {
 }
 
 /// One warning for each cause that matters, the largest first.
-pub fn missing_symbols(recording: &Recording) -> Vec<MissingSymbols> {
+pub fn warnings(recording: &Recording) -> Vec<Warning> {
     let stats = &recording.stacks.stats;
     let all = Group { cause: SymbolCause::NoMapping, libraries: stats.unknown.iter().collect() };
     // This spares a healthy recording the search for runtimes.
@@ -48,7 +106,7 @@ pub fn missing_symbols(recording: &Recording) -> Vec<MissingSymbols> {
         return Vec::new();
     }
     let mut groups = group_by_cause(recording);
-    groups.sort_by_key(|group| Reverse(group.share(stats).percent()));
+    groups.sort_by_key(|group| Reverse(group.leaf_percent(stats).max(group.frame_percent(stats))));
     let is_mostly_unknown = all.has_frames_over(stats, 2);
     let matters = |&(rank, group): &(usize, &Group<'_>)| {
         // Code without frame pointers ends even a short stack with a junk address or two.
@@ -156,14 +214,15 @@ impl Group<'_> {
         self.frames() * parts > stats.frames
     }
 
-    /// The greater of the two shares.
-    fn share(&self, stats: &FrameStats) -> Share {
-        let (leaves, frames) =
-            (self.leaves() * 100 / stats.samples, self.frames() * 100 / stats.frames);
-        if leaves > frames { Share::Leaves(leaves) } else { Share::Frames(frames) }
+    fn leaf_percent(&self, stats: &FrameStats) -> u64 {
+        self.leaves() * 100 / stats.samples
     }
 
-    fn warning(&self, stats: &FrameStats) -> MissingSymbols {
+    fn frame_percent(&self, stats: &FrameStats) -> u64 {
+        self.frames() * 100 / stats.frames
+    }
+
+    fn warning(&self, stats: &FrameStats) -> Warning {
         // Libraries with a few stray frames would bury those that matter.
         let is_notable = |library: &&UnknownFrames| {
             library.leaves * 20 > self.leaves() || library.frames * 20 > self.frames()
@@ -172,8 +231,17 @@ impl Group<'_> {
         libraries
             .sort_by_key(|unknown| (Reverse(unknown.frames + unknown.leaves), &unknown.library));
         let notable = libraries.iter().copied().filter(is_notable).count().max(1);
-        let libraries =
-            libraries[..notable].iter().map(|library| library.library.clone()).collect();
-        MissingSymbols { cause: self.cause, share: self.share(stats), libraries }
+        let names: Vec<_> =
+            libraries[..notable].iter().map(|one| printable(&one.library)).collect();
+        let (leaves, frames) = (self.leaf_percent(stats), self.frame_percent(stats));
+        let mut message = if leaves > frames {
+            format!("{leaves}% of the samples end in a frame with no symbol")
+        } else {
+            format!("{frames}% of the frames have no symbol")
+        };
+        if names != ["[unknown]"] {
+            message += &format!(", in {}", some_of(names.into_iter()));
+        }
+        Warning::new(WarningKind::MissingSymbols, format!("{message}. {}", self.cause.remedy()))
     }
 }

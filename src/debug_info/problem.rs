@@ -1,7 +1,6 @@
-//! What went wrong with a perf.data, or with the files that it refers to.
+//! Why a program or library gave no debug information, and how the user is told.
 
-use std::fmt;
-
+use crate::diagnostics::{Warning, WarningKind};
 use crate::text::{plural, printable};
 
 /// Why a file gave no inlined frames and lines. Where several copies were tried, a later variant
@@ -50,33 +49,17 @@ pub struct UnexpandedFile {
     pub samples: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum PerfDataWarning {
-    /// The files that hold a notable share of all `samples`, and gave no debug information.
-    NoDebugInfo { files: Vec<UnexpandedFile>, samples: u64 },
-    /// A perf.data on a pipe ended in the middle of a record.
-    CutOff,
-    /// The messages of a perf that succeeded.
-    PerfSaid(String),
-}
-
-impl fmt::Display for PerfDataWarning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoDebugInfo { files, samples } => {
-                let count = plural(files.len() as u64, "file");
-                write!(f, "no inlined frames or source lines for {count}:")?;
-                files.iter().try_for_each(|file| {
-                    let percent = file.samples as f64 * 100.0 / *samples as f64;
-                    let (path, problem) = (printable(&file.path), file.problem.cause_and_cure());
-                    write!(f, "\n{path} ({percent:.0}% of the samples) {problem}")
-                })
-            }
-            Self::CutOff => f.write_str(
-                "the perf.data ends in the middle of a record, so its last samples may be missing. \
-                 Let `perf record` finish before the pipe is closed",
-            ),
-            Self::PerfSaid(messages) => write!(f, "perf said:\n{messages}"),
-        }
+/// Lists the `files`, each with its share of all `samples`.
+pub fn no_debug_info(files: &[UnexpandedFile], samples: u64) -> Option<Warning> {
+    if files.is_empty() {
+        return None;
     }
+    let count = plural(files.len() as u64, "file");
+    let mut message = format!("no inlined frames or source lines for {count}:");
+    for file in files {
+        let percent = file.samples as f64 * 100.0 / samples as f64;
+        let (path, problem) = (printable(&file.path), file.problem.cause_and_cure());
+        message += &format!("\n{path} ({percent:.0}% of the samples) {problem}");
+    }
+    Some(Warning::new(WarningKind::NoDebugInfo, message))
 }

@@ -1,0 +1,206 @@
+//! Advice on how `perf record` and `perf script` were run: what they lost, left out or distorted.
+
+use crate::diagnostics::{Occurrences, Warning, WarningKind};
+use crate::model::{ChosenEvents, Event, Rate, Recording, WaitSource};
+use crate::record::EventKind;
+use crate::settings::Settings;
+use crate::text::{plural, printable};
+
+pub fn warnings(recording: &Recording, settings: &Settings, chosen: &ChosenEvents) -> Vec<Warning> {
+    let warnings = [
+        lost_samples(recording),
+        trace_errors(recording),
+        no_pids(recording),
+        tracepoint_without_stacks(recording),
+        no_call_chains(recording, chosen),
+        sampled_tracepoint(recording),
+        unnamed_event(recording),
+        branches_without_flags(recording, settings),
+        upside_down_stacks(recording),
+        estimated_waits(recording),
+        pooled_threads(recording),
+        delta_time(recording),
+    ];
+    warnings.into_iter().flatten().collect()
+}
+
+fn lost_samples(recording: &Recording) -> Option<Warning> {
+    let lost = recording.counts.lost_samples.if_any()?.describe("sample");
+    let message =
+        format!("perf lost {lost}. Record with a larger buffer (`-m`) or a lower rate (`-F`)");
+    Some(Warning::new(WarningKind::LostSamples, message))
+}
+
+fn trace_errors(recording: &Recording) -> Option<Warning> {
+    let errors = recording.counts.trace_errors.if_any()?.describe("decoder error");
+    let message = format!(
+        "the trace has {errors}; stacks start anew after each. Record with a larger AUX buffer \
+         (`-m,SIZE`) or an address filter"
+    );
+    Some(Warning::new(WarningKind::TraceErrors, message))
+}
+
+fn no_pids(recording: &Recording) -> Option<Warning> {
+    let counts = &recording.counts;
+    if counts.samples == 0 || counts.samples_with_pid > 0 || counts.has_task_records {
+        return None;
+    }
+    Some(Warning::new(
+        WarningKind::NoPids,
+        "the text has no pids, so each thread is shown as a process. Use `perf script -F +pid`",
+    ))
+}
+
+fn tracepoint_without_stacks(recording: &Recording) -> Option<Warning> {
+    let event = first_event(recording, |event| may_have_lost_stacks(recording, event))?;
+    let message = format!(
+        "{event} has no stacks: `-F +pid` drops those of tracepoints. If it was recorded with \
+         `perf record -g`, use `perf script -F +pid,+ip,+sym,+dso`"
+    );
+    Some(Warning::new(WarningKind::NoCallChains, message))
+}
+
+/// `perf script -F +pid` prints no stacks for tracepoints, even if they were recorded.
+fn may_have_lost_stacks(recording: &Recording, event: &Event) -> bool {
+    event.kind.is_tracepoint()
+        && !event.stats.has_frames
+        && !event.stats.has_empty_chains
+        && recording.counts.samples_with_pid > 0
+}
+
+fn no_call_chains(recording: &Recording, chosen: &ChosenEvents) -> Option<Warning> {
+    let event = chosen.first(recording)?;
+    let has_other_advice =
+        event.kind == EventKind::Branches || may_have_lost_stacks(recording, event);
+    if event.stats.has_chains || has_other_advice {
+        return None;
+    }
+    let name = describe(event);
+    let message = if event.stats.has_empty_chains && !event.stats.has_frames {
+        format!(
+            "{name} has call chains, but all are empty. Either the side that ran was left out \
+             (`:u`, `--user-callchains`, `--kernel-callchains`, `kernel.perf_event_paranoid`), \
+             or this perf cannot unwind DWARF stacks: see `perf version --build-options`"
+        )
+    } else {
+        format!("{name} has no call chains. Record with `perf record -g`")
+    };
+    Some(Warning::new(WarningKind::NoCallChains, message))
+}
+
+fn sampled_tracepoint(recording: &Recording) -> Option<Warning> {
+    let event = first_event(recording, |event| is_sampled_tracepoint(recording, event))?;
+    let message = format!(
+        "{event} was sampled, so calls and waits are missing or too long. `-F` and `-c` apply to \
+         tracepoints too: give the rate to the clock alone, as in `-e cpu-clock/freq=99/`"
+    );
+    Some(Warning::new(WarningKind::SampledTracepoint, message))
+}
+
+/// Whether perf recorded only some of a tracepoint's events.
+fn is_sampled_tracepoint(recording: &Recording, event: &Event) -> bool {
+    let part = recording.part(event.part);
+    let rate = part.header.rate(&event.name);
+    let states_sleeps = part.has_injected_sleeps() || part.header.traces_off_cpu;
+    let has_rate = matches!(rate, Some(Rate::Hertz(_) | Rate::Period(2..)));
+    let has_periods = event.stats.periods.is_some_and(|(_, greatest)| greatest > 1)
+        && event.kind != EventKind::SchedStat
+        && !(event.kind == EventKind::Switch && states_sleeps);
+    event.kind.is_tracepoint() && (has_rate || has_periods)
+}
+
+fn unnamed_event(recording: &Recording) -> Option<Warning> {
+    let event = first_event(recording, |event| event.name.is_empty())?;
+    let message = format!(
+        "{event} is taken for one event that measures CPU time. If several were recorded, print \
+         with `-F +event`"
+    );
+    Some(Warning::new(WarningKind::UnnamedEvent, message))
+}
+
+fn branches_without_flags(recording: &Recording, settings: &Settings) -> Option<Warning> {
+    let event = first_event(recording, |event| !settings.plain && is_trace_without_flags(event))?;
+    let message = format!(
+        "{event} lacks the flags or targets from which stacks are rebuilt. \
+         Use `perf script --ns -F +pid,+flags,+addr`"
+    );
+    Some(Warning::new(WarningKind::BranchesWithoutFlags, message))
+}
+
+fn is_trace_without_flags(event: &Event) -> bool {
+    // The hardware counter of the same name has a period above 1.
+    event.kind == EventKind::Branches
+        && !event.stats.is_trace
+        && event.stats.periods.is_none_or(|(_, greatest)| greatest == 1)
+}
+
+fn upside_down_stacks(recording: &Recording) -> Option<Warning> {
+    let stats = &recording.stacks.stats;
+    let (root_first, inspected) = (stats.root_first_chains, stats.inspected_chains);
+    // A few chains can look upside down by chance, where an unwinder followed a stray address.
+    if root_first <= stats.leaf_first_chains * 4 || root_first * 50 < inspected {
+        return None;
+    }
+    let message = format!(
+        "the stacks are upside down: perf printed the root first in {root_first} of the first {}. \
+         Remove `call-graph.order = caller` from `~/.perfconfig`, or print with \
+         `PERF_CONFIG=/dev/null perf script`",
+        plural(inspected, "call chain")
+    );
+    Some(Warning::new(WarningKind::UpsideDownStacks, message))
+}
+
+fn estimated_waits(recording: &Recording) -> Option<Warning> {
+    let Occurrences { count, first_line } = recording.counts.estimated_waits.if_any()?;
+    let uses_scheduler =
+        recording.parts().iter().any(|part| part.wait_source() == WaitSource::Scheduler);
+    if recording.counts.has_switch_records || !uses_scheduler {
+        return None;
+    }
+    let message = format!(
+        "the end of {} is an estimate, first at line {first_line}. Record with `--switch-events` \
+         and print with `--show-switch-events`",
+        plural(count, "wait")
+    );
+    Some(Warning::new(WarningKind::EstimatedWaits, message))
+}
+
+fn pooled_threads(recording: &Recording) -> Option<Warning> {
+    if !recording.threads.has_pools() {
+        return None;
+    }
+    Some(Warning::new(
+        WarningKind::PooledThreads,
+        "there were too many threads to keep apart, so later ones are pooled by name, without \
+         their waits and intervals. `--comms`, `--pid` or `--time` leaves fewer",
+    ))
+}
+
+/// Under `perf script --deltatime`, each time is the gap since the line before. Such times are
+/// tiny, where real ones count from boot, and they step back as often as forward.
+fn delta_time(recording: &Recording) -> Option<Warning> {
+    const LONGEST_GAP_NS: i128 = 500_000_000;
+    let (earliest, _) = recording.span?;
+    let earliest_printed = i128::from(earliest) - recording.parts()[0].clock_offset.unwrap_or(0);
+    let steps_back = recording.counts.steps_back_in_time;
+    if earliest_printed >= LONGEST_GAP_NS || steps_back.count <= recording.counts.samples / 4 {
+        return None;
+    }
+    let message = format!(
+        "time starts near 0 and steps back on {}, so the timeline is not real. \
+         Print without `--deltatime`",
+        steps_back.describe("line")
+    );
+    Some(Warning::new(WarningKind::NoTimes, message))
+}
+
+/// Describes the first event that passes `test`.
+fn first_event(recording: &Recording, test: impl Fn(&Event) -> bool) -> Option<String> {
+    recording.events.counted().find(|(_, event)| test(event)).map(|(_, event)| describe(event))
+}
+
+/// `cycles (120 samples from line 7)`
+fn describe(event: &Event) -> String {
+    let Occurrences { count, first_line } = event.stats.samples;
+    format!("{} ({} from line {first_line})", printable(event.title()), plural(count, "sample"))
+}
