@@ -46,6 +46,8 @@ mod timeline;
 pub use cli::run_command_line;
 pub use error::Error;
 pub use pipeline::{Builder, Options, convert};
-pub use record::{Frame, Record, Sample};
-pub use script::Reader;
+pub use record::{
+    Branch, BranchKind, Frame, HeaderField, Record, RecordKind, Sample, SampleId, SideBand, Value,
+};
+pub use script::{Line, Reader, SampleLine, parse_line};
 pub use settings::{Format, Weight};

@@ -1,9 +1,11 @@
 //! Frames in a form that is cheap to pass on: an address, and a number for the names.
 
+use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::location::{FrameLineKind, Location};
 use crate::intern::{Texts, index_type};
+use crate::text::lossy;
 
 index_type! {
     /// A symbol with its dso, in [`SymbolTable`].
@@ -11,7 +13,7 @@ index_type! {
 }
 
 /// One frame of a stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Frame<'a> {
     /// A virtual address or an offset into the file, depending on perf's version.
@@ -22,6 +24,42 @@ pub struct Frame<'a> {
     pub dso: Option<&'a [u8]>,
     /// Whether the function was inlined into the next frame's.
     pub inlined: bool,
+    /// How many bytes into its symbol the address lies. `None` if that was not printed, or is
+    /// 128 MiB or more, as happens when perf has the wrong start for a symbol.
+    pub offset: Option<u64>,
+    /// The source file. perf prints it with `-F +srcline`, on a line of its own.
+    pub file: Option<&'a [u8]>,
+    /// The line in `file`, counted from 1.
+    pub line: Option<u32>,
+}
+
+impl<'a> Frame<'a> {
+    pub(crate) fn new(location: Location<'a>, source: Option<SourceLine<'a>>) -> Self {
+        let Location { address, symbol, offset, dso, inlined } = location;
+        Self {
+            address,
+            symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
+            dso: Some(dso).filter(|&dso| !matches!(dso, b"" | b"[unknown]" | b"()")),
+            inlined,
+            offset: offset.filter(|&offset| offset < OFFSET_LIMIT),
+            file: source.map(|source| source.file),
+            line: source.and_then(|source| source.line),
+        }
+    }
+}
+
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Frame")
+            .field("address", &format_args!("{:#x}", self.address))
+            .field("symbol", &self.symbol.map(lossy))
+            .field("dso", &self.dso.map(lossy))
+            .field("inlined", &self.inlined)
+            .field("offset", &self.offset)
+            .field("file", &self.file.map(lossy))
+            .field("line", &self.line)
+            .finish()
+    }
 }
 
 /// A frame whose names are in a [`SymbolTable`]. It is copied for every line of a call chain, so it
@@ -41,10 +79,12 @@ const IP_ONLY: u32 = 1 << 3;
 const MAYBE_TEXT: u32 = 1 << 4;
 const FLAG_BITS: u32 = 5;
 
+/// Larger offsets are stored as this one. No function is 128 MiB long, so they are nonsense.
+const OFFSET_LIMIT: u64 = (u32::MAX >> FLAG_BITS) as u64;
+
 impl RawFrame {
     fn new(location: Location<'_>, symbol: SymbolId, line_kind: FrameLineKind) -> Self {
-        // perf prints nonsense for some offsets, and no function is 128 MiB long.
-        let offset = location.offset.unwrap_or(0).min((u32::MAX >> FLAG_BITS).into()) as u32;
+        let offset = location.offset.unwrap_or(0).min(OFFSET_LIMIT) as u32;
         let flags = [
             (INLINED, location.inlined),
             (HAS_DSO, !location.dso.is_empty()),
@@ -136,13 +176,9 @@ impl SymbolTable {
 
     /// Looks up the names of `raw`.
     pub fn frame(&self, raw: RawFrame) -> Frame<'_> {
-        let (symbol, dso, _) = read_key(self.texts.get(raw.symbol.index()));
-        Frame {
-            address: raw.address,
-            symbol: Some(symbol).filter(|symbol| !symbol.is_empty()),
-            dso: Some(dso).filter(|&dso| !matches!(dso, b"" | b"[unknown]" | b"()")),
-            inlined: raw.is_inlined(),
-        }
+        let (symbol, dso, source) = read_key(self.texts.get(raw.symbol.index()));
+        let (offset, inlined) = (raw.offset().map(u64::from), raw.is_inlined());
+        Frame::new(Location { address: raw.address, symbol, offset, dso, inlined }, source)
     }
 
     /// The file and line of `raw`, if they are known.

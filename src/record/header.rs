@@ -1,29 +1,44 @@
 //! What `perf script --header` says about a recording.
 
-/// One `# key : value` line.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The fact that one `# key : value` line of `perf script --header` states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum HeaderField<'a> {
+    /// `cmdline`: the `perf record` command, with the arguments of the recorded program.
     Command(&'a [u8]),
+    /// `hostname`
     Host(&'a [u8]),
+    /// `os release`: the kernel's version.
     Kernel(&'a [u8]),
+    /// `arch`, such as `x86_64`.
     Architecture(&'a [u8]),
+    /// `cpudesc`: the model of the CPU.
     CpuName(&'a [u8]),
+    /// `nrcpus online`
     CpuCount(u32),
-    /// Seconds since 1970 if the recording machine keeps UTC; the text gives no zone.
+    /// `captured on`, in seconds since 1970. The text gives no time zone, so UTC is assumed.
     CapturedOn(u64),
-    /// One instant on both clocks, in nanoseconds.
+    /// `reference time`: one instant on two clocks. perf prints it after `perf record -k`.
     Reference {
+        /// Nanoseconds since 1970.
         unix: u64,
+        /// Nanoseconds on the clock of the samples.
         clock: u64,
     },
-    /// simpleperf's `--trace-offcpu`: a sample in the scheduler stands for a sleep.
+    /// simpleperf recorded with `--trace-offcpu`, so a sample in the scheduler stands for a sleep.
     TraceOffCpu,
+    /// An `event` that was sampled at a frequency, as with `perf record -F`.
     Frequency {
+        /// The event's name.
         event: &'a [u8],
+        /// Samples per second.
         hertz: u64,
     },
+    /// An `event` that was sampled with a fixed period, as with `perf record -c`.
     Period {
+        /// The event's name.
         event: &'a [u8],
+        /// How many events each sample stands for.
         period: u64,
     },
 }

@@ -21,7 +21,7 @@ pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};
 pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
 pub use pairs::continues_payload;
-pub use payload::Layout;
+pub use payload::{Layout, payload_field, payload_fields};
 pub use sample::{Sample, SampleId};
 pub use sched::is_short_switch;
 pub use side_band::SideBand;
@@ -31,15 +31,31 @@ pub use value::{LARGEST_EXACT, Value};
 #[derive(Debug)]
 pub struct Record<'a> {
     pub(crate) line: u64,
-    pub(crate) content: Content<'a>,
+    pub(crate) content: RecordKind<'a>,
 }
 
+/// What a [`Record`] is, with all that was parsed of it.
 #[derive(Debug)]
-pub enum Content<'a> {
+#[non_exhaustive]
+pub enum RecordKind<'a> {
+    /// A sample of a counter, a tracepoint or a probe, with its stack.
     Sample(Sample<'a>),
-    SideBand { comm: &'a [u8], sample_id: SampleId, what: SideBand<'a> },
+    /// A record that is not a sample, such as a fork. perf prints these if it is given
+    /// `--show-task-events`, `--show-switch-events` and the like.
+    #[non_exhaustive]
+    SideBand {
+        /// The name of the thread that was running.
+        comm: &'a [u8],
+        /// That thread's ids, the CPU and the time.
+        sample_id: SampleId,
+        /// What happened.
+        what: SideBand<'a>,
+    },
+    /// A fact about the recording, from `perf script --header`.
     Header(HeaderField<'a>),
 }
+
+pub use RecordKind as Content;
 
 impl<'a> Record<'a> {
     /// The number of its first line, counted from 1.
@@ -47,10 +63,15 @@ impl<'a> Record<'a> {
         self.line
     }
 
+    /// What kind of record this is, and what it holds.
+    pub fn kind(&self) -> &RecordKind<'a> {
+        &self.content
+    }
+
     /// The sample, if this record is one.
     pub fn sample(&self) -> Option<&Sample<'a>> {
         match &self.content {
-            Content::Sample(sample) => Some(sample),
+            RecordKind::Sample(sample) => Some(sample),
             _ => None,
         }
     }

@@ -95,7 +95,7 @@ fn after_subject(text: &[u8]) -> Option<(&[u8], Pair<'_>)> {
 }
 
 /// Emits the pairs, and a probe's addresses if they come first. The values of `hex_keys` are hex.
-pub fn pairs(payload: &[u8], hex_keys: &[&str], emit: &mut impl Emit) -> Option<()> {
+pub fn pairs<'a>(payload: &'a [u8], hex_keys: &[&str], emit: &mut impl Emit<'a>) -> Option<()> {
     let (rest, probe) = opt(probe_addresses).parse(payload).ok()?;
     // Where perf cannot evaluate the kernel's format, it prints the fields in its own.
     let (rest, hex_keys) =
@@ -125,7 +125,7 @@ pub fn pairs(payload: &[u8], hex_keys: &[&str], emit: &mut impl Emit) -> Option<
 }
 
 /// Emits one pair, with the type that its text has.
-fn field(key: &[u8], text: &[u8], emit: &mut impl Emit) {
+fn field<'a>(key: &[u8], text: &'a [u8], emit: &mut impl Emit<'a>) {
     if let [b'"', string @ .., b'"'] = text {
         return emit(key, Value::Text(string));
     }

@@ -8,6 +8,7 @@ use super::pairs::pairs;
 use super::value::{Emit, Value};
 use super::{CallKind, EventKind, EventName, sched};
 use crate::scan::{hex, integer, rsplit_once, whole};
+use crate::text::lossy;
 
 /// The grammar of an event's payloads.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +23,7 @@ impl Layout {
     }
 
     /// Emits the fields of `payload`; what cannot be split is kept whole, as `payload`.
-    pub fn split(self, payload: &[u8], mut emit: impl Emit) {
+    pub fn split<'a>(self, payload: &'a [u8], mut emit: impl Emit<'a>) {
         let emit = &mut emit;
         let is_split = payload.is_empty()
             || self.fixed_form(payload, emit).is_some()
@@ -34,7 +35,7 @@ impl Layout {
     }
 
     /// Splits the payload of an event that has a form of its own. Emits nothing if it fails.
-    fn fixed_form(self, payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+    fn fixed_form<'a>(self, payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
         match self.kind {
             EventKind::Enter(CallKind::RawSyscall) => raw_syscall_enter(payload, emit),
             EventKind::Exit(CallKind::RawSyscall) => raw_syscall_exit(payload, emit),
@@ -47,6 +48,30 @@ impl Layout {
     }
 }
 
+/// The keys and values in one `payload` of `event`, in the order in which they were printed.
+pub fn payload_fields<'a>(event: &[u8], payload: &'a [u8]) -> Vec<(String, Value<'a>)> {
+    let mut fields = Vec::new();
+    split_alone(event, payload, |key: &[u8], value| fields.push((lossy(key).into(), value)));
+    fields
+}
+
+/// The value of the first field called `wanted` in one `payload` of `event`.
+pub fn payload_field<'a>(event: &[u8], payload: &'a [u8], wanted: &str) -> Option<Value<'a>> {
+    let mut found = None;
+    split_alone(event, payload, |key: &[u8], value| {
+        if found.is_none() && key == wanted.as_bytes() {
+            found = Some(value);
+        }
+    });
+    found
+}
+
+/// Splits a payload for a caller that keeps no [`Layout`] for each event.
+fn split_alone<'a>(event: &[u8], payload: &'a [u8], emit: impl Emit<'a>) {
+    let name = EventName::parse(event);
+    Layout::new(EventKind::of(name, payload), name).split(payload, emit);
+}
+
 /// `-F +cgroup` prints a path after the payload, with only a space between.
 fn without_cgroup(payload: &[u8]) -> Option<&[u8]> {
     let (start, last) = rsplit_once(payload, b" ")?;
@@ -54,7 +79,7 @@ fn without_cgroup(payload: &[u8]) -> Option<&[u8]> {
 }
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
-fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+fn raw_syscall_enter<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let (mut rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let mut arguments = [0; 6];
     for (argument, separator) in
@@ -74,7 +99,7 @@ fn raw_syscall_enter(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 }
 
 /// `NR 21 = -2`
-fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+fn raw_syscall_exit<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let (rest, number) = integer(payload.strip_prefix(b"NR ")?).ok()?;
     let ([], result) = integer(rest.strip_prefix(b" = ")?).ok()? else { return None };
     emit(b"NR", Value::Integer(number));
@@ -83,7 +108,7 @@ fn raw_syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 }
 
 /// `0x340`, or an error in two's complement.
-fn syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+fn syscall_exit<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let result = whole(preceded(tag("0x"), hex), payload)?;
     let is_address = result as i64 > i64::from(u32::MAX);
     emit(b"ret", if is_address { Value::Hex(result) } else { Value::Integer(result as i64) });
@@ -91,7 +116,7 @@ fn syscall_exit(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
 }
 
 /// `7ffc4f241889 [unknown] ([stack])`
-fn data_address(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+fn data_address<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let (rest, address) = hex(payload).ok().filter(|(rest, _)| matches!(rest, [] | [b' ', ..]))?;
     emit(b"addr", Value::Hex(address));
     if !rest.is_empty() {

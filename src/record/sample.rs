@@ -4,13 +4,20 @@ use std::fmt;
 
 use super::branch::Branch;
 use super::frames::{Frame, RawFrame, SymbolTable};
+use super::payload::{payload_field, payload_fields};
+use super::value::Value;
 use crate::text::lossy;
 
-/// The thread, CPU and time of a record: perf's `sample_id`. Each part is there only if perf was asked to print it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// The thread, CPU and time of a record, which perf calls its `sample_id`. Each part is there only
+/// if perf was asked to print it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SampleId {
+    /// The process id.
     pub pid: Option<i32>,
+    /// The thread id.
     pub tid: Option<i32>,
+    /// The CPU's number.
     pub cpu: Option<u32>,
     /// Nanoseconds on perf's clock.
     pub time: Option<u64>,
@@ -76,6 +83,30 @@ impl<'a> Sample<'a> {
         self.payload
     }
 
+    /// The payload split into keys and values, in the order in which they were printed.
+    ///
+    /// The keys are those in a profile's markers. The scheduler's events have the kernel's keys,
+    /// however perf spells them. A payload that cannot be split is one field called `payload`.
+    pub fn fields(&self) -> Vec<(String, Value<'a>)> {
+        payload_fields(self.event, self.payload)
+    }
+
+    /// The first of [`Self::fields`] that has this key. It allocates nothing.
+    pub fn field(&self, key: &str) -> Option<Value<'a>> {
+        payload_field(self.event, self.payload, key)
+    }
+
+    /// Whether perf printed a call chain, even an empty one. Without `perf record -g` it prints
+    /// none, and [`Self::frames`] has at most the place where the sample was taken.
+    pub fn has_call_chain(&self) -> bool {
+        self.has_chain || self.has_empty_chain
+    }
+
+    /// For a sample of a hardware trace, the kind of branch and the place that it led to.
+    pub fn branch(&self) -> Option<(Branch, Frame<'a>)> {
+        self.branch.map(|(branch, target)| (branch, self.symbols.frame(target)))
+    }
+
     /// The stack, leaf first.
     pub fn frames(
         &self,
@@ -87,20 +118,15 @@ impl<'a> Sample<'a> {
 
 impl fmt::Debug for Sample<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = |name: Option<_>| name.map(lossy).unwrap_or("[unknown]".into());
-        let describe = |raw: RawFrame| {
-            let Frame { address, symbol, dso, inlined } = self.symbols.frame(raw);
-            let mark = if inlined { " (inlined)" } else { "" };
-            format!("{address:x} {} ({}){mark}", text(symbol), text(dso))
-        };
         f.debug_struct("Sample")
             .field("comm", &lossy(self.comm))
             .field("sample_id", &self.sample_id)
             .field("period", &self.period)
             .field("event", &lossy(self.event))
             .field("payload", &lossy(self.payload))
-            .field("frames", &self.callchain.iter().copied().map(describe).collect::<Vec<_>>())
-            .field("branch", &self.branch.map(|(flags, target)| (flags, describe(target))))
-            .finish_non_exhaustive()
+            .field("frames", &self.frames().collect::<Vec<_>>())
+            .field("has_call_chain", &self.has_call_chain())
+            .field("branch", &self.branch())
+            .finish()
     }
 }

@@ -16,8 +16,8 @@ struct Task<'a> {
     priority: i64,
 }
 
-impl Task<'_> {
-    fn emit(&self, [comm, pid, priority]: [&[u8]; 3], emit: &mut impl Emit) {
+impl<'a> Task<'a> {
+    fn emit(&self, [comm, pid, priority]: [&[u8]; 3], emit: &mut impl Emit<'a>) {
         emit(comm, Value::Text(self.comm));
         emit(pid, Value::Integer(self.pid));
         emit(priority, Value::Integer(self.priority));
@@ -30,7 +30,7 @@ pub fn is_short_switch(payload: &[u8]) -> bool {
 }
 
 /// Emits the fields of a `sched_switch`.
-pub fn switch(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+pub fn switch<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let (previous, state, next) = raw_switch(payload).or_else(|| plugin_switch(payload))?;
     previous.emit([b"prev_comm", b"prev_pid", b"prev_prio"], emit);
     emit(b"prev_state", Value::Text(state));
@@ -74,7 +74,7 @@ fn plugin_task(text: &[u8]) -> Option<Task<'_>> {
 }
 
 /// `comm=a pid=1 prio=120 target_cpu=001`, or `a:1 [120] success=1 CPU:001`.
-pub fn wakeup(payload: &[u8], emit: &mut impl Emit) -> Option<()> {
+pub fn wakeup<'a>(payload: &'a [u8], emit: &mut impl Emit<'a>) -> Option<()> {
     let raw = || {
         let (front, cpu) = rsplit_once(payload.strip_prefix(b"comm=")?, b" target_cpu=")?;
         let (comm, ids) = rsplit_once(front, b" pid=")?;

@@ -7,21 +7,27 @@ use crate::text::lossy;
 /// JavaScript would round a larger integer.
 pub const LARGEST_EXACT: u64 = 1 << 53;
 
+/// The value of one field of a tracepoint or probe. Its type follows from how perf printed it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Value<'a> {
+    /// `-2`
     Integer(i64),
+    /// `0x7f10858020b1`, or a field that the kernel is known to print in hex without `0x`.
     Hex(u64),
+    /// `0.25`
     Decimal(f64),
+    /// Anything else. A string comes without its quotes.
     Text(&'a [u8]),
 }
 
 /// Receives each field's key and value.
-pub trait Emit: FnMut(&[u8], Value<'_>) {}
-impl<F: FnMut(&[u8], Value<'_>)> Emit for F {}
+pub trait Emit<'a>: FnMut(&[u8], Value<'a>) {}
+impl<'a, F: FnMut(&[u8], Value<'a>)> Emit<'a> for F {}
 
 impl Value<'_> {
     /// Whether it is to be shown as a number. Long hex is an address, which nobody wants in decimal.
-    pub fn is_number(self) -> bool {
+    pub(crate) fn is_number(self) -> bool {
         match self {
             Self::Integer(number) => number.unsigned_abs() <= LARGEST_EXACT,
             Self::Hex(number) => number <= u64::from(u32::MAX),

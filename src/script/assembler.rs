@@ -14,7 +14,7 @@ use super::grammar::side_band::side_band;
 use super::grammar::source_line::{SourceNote, source_note};
 use super::lex::span::Span;
 use super::lex::token::{LexedRecordLine, RecordLineSpans, Token};
-use super::pending::{Line, PendingRecord, RecordKind};
+use super::pending::{Line, PendingKind, PendingRecord};
 use super::problems::{Problems, STACK_LIMIT};
 use super::unknown_lines::UnknownLines;
 use crate::input::LINE_LIMIT;
@@ -92,7 +92,7 @@ impl Assembler {
     /// Whether a frame would simply be added to the open sample, which is nearly always so.
     fn expects_frames(&self) -> bool {
         self.seen.has_unambiguous_lines
-            && self.open.kind == RecordKind::Sample
+            && self.open.kind == PendingKind::Sample
             && self.unknown_lines.is_empty()
             && !self.open.has_ended
             && (self.open.ip.is_none() || !self.open.callchain.is_empty())
@@ -102,7 +102,7 @@ impl Assembler {
         let open = &mut self.open;
         // A last frame that alone has no dso was cut off, perhaps with a prompt after it.
         if let [.., caller, last] = open.callchain[..]
-            && open.kind == RecordKind::Sample
+            && open.kind == PendingKind::Sample
             && caller.has_dso()
             && open.has_dso()
             && !(last.has_dso() || last.is_inlined() || open.is_too_deep)
@@ -111,10 +111,10 @@ impl Assembler {
             open.callchain.pop();
         }
         self.seen.has_dsos |= open.has_dso();
-        self.seen.has_samples |= open.kind == RecordKind::Sample;
+        self.seen.has_samples |= open.kind == PendingKind::Sample;
         (self.awaits_message, self.is_in_tracing_data) = (false, false);
         swap(&mut self.open, &mut self.done);
-        self.open.kind = RecordKind::None;
+        self.open.kind = PendingKind::None;
     }
 
     /// perf prints the recorded command as it was, newlines included. Takes `line` if it is such a
@@ -169,10 +169,10 @@ impl Assembler {
     /// The input began in the middle of a call chain. Counts those frames as skipped lines, not as
     /// a sample.
     fn retract_first_sample(&mut self) {
-        if self.open.kind == RecordKind::Sample && !self.seen.has_samples {
+        if self.open.kind == PendingKind::Sample && !self.seen.has_samples {
             let lines = self.open.callchain.len().max(1) as u64;
             self.problems.skip(lines, self.open.first_line, &self.open.text);
-            self.open.kind = RecordKind::None;
+            self.open.kind = PendingKind::None;
         }
     }
 
@@ -188,7 +188,7 @@ impl Assembler {
             let is_sample = frame.line_kind() == FrameLineKind::IpOnly;
             if is_sample || !self.open.takes_frames() || self.open.has_ended {
                 self.close();
-                self.open.begin(RecordKind::Sample, line, RecordLineSpans::default().into());
+                self.open.begin(PendingKind::Sample, line, RecordLineSpans::default().into());
             }
             if is_sample {
                 self.open.ip = Some(frame);
@@ -212,7 +212,7 @@ impl Assembler {
 
     /// Whether `401136 main` would be a frame here rather than prose.
     fn expects_bare_frame(&self) -> bool {
-        self.open.kind == RecordKind::Sample
+        self.open.kind == PendingKind::Sample
             && !self.open.has_ended
             && self.open.ip.is_none()
             && self.open.callchain.last().is_none_or(|frame| !frame.has_dso())
@@ -245,7 +245,7 @@ impl Assembler {
         if let Some(record) = record {
             self.close();
             let fields = RecordLineSpans::new(&record, record.rest.trim_ascii(), last.text);
-            self.open.begin(RecordKind::Sample, last, fields.into());
+            self.open.begin(PendingKind::Sample, last, fields.into());
         } else if self.seen.has_unambiguous_lines && (self.open.has_ended || is_damaged_record) {
             // The frames belong to a record line that could not be read.
             self.close();
@@ -275,7 +275,7 @@ impl Assembler {
             OtherLine::Comment if self.open.payload_may_go_on() => return self.unknown_line(line),
             OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
             OtherLine::Comment => self.comment(line),
-            OtherLine::TraceError => self.begin_whole_line(RecordKind::TraceError, line),
+            OtherLine::TraceError => self.begin_whole_line(PendingKind::TraceError, line),
             OtherLine::SourceLine if is_in_sample && self.open.frames_mut().next().is_some() => {
                 self.source_line(line);
             }
@@ -303,7 +303,7 @@ impl Assembler {
     }
 
     fn comment(&mut self, line: Line<'_>) {
-        self.begin_whole_line(RecordKind::Comment, line);
+        self.begin_whole_line(PendingKind::Comment, line);
         match header_field(line.text) {
             Some(HeaderField::Command(_)) => self.open.is_command = true,
             // Another recording starts, which may have been printed with other fields.
@@ -313,7 +313,7 @@ impl Assembler {
     }
 
     /// Begins a record whose line has none of a sample's fields.
-    fn begin_whole_line(&mut self, kind: RecordKind, line: Line<'_>) {
+    fn begin_whole_line(&mut self, kind: PendingKind, line: Line<'_>) {
         self.finish_record();
         self.open.begin(kind, line, RecordLineSpans::default().into());
     }
@@ -327,7 +327,7 @@ impl Assembler {
             return self.more_payload(Line { text: line.text.trim_ascii(), ..line });
         }
         // Some `PERF_RECORD_…` lines go on in indented ones.
-        if self.open.kind == RecordKind::SideBand
+        if self.open.kind == PendingKind::SideBand
             && line.text.first().is_some_and(u8::is_ascii_whitespace)
             && !resembles_record_line(line.text)
         {

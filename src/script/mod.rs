@@ -7,6 +7,7 @@
 mod assembler;
 mod grammar;
 mod lex;
+mod line;
 mod pending;
 mod problems;
 mod reader;
@@ -15,4 +16,5 @@ mod repair;
 mod testdata;
 mod unknown_lines;
 
+pub use line::{Line, SampleLine, parse_line};
 pub use reader::{LARGE_CACHE, Reader, SMALL_CACHE};

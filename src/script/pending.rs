@@ -4,9 +4,7 @@ use super::grammar::header::header_field;
 use super::grammar::record_line::RecordLineKind;
 use super::grammar::side_band::{side_band, trace_error};
 use super::lex::token::{LexedRecordLine, RecordLineSpans};
-use crate::record::{
-    Content, EventName, RawFrame, Record, Sample, SampleId, SideBand, SymbolTable,
-};
+use crate::record::{EventName, RawFrame, Record, RecordKind, Sample, SideBand, SymbolTable};
 
 /// One line of the input, without its line end.
 #[derive(Clone, Copy)]
@@ -17,7 +15,7 @@ pub struct Line<'a> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum RecordKind {
+pub enum PendingKind {
     /// No record: the buffers wait to be used again.
     #[default]
     None,
@@ -29,7 +27,7 @@ pub enum RecordKind {
     Ignored,
 }
 
-impl From<RecordLineKind> for RecordKind {
+impl From<RecordLineKind> for PendingKind {
     fn from(kind: RecordLineKind) -> Self {
         match kind {
             RecordLineKind::Sample => Self::Sample,
@@ -41,7 +39,7 @@ impl From<RecordLineKind> for RecordKind {
 
 #[derive(Default)]
 pub struct PendingRecord {
-    pub kind: RecordKind,
+    pub kind: PendingKind,
     pub first_line: u64,
     /// The first line, followed by any further lines of the payload.
     pub text: Vec<u8>,
@@ -61,7 +59,7 @@ pub struct PendingRecord {
 }
 
 impl PendingRecord {
-    pub fn begin(&mut self, kind: RecordKind, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) {
+    pub fn begin(&mut self, kind: PendingKind, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) {
         (self.kind, self.first_line) = (kind, line.number);
         (self.fields, self.ip, self.target) = (lexed.fields, lexed.ip, lexed.target);
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
@@ -79,12 +77,12 @@ impl PendingRecord {
     }
 
     pub fn takes_frames(&self) -> bool {
-        matches!(self.kind, RecordKind::Sample | RecordKind::Ignored)
+        matches!(self.kind, PendingKind::Sample | PendingKind::Ignored)
     }
 
     /// Whether this is a tracepoint with nothing yet after its payload.
     pub fn ends_in_payload(&self) -> bool {
-        self.kind == RecordKind::Sample
+        self.kind == PendingKind::Sample
             && self.callchain.is_empty()
             && self.ip.is_none()
             && !self.fields.payload.is_empty()
@@ -129,31 +127,29 @@ impl PendingRecord {
     /// Whether [`Self::record`] has something to give.
     pub fn is_record(&self) -> bool {
         match self.kind {
-            RecordKind::None | RecordKind::Ignored => false,
-            RecordKind::Comment => header_field(&self.text).is_some(),
-            RecordKind::Sample | RecordKind::SideBand | RecordKind::TraceError => true,
+            PendingKind::None | PendingKind::Ignored => false,
+            PendingKind::Comment => header_field(&self.text).is_some(),
+            PendingKind::Sample | PendingKind::SideBand | PendingKind::TraceError => true,
         }
     }
 
     pub fn record<'a>(&'a self, symbols: &'a SymbolTable) -> Option<Record<'a>> {
         let comm = self.fields.comm.get(&self.text);
-        // perf prints `[-01]` where the CPU is not known.
-        let cpu = self.fields.sample_id.cpu.filter(|&cpu| cpu as i32 >= 0);
-        let sample_id = SampleId { cpu, ..self.fields.sample_id };
+        let sample_id = self.fields.known_sample_id();
         let content = match self.kind {
-            RecordKind::None | RecordKind::Ignored => return None,
-            RecordKind::Comment => Content::Header(header_field(&self.text)?),
-            RecordKind::SideBand => {
-                Content::SideBand { comm, sample_id, what: side_band(self.payload())? }
+            PendingKind::None | PendingKind::Ignored => return None,
+            PendingKind::Comment => RecordKind::Header(header_field(&self.text)?),
+            PendingKind::SideBand => {
+                RecordKind::SideBand { comm, sample_id, what: side_band(self.payload())? }
             }
-            RecordKind::TraceError => {
+            PendingKind::TraceError => {
                 let (sample_id, message) = trace_error(&self.text);
-                Content::SideBand { comm, sample_id, what: SideBand::TraceError { message } }
+                RecordKind::SideBand { comm, sample_id, what: SideBand::TraceError { message } }
             }
-            RecordKind::Sample => {
+            PendingKind::Sample => {
                 let has_chain = !self.callchain.is_empty();
                 let callchain = if has_chain { &self.callchain } else { self.ip.as_slice() };
-                Content::Sample(Sample {
+                RecordKind::Sample(Sample {
                     comm,
                     sample_id,
                     period: self.fields.period,

@@ -9,7 +9,7 @@ use super::grammar::other_line::OtherLine;
 use super::lex::batch::Batch;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
-use super::pending::{Line, RecordKind};
+use super::pending::{Line, PendingKind};
 use super::problems::Problems;
 use super::repair::{SplitLine, push_unterminated_line};
 use crate::error::Error;
@@ -91,7 +91,7 @@ impl<R: Read> Reader<R> {
 
     /// The next record, or `None` at the end of the input.
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
-        self.assembler.done.kind = RecordKind::None;
+        self.assembler.done.kind = PendingKind::None;
         while !self.is_finished && !self.assembler.done.is_record() {
             self.step()?;
         }

@@ -110,7 +110,7 @@ mod tests {
     fn describe(naming: Naming, address: u64, symbol: Option<&str>, dso: Option<&str>) -> String {
         let (symbol, dso) = (symbol.map(str::as_bytes), dso.map(str::as_bytes));
         let mut found = Vec::new();
-        naming.describe(Frame { address, symbol, dso, inlined: false }, None, |symbol| {
+        naming.describe(Frame { address, symbol, dso, ..Frame::default() }, None, |symbol| {
             found.push(format!("{}|{}|{}", symbol.name, symbol.library, symbol.category.name()));
         });
         found.join(" > ")

@@ -101,10 +101,10 @@ fn cached_token<'a>(
     token
 }
 
-impl Locations for CachedLocations<'_> {
+impl<'a> Locations<'a> for CachedLocations<'_> {
     type Handle = CacheOffset;
 
-    fn handle<'a>(
+    fn handle(
         &mut self,
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,

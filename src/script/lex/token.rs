@@ -43,21 +43,21 @@ pub struct RecordLineSpans {
 }
 
 /// Stores locations, and hands out small values that stand for them.
-pub trait Locations {
+pub trait Locations<'a> {
     type Handle;
 
     /// The handle for `text`. `parse` need not be called if that text is known already.
-    fn handle<'a>(
+    fn handle(
         &mut self,
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
     ) -> Option<Self::Handle>;
 }
 
-impl Locations for SymbolTable {
+impl<'a> Locations<'a> for SymbolTable {
     type Handle = RawFrame;
 
-    fn handle<'a>(
+    fn handle(
         &mut self,
         _: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
@@ -81,7 +81,7 @@ pub fn content(raw: &[u8]) -> &[u8] {
 }
 
 /// Reads one line, given with its line end.
-pub fn token<L: Locations>(raw: &[u8], locations: &mut L) -> Token<L::Handle> {
+pub fn token<'a, L: Locations<'a>>(raw: &'a [u8], locations: &mut L) -> Token<L::Handle> {
     let line = content(raw);
     if line.is_empty() {
         return Token::Other(OtherLine::Blank);
@@ -120,10 +120,10 @@ fn fields_before_ip(line: &[u8]) -> Option<RecordLine<'_>> {
 
 impl<L> LexedRecordLine<L> {
     /// Finishes reading `line`, which the grammar has read as far as its event.
-    pub fn new(
-        record: &RecordLine<'_>,
+    pub fn new<'a>(
+        record: &RecordLine<'a>,
         line: &[u8],
-        locations: &mut impl Locations<Handle = L>,
+        locations: &mut impl Locations<'a, Handle = L>,
     ) -> Self {
         if record.kind != RecordLineKind::Sample {
             return RecordLineSpans::new(record, record.rest, line).into();
@@ -163,5 +163,11 @@ impl RecordLineSpans {
             branch: None,
             time_end: record.time_end as u32,
         }
+    }
+
+    /// The ids and the time, without the `[-01]` that perf prints where the CPU is not known.
+    pub fn known_sample_id(&self) -> SampleId {
+        let cpu = self.sample_id.cpu.filter(|&cpu| cpu as i32 >= 0);
+        SampleId { cpu, ..self.sample_id }
     }
 }
