@@ -7,6 +7,11 @@ use crate::text::{plural, printable};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SourceProblem {
     NotFound,
+    /// It was not found, but `--source-dir /usr/include` would find it.
+    SystemHeader,
+    /// It is hidden, or its name has no source language's ending.
+    NotSource,
+    InHiddenFolder,
     Ambiguous,
     Unreadable,
     TooLarge,
@@ -49,6 +54,13 @@ impl fmt::Display for SourceWarning {
         let why = match problem {
             SourceProblem::NotFound => {
                 "not found beneath this folder. `--source-dir DIR` allows another"
+            }
+            SourceProblem::SystemHeader => {
+                "among the system's headers. `--source-dir /usr/include` allows those"
+            }
+            SourceProblem::NotSource => "hidden, or without a source language's ending",
+            SourceProblem::InHiddenFolder => {
+                "in a hidden folder. `--source-dir DIR` with that folder allows it"
             }
             SourceProblem::Ambiguous => {
                 "ambiguous, as several paths end alike. Run in the folder that holds the right \

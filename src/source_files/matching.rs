@@ -1,14 +1,19 @@
 //! Matches recorded paths, which may be another machine's, with local files.
+//!
+//! A recorded path gets the file at that exact path, or else the one file whose path shares the
+//! longest suffix with it. `/build/net/util.c` gets `src/net/util.c` rather than `src/disk/util.c`.
+//! For `/build/util.c` those two are a tie, and it gets neither.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::roots::Roots;
-use super::wanted::WantedFile;
+use crate::diagnostics::SourceProblem;
 
-/// Toolchains and packages have files called `src/lib.rs` too. Beneath these folders, a path must
-/// agree in more than a folder and a name.
+/// Toolchains and packages have files called `src/lib.rs` too. A recorded path beneath one of these
+/// folders must share at least [`THIRD_PARTY_SUFFIX`] names with a local file.
 const THIRD_PARTY: [&str; 7] = [
     "/rustc/",
     "/rust/deps/",
@@ -18,96 +23,104 @@ const THIRD_PARTY: [&str; 7] = [
     "/site-packages/",
     "/pkg/mod/",
 ];
+const THIRD_PARTY_SUFFIX: usize = 3;
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Match {
-    Found(PathBuf),
-    Ambiguous,
-    None,
-}
+/// The local file for a recorded path, or why there is none.
+pub type Match = Result<PathBuf, SourceProblem>;
 
-/// One for each of `wanted`.
-pub fn find(roots: &Roots, wanted: &[WantedFile<'_>]) -> Vec<Match> {
-    let paths: Vec<_> = wanted.iter().map(|file| Path::new(file.path)).collect();
-    let exact: Vec<_> = paths.iter().map(|path| exact(roots, path)).collect();
-    let sought = paths.iter().zip(&exact).filter(|(_, exact)| exact.is_none());
-    let names: foldhash::HashSet<_> = sought.filter_map(|(path, _)| path.file_name()).collect();
-    let mut by_name = HashMap::<_, Vec<_>>::default();
-    for file in if names.is_empty() { Vec::new() } else { roots.search(&names) } {
-        by_name.entry(file.file_name().map(ToOwned::to_owned)).or_default().push(file);
+/// Gives one match for each of the recorded `paths`.
+pub fn find(roots: &Roots, paths: &[&Path]) -> Vec<Match> {
+    let mut matches: Vec<_> = paths.iter().map(|path| exact(roots, path)).collect();
+    let is_missing = |found: &Match| *found == Err(SourceProblem::NotFound);
+    let missing = paths.iter().zip(&matches).filter(|(_, found)| is_missing(found));
+    let names: HashSet<_> = missing.filter_map(|(path, _)| path.file_name()).collect();
+    if names.is_empty() {
+        return matches;
     }
-    let best = |(path, exact): (&&Path, Option<PathBuf>)| match exact {
-        Some(file) => (usize::MAX, Match::Found(file)),
-        None => {
-            let namesakes = by_name.get(&path.file_name().map(ToOwned::to_owned));
-            by_suffix(roots, path, namesakes.map_or(&[], Vec::as_slice))
-        }
-    };
-    settle_claims(&paths, paths.iter().zip(exact).map(best).collect())
-}
 
-/// A bare name is no exact path: perf leaves out the folders unless it is given `--full-source-path`.
-fn exact(roots: &Roots, path: &Path) -> Option<PathBuf> {
-    let mut found = roots.all().filter_map(|root| roots.admit(&root.join(path)));
-    let first = found.next().filter(|_| path.components().count() > 1)?;
-    found.all(|other| other == first).then_some(first)
-}
-
-/// The file among `namesakes` whose path ends most like `path`, with the number of names that agree.
-fn by_suffix(roots: &Roots, path: &Path, namesakes: &[PathBuf]) -> (usize, Match) {
-    let is_third_party = THIRD_PARTY.iter().any(|folder| path.to_string_lossy().contains(folder));
-    // A path that exists here is this machine's, and the file is merely off limits.
-    let exists = path.is_absolute() && path.exists();
-    let mut best = (0, Match::None);
-    for namesake in namesakes {
-        let length = common_suffix(path, namesake);
-        let is_likely = !exists && (!is_third_party || length > 2);
-        let Some(file) = roots.admit(namesake).filter(|file| is_likely || roots.is_in_named(file))
-        else {
-            continue;
-        };
-        let found = Match::Found(file);
-        if length > best.0 {
-            best = (length, found);
-        } else if length == best.0 && best.1 != found {
-            best.1 = Match::Ambiguous;
+    let candidates: Vec<_> = (roots.search(&names).into_iter())
+        .filter_map(|path| Some(Candidate { real_path: roots.admit(&path).ok()?, path }))
+        .collect();
+    let anywhere = SuffixIndex::new(candidates.iter());
+    let in_named =
+        SuffixIndex::new(candidates.iter().filter(|file| roots.is_in_named(&file.real_path)));
+    for (path, found) in paths.iter().zip(&mut matches).filter(|(_, found)| is_missing(found)) {
+        let names = names_from_end(path);
+        let shortest = shortest_convincing_suffix(path);
+        let longest_match = (1..=names.len()).rev().find_map(|length| {
+            // With `--source-dir` the user vouches for a folder, so any suffix will do there.
+            let index = if length >= shortest { &anywhere } else { &in_named };
+            index.0.get(&names[..length])
+        });
+        if let Some(longest_match) = longest_match {
+            *found = longest_match.map(Path::to_owned);
         }
     }
-    best
+    matches
 }
 
-/// Where several recorded paths lead to one file, only the best fit gets it.
-fn settle_claims(paths: &[&Path], mut matches: Vec<(usize, Match)>) -> Vec<Match> {
-    let mut claims = HashMap::<PathBuf, Vec<(usize, &Path)>>::default();
-    for ((length, found), path) in matches.iter().zip(paths) {
-        if let Match::Found(file) = found {
-            claims.entry(file.clone()).or_default().push((*length, path));
+/// The file at `path`, which is taken from each root if it is relative.
+fn exact(roots: &Roots, path: &Path) -> Match {
+    // perf leaves out the folders unless it is given `--full-source-path`. So a file of that name
+    // directly in a root is no more likely than one further down.
+    let is_bare_name = path.components().count() == 1;
+    let mut result = Err(SourceProblem::NotFound);
+    for found in roots.all().map(|root| roots.admit(&root.join(path))) {
+        match (&result, found) {
+            (_, Ok(_)) if is_bare_name => return Err(SourceProblem::NotFound),
+            (Ok(earlier), Ok(file)) if *earlier != file => return Err(SourceProblem::Ambiguous),
+            (Ok(_), _) | (_, Err(SourceProblem::NotFound)) => {}
+            (Err(_), found) => result = found,
         }
     }
-    for ((length, found), path) in
-        matches.iter_mut().zip(paths).filter(|((length, _), _)| *length < usize::MAX)
-    {
-        let Match::Found(file) = &*found else { continue };
-        // `app.c` and `/build/app.c` may well be one file.
-        let differs = |other: &Path| {
-            common_suffix(path, other) < names(path).count().min(names(other).count())
-        };
-        let best_rival =
-            claims[file].iter().filter(|(_, other)| differs(other)).map(|claim| claim.0).max();
-        match best_rival {
-            Some(rival) if rival > *length => *found = Match::None,
-            Some(rival) if rival == *length => *found = Match::Ambiguous,
-            _ => {}
-        }
+    result
+}
+
+/// How many names a local file's path must share with the end of `path` to be taken for it.
+fn shortest_convincing_suffix(path: &Path) -> usize {
+    if path.is_absolute() && path.exists() {
+        // The path is this machine's and merely off limits, so a file elsewhere is another file.
+        usize::MAX
+    } else if THIRD_PARTY.iter().any(|folder| path.to_string_lossy().contains(folder)) {
+        THIRD_PARTY_SUFFIX
+    } else {
+        1
     }
-    matches.into_iter().map(|(_, found)| found).collect()
 }
 
-/// The names at the end of a path, from the last one back to any `..`.
-fn names(path: &Path) -> impl Iterator<Item = Component<'_>> {
-    path.components().rev().take_while(|name| matches!(name, Component::Normal(_)))
+/// A local file that may be read, and has the name of a recorded one.
+struct Candidate {
+    /// Where the search found it.
+    path: PathBuf,
+    /// The same with symbolic links resolved.
+    real_path: PathBuf,
 }
 
-fn common_suffix(one: &Path, other: &Path) -> usize {
-    names(one).zip(names(other)).take_while(|(ours, theirs)| ours == theirs).count()
+/// The file for each suffix of the candidates' paths, as [`names_from_end`] gives it. A checkout
+/// can have thousands of files called `index.js`, too many to compare with each recorded path.
+struct SuffixIndex<'a>(HashMap<Vec<&'a OsStr>, Result<&'a Path, SourceProblem>>);
+
+impl<'a> SuffixIndex<'a> {
+    fn new(candidates: impl Iterator<Item = &'a Candidate>) -> Self {
+        let mut files = HashMap::default();
+        for candidate in candidates {
+            let (names, file) = (names_from_end(&candidate.path), candidate.real_path.as_path());
+            for length in 1..=names.len() {
+                let known = files.entry(names[..length].to_vec()).or_insert(Ok(file));
+                if *known != Ok(file) {
+                    *known = Err(SourceProblem::Ambiguous);
+                }
+            }
+        }
+        Self(files)
+    }
+}
+
+/// The names in a path from the last one back to any `..`: `a.c` and `src` for `build/../src/a.c`.
+fn names_from_end(path: &Path) -> Vec<&OsStr> {
+    let names = path.components().rev().map_while(|component| match component {
+        Component::Normal(name) => Some(name),
+        _ => None,
+    });
+    names.collect()
 }

@@ -6,51 +6,76 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::file_kind::{is_hidden, is_source};
+use crate::diagnostics::SourceProblem;
+
 /// A search by name looks at no more entries than this, the nearest to the roots first.
 const SEARCH_LIMIT: usize = 200_000;
 
-/// All with their links resolved.
+/// The allowed folders, with their symbolic links resolved.
 pub struct Roots {
-    /// Those of `--source-dir`.
+    /// The folders that the user named with `--source-dir`.
     named: Vec<PathBuf>,
     current: Option<PathBuf>,
 }
 
 impl Roots {
+    /// `folders` and the current folder.
     pub fn new(folders: &[PathBuf]) -> Self {
+        Self { current: Path::new(".").canonicalize().ok(), ..Self::only(folders) }
+    }
+
+    pub fn only(folders: &[PathBuf]) -> Self {
         let named = folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        Self { named, current: Path::new(".").canonicalize().ok() }
+        Self { named, current: None }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
         self.named.iter().chain(&self.current)
     }
 
+    /// Whether `path` lies beneath a `--source-dir`.
     pub fn is_in_named(&self, path: &Path) -> bool {
         self.named.iter().any(|root| path.starts_with(root))
     }
 
-    /// `path` with its links resolved, if that is a regular file beneath a root.
-    pub fn admit(&self, path: &Path) -> Option<PathBuf> {
-        let path =
-            path.canonicalize().ok().filter(|path| path.is_file() && !is_kernel_tree(path))?;
-        self.all().any(|root| path.starts_with(root)).then_some(path)
+    /// Gives the real path of a file that may be read. Every file passes through here.
+    ///
+    /// The rules apply after `..` and symbolic links are resolved, so a link called `a.c` does not
+    /// open the way to `.env`. Only the part beneath the root must not be hidden, which lets
+    /// `--source-dir ~/.cargo` work.
+    pub fn admit(&self, path: &Path) -> Result<PathBuf, SourceProblem> {
+        let path = path.canonicalize().map_err(|_| SourceProblem::NotFound)?;
+        let beneath_roots: Vec<_> =
+            self.all().filter_map(|root| path.strip_prefix(root).ok()).collect();
+        if beneath_roots.is_empty() || !path.is_file() || is_kernel_tree(&path) {
+            return Err(SourceProblem::NotFound);
+        }
+        if !is_source(&path) {
+            return Err(SourceProblem::NotSource);
+        }
+        if beneath_roots.iter().all(|relative| relative.iter().any(is_hidden)) {
+            return Err(SourceProblem::InHiddenFolder);
+        }
+        Ok(path)
     }
 
     /// The files beneath the roots that have one of these `names`. Hidden folders are left out.
     pub fn search(&self, names: &HashSet<&OsStr>) -> Vec<PathBuf> {
-        let (mut found, mut budget) = (Vec::new(), SEARCH_LIMIT);
+        let (mut found, mut entries_seen) = (Vec::new(), 0);
         let mut folders: VecDeque<_> = self.all().cloned().collect();
-        while let Some(folder) = folders.pop_front().filter(|_| budget > 0) {
+        while entries_seen < SEARCH_LIMIT
+            && let Some(folder) = folders.pop_front()
+        {
             for entry in folder.read_dir().into_iter().flatten().flatten() {
-                budget = budget.saturating_sub(1);
+                entries_seen += 1;
                 let name = entry.file_name();
-                if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    found.extend(names.contains(&*name).then(|| entry.path()));
-                } else if !name.as_encoded_bytes().starts_with(b".")
-                    && !is_kernel_tree(&entry.path())
-                {
-                    folders.push_back(entry.path());
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    if !is_hidden(&name) && !is_kernel_tree(&entry.path()) {
+                        folders.push_back(entry.path());
+                    }
+                } else if names.contains(&*name) {
+                    found.push(entry.path());
                 }
             }
         }

@@ -148,6 +148,64 @@ fn only_small_regular_files_beneath_an_allowed_folder_are_read() {
 }
 
 #[test]
+fn only_source_files_that_are_not_hidden_are_read() {
+    let private = [".env", ".pgpass", "secrets.yml", "id_rsa", ".keys.py", ".git/hook.py"];
+    let folder = folder_with(&private.map(|name| (name, "SECRET")));
+    std::fs::write(folder.path().join("app.c"), "app").unwrap();
+    std::fs::create_dir(folder.path().join("src")).unwrap();
+    for (target, link) in [(".env", "env.c"), ("secrets.yml", "yml.c"), (".git", "visible")] {
+        std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
+    }
+    let absolute = folder.path().join(".git/hook.py").display().to_string();
+    let indirect = ["env.c", "/far/yml.c", "visible/hook.py", "src/../.git/hook.py", &absolute];
+    for path in private.iter().chain(&indirect).chain(&["./.env", "/other/host/secrets.yml"]) {
+        let (files, _) = embed(folder.path(), &[], &[path, "app.c"]);
+        assert_eq!(files.keys().collect::<Vec<_>>(), ["app.c"], "{path}");
+        let input = sample(&[("f", &format!("{path}:1"))]);
+        let screen = run_in(&folder, &["report", "--focus", "f"], input);
+        assert!(!screen.text().contains("SECRET"), "{path}");
+    }
+    let from_perf_map = "app 1/1 1.000000: 1 cpu-clock: \n\t3000 py::f:.pgpass (/tmp/perf-1.map)\n";
+    let outcome = run_in(&folder, &["--source"], from_perf_map);
+    assert!(!outcome.says("(.pgpass): hidden, or without").text().contains("SECRET"));
+}
+
+#[test]
+fn a_hidden_folder_is_read_if_the_user_names_it() {
+    let folder = folder_with(&[(".cargo/registry/src/x-1.0/src/lib.rs", "x")]);
+    let path = folder.path().join(".cargo/registry/src/x-1.0/src/lib.rs").display().to_string();
+    let (files, outcome) = embed(folder.path(), &[], &[&path]);
+    assert!(files.is_empty());
+    outcome.says("in a hidden folder");
+    assert_eq!(embed(folder.path(), &["--source-dir", ".cargo"], &[&path]).0[&path], "x");
+}
+
+#[test]
+fn each_of_many_files_of_one_name_is_told_apart() {
+    let local: Vec<_> = (0..300).map(|n| format!("node_modules/pkg{n}/lib/index.js")).collect();
+    let folder = folder_with(&local.iter().map(|path| (&**path, &**path)).collect::<Vec<_>>());
+    let recorded: Vec<_> = local[..30].iter().map(|path| format!("/app/{path}")).collect();
+    let recorded: Vec<_> = recorded.iter().map(String::as_str).collect();
+    let (files, _) = embed(folder.path(), &[], &recorded);
+    assert_eq!(files.len(), 30);
+    assert!(files.iter().all(|(path, text)| *path == format!("/app/{text}")));
+}
+
+#[test]
+#[ignore = "needs the system's C headers"]
+fn system_headers_that_hold_samples_are_pointed_out() {
+    let folder = folder_with(&[("app.c", "app")]);
+    for header in ["/usr/include/ctype.h", "malloc.h"] {
+        let (files, outcome) = embed(folder.path(), &[], &["app.c", header, "other.h"]);
+        assert_eq!(files.len(), 1);
+        outcome
+            .says(&format!("1 file ({header}): among the system's headers. `--source-dir /usr/"));
+        let (files, _) = embed(folder.path(), &["--source-dir", "/usr/include"], &[header]);
+        assert_eq!(files.len(), 1);
+    }
+}
+
+#[test]
 fn the_hottest_files_get_the_room() {
     let (names, text): (Vec<_>, _) =
         ((0..9).rev().map(|number| format!("{number}.c")).collect(), "x".repeat(2 << 20));
