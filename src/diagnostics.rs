@@ -3,11 +3,7 @@
 //! Each warning is worded where its condition is tested, so that the two are read and changed
 //! together. Adding one takes a [`WarningKind`] here and a [`Warning::new`] there.
 
-mod source;
-
 use std::fmt;
-
-pub use source::*;
 
 use crate::text::plural;
 
@@ -101,12 +97,6 @@ impl Warning {
     /// What the warning is about.
     pub fn kind(&self) -> WarningKind {
         self.kind
-    }
-}
-
-impl From<SourceWarning> for Warning {
-    fn from(warning: SourceWarning) -> Self {
-        Self::new(WarningKind::SourceFiles, warning.to_string())
     }
 }
 

@@ -50,7 +50,7 @@ impl<'a> Profile<'a> {
             Format::Gecko => gecko::warnings(&self.timeline),
             Format::Processed => {
                 let of_source = self.source_files.iter().flat_map(|files| &files.warnings);
-                of_source.cloned().map(Warning::from).collect()
+                of_source.cloned().collect()
             }
         })
     }

@@ -9,8 +9,8 @@ use std::path::{Component, Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use super::problem::SourceProblem;
 use super::roots::Roots;
-use crate::diagnostics::SourceProblem;
 
 /// Toolchains and packages have files called `src/lib.rs` too. A recorded path beneath one of these
 /// folders must share at least [`THIRD_PARTY_SUFFIX`] names with a local file.

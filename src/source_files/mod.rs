@@ -6,6 +6,7 @@
 
 mod file_kind;
 mod matching;
+mod problem;
 mod roots;
 
 use std::cmp::Reverse;
@@ -15,7 +16,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::diagnostics::{SourceProblem, SourceWarning};
+use crate::diagnostics::Warning;
+use problem::SourceProblem;
 use roots::Roots;
 
 const FILE_LIMIT: u64 = 2 << 20;
@@ -39,7 +41,7 @@ pub struct SourceFiles {
     recorded_at: Option<SystemTime>,
     /// How many files [`Self::read`] has given the text of.
     pub read_count: usize,
-    pub warnings: Vec<SourceWarning>,
+    pub warnings: Vec<Warning>,
 }
 
 impl SourceFiles {
@@ -66,7 +68,7 @@ impl SourceFiles {
                     room -= text.len();
                     texts[index] = Some(text);
                     if self.is_edited(file.path) {
-                        edited.push(file.path.into());
+                        edited.push(file);
                     }
                 }
                 Err(problem) => left_out.entry(problem).or_default().push(file),
@@ -76,10 +78,10 @@ impl SourceFiles {
         self.read_count = texts.iter().flatten().count();
         self.warnings = self.explain(left_out);
         if !edited.is_empty() {
-            self.warnings.push(SourceWarning::Edited(edited));
+            self.warnings.push(problem::edited(&edited));
         }
         if wanted.is_empty() && self.is_explicit {
-            self.warnings.push(SourceWarning::NoFiles);
+            self.warnings.push(problem::no_files());
         }
         texts
     }
@@ -91,10 +93,7 @@ impl SourceFiles {
     }
 
     /// One warning for each reason why files that the user may miss were left out.
-    fn explain(
-        &self,
-        mut left_out: BTreeMap<SourceProblem, Vec<&WantedFile<'_>>>,
-    ) -> Vec<SourceWarning> {
+    fn explain(&self, mut left_out: BTreeMap<SourceProblem, Vec<&WantedFile<'_>>>) -> Vec<Warning> {
         let mut not_found = left_out.remove(&SourceProblem::NotFound).unwrap_or_default();
         left_out.insert(SourceProblem::SystemHeader, take_system_headers(&mut not_found));
         // The sources of system libraries are nearly always missing, and seldom missed. So files
@@ -104,11 +103,7 @@ impl SourceFiles {
             left_out.insert(SourceProblem::NotFound, not_found);
         }
         left_out.retain(|_, files| !files.is_empty());
-        let warning = |(problem, files): (_, Vec<&WantedFile<'_>>)| SourceWarning::LeftOut {
-            problem,
-            files: files.iter().map(|file| file.path.into()).collect(),
-        };
-        left_out.into_iter().map(warning).collect()
+        left_out.iter().map(|(&why, files)| problem::left_out(why, files)).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::file_kind::{is_hidden, is_source};
-use crate::diagnostics::SourceProblem;
+use super::problem::SourceProblem;
 
 /// A search by name looks at no more entries than this, the nearest to the roots first.
 const SEARCH_LIMIT: usize = 200_000;

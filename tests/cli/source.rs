@@ -159,7 +159,8 @@ fn only_source_files_that_are_not_hidden_are_read() {
     let absolute = folder.path().join(".git/hook.py").display().to_string();
     let indirect = ["env.c", "/far/yml.c", "visible/hook.py", "src/../.git/hook.py", &absolute];
     for path in private.iter().chain(&indirect).chain(&["./.env", "/other/host/secrets.yml"]) {
-        let (files, _) = embed(folder.path(), &[], &[path, "app.c"]);
+        let (files, outcome) = embed(folder.path(), &[], &[path, "app.c"]);
+        outcome.says("embedded 1 source file.");
         assert_eq!(files.keys().collect::<Vec<_>>(), ["app.c"], "{path}");
         let input = sample(&[("f", &format!("{path}:1"))]);
         let screen = run_in(&folder, &["report", "--focus", "f"], input);

@@ -63,6 +63,13 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         warnings.push(Warning::new(WarningKind::LargeProfile, message));
     }
     let outcome = run.print_warnings(&warnings);
+    if let Some(files) = &profile.source_files
+        && files.read_count > 0
+    {
+        // Whoever gets the profile gets these files too, so a log should show it as well.
+        let count = plural(files.read_count as u64, "source file");
+        console.warn(&format!("embedded {count}. `--no-source` leaves source out"));
+    }
     let events = collector.recording().events.counted();
     console.remark(&format!(
         "{} over {} on {}, {} of JSON",

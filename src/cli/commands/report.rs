@@ -81,7 +81,7 @@ fn report(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<Vec<Warning>, Failure>
             .zip(steps)
             .try_for_each(|(lead, step)| writeln!(out, "{lead} {}", command_line(args, step)))
     })?;
-    Ok(source_files.warnings.into_iter().map(Warning::from).collect())
+    Ok(source_files.warnings)
 }
 
 /// A command that the user can paste.
