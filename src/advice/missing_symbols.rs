@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::{FrameId, FrameStats, Recording, UnknownFrames};
-use crate::symbols::Category;
+use crate::symbols::{Category, DsoKind, dso_name};
 use crate::text::{printable, some_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,24 +131,22 @@ fn group_by_cause(recording: &Recording) -> Vec<Group<'_>> {
 
 /// `None` if the user can do nothing about it.
 fn cause(unknown: &UnknownFrames, runtimes: &Runtimes) -> Option<SymbolCause> {
-    let file = file_name(&unknown.library);
-    let starts_with = |starts: &[&str]| starts.iter().any(|start| file.starts_with(start));
-    let is_anonymous = file == "anon" || starts_with(&["[anon", "anon_hugepage", "memfd:"]);
+    let (file, kind) = (dso_name(&unknown.library), DsoKind::of(&unknown.library));
     let unnamed_runtime = runtimes.unnamed.first().copied();
     Some(match unknown.category {
         Category::Kernel => SymbolCause::Kernel,
-        _ if file.starts_with("[vdso") => return None,
+        _ if kind == DsoKind::Vdso => return None,
         _ if file.starts_with("memfd:doublemapper") || file.ends_with(".dll") => {
             SymbolCause::DotNet
         }
-        _ if unknown.category == Category::Jit || is_anonymous => {
+        _ if unknown.category == Category::Jit || kind == DsoKind::Anonymous => {
             unnamed_runtime.or(runtimes.named.first().copied()).unwrap_or(SymbolCause::Jit)
         }
         // Python's named functions lose their callers in an interpreter without frame pointers.
-        _ if file.starts_with('[') && runtimes.named == [SymbolCause::Python] => {
+        _ if kind == DsoKind::NoCode && runtimes.named == [SymbolCause::Python] => {
             SymbolCause::Python
         }
-        _ if file.starts_with('[') => unnamed_runtime.unwrap_or(SymbolCause::NoMapping),
+        _ if kind == DsoKind::NoCode => unnamed_runtime.unwrap_or(SymbolCause::NoMapping),
         // The interpreter's own symbols would not tell which Python function runs.
         _ if PYTHON.contains(&stem(file)) && runtimes.unnamed.contains(&SymbolCause::Python) => {
             SymbolCause::Python
@@ -170,7 +168,7 @@ impl Runtimes {
         let frames = || (0..stacks.frame_count()).map(|index| stacks.frame(FrameId::from(index)));
         let mut runtimes = Self::default();
         for runtime in &RUNTIMES {
-            let is_its_name = |name: &str| runtime.names.contains(&stem(file_name(name)));
+            let is_its_name = |name: &str| runtime.names.contains(&stem(dso_name(name)));
             let mut thread_names = (0..threads.len()).map(|index| threads.get(index.into()).name());
             if frames().any(|frame| Some(frame.category) == runtime.category) {
                 runtimes.named.push(runtime.cause);
@@ -182,11 +180,6 @@ impl Runtimes {
         }
         runtimes
     }
-}
-
-/// A library is a whole path under `--full-paths`.
-fn file_name(library: &str) -> &str {
-    if library.starts_with('[') { library } else { library.rsplit('/').next().unwrap_or(library) }
 }
 
 /// `libpython3.11.so.1.0` is `libpython`.

@@ -13,6 +13,7 @@ use super::provenance::Provenance;
 use super::search::{SearchPaths, as_path};
 use crate::diagnostics::Warning;
 use crate::intern::index_type;
+use crate::symbols::{DsoKind, module_name};
 use crate::text::lossy;
 
 const KERNEL: &[u8] = b"[kernel.kallsyms]";
@@ -25,41 +26,9 @@ index_type! {
     DsoId
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// A program or a library.
-    Mapped,
-    /// One function that `perf inject --jit` wrote to a file.
-    Jitted,
-    Kernel,
-    Module,
-    /// Anonymous memory, the vDSO, a JIT's map of names.
-    NoFile,
-}
-
-impl Kind {
-    fn of(dso: &[u8]) -> Self {
-        let name = file_name(dso);
-        let starts =
-            |text: &[u8], starts: &[&str]| starts.iter().any(|s| text.starts_with(s.as_bytes()));
-        match dso {
-            _ if starts(dso, &["[kernel.kallsyms]", "[kernel.vmlinux]"]) => Self::Kernel,
-            _ if name == b"vmlinux" || starts(name, &["vmlinux-", "vmlinux."]) => Self::Kernel,
-            _ if module_name(dso).is_some() => Self::Module,
-            _ if starts(dso, &["//", "/memfd:", "/dev/", "/SYSV", "/anon_hugepage"]) => {
-                Self::NoFile
-            }
-            _ if name.starts_with(b"perf-") && name.ends_with(b".map") => Self::NoFile,
-            _ if name.starts_with(b"jitted-") => Self::Jitted,
-            [b'/', ..] => Self::Mapped,
-            _ => Self::NoFile,
-        }
-    }
-}
-
 struct Dso {
     path: Vec<u8>,
-    kind: Kind,
+    kind: DsoKind,
     build_id: Option<BuildId>,
     /// `None` until a frame in it is looked up.
     debug_file: Option<Result<DebugFile, FileProblem>>,
@@ -111,10 +80,10 @@ impl Dsos {
 
     /// The dso that perf calls `printed`. The kernel and its modules go by several names.
     pub fn id(&mut self, printed: &[u8]) -> DsoId {
-        let kind = Kind::of(printed);
+        let kind = DsoKind::of(&lossy(printed));
         let name = match kind {
-            Kind::Kernel => KERNEL.to_vec(),
-            Kind::Module => module_name(printed).unwrap_or_default(),
+            DsoKind::Kernel => KERNEL.to_vec(),
+            DsoKind::KernelModule => module_name(&lossy(printed)).into(),
             _ => printed.to_vec(),
         };
         *self.by_name.entry(name).or_insert_with(|| {
@@ -125,7 +94,7 @@ impl Dsos {
     }
 
     pub fn is_kernel(&self, id: DsoId) -> bool {
-        matches!(self.dsos[id.index()].kind, Kind::Kernel | Kind::Module)
+        matches!(self.dsos[id.index()].kind, DsoKind::Kernel | DsoKind::KernelModule)
     }
 
     /// The functions at `place`, innermost first. There are none if it is not compiled code, or if
@@ -136,15 +105,24 @@ impl Dsos {
         place: Option<Place<'_>>,
     ) -> Result<Vec<Function<'_>>, FileProblem> {
         let Dso { path, kind, build_id, debug_file, .. } = &mut self.dsos[id.index()];
-        if *kind == Kind::NoFile {
+        let has_file = match kind {
+            DsoKind::Kernel | DsoKind::KernelModule => true,
+            DsoKind::File | DsoKind::Jitted => path.starts_with(b"/"),
+            _ => false,
+        };
+        if !has_file {
             return Ok(Vec::new());
         }
         let (paths, path) = (&self.paths, as_path(path));
         let debug_file = debug_file.get_or_insert_with(|| {
             let search = match kind {
-                Kind::Kernel => paths.for_kernel(self.kernel_release.as_deref(), build_id.as_ref()),
+                DsoKind::Kernel => {
+                    paths.for_kernel(self.kernel_release.as_deref(), build_id.as_ref())
+                }
                 // These are written after the recording, under names that are not used twice.
-                Kind::Jitted => paths.for_dso(path, build_id.as_ref(), &Provenance::default())?,
+                DsoKind::Jitted => {
+                    paths.for_dso(path, build_id.as_ref(), &Provenance::default())?
+                }
                 _ => paths.for_dso(path, build_id.as_ref(), &self.provenance)?,
             };
             search.load(|elf: &Elf| DebugFile::load(elf, path, paths))
@@ -155,7 +133,7 @@ impl Dsos {
         let Some(place) = place.filter(|place| !place.symbol.ends_with(b"@plt")) else {
             return Ok(Vec::new());
         };
-        let is_paged = matches!(kind, Kind::Mapped | Kind::Kernel);
+        let is_paged = matches!(kind, DsoKind::File | DsoKind::Kernel);
         let place = Place { page_offset: place.page_offset.filter(|_| is_paged), ..place };
         match debug_file.functions(place)? {
             // Without a build-id, the symbols are the only sign that this is the recorded build.
@@ -173,13 +151,13 @@ impl Dsos {
     pub fn warning(&self, samples: u64) -> Option<Warning> {
         // Few people have the kernel's debug information, or miss it.
         let is_expected = |dso: &&Dso| match dso.kind {
-            Kind::Kernel => self.paths.vmlinux.is_some(),
-            kind => kind != Kind::Module,
+            DsoKind::Kernel => self.paths.vmlinux.is_some(),
+            kind => kind != DsoKind::KernelModule,
         };
         let notable = self.dsos.iter().filter(is_expected).filter_map(|dso| {
             let (&problem, &count) = dso.unexpanded.iter().max_by_key(|(_, count)| **count)?;
             let path = match &self.paths.vmlinux {
-                Some(vmlinux) if dso.kind == Kind::Kernel => vmlinux.display().to_string(),
+                Some(vmlinux) if dso.kind == DsoKind::Kernel => vmlinux.display().to_string(),
                 _ => lossy(&dso.path).into(),
             };
             (count * NOTABLE_SHARE >= samples).then_some(UnexpandedFile {
@@ -192,24 +170,6 @@ impl Dsos {
         files.sort_by_key(|file| std::cmp::Reverse(file.samples));
         no_debug_info(&files, samples)
     }
-}
-
-fn file_name(path: &[u8]) -> &[u8] {
-    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
-}
-
-/// `[nf_nat]` for that name itself, and for `/lib/modules/…/nf-nat.ko.xz`.
-fn module_name(dso: &[u8]) -> Option<Vec<u8>> {
-    let name = str::from_utf8(file_name(dso)).ok()?;
-    let is_region = ["[vdso", "[vsyscall", "[stack", "[heap", "[anon", "[uprobes", "[JIT"];
-    let stem = match name.strip_prefix('[') {
-        Some(_) if is_region.iter().any(|start| name.starts_with(start)) => None,
-        Some(rest) => rest.strip_suffix(']'),
-        None => {
-            [".ko", ".ko.gz", ".ko.xz", ".ko.zst"].iter().find_map(|end| name.strip_suffix(end))
-        }
-    };
-    Some(format!("[{}]", stem?.replace('-', "_")).into())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Shortens long names for tables, dropping first what tells least.
 
-use super::redact::file_name;
+use super::dso::file_name;
 use super::signature::{Signature, replace_ranges, type_arguments};
 
 /// `name` itself, and then ever shorter forms of it. A table takes the first that fits.

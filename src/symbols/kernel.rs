@@ -177,11 +177,6 @@ const OTHER_WORK: &[&str] = &[
 
 impl KernelEntry {
     pub fn of(function: &str) -> Self {
-        // The compiler adds suffixes such as `.isra.0`, and old POWER kernels a leading dot.
-        let function = function.split('.').find(|part| !part.is_empty()).unwrap_or(function);
-        let is_listed = |name: &&str| {
-            name.strip_suffix('*').map_or(*name == function, |start| function.starts_with(start))
-        };
         let lists = [
             (INTERRUPT, Self::Interrupt),
             (SOFT_INTERRUPT, Self::SoftInterrupt),
@@ -190,9 +185,9 @@ impl KernelEntry {
             (COMPAT_SYSCALL, Self::CompatSyscall),
             (OTHER_WORK, Self::OtherWork),
         ];
-        match lists.into_iter().find(|(names, _)| names.iter().any(is_listed)) {
+        match lists.into_iter().find(|(names, _)| is_listed(function, names)) {
             Some((_, entry)) => entry,
-            None if is_named_like_a_handler(function) => Self::OtherWork,
+            None if is_named_like_a_handler(base_name(function)) => Self::OtherWork,
             None => Self::None,
         }
     }
@@ -214,6 +209,20 @@ impl KernelEntry {
         }
         is_in_soft_interrupt
     }
+}
+
+/// Whether `function` is in `list`, where a name that ends in `*` stands for all that start so.
+pub(super) fn is_listed(function: &str, list: &[&str]) -> bool {
+    let function = base_name(function);
+    list.iter().any(|name| match name.strip_suffix('*') {
+        Some(start) => function.starts_with(start),
+        None => function == *name,
+    })
+}
+
+/// The compiler adds suffixes such as `.isra.0`, and old POWER kernels a leading dot.
+fn base_name(function: &str) -> &str {
+    function.split('.').find(|part| !part.is_empty()).unwrap_or(function)
 }
 
 /// The idle loop itself asks for the `*next_timer_interrupt`, to know how long it may sleep.

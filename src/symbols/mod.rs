@@ -3,29 +3,35 @@
 mod abbreviate;
 mod category;
 mod demangle;
+mod dso;
 mod kernel;
 mod library;
 mod naming;
 mod outermost;
+mod owner;
 mod pattern;
 mod redact;
 mod runtime;
 mod safe_name;
+mod scheduler;
 mod script_function;
 mod signature;
 #[cfg(feature = "cli")]
 mod stable;
+mod standard_library;
 mod symbol;
 
 pub use abbreviate::abbreviations;
 pub use category::{Category, Subcategory};
+pub use dso::{DsoKind, dso_name, file_name, module_name};
 pub use kernel::KernelEntry;
 pub use library::{is_kernel_address, is_kernel_code};
 pub use naming::Naming;
 pub use outermost::{is_clone, is_outermost};
+pub use owner::Owner;
 pub use pattern::{Pattern, short_pattern};
-pub use redact::file_name;
 pub use safe_name::safe_name;
+pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
 #[cfg(feature = "cli")]
 pub use stable::{stable_function, stable_library};

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use super::category::{Category, Subcategory};
+use super::dso::file_name;
 use super::kernel::KernelEntry;
 use super::library::Library;
+use super::owner::{Evidence, Owner};
 use super::safe_name::{safe_name, without_controls};
 use super::symbol::Symbol;
 use super::{demangle, redact, runtime};
@@ -46,13 +48,26 @@ impl Naming {
         if self.redact {
             library.name = redact::library(&library.name).into_owned().into();
         }
-        let source = source.filter(|_| self.lines);
         let path = source.map(|source| lossy(source.file));
-        let file = path
-            .as_deref()
-            .map(|path| without_controls(if self.redact { redact::file_name(path) } else { path }));
+        let (file, line) = match (&path, source) {
+            (Some(path), Some(source)) if self.lines => {
+                let path = if self.redact { file_name(path) } else { path };
+                (Some(without_controls(path)), source.line)
+            }
+            _ => (None, None),
+        };
         let printed = frame.symbol.map(lossy);
-        let mut emit = |name: &str, category, subcategory| {
+        let mut emit = |tidy_name: &str, category, subcategory| {
+            let owner = Owner::of(Evidence {
+                name: printed.as_ref().map(|_| tidy_name),
+                category,
+                dso: dso.as_deref(),
+                inlined_from: if frame.inlined { path.as_deref() } else { None },
+            });
+            let name = match &printed {
+                Some(printed) if !self.demangle => printed,
+                _ => tidy_name,
+            };
             let name = if self.redact { redact::function(name, category) } else { name.into() };
             let is_kernel = category == Category::Kernel;
             emit(Symbol {
@@ -61,9 +76,10 @@ impl Naming {
                 category,
                 subcategory: if frame.inlined { Subcategory::Inlined } else { subcategory },
                 kernel_entry: if is_kernel { KernelEntry::of(&name) } else { KernelEntry::None },
+                owner,
                 is_unknown: printed.is_none(),
                 file: file.as_deref(),
-                line: source.and_then(|source| source.line),
+                line,
                 has_namesake: false,
             });
         };
@@ -78,18 +94,15 @@ impl Naming {
             _ if dso.is_none() => runtime::recognise(printed),
             _ => None,
         };
-        match runtime_name {
-            Some(found) if self.demangle => {
-                emit(&found.name, found.category, found.tier);
-                for inlined in &found.inlined {
-                    emit(inlined, found.category, Subcategory::Inlined);
-                }
+        let Some(found) = runtime_name else {
+            return emit(&demangle::tidy(printed), library.category, Subcategory::Other);
+        };
+        emit(&found.name, found.category, found.tier);
+        // Under `--no-demangle`, the printed name holds the whole chain.
+        if self.demangle {
+            for inlined in &found.inlined {
+                emit(inlined, found.category, Subcategory::Inlined);
             }
-            Some(found) => emit(printed, found.category, found.tier),
-            None if self.demangle => {
-                emit(&demangle::tidy(printed), library.category, Subcategory::Other)
-            }
-            None => emit(printed, library.category, Subcategory::Other),
         }
     }
 

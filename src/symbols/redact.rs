@@ -3,13 +3,10 @@
 use std::borrow::Cow;
 
 use super::category::Category;
+use super::dso::file_name;
 
 /// The characters that can stand before a path in a longer name.
 const BEFORE_PATH: &[char] = &[' ', ':', '(', '[', '<', '=', '@', '"', '\''];
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
 
 /// A memory region's name can hold a path: `[anon:/x/y]` becomes `[anon:y]`.
 pub fn library(name: &str) -> Cow<'_, str> {

@@ -1,7 +1,6 @@
 //! The part of a name that stays the same from one build or run to the next.
 
-use super::library::is_kernel_file;
-use super::redact::file_name;
+use super::dso::{DsoKind, file_name, module_name};
 use super::signature::Signature;
 
 /// What compilers append to a copy or a piece of a function, each with an optional number.
@@ -130,12 +129,11 @@ pub fn stable_library(library: &str) -> String {
     }
     let name = file_name(library).trim_end_matches(" [deleted]");
     // perf names the kernel's parts after their files where it has found those.
-    if is_kernel_file(name) {
-        return match name.split_once(".ko") {
-            Some((module, _)) => format!("[{}]", module.replace('-', "_")),
-            None if name.starts_with("vmlinux") => "[kernel.kallsyms]".into(),
-            None => without_hashes(name),
-        };
+    match DsoKind::of(name) {
+        DsoKind::Kernel => return "[kernel.kallsyms]".into(),
+        DsoKind::KernelModule => return module_name(name),
+        DsoKind::Bpf => return without_hashes(name),
+        _ => {}
     }
     let (stem, extension) = name
         .split_once(".so")

@@ -2,6 +2,7 @@
 
 use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
+use super::owner::Owner;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Symbol<'a> {
@@ -10,6 +11,7 @@ pub struct Symbol<'a> {
     pub category: Category,
     pub subcategory: Subcategory,
     pub kernel_entry: KernelEntry,
+    pub owner: Owner,
     /// Whether perf found no symbol, so that `name` is made from the library's.
     pub is_unknown: bool,
     /// The path of the source file.
@@ -28,6 +30,7 @@ impl<'a> Symbol<'a> {
             category,
             subcategory: Subcategory::Other,
             kernel_entry: KernelEntry::None,
+            owner: Owner::Unknown,
             is_unknown: false,
             file: None,
             line: None,

@@ -1,7 +1,7 @@
 //! A frame, and the ids that refer to it and to its parts.
 
 use crate::intern::index_type;
-use crate::symbols::{Category, KernelEntry, Subcategory};
+use crate::symbols::{Category, KernelEntry, Owner, Subcategory};
 
 index_type!(FileId);
 index_type!(FunctionId);
@@ -14,6 +14,7 @@ pub struct Frame {
     pub category: Category,
     pub subcategory: Subcategory,
     pub kernel_entry: KernelEntry,
+    pub owner: Owner,
     /// Whether perf found no symbol, so that the function is named after its library.
     pub is_unknown: bool,
     /// The source file, if it is known and `Naming::lines` asks for it.
@@ -26,6 +27,11 @@ impl Frame {
     /// Whether the function was compiled into its caller.
     pub fn is_inlined(self) -> bool {
         self.subcategory == Subcategory::Inlined
+    }
+
+    /// Whether this is a function that the user wrote, and whose name is known.
+    pub fn is_users_function(self) -> bool {
+        self.owner == Owner::User && !self.is_unknown
     }
 }
 

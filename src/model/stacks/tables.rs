@@ -4,7 +4,7 @@ use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 use super::stack_table::{StackId, StackTable};
 use super::stats::FrameStats;
 use crate::intern::{Texts, Values, index_type};
-use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol};
+use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
 
 index_type!(TextId);
 
@@ -51,14 +51,15 @@ impl Stacks {
             file: file.filter(|_| symbol.has_namesake),
         };
         let function = self.functions.intern(function).into();
-        let &Symbol { category, subcategory, kernel_entry, is_unknown, line, .. } = symbol;
-        let frame = Frame { function, category, subcategory, kernel_entry, is_unknown, file, line };
+        let &Symbol { category, subcategory, kernel_entry, owner, is_unknown, line, .. } = symbol;
+        let frame =
+            Frame { function, category, subcategory, kernel_entry, owner, is_unknown, file, line };
         self.frames.intern(frame).into()
     }
 
     /// The reverse of [`Self::intern_frame`].
     pub fn symbol(&self, frame: FrameId) -> Symbol<'_> {
-        let Frame { function, category, subcategory, kernel_entry, is_unknown, file, line } =
+        let Frame { function, category, subcategory, kernel_entry, owner, is_unknown, file, line } =
             self.frame(frame);
         Symbol {
             name: self.name(function),
@@ -66,6 +67,7 @@ impl Stacks {
             category,
             subcategory,
             kernel_entry,
+            owner,
             is_unknown,
             file: file.map(|file| self.file(file)),
             line,
@@ -122,6 +124,31 @@ impl Stacks {
     pub fn walk(&self, stack: StackId) -> impl Iterator<Item = Frame> {
         let caller = |&stack: &StackId| Some(self.caller(stack)).filter(|&up| up != StackId::EMPTY);
         std::iter::successors(Some(stack), caller).map(|stack| self.leaf_frame(stack))
+    }
+
+    /// `stack` without the frames at its leaf end that all waits or all hits of a tracepoint share:
+    /// `[blocked]`, the scheduler, the tracer and the entry of system calls. For example,
+    /// `read;vfs_read;pipe_read;schedule;__schedule;[blocked]` becomes `read;vfs_read;pipe_read`.
+    /// The root frame always stays.
+    ///
+    /// This compares names, so call it for each distinct stack and not for each sample.
+    pub fn without_scheduler(&self, mut stack: StackId) -> StackId {
+        while self.caller(stack) != StackId::EMPTY {
+            let frame = self.leaf_frame(stack);
+            let is_shared = self.library(frame.function) == WaitFrame::LIBRARY
+                || (frame.category.is_kernel()
+                    && is_scheduler_or_tracer(self.name(frame.function)));
+            if !is_shared {
+                break;
+            }
+            stack = self.caller(stack);
+        }
+        stack
+    }
+
+    /// The frame nearest the leaf that is a named function of the user's.
+    pub fn innermost_users_function(&self, stack: StackId) -> Option<Frame> {
+        self.walk(stack).find(|frame| frame.is_users_function())
     }
 
     /// Whether the leaf runs in an interrupt that merely landed on the thread.
