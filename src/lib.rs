@@ -28,6 +28,7 @@ mod diagnostics;
 mod error;
 mod input;
 mod intern;
+mod measure;
 mod model;
 mod output;
 mod pipeline;
@@ -45,9 +46,10 @@ mod timeline;
 #[doc(hidden)]
 pub use cli::run_command_line;
 pub use error::Error;
+pub use measure::Weight;
 pub use pipeline::{Builder, Options, convert};
 pub use record::{
     Branch, BranchKind, Frame, HeaderField, Record, RecordKind, Sample, SampleId, SideBand, Value,
 };
 pub use script::{Line, Reader, SampleLine, parse_line};
-pub use settings::{Format, Weight};
+pub use settings::Format;

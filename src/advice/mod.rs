@@ -6,18 +6,18 @@
 mod missing_symbols;
 mod recorded;
 mod several;
-mod weights;
 
 use crate::diagnostics::Warning;
-use crate::model::{ChosenEvents, Recording};
+use crate::measure::{Measure, weight_warnings};
+use crate::model::Recording;
 use crate::settings::Settings;
 
 pub use several::unlike_rates;
 
-pub fn advice(recording: &Recording, settings: &Settings, chosen: &ChosenEvents) -> Vec<Warning> {
-    let mut warnings = recorded::warnings(recording, settings, chosen);
+pub fn advice(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
+    let mut warnings = recorded::warnings(recording, settings, measure);
     warnings.extend(missing_symbols::warnings(recording));
-    warnings.extend(weights::warnings(recording, chosen));
-    warnings.extend(several::warnings(recording, settings, chosen));
+    warnings.extend(weight_warnings(recording, measure));
+    warnings.extend(several::warnings(recording, settings, measure));
     warnings
 }

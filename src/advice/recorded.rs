@@ -1,18 +1,19 @@
 //! Advice on how `perf record` and `perf script` were run: what they lost, left out or distorted.
 
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
-use crate::model::{ChosenEvents, Event, Rate, Recording, WaitSource};
+use crate::measure::Measure;
+use crate::model::{Event, Rate, Recording, WaitSource};
 use crate::record::EventKind;
 use crate::settings::Settings;
 use crate::text::{plural, printable};
 
-pub fn warnings(recording: &Recording, settings: &Settings, chosen: &ChosenEvents) -> Vec<Warning> {
+pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
     let warnings = [
         lost_samples(recording),
         trace_errors(recording),
         no_pids(recording),
         tracepoint_without_stacks(recording),
-        no_call_chains(recording, chosen),
+        no_call_chains(recording, measure),
         sampled_tracepoint(recording),
         unnamed_event(recording),
         branches_without_flags(recording, settings),
@@ -68,8 +69,8 @@ fn may_have_lost_stacks(recording: &Recording, event: &Event) -> bool {
         && recording.counts.samples_with_pid > 0
 }
 
-fn no_call_chains(recording: &Recording, chosen: &ChosenEvents) -> Option<Warning> {
-    let event = chosen.first(recording)?;
+fn no_call_chains(recording: &Recording, measure: &Measure) -> Option<Warning> {
+    let event = measure.main_event(recording)?;
     let has_other_advice =
         event.kind == EventKind::Branches || may_have_lost_stacks(recording, event);
     if event.stats.has_chains || has_other_advice {
@@ -99,9 +100,9 @@ fn sampled_tracepoint(recording: &Recording) -> Option<Warning> {
 
 /// Whether perf recorded only some of a tracepoint's events.
 fn is_sampled_tracepoint(recording: &Recording, event: &Event) -> bool {
-    let part = recording.part(event.part);
-    let rate = part.header.rate(&event.name);
-    let states_sleeps = part.has_injected_sleeps() || part.header.traces_off_cpu;
+    let capture = recording.capture(event.capture);
+    let rate = capture.header.rate(&event.name);
+    let states_sleeps = capture.has_injected_sleeps() || capture.header.traces_off_cpu;
     let has_rate = matches!(rate, Some(Rate::Hertz(_) | Rate::Period(2..)));
     let has_periods = event.stats.periods.is_some_and(|(_, greatest)| greatest > 1)
         && event.kind != EventKind::SchedStat
@@ -153,7 +154,7 @@ fn upside_down_stacks(recording: &Recording) -> Option<Warning> {
 fn estimated_waits(recording: &Recording) -> Option<Warning> {
     let Occurrences { count, first_line } = recording.counts.estimated_waits.if_any()?;
     let uses_scheduler =
-        recording.parts().iter().any(|part| part.wait_source() == WaitSource::Scheduler);
+        recording.captures().iter().any(|capture| capture.wait_source() == WaitSource::Scheduler);
     if recording.counts.has_switch_records || !uses_scheduler {
         return None;
     }
@@ -181,7 +182,7 @@ fn pooled_threads(recording: &Recording) -> Option<Warning> {
 fn delta_time(recording: &Recording) -> Option<Warning> {
     const LONGEST_GAP_NS: i128 = 500_000_000;
     let (earliest, _) = recording.span?;
-    let earliest_printed = i128::from(earliest) - recording.parts()[0].clock_offset.unwrap_or(0);
+    let earliest_printed = i128::from(earliest) - recording.captures()[0].clock_offset.unwrap_or(0);
     let steps_back = recording.counts.steps_back_in_time;
     if earliest_printed >= LONGEST_GAP_NS || steps_back.count <= recording.counts.samples / 4 {
         return None;

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
+use super::measurement::Measurement;
 use super::rules::{Rule, Rules};
 use super::sort::heaviest_first;
-use super::weighed::Weighed;
 use crate::error::Error;
-use crate::model::{ChosenEvents, Fields, FunctionId, Origin, Recording, StackId, Stacks};
+use crate::measure::{Measure, WeightSource};
+use crate::model::{Fields, FunctionId, Recording, StackId, Stacks};
 use crate::record::Value;
 use crate::store::{SAMPLE_FIELDS, Sum};
 use crate::text::{printable, some_of};
@@ -35,19 +36,21 @@ fn as_map<S: Serializer>(
 }
 
 /// The heaviest first. Every sample is in exactly one row.
-pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>, Error> {
-    let Weighed { recording, totals, chosen, .. } = weighed;
-    check_fields(recording, totals.field_names(), chosen)?;
+pub fn rows<'a>(measurement: &Measurement<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>, Error> {
+    let Measurement { recording, totals, measure, .. } = measurement;
+    check_fields(recording, totals.field_names(), measure)?;
     let (stacks, has_ids) =
         (&recording.stacks, totals.field_names().iter().any(|name| name == "pid" || name == "tid"));
     let matches = best_matches(stacks, rules);
     let mut sums = BTreeMap::<_, Sum>::new();
-    for (origin, label, stack, sum) in totals.by_origin(chosen) {
-        let (part, direct) = match origin {
-            Origin::Event(event) => (recording.events.get(event).part, stacks.walk(stack).nth(1)),
+    for (source, label, stack, sum) in totals.by_source(measure) {
+        let (capture, direct) = match source {
+            WeightSource::Event(event) => {
+                (recording.events.get(event).capture, stacks.walk(stack).nth(1))
+            }
             // Every wait passes through the scheduler, so the program's last frame tells more.
-            Origin::Waits(part, _) => (
-                part,
+            WeightSource::Waits(capture, _) => (
+                capture,
                 stacks
                     .walk(stack)
                     .find(|frame| !frame.category.is_kernel())
@@ -62,8 +65,8 @@ pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>,
             (None, Some(caller)) => (stacks.name(caller.function), ""),
             (None, None) => ("[no caller]", ""),
         };
-        let part = recording.part_label(part).filter(|_| has_ids);
-        sums.entry((caller, label, description, part)).or_default().add(sum);
+        let capture = recording.capture_label(capture).filter(|_| has_ids);
+        sums.entry((caller, label, description, capture)).or_default().add(sum);
     }
     let rows = sums.into_iter().map(|((caller, label, description, recording), sum)| {
         let mut fields: Vec<_> =
@@ -74,12 +77,8 @@ pub fn rows<'a>(weighed: &Weighed<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>,
     Ok(heaviest_first(rows, |row| (row.weight, row.samples)))
 }
 
-fn check_fields(
-    recording: &Recording,
-    wanted: &[String],
-    chosen: &ChosenEvents,
-) -> Result<(), Error> {
-    let events = || chosen.weighed(recording).map(|(event, _)| event);
+fn check_fields(recording: &Recording, wanted: &[String], measure: &Measure) -> Result<(), Error> {
+    let events = || measure.weighted_events(recording).map(|(event, _)| event);
     let keys = events().flat_map(|event| event.columns.as_slice()).map(|column| {
         match column.key.as_str() {
             key if SAMPLE_FIELDS.contains(&key) => format!("payload.{key}"),
@@ -94,7 +93,7 @@ fn check_fields(
         Some(name) => Err(Error::NoSamples(format!(
             "no field `{}` in {}. It has: {}",
             printable(name),
-            chosen.describe(recording),
+            measure.describe(recording),
             some_of(known.into_iter())
         ))),
     }

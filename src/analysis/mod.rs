@@ -5,14 +5,14 @@
 
 pub mod callers;
 pub mod diff;
+pub mod measurement;
 mod patterns;
 mod rules;
 pub mod sort;
 pub mod summary;
 pub mod tree;
-pub mod weighed;
 
+pub use measurement::Measurement;
 pub use patterns::check_patterns;
 pub use rules::Rules;
 pub use summary::Summary;
-pub use weighed::Weighed;

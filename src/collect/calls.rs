@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 
 use super::selection::Selection;
 use super::sink::{CallTime, Sink};
-use super::weight::is_timed_call;
 use crate::model::{EventId, Fields, PerThread, StackId, Syscall, ThreadId};
 use crate::record::{CallKind, EventKind};
 use crate::store::{Marker, ResolvedSample, Store};
@@ -120,7 +119,9 @@ impl OpenCalls {
     ) -> CallTime {
         let events = &sink.recording.events;
         let is_timed = |id| {
-            events.get(id).paired_event.is_some() && is_timed_call(&sink.settings, events.get(id))
+            let (event, settings) = (events.get(id), &sink.settings);
+            event.paired_event.is_some()
+                && settings.weight.times_calls(settings.event.as_deref(), event)
         };
         let Some(end) = end.filter(|_| is_timed(call.sample.event)) else {
             return CallTime::Unknown;

@@ -1,48 +1,48 @@
-//! Puts the times of all parts on one clock.
+//! Puts the times of all captures on one clock.
 
 use foldhash::HashMap;
 
-use crate::model::{PartId, Recording};
+use crate::model::{CaptureId, Recording};
 
 /// Where a header has a reference time, the shared clock is Unix time. Otherwise it is the clock of
-/// the first part.
+/// the first capture.
 #[derive(Default)]
 pub struct Clock {
     /// What is added to a Unix time.
     unix_offset: Option<i128>,
     /// What is added to the times of each host that was met.
     host_offsets: HashMap<Vec<u8>, i128>,
-    /// The latest host, with its part. Under `--redact` the header does not keep it.
-    host: Option<(PartId, Vec<u8>)>,
+    /// The latest host, with its capture. Under `--redact` the header does not keep it.
+    host: Option<(CaptureId, Vec<u8>)>,
 }
 
 impl Clock {
-    pub fn set_host(&mut self, part: PartId, host: &[u8]) {
-        self.host = Some((part, host.into()));
+    pub fn set_host(&mut self, capture: CaptureId, host: &[u8]) {
+        self.host = Some((capture, host.into()));
     }
 
-    /// Settles the offset of the current part, whose first time is `first`.
+    /// Settles the offset of the current capture, whose first time is `first`.
     pub fn align(&mut self, recording: &mut Recording, first: u64) -> i128 {
-        let part = recording.current_part();
-        let host = self.host.take().filter(|(owner, _)| *owner == part).map(|(_, host)| host);
-        let to_unix = recording.part(part).header.unix_offset();
+        let capture = recording.current_capture();
+        let host = self.host.take().filter(|(owner, _)| *owner == capture).map(|(_, host)| host);
+        let to_unix = recording.capture(capture).header.unix_offset();
         let by_reference = to_unix.zip(self.unix_offset).map(|(to_unix, offset)| to_unix + offset);
         let by_host = host.as_ref().and_then(|host| self.host_offsets.get(host).copied());
-        let offset = match (by_reference.or(by_host), recording.origin) {
+        let offset = match (by_reference.or(by_host), recording.start_time) {
             (Some(offset), _) => offset,
             (None, None) => to_unix.unwrap_or(0),
             (None, Some(origin)) => {
-                recording.counts.unaligned_parts.push(part);
+                recording.counts.unaligned_captures.push(capture);
                 i128::from(origin) - i128::from(first)
             }
         };
         self.unix_offset = self.unix_offset.or(to_unix.map(|to_unix| offset - to_unix));
         self.host_offsets.extend(host.map(|host| (host, offset)));
         let start = shift(first, offset);
-        if start < *recording.origin.get_or_insert(start) {
-            recording.counts.early_part.get_or_insert(part);
+        if start < *recording.start_time.get_or_insert(start) {
+            recording.counts.early_capture.get_or_insert(capture);
         }
-        recording.current_part_mut().clock_offset = Some(offset);
+        recording.current_capture_mut().clock_offset = Some(offset);
         offset
     }
 }

@@ -12,7 +12,7 @@ use crate::model::{ThreadId, WaitEnd};
 use crate::record::{
     Content, EventKind, HeaderField, Record, Sample, SampleId, SideBand, is_short_switch,
 };
-use crate::settings::{Grouping, Settings};
+use crate::settings::{Settings, Tracks};
 use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
 
@@ -29,9 +29,9 @@ pub struct Collector<S> {
     fields: Vec<u8>,
     /// A buffer for [`with_idle_loop`].
     path: Vec<FrameId>,
-    /// The latest time in the current part.
+    /// The latest time in the current capture.
     latest_time: u64,
-    part_has_samples: bool,
+    capture_has_samples: bool,
     /// The size of the stack table at which unused stacks are dropped next.
     stacks_limit: usize,
 }
@@ -47,7 +47,7 @@ impl<S: Store> Collector<S> {
             fields: Vec::new(),
             path: Vec::new(),
             latest_time: 0,
-            part_has_samples: false,
+            capture_has_samples: false,
         }
     }
 
@@ -63,11 +63,11 @@ impl<S: Store> Collector<S> {
         &self.sink.store
     }
 
-    /// Says which file the next records come from. Each file but the first starts a part.
+    /// Says which file the next records come from. Each file but the first starts a capture.
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
         match is_first {
-            true => self.sink.recording.current_part_mut().file = path,
-            false => self.start_part(path),
+            true => self.sink.recording.current_capture_mut().file = path,
+            false => self.start_capture(path),
         }
     }
 
@@ -89,41 +89,42 @@ impl<S: Store> Collector<S> {
         self.trackers.close_all(&mut self.sink, self.latest_time, WaitEnd::Unfinished);
     }
 
-    fn start_part(&mut self, file: Option<String>) {
+    fn start_capture(&mut self, file: Option<String>) {
         self.finish();
-        self.trackers.waits.start_part();
-        self.sink.recording.add_part(file);
-        (self.latest_time, self.part_has_samples) = (0, false);
+        self.trackers.waits.start_capture();
+        self.sink.recording.add_capture(file);
+        (self.latest_time, self.capture_has_samples) = (0, false);
     }
 
     fn header(&mut self, field: HeaderField<'_>) {
-        let part = self.recording().part(self.recording().current_part());
-        let has_records = self.part_has_samples || part.clock_offset.is_some();
+        let capture = self.recording().capture(self.recording().current_capture());
+        let has_records = self.capture_has_samples || capture.clock_offset.is_some();
         let starts_header = match field {
-            HeaderField::CapturedOn(_) => has_records || part.header.captured_on.is_some(),
+            HeaderField::CapturedOn(_) => has_records || capture.header.captured_on.is_some(),
             // On a pipe, perf can describe an event after the first records.
             HeaderField::Frequency { .. } | HeaderField::Period { .. } => false,
             _ => has_records,
         };
         if starts_header {
-            self.start_part(part.file.clone());
+            self.start_capture(capture.file.clone());
         }
         if !(self.settings().naming.redact && matches!(field, HeaderField::Host(_))) {
-            self.sink.recording.current_part_mut().header.set(field);
+            self.sink.recording.current_capture_mut().header.set(field);
         }
         if let HeaderField::Host(host) = field {
-            self.clock.set_host(self.sink.recording.current_part(), host);
+            self.clock.set_host(self.sink.recording.current_capture(), host);
         }
     }
 
-    /// Moves a time of the current part to the shared clock.
+    /// Moves a time of the current capture to the shared clock.
     fn place(&mut self, printed: u64) -> u64 {
         let recording = &mut self.sink.recording;
-        let offset = recording.part(recording.current_part()).clock_offset.unwrap_or_else(|| {
-            let offset = self.clock.align(&mut self.sink.recording, printed);
-            self.sink.place_time_filter(offset);
-            offset
-        });
+        let offset =
+            recording.capture(recording.current_capture()).clock_offset.unwrap_or_else(|| {
+                let offset = self.clock.align(&mut self.sink.recording, printed);
+                self.sink.place_time_filter(offset);
+                offset
+            });
         shift(printed, offset)
     }
 
@@ -134,7 +135,7 @@ impl<S: Store> Collector<S> {
     }
 
     fn sample(&mut self, printed: &Sample<'_>) {
-        self.part_has_samples = true;
+        self.capture_has_samples = true;
         let event = self.event(printed);
         let placed = real_time(printed.sample_id.time).map(|time| self.place(time));
         let id = SampleId { time: placed, ..printed.sample_id };
@@ -198,9 +199,9 @@ impl<S: Store> Collector<S> {
             }
             // The sample of `offcpu-time` is its wait, so `--time` cuts it alike.
             if kind == EventKind::OffCpuTime && has_time && selection != Selection::Rejected {
-                let parts = sink.times.clip(stated.wait.start, stated.wait.end);
+                let captures = sink.times.clip(stated.wait.start, stated.wait.end);
                 let (length, end) =
-                    parts.fold((0, None), |(sum, _), (a, b)| (sum + b - a, Some(b)));
+                    captures.fold((0, None), |(sum, _), (a, b)| (sum + b - a, Some(b)));
                 (sample.period, sample.time) = (Some(length), end.unwrap_or(sample.time));
                 selection = end.map_or(Selection::OutsideTime, |_| Selection::Kept);
             }
@@ -278,7 +279,7 @@ impl<S: Store> Collector<S> {
 
     /// What a sample's frames go on top of. On a CPU's track, that is the thread's name.
     fn root_stack(&mut self, thread: ThreadId, comm: &[u8]) -> StackId {
-        if self.settings().grouping != Grouping::Cpu {
+        if self.settings().tracks != Tracks::Cpu {
             return StackId::EMPTY;
         }
         let Recording { stacks, threads, .. } = &mut self.sink.recording;

@@ -11,6 +11,5 @@ mod sink;
 mod traces;
 mod trackers;
 mod waits;
-mod weight;
 
 pub use collector::Collector;

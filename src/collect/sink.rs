@@ -5,11 +5,11 @@ use foldhash::HashMap;
 use super::clock::{real_time, shift};
 use super::focus::Focus;
 use super::selection::Selection;
-use super::weight::{SampleWeight, is_timed_call, weigh};
-use crate::model::{EventId, Fields, Origin, Recording, StackId, ThreadId, Wait, WaitEnd};
+use crate::measure::{SampleWeight, WeightSource};
+use crate::model::{EventId, Fields, Recording, StackId, ThreadId, Wait, WaitEnd};
 use crate::record::{Sample, SampleId};
-use crate::settings::{Grouping, Ranges, Settings, TimeBound};
-use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPart};
+use crate::settings::{Ranges, Settings, TimeBound, Tracks};
+use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 
 /// A store with the recording that its ids refer to.
 pub struct Sink<S> {
@@ -47,11 +47,13 @@ impl<S: Store> Sink<S> {
         }
     }
 
-    /// Moves `--time` to the shared clock, for a part whose times get `offset` added.
+    /// Moves `--time` to the shared clock, for a capture whose times get `offset` added.
     pub fn place_time_filter(&mut self, offset: i128) {
         self.times = self.settings.filter.time_ranges(|bound| match bound {
             TimeBound::Printed(time) => shift(time, offset),
-            TimeBound::Relative(time) => self.recording.origin.unwrap_or(0).saturating_add(time),
+            TimeBound::Relative(time) => {
+                self.recording.start_time.unwrap_or(0).saturating_add(time)
+            }
         });
     }
 
@@ -81,8 +83,8 @@ impl<S: Store> Sink<S> {
 
     /// The thread on whose track a record is shown.
     pub fn track_owner(&mut self, thread: ThreadId, cpu: Option<u32>) -> ThreadId {
-        match self.settings.grouping {
-            Grouping::Cpu => self.recording.threads.cpu_thread(cpu),
+        match self.settings.tracks {
+            Tracks::Cpu => self.recording.threads.cpu_thread(cpu),
             _ => thread,
         }
     }
@@ -143,7 +145,7 @@ impl<S: Store> Sink<S> {
         self.marker(marker);
         let event = self.recording.events.get_mut(marker.sample.event);
         let weight = match time {
-            _ if !is_timed_call(&self.settings, event) => return,
+            _ if !self.settings.weight.times_calls(self.settings.event.as_deref(), event) => return,
             CallTime::CountedElsewhere => return,
             CallTime::Own(time) => time,
             CallTime::Unknown => {
@@ -181,7 +183,7 @@ impl<S: Store> Sink<S> {
             if is_estimate {
                 self.recording.counts.estimated_waits.add(1, line);
             }
-            let stats = &mut self.recording.current_part_mut().waits[wait.source as usize];
+            let stats = &mut self.recording.current_capture_mut().waits[wait.source as usize];
             stats.count += 1;
             stats.time += u128::from(end - start);
             let overlap = focused.map(|part| (start.max(part.0), end.min(part.1)));
@@ -201,11 +203,11 @@ impl<S: Store> Sink<S> {
         if self.settings.filter.patterns().next().is_none() || wait.length() == 0 {
             return self.is_in_focus(wait.stack).then_some((wait.start, wait.end));
         }
-        let kept = wait.parts().filter(|&(leaf, ..)| {
-            let stack = self.recording.stacks.waiting(wait.stack, leaf);
+        let kept = wait.phases().filter(|phase| {
+            let stack = self.recording.stacks.waiting(wait.stack, phase.frame);
             self.is_in_focus(stack)
         });
-        kept.map(|(_, start, end)| (start, end)).reduce(|first, last| (first.0, last.1))
+        kept.map(|phase| (phase.start, phase.end)).reduce(|first, last| (first.0, last.1))
     }
 
     fn store_wait(&mut self, thread: ThreadId, wait: Wait) {
@@ -215,17 +217,17 @@ impl<S: Store> Sink<S> {
         if !self.settings.weight.includes_waits() {
             return;
         }
-        let origin = Origin::Waits(self.recording.current_part(), wait.source);
-        for (index, (leaf, start, end)) in wait.parts().enumerate() {
-            let part = WaitPart {
-                origin,
+        let source = WeightSource::Waits(self.recording.current_capture(), wait.source);
+        for (index, phase) in wait.phases().enumerate() {
+            let phase = WaitPhase {
+                source,
                 thread,
-                stack: self.recording.stacks.waiting(wait.stack, leaf),
-                start: (wait.ending != WaitEnd::DurationOnly).then_some(start),
-                length: end - start,
+                stack: self.recording.stacks.waiting(wait.stack, phase.frame),
+                start: (wait.ending != WaitEnd::DurationOnly).then_some(phase.start),
+                length: phase.end - phase.start,
                 is_first: index == 0,
             };
-            self.store.wait_part(&self.recording, part);
+            self.store.wait_phase(&self.recording, phase);
         }
     }
 
@@ -272,7 +274,9 @@ impl<S: Store> Sink<S> {
 
         let is_in_focus = self.is_in_focus(resolved.stack);
         let event = self.recording.events.get_mut(resolved.event);
-        let weight = match weigh(&self.settings, event, resolved.period, fields) {
+        let Settings { weight, event: wanted_event, .. } = &self.settings;
+        let weight = match weight.of_sample(wanted_event.as_deref(), event, resolved.period, fields)
+        {
             SampleWeight::Known(weight) => Some(weight),
             SampleWeight::UntilExit => None,
             SampleWeight::Bad => {

@@ -6,7 +6,7 @@ use super::selection::Selection;
 use super::sink::Sink;
 use crate::model::{EventId, PerThread, StackId, ThreadId};
 use crate::record::{RawFrame, Sample};
-use crate::settings::Grouping;
+use crate::settings::Tracks;
 use crate::store::{ResolvedSample, Store};
 
 /// One traced thread.
@@ -61,7 +61,7 @@ impl TraceTracker {
     pub fn reset<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, time: u64) {
         if let Some(trace) = self.threads.get_mut(thread)
             && trace.stack.reset()
-            && sink.settings.grouping != Grouping::Cpu
+            && sink.settings.tracks != Tracks::Cpu
         {
             let (event, period) = (trace.event, Some(trace.stack.take_traced_time()));
             let sample =

@@ -17,7 +17,7 @@ pub struct Trackers {
     pub calls: CallTracker,
     pub traces: TraceTracker,
     /// The threads that had a record since all were last closed. With this list, many losses or
-    /// parts do not each cost a look at every thread.
+    /// captures do not each cost a look at every thread.
     active: Vec<ThreadId>,
     is_active: PerThread<bool>,
     /// How many unkept threads were left when some were last forgotten.

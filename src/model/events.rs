@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::capture::CaptureId;
 use super::columns::{Column, Columns};
 use super::fields::Fields;
 use super::gaps::Gaps;
-use super::part::PartId;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
 use crate::record::{CallKind, EventKind, EventName, Layout, Sample, syscall_name};
@@ -14,7 +14,7 @@ use crate::text::{printable, some_of};
 index_type!(EventId);
 
 index_type! {
-    /// Shared by the events that differ only in part, PMU, rate and modifiers.
+    /// Shared by the events that differ only in capture, PMU, rate and modifiers.
     BaseEventId
 }
 
@@ -23,7 +23,7 @@ pub struct Event {
     /// The name as printed.
     pub name: String,
     pub kind: EventKind,
-    pub part: PartId,
+    pub capture: CaptureId,
     pub base_event: BaseEventId,
     /// An enter's exit, or an exit's enter, once both were seen.
     pub paired_event: Option<EventId>,
@@ -68,10 +68,10 @@ pub struct EventStats {
 pub struct Events {
     events: Vec<Event>,
     base_names: Texts,
-    /// The part that is being read. Its events are the last ones, and `names` has theirs.
-    part: PartId,
+    /// The capture that is being read. Its events are the last ones, and `names` has theirs.
+    capture: CaptureId,
     names: Texts,
-    /// For each base name, the first event of this part that had it.
+    /// For each base name, the first event of this capture that had it.
     first_with_base: HashMap<usize, EventId>,
 }
 
@@ -160,7 +160,7 @@ impl Events {
         all.filter(|(_, event)| event.stats.samples.count > 0)
     }
 
-    /// How many samples each name has in all parts together.
+    /// How many samples each name has in all captures together.
     pub fn counts_by_name(&self) -> HashMap<&str, u64> {
         let mut counts = HashMap::default();
         for (_, event) in self.counted() {
@@ -182,9 +182,9 @@ impl Events {
     }
 
     /// From here on, every name is that of a new event.
-    pub fn start_part(&mut self, part: PartId) {
-        (self.part, self.names, self.first_with_base) =
-            (part, Texts::default(), HashMap::default());
+    pub fn start_capture(&mut self, capture: CaptureId) {
+        (self.capture, self.names, self.first_with_base) =
+            (capture, Texts::default(), HashMap::default());
     }
 
     /// The event of this name. A new one is judged by its name and its first payload.
@@ -213,7 +213,7 @@ impl Events {
         self.events.push(Event {
             name: String::from_utf8_lossy(name).into(),
             kind,
-            part: self.part,
+            capture: self.capture,
             seen: 0,
             base_event,
             paired_event,

@@ -1,40 +1,40 @@
 //! Which threads `--tracks` puts together, and what they are then called.
 
-use super::part::PartId;
+use super::capture::CaptureId;
 use super::recording::Recording;
 use super::thread::{ThreadId, without_trailing_number};
-use crate::settings::Grouping;
+use crate::settings::Tracks;
 
 /// Threads with equal keys are one group.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum GroupKey {
     Index(usize),
-    Name(PartId, String),
+    Name(CaptureId, String),
 }
 
 impl GroupKey {
-    pub fn of(recording: &Recording, grouping: Grouping, id: ThreadId) -> Self {
+    pub fn of(recording: &Recording, tracks: Tracks, id: ThreadId) -> Self {
         let thread = recording.threads.get(id);
-        match grouping {
-            Grouping::Thread | Grouping::Cpu => Self::Index(id.index()),
-            Grouping::Process => Self::Index(thread.process.index()),
-            Grouping::Name => {
-                Self::Name(recording.part_of(id), without_trailing_number(&thread.name()).into())
+        match tracks {
+            Tracks::Thread | Tracks::Cpu => Self::Index(id.index()),
+            Tracks::Process => Self::Index(thread.process.index()),
+            Tracks::Name => {
+                Self::Name(recording.capture_of(id), without_trailing_number(&thread.name()).into())
             }
-            Grouping::All => Self::Index(0),
+            Tracks::All => Self::Index(0),
         }
     }
 
     /// The name of a group, which has at least one member.
-    pub fn name(recording: &Recording, grouping: Grouping, members: &[ThreadId]) -> String {
+    pub fn name(recording: &Recording, tracks: Tracks, members: &[ThreadId]) -> String {
         let threads = &recording.threads;
         let first = threads.get(members[0]).name();
-        match grouping {
-            Grouping::Process => threads.process_name(members[0]),
-            Grouping::Name if members.iter().any(|&other| threads.get(other).name() != first) => {
+        match tracks {
+            Tracks::Process => threads.process_name(members[0]),
+            Tracks::Name if members.iter().any(|&other| threads.get(other).name() != first) => {
                 format!("{}*", without_trailing_number(&first))
             }
-            Grouping::All => "All threads".into(),
+            Tracks::All => "All threads".into(),
             _ => first,
         }
     }

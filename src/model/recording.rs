@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use super::capture::{self, Capture, CaptureId, WaitStats};
 use super::events::{Event, EventId, Events};
 use super::header::{Header, Rate, Syscall};
-use super::part::{self, Part, PartId, WaitStats};
 use super::rejected::Rejected;
 use super::stacks::Stacks;
 use super::thread::ThreadId;
@@ -14,18 +14,18 @@ use super::wait::Wakeup;
 use crate::diagnostics::Occurrences;
 use crate::record::EventKind;
 
-/// The tables that a store's ids refer to. Recordings that are read together are its `parts`.
+/// The tables that a store's ids refer to. Recordings that are read together are its `captures`.
 #[derive(Default)]
 pub struct Recording {
     pub stacks: Stacks,
     pub threads: Threads,
     pub events: Events,
-    parts: Vec<Part>,
-    /// Made when first asked for, because each depends on all parts.
-    part_labels: OnceLock<Vec<String>>,
+    captures: Vec<Capture>,
+    /// Made when first asked for, because each depends on all captures.
+    capture_labels: OnceLock<Vec<String>>,
     pub is_redacted: bool,
     /// The first time in the input, whatever the filter. `--time +A` counts from here.
-    pub origin: Option<u64>,
+    pub start_time: Option<u64>,
     /// The first and the last time that passed the filter.
     pub span: Option<(u64, u64)>,
     pub counts: Counts,
@@ -45,85 +45,86 @@ pub struct Counts {
     pub estimated_waits: Occurrences,
     pub has_switch_records: bool,
     pub has_task_records: bool,
-    /// The parts that share no clock with an earlier one, and were moved to the origin.
-    pub unaligned_parts: Vec<PartId>,
-    /// The first part that starts before the origin.
-    pub early_part: Option<PartId>,
+    /// The captures that share no clock with an earlier one, and were moved to `start_time`.
+    pub unaligned_captures: Vec<CaptureId>,
+    /// The first capture that starts before `start_time`.
+    pub early_capture: Option<CaptureId>,
 }
 
 impl Recording {
     pub fn new(is_redacted: bool) -> Self {
-        Self { is_redacted, parts: vec![Part::default()], ..Self::default() }
+        Self { is_redacted, captures: vec![Capture::default()], ..Self::default() }
     }
 
-    pub fn parts(&self) -> &[Part] {
-        &self.parts
+    pub fn captures(&self) -> &[Capture] {
+        &self.captures
     }
 
-    pub fn part(&self, part: PartId) -> &Part {
-        &self.parts[part.index()]
+    pub fn capture(&self, capture: CaptureId) -> &Capture {
+        &self.captures[capture.index()]
     }
 
-    /// The part that is being read.
-    pub fn current_part(&self) -> PartId {
-        PartId::from(self.parts.len() - 1)
+    /// The capture that is being read.
+    pub fn current_capture(&self) -> CaptureId {
+        CaptureId::from(self.captures.len() - 1)
     }
 
-    pub fn current_part_mut(&mut self) -> &mut Part {
-        self.part_labels.take();
-        let index = self.current_part().index();
-        &mut self.parts[index]
+    pub fn current_capture_mut(&mut self) -> &mut Capture {
+        self.capture_labels.take();
+        let index = self.current_capture().index();
+        &mut self.captures[index]
     }
 
-    /// Starts a part, in which all threads and events are new.
-    pub fn add_part(&mut self, file: Option<String>) {
-        self.parts.push(Part::default());
-        self.current_part_mut().file = file;
-        self.threads.start_part(self.current_part());
-        self.events.start_part(self.current_part());
+    /// Starts a capture, in which all threads and events are new.
+    pub fn add_capture(&mut self, file: Option<String>) {
+        self.captures.push(Capture::default());
+        self.current_capture_mut().file = file;
+        self.threads.start_capture(self.current_capture());
+        self.events.start_capture(self.current_capture());
     }
 
-    /// What tells a part from the others; `None` if there are no others.
-    pub fn part_label(&self, part: PartId) -> Option<&str> {
-        let labels =
-            || self.part_labels.get_or_init(|| part::labels(&self.parts, self.is_redacted));
-        (self.parts.len() > 1).then(|| labels()[part.index()].as_str())
+    /// What tells a capture from the others; `None` if there are no others.
+    pub fn capture_label(&self, capture: CaptureId) -> Option<&str> {
+        let labels = || {
+            self.capture_labels.get_or_init(|| capture::labels(&self.captures, self.is_redacted))
+        };
+        (self.captures.len() > 1).then(|| labels()[capture.index()].as_str())
     }
 
-    pub fn part_of(&self, thread: ThreadId) -> PartId {
-        self.threads.process(thread).part
+    pub fn capture_of(&self, thread: ThreadId) -> CaptureId {
+        self.threads.process(thread).capture
     }
 
-    /// The name of a thread's process, after the label of its part.
+    /// The name of a thread's process, after the label of its capture.
     pub fn process_name(&self, thread: ThreadId) -> String {
         self.labelled(thread, self.threads.process_name(thread))
     }
 
-    /// `name`, after the label of `thread`'s part.
+    /// `name`, after the label of `thread`'s capture.
     pub fn labelled(&self, thread: ThreadId, name: String) -> String {
-        match self.part_label(self.part_of(thread)) {
+        match self.capture_label(self.capture_of(thread)) {
             Some(label) => format!("{label}: {name}"),
             None => name,
         }
     }
 
-    /// What all parts' headers agree on.
+    /// What all captures' headers agree on.
     pub fn common<'a, T: PartialEq>(
         &'a self,
         field: impl Fn(&'a Header) -> Option<T>,
     ) -> Option<T> {
-        let mut values = self.parts.iter().map(|part| field(&part.header));
+        let mut values = self.captures.iter().map(|capture| field(&capture.header));
         let first = values.next()?;
         values.all(|value| value == first).then_some(first)?
     }
 
     /// Unix time in nanoseconds at `time`.
     pub fn wall_clock(&self, time: u64) -> Option<u64> {
-        let exact = self.parts.iter().find_map(|part| {
-            let printed = i128::from(time) - part.clock_offset.unwrap_or(0);
-            (printed + part.header.unix_offset()?).try_into().ok()
+        let exact = self.captures.iter().find_map(|capture| {
+            let printed = i128::from(time) - capture.clock_offset.unwrap_or(0);
+            (printed + capture.header.unix_offset()?).try_into().ok()
         });
-        exact.or_else(|| self.parts[0].header.captured_on?.checked_mul(1_000_000_000))
+        exact.or_else(|| self.captures[0].header.captured_on?.checked_mul(1_000_000_000))
     }
 
     /// Widens the span to include `time`.
@@ -132,9 +133,9 @@ impl Recording {
         self.span = Some((first.min(time), last.max(time)));
     }
 
-    /// Nanoseconds from the origin. Unsorted text can have earlier times.
-    pub fn since_origin(&self, time: u64) -> i64 {
-        let difference = i128::from(time) - i128::from(self.origin.unwrap_or(0));
+    /// Nanoseconds from `start_time`. Unsorted text can have earlier times.
+    pub fn since_start(&self, time: u64) -> i64 {
+        let difference = i128::from(time) - i128::from(self.start_time.unwrap_or(0));
         difference.clamp((i64::MIN / 2).into(), (i64::MAX / 2).into()) as i64
     }
 
@@ -146,12 +147,14 @@ impl Recording {
         self.span.map_or(0, |(first, last)| last - first)
     }
 
-    /// The waits of all parts.
+    /// The waits of all captures.
     pub fn waits(&self) -> WaitStats {
-        self.parts.iter().map(Part::shown_waits).fold(WaitStats::default(), |all, part| WaitStats {
-            count: all.count + part.count,
-            time: all.time + part.time,
-            focused_time: all.focused_time + part.focused_time,
+        self.captures.iter().map(Capture::shown_waits).fold(WaitStats::default(), |all, capture| {
+            WaitStats {
+                count: all.count + capture.count,
+                time: all.time + capture.time,
+                focused_time: all.focused_time + capture.focused_time,
+            }
         })
     }
 
@@ -159,7 +162,7 @@ impl Recording {
     pub fn rate(&self, event: &Event) -> Option<Rate> {
         let name = event.parsed_name();
         let in_name = name.term("freq").map(Rate::Hertz).or(name.term("period").map(Rate::Period));
-        self.part(event.part).header.rate(&event.name).or(in_name)
+        self.capture(event.capture).header.rate(&event.name).or(in_name)
     }
 
     /// The time between two of a thread's samples of `event`: the clock's period, else the stated
@@ -184,7 +187,7 @@ impl Recording {
     pub fn call_name(&self, event: EventId, syscall: Option<Syscall>) -> Cow<'_, str> {
         let event = self.events.get(event);
         let Some(syscall) = syscall else { return event.call_name().into() };
-        match self.part(event.part).header.syscall_name(syscall) {
+        match self.capture(event.capture).header.syscall_name(syscall) {
             Some(name) => name.into(),
             None => format!("syscall {}", syscall.number).into(),
         }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::part::PartId;
+use super::capture::CaptureId;
 use super::thread::{Identity, ProcessId, Thread, ThreadId, without_trailing_number};
 use crate::intern::Texts;
 use crate::record::SampleId;
@@ -13,7 +13,7 @@ const POOL_LIMIT: usize = 1000;
 /// A process, which is named by its main thread.
 pub struct Process {
     pub pid: i32,
-    pub part: PartId,
+    pub capture: CaptureId,
     pub main: Option<ThreadId>,
     first: ThreadId,
 }
@@ -30,7 +30,7 @@ pub struct Threads {
     /// The places of forgotten threads and processes, which new ones take.
     free_threads: Vec<ThreadId>,
     free_processes: Vec<ProcessId>,
-    part: PartId,
+    capture: CaptureId,
     kept_count: usize,
     /// Whether new threads go to pools.
     is_full: bool,
@@ -61,7 +61,7 @@ impl Threads {
         self.threads.len()
     }
 
-    /// Whether the current part has one, as only a system-wide recording does.
+    /// Whether the current capture has one, as only a system-wide recording does.
     pub fn has_idle_task(&self) -> bool {
         self.has_idle_task
     }
@@ -152,9 +152,9 @@ impl Threads {
     }
 
     /// From here on, every id is that of a new thread.
-    pub fn start_part(&mut self, part: PartId) {
-        (self.part, self.has_idle_task) = (part, false);
-        // Once threads are pooled, the pools serve all further parts, so that memory stays bounded.
+    pub fn start_capture(&mut self, capture: CaptureId) {
+        (self.capture, self.has_idle_task) = (capture, false);
+        // Once threads are pooled, the pools serve all further captures, so that memory stays bounded.
         self.current_threads.retain(|identity, _| matches!(identity, Identity::Pool(_)));
         self.current_processes.clear();
     }
@@ -241,7 +241,7 @@ impl Threads {
         let is_reused = is_main && earlier.is_some_and(|p| p.main.is_some_and(|main| main != id));
 
         let process = current.filter(|_| !is_reused).unwrap_or_else(|| {
-            let process = Process { pid, part: self.part, main: None, first: id };
+            let process = Process { pid, capture: self.capture, main: None, first: id };
             insert(&mut self.processes, self.free_processes.pop().map(ProcessId::index), process)
                 .into()
         });

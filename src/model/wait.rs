@@ -65,6 +65,14 @@ pub struct Wait {
     pub source: WaitSource,
 }
 
+/// The time for which a waiting thread was blocked, or the time for which it was then runnable.
+#[derive(Clone, Copy)]
+pub struct Phase {
+    pub frame: WaitFrame,
+    pub start: u64,
+    pub end: u64,
+}
+
 impl State {
     pub const BLOCKED: Self = Self { letters: *b"blocked\0", meaning: Meaning::Unknown };
     pub const RUNNABLE: Self = Self { letters: *b"runnable", meaning: Meaning::Preempted };
@@ -124,12 +132,12 @@ impl State {
 }
 
 impl Wait {
-    /// The parts before and after the wake-up that are not empty, each with its start and end.
-    pub fn parts(&self) -> impl Iterator<Item = (WaitFrame, u64, u64)> + use<> {
+    /// The phases before and after the wake-up. One that has no length is left out.
+    pub fn phases(&self) -> impl Iterator<Item = Phase> + use<> {
         let woken = self.runnable_from();
-        let parts =
-            [(WaitFrame::Blocked, self.start, woken), (WaitFrame::Runnable, woken, self.end)];
-        parts.into_iter().filter(|(_, start, end)| start < end)
+        let blocked = Phase { frame: WaitFrame::Blocked, start: self.start, end: woken };
+        let runnable = Phase { frame: WaitFrame::Runnable, start: woken, end: self.end };
+        [blocked, runnable].into_iter().filter(|phase| phase.start < phase.end)
     }
 
     /// The thread that woke this one, if it was no interrupt.
@@ -141,7 +149,7 @@ impl Wait {
         self.end - self.start
     }
 
-    /// Where the blocked part ends and the runnable part starts.
+    /// Where the blocked phase ends and the runnable phase starts.
     pub fn runnable_from(&self) -> u64 {
         match self.woken {
             _ if self.state.is_runnable() => self.start,

@@ -16,18 +16,20 @@ type Merged<'a> = (Stacks, BTreeMap<(&'a [u8], StackId), [u64; 2]>);
 
 fn merge<'a>(diff: &'a Diff<'_>) -> Merged<'a> {
     let (mut merged, mut weights) = (Stacks::default(), BTreeMap::<_, [u64; 2]>::new());
-    for (side, weighed) in diff.sides.iter().enumerate() {
-        let source = &weighed.recording.stacks;
+    for (side, measurement) in diff.sides.iter().enumerate() {
+        let source = &measurement.recording.stacks;
         let mut copier = StackCopier::new(source);
-        let mut samples: Vec<_> = weighed.totals.by_origin(&weighed.chosen).collect();
-        samples.sort_unstable_by_key(|&(origin, label, stack, _)| (stack, label, origin));
+        let mut samples: Vec<_> = measurement.totals.by_source(&measurement.measure).collect();
+        samples.sort_unstable_by_key(|&(weight_source, label, stack, _)| {
+            (stack, label, weight_source)
+        });
         for (_, label, stack, sum) in samples {
             let stack = copier.copy_with(stack, &mut merged, |frame, merged| {
                 let (name, library) = &diff.matching.functions
                     [diff.matching.number(side, source.frame(frame).function)];
                 merged.intern_frame(&Symbol { name, library, ..source.symbol(frame) })
             });
-            let comm = weighed.totals.label(label);
+            let comm = measurement.totals.label(label);
             let comm = diff.matching.renamed_comm(comm).filter(|_| side == 0).unwrap_or(comm);
             let weight = &mut weights.entry((comm, stack)).or_default()[side];
             *weight = weight.plus(sum.weight);
@@ -51,6 +53,6 @@ pub fn write_profile(diff: &Diff<'_>, palette: Palette, out: impl Write) -> io::
     let (stacks, weights) = merge(diff);
     let weights: Vec<_> =
         weights.into_iter().map(|((_, stack), weights)| (stack, weights)).collect();
-    let sides = diff.sides.each_ref().map(|side| (side.recording, &side.chosen));
+    let sides = diff.sides.each_ref().map(|side| (side.recording, &side.measure));
     write_comparison(&Comparison { stacks: &stacks, weights: &weights, sides }, palette, out)
 }

@@ -4,10 +4,9 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::Weighed;
+use crate::analysis::Measurement;
 use crate::intern::{Texts, Values};
 use crate::model::{StackId, Stacks};
-use crate::settings::Weight;
 use crate::text::printable;
 
 const ROOT: u32 = u32::MAX;
@@ -131,11 +130,10 @@ fn frame_name(name: &str) -> String {
     }
 }
 
-pub fn write(weighed: &Weighed<'_>, out: impl Write) -> io::Result<()> {
-    let Weighed { recording, totals, chosen, .. } = weighed;
-    let samples = totals
-        .by_origin(chosen)
-        .filter(|(.., sum)| sum.weight > 0 || chosen.weight == Weight::Period);
+pub fn write(measurement: &Measurement<'_>, out: impl Write) -> io::Result<()> {
+    let Measurement { recording, totals, measure, .. } = measurement;
+    let samples =
+        totals.by_source(measure).filter(|(.., sum)| sum.weight > 0 || measure.weight.is_period());
     write_lines(
         &recording.stacks,
         samples.map(|(_, label, stack, sum)| (totals.label(label), stack, [sum.weight])),

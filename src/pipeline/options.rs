@@ -1,6 +1,7 @@
 //! The library's options.
 
-use crate::settings::{Format, Settings, Weight};
+use crate::measure::Weight;
+use crate::settings::{Format, Settings};
 
 /// What goes into a profile. Each method is the command line's option of the same name.
 #[derive(Clone, Debug, Default)]

@@ -38,6 +38,16 @@ const OTHER_COUNTERS: [&str; 15] = [
     "offcpu-time",
 ];
 
+/// Other names that perf accepts for a counter, each with the usual one.
+const ALIASES: [(&str, &str); 6] = [
+    ("cpu-cycles", "cycles"),
+    ("cpu_cycles", "cycles"),
+    ("branch-instructions", "branches"),
+    ("faults", "page-faults"),
+    ("cs", "context-switches"),
+    ("migrations", "cpu-migrations"),
+];
+
 /// The terms that leave alone what an event counts.
 const SAMPLING_TERMS: [&str; 16] = [
     "period",
@@ -85,6 +95,12 @@ impl<'a> EventName<'a> {
         Self { pmu: b"", base: split_modifiers(before).0, terms, modifiers }
     }
 
+    /// `base`, or the usual name if that is an alias: `cycles` for `cpu-cycles`.
+    pub fn usual_base(&self) -> &'a [u8] {
+        let alias = ALIASES.iter().find(|(alias, _)| alias.as_bytes() == self.base);
+        alias.map_or(self.base, |(_, usual)| usual.as_bytes())
+    }
+
     pub fn is_clock(&self) -> bool {
         is_among(self.base, &CLOCKS)
     }
@@ -121,7 +137,7 @@ impl<'a> EventName<'a> {
             split_once(term, b"=").is_some_and(|(key, _)| !is_among(key, &SAMPLING_TERMS))
         };
         let terms = self.terms.split(|&byte| byte == b',').filter(selects_event);
-        [self.base].into_iter().chain(terms).collect::<Vec<_>>().join(&b',')
+        [self.usual_base()].into_iter().chain(terms).collect::<Vec<_>>().join(&b',')
     }
 
     /// The number given as `/term=N/`.

@@ -2,12 +2,11 @@
 
 mod filter;
 mod format;
-mod weight;
 
 pub use filter::{Filter, Ranges, TimeBound, TimeSpan};
 pub use format::Format;
-pub use weight::Weight;
 
+use crate::measure::Weight;
 use crate::symbols::Naming;
 
 /// Everything that decides what a result holds.
@@ -21,7 +20,7 @@ pub struct Settings {
     pub format: Format,
     /// One row for each sample, and no rows or tracks besides.
     pub plain: bool,
-    pub grouping: Grouping,
+    pub tracks: Tracks,
     pub max_samples: Option<usize>,
     /// Whether a profile holds the recorded command line.
     pub include_args: bool,
@@ -35,7 +34,7 @@ impl Settings {
         weight: Option<Weight>,
         other_option: Option<&str>,
     ) -> Result<(), String> {
-        let by_weight = weight.as_ref().filter(|&weight| *weight != Weight::Count);
+        let by_weight = weight.as_ref().filter(|weight| !weight.is_count());
         let wants_processed = by_weight
             .map(|weight| format!("--weight {weight}"))
             .or(other_option.map(String::from))
@@ -60,7 +59,7 @@ impl Settings {
 
 /// Which threads share a track.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Grouping {
+pub enum Tracks {
     #[default]
     Thread,
     /// Threads whose names are equal but for a trailing number.

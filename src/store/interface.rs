@@ -1,6 +1,7 @@
 //! What the collector tells a store.
 
-use crate::model::{EventId, Fields, Origin, Recording, StackId, Syscall, ThreadId, Wait};
+use crate::measure::WeightSource;
+use crate::model::{EventId, Fields, Recording, StackId, Syscall, ThreadId, Wait};
 
 /// One sample, with ids in place of its names.
 #[derive(Clone, Copy)]
@@ -25,17 +26,17 @@ pub struct Marker<'a> {
     pub syscall: Option<Syscall>,
 }
 
-/// The blocked or the runnable part of a wait, where waits have weight.
+/// The blocked or the runnable phase of a wait, where waits have weight.
 #[derive(Clone, Copy)]
-pub struct WaitPart {
-    pub origin: Origin,
+pub struct WaitPhase {
+    pub source: WeightSource,
     pub thread: ThreadId,
     /// It ends in `[blocked]` or `[runnable]`.
     pub stack: StackId,
     /// `None` if the wait has no place in time.
     pub start: Option<u64>,
     pub length: u64,
-    /// Only the first part of a wait adds to the count.
+    /// Only the first phase of a wait adds to the count.
     pub is_first: bool,
 }
 
@@ -78,7 +79,7 @@ pub trait Store {
     fn wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait);
 
     /// Follows [`Self::wait`] under `--weight wait` and `--weight wall`.
-    fn wait_part(&mut self, _recording: &Recording, _part: WaitPart) {}
+    fn wait_phase(&mut self, _recording: &Recording, _phase: WaitPhase) {}
 
     fn data_loss(&mut self, _thread: ThreadId, _time: u64, _loss: DataLoss) {}
 

@@ -10,7 +10,7 @@ mod thinning;
 mod totals;
 mod waits;
 
-pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPart};
+pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 pub use rows::Rows;
 pub use series::{Row, Series};
 #[cfg(feature = "cli")]

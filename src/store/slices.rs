@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::thinning::scramble;
-use crate::model::{ChosenEvents, Origin, StackId};
+use crate::measure::{Measure, WeightSource};
+use crate::model::StackId;
 
 const MOST_SLICES: i64 = 100;
 
@@ -18,13 +19,13 @@ const LEAST_WIDTH_NS: u64 = 15_625;
 /// The stacks that a slice keeps. It has fewer where there are more than eight events.
 const STACKS_PER_SLICE: usize = 256;
 
-/// The slices of each origin. Times are nanoseconds from the recording's origin.
+/// The slices of each source. Times are nanoseconds from the recording's source.
 #[derive(Default)]
 pub struct TimeSlices {
     doublings: u32,
     /// The first and the last time.
     span: Option<(i64, i64)>,
-    origins: HashMap<Origin, BTreeMap<i64, Slice>>,
+    sources: HashMap<WeightSource, BTreeMap<i64, Slice>>,
     draws: u64,
 }
 
@@ -39,23 +40,23 @@ struct Slice {
     threshold: f64,
 }
 
-/// Slices without a gap, for the chosen origins together.
+/// Slices without a gap, for the chosen sources together.
 pub struct SliceRow<'a> {
     start: i64,
     width: u64,
-    /// For each slice, what each origin has in it, with the factor of its weights.
+    /// For each slice, what each source has in it, with the factor of its weights.
     slices: Vec<Vec<(&'a Slice, u64)>>,
     /// How many slices the recording reaches into. A very short one is padded.
     pub covered: usize,
 }
 
 impl SliceRow<'_> {
-    /// Where a slice starts, from the recording's origin.
+    /// Where a slice starts, from the recording's source.
     pub fn time(&self, index: usize) -> i64 {
         self.start.saturating_add_unsigned(self.width.saturating_mul(index as u64))
     }
 
-    /// The same, but from the first slice if that lies before the origin.
+    /// The same, but from the first slice if that lies before the source.
     pub fn shown_time(&self, index: usize) -> u64 {
         self.time(index).abs_diff(self.start.min(0))
     }
@@ -166,15 +167,15 @@ fn index(time: i64, doublings: u32) -> i64 {
 }
 
 impl TimeSlices {
-    pub fn add_sample(&mut self, origin: Origin, time: i64, stack: StackId, weight: u64) {
+    pub fn add_sample(&mut self, source: WeightSource, time: i64, stack: StackId, weight: u64) {
         if weight > 0 {
             self.cover(time, time);
-            self.add(origin, index(time, self.doublings), stack, weight);
+            self.add(source, index(time, self.doublings), stack, weight);
         }
     }
 
     /// Gives each slice the part of a wait or a call that lies in it.
-    pub fn add_span(&mut self, origin: Origin, start: i64, stack: StackId, length: u64) {
+    pub fn add_span(&mut self, source: WeightSource, start: i64, stack: StackId, length: u64) {
         let last = start.saturating_add_unsigned(length.saturating_sub(1));
         self.cover(start, last);
         let width = i128::from(LEAST_WIDTH_NS) << self.doublings;
@@ -182,19 +183,19 @@ impl TimeSlices {
         let last_slice = index(last, self.doublings);
         for slice in index(start, self.doublings)..=last_slice {
             let to = if slice == last_slice { end } else { i128::from(slice + 1) * width };
-            self.add(origin, slice, stack, (to - from) as u64);
+            self.add(source, slice, stack, (to - from) as u64);
             from = to;
         }
     }
 
     fn room(&self) -> usize {
-        (STACKS_PER_SLICE * 8 / self.origins.len().max(8)).max(8)
+        (STACKS_PER_SLICE * 8 / self.sources.len().max(8)).max(8)
     }
 
-    fn add(&mut self, origin: Origin, slice: i64, stack: StackId, weight: u64) {
+    fn add(&mut self, source: WeightSource, slice: i64, stack: StackId, weight: u64) {
         let room = self.room();
         self.draws += 1;
-        let slice = self.origins.entry(origin).or_default().entry(slice).or_default();
+        let slice = self.sources.entry(source).or_default().entry(slice).or_default();
         slice.add(stack, weight, self.draws, room);
     }
 
@@ -205,7 +206,7 @@ impl TimeSlices {
         let more = doublings_for(span, self.doublings) - self.doublings;
         if more > 0 {
             let room = self.room();
-            for slices in self.origins.values_mut() {
+            for slices in self.sources.values_mut() {
                 for (index, slice) in std::mem::take(slices) {
                     slices.entry(index >> more).or_default().merge(slice, room);
                 }
@@ -215,15 +216,15 @@ impl TimeSlices {
     }
 
     /// From 10 to 100 slices that cover `first..=last`.
-    pub fn row(&self, chosen: &ChosenEvents, (first, last): (i64, i64)) -> SliceRow<'_> {
+    pub fn row(&self, measure: &Measure, (first, last): (i64, i64)) -> SliceRow<'_> {
         let span = self.span.map_or((first, last), |(a, b)| (a.min(first), b.max(last)));
         let doublings = doublings_for(span, self.doublings);
         let (first, last) = (index(span.0, doublings), index(span.1, doublings));
         let covered = (last - first + 1) as usize;
         let mut slices = vec![Vec::new(); covered.max(10)];
-        let origins: BTreeMap<_, _> = self.origins.iter().collect();
-        for (&origin, of_origin) in origins {
-            let Some(factor) = chosen.factor(origin) else { continue };
+        let sources: BTreeMap<_, _> = self.sources.iter().collect();
+        for (&source, of_origin) in sources {
+            let Some(factor) = measure.factor(source) else { continue };
             for (index, slice) in of_origin {
                 let place = (index >> (doublings - self.doublings)) - first;
                 slices[place as usize].push((slice, factor));

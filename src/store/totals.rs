@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::interface::{Marker, ResolvedSample, Store, WaitPart};
+use super::interface::{Marker, ResolvedSample, Store, WaitPhase};
 use super::slices::TimeSlices;
 use crate::intern::Texts;
-use crate::model::{ChosenEvents, Event, EventId, Fields, Origin, PartId, Recording};
+use crate::measure::{Measure, WeightSource};
+use crate::model::{CaptureId, Event, EventId, Fields, Recording};
 use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
 use crate::record::{EventKind, Value};
 
@@ -36,7 +37,7 @@ pub struct Sum {
 pub struct WaitKey {
     pub stack: StackId,
     pub state: State,
-    pub part: PartId,
+    pub capture: CaptureId,
     pub source: WaitSource,
 }
 
@@ -54,8 +55,8 @@ pub struct Totals {
     split: Split,
     labels: Texts,
     label: Vec<u8>,
-    stacks: HashMap<(Origin, u32, StackId), Sum>,
-    threads: HashMap<(Origin, ThreadId), Sum>,
+    stacks: HashMap<(WeightSource, u32, StackId), Sum>,
+    threads: HashMap<(WeightSource, ThreadId), Sum>,
     pub slices: TimeSlices,
     pub waits: HashMap<WaitKey, WaitSum>,
     pub syscalls: HashMap<(EventId, Option<Syscall>), Sum>,
@@ -102,26 +103,26 @@ impl Totals {
         Self { split, labels, ..Self::default() }
     }
 
-    /// What has weight, by origin, label and stack, in no particular order.
-    pub fn by_origin(
+    /// What has weight, by source, label and stack, in no particular order.
+    pub fn by_source(
         &self,
-        chosen: &ChosenEvents,
-    ) -> impl Iterator<Item = (Origin, u32, StackId, Sum)> {
-        self.stacks.iter().filter_map(|(&(origin, label, stack), sum)| {
-            Some((origin, label, stack, sum.times(chosen.factor(origin)?)))
+        measure: &Measure,
+    ) -> impl Iterator<Item = (WeightSource, u32, StackId, Sum)> {
+        self.stacks.iter().filter_map(|(&(source, label, stack), sum)| {
+            Some((source, label, stack, sum.times(measure.factor(source)?)))
         })
     }
 
-    /// The same without the origins and labels. A stack may come several times.
-    pub fn stacks(&self, chosen: &ChosenEvents) -> impl Iterator<Item = (StackId, Sum)> {
-        self.by_origin(chosen).map(|(_, _, stack, sum)| (stack, sum))
+    /// The same without the sources and labels. A stack may come several times.
+    pub fn stacks(&self, measure: &Measure) -> impl Iterator<Item = (StackId, Sum)> {
+        self.by_source(measure).map(|(_, _, stack, sum)| (stack, sum))
     }
 
     /// The same by thread.
-    pub fn threads(&self, chosen: &ChosenEvents) -> impl Iterator<Item = (ThreadId, Sum)> {
+    pub fn threads(&self, measure: &Measure) -> impl Iterator<Item = (ThreadId, Sum)> {
         let threads = self.threads.iter();
-        threads.filter_map(|(&(origin, thread), sum)| {
-            Some((thread, sum.times(chosen.factor(origin)?)))
+        threads.filter_map(|(&(source, thread), sum)| {
+            Some((thread, sum.times(measure.factor(source)?)))
         })
     }
 
@@ -139,7 +140,7 @@ impl Totals {
     fn add(
         &mut self,
         recording: &Recording,
-        origin: Origin,
+        source: WeightSource,
         stack: StackId,
         sum: Sum,
         of: Labelled<'_>,
@@ -147,7 +148,7 @@ impl Totals {
         let label = match &self.split {
             Split::Nothing => 0,
             Split::Everything => {
-                self.threads.entry((origin, of.thread)).or_default().add(sum);
+                self.threads.entry((source, of.thread)).or_default().add(sum);
                 0
             }
             Split::Comm => self.labels.intern(of.comm),
@@ -160,7 +161,7 @@ impl Totals {
                 self.labels.intern(&self.label)
             }
         };
-        self.stacks.entry((origin, label as u32, stack)).or_default().add(sum);
+        self.stacks.entry((source, label as u32, stack)).or_default().add(sum);
     }
 
     fn keeps_everything(&self) -> bool {
@@ -199,37 +200,38 @@ impl Store for Totals {
         fields: Fields<'_>,
     ) {
         let ResolvedSample { thread, cpu, stack, .. } = sample;
-        let (origin, event) = (Origin::Event(sample.event), recording.events.get(sample.event));
+        let (source, event) =
+            (WeightSource::Event(sample.event), recording.events.get(sample.event));
         let labelled = Labelled { thread, comm, cpu, payload: Some((event, fields)) };
-        self.add(recording, origin, stack, Sum::of(weight), labelled);
+        self.add(recording, source, stack, Sum::of(weight), labelled);
         if self.keeps_everything() && event.stats.has_times {
-            self.slices.add_sample(origin, recording.since_origin(sample.time), stack, weight);
+            self.slices.add_sample(source, recording.since_start(sample.time), stack, weight);
         }
     }
 
     fn timed_call(&mut self, recording: &Recording, call: Marker<'_>, time: u64, comm: &[u8]) {
         let ResolvedSample { thread, cpu, stack, event, time: start, .. } = call.sample;
-        let (origin, payload) =
-            (Origin::Event(event), Some((recording.events.get(event), call.fields)));
-        self.add(recording, origin, stack, Sum::of(time), Labelled { thread, comm, cpu, payload });
+        let (source, payload) =
+            (WeightSource::Event(event), Some((recording.events.get(event), call.fields)));
+        self.add(recording, source, stack, Sum::of(time), Labelled { thread, comm, cpu, payload });
         if self.keeps_everything() && time > 0 {
-            self.slices.add_span(origin, recording.since_origin(start), stack, time);
+            self.slices.add_span(source, recording.since_start(start), stack, time);
         }
     }
 
-    fn wait_part(&mut self, recording: &Recording, part: WaitPart) {
-        let WaitPart { origin, thread, stack, length, .. } = part;
-        let sum = Sum { count: part.is_first.into(), ..Sum::of(length) };
+    fn wait_phase(&mut self, recording: &Recording, phase: WaitPhase) {
+        let WaitPhase { source, thread, stack, length, .. } = phase;
+        let sum = Sum { count: phase.is_first.into(), ..Sum::of(length) };
         let comm = recording.threads.get(thread).comm();
         self.add(
             recording,
-            origin,
+            source,
             stack,
             sum,
             Labelled { thread, comm, cpu: None, payload: None },
         );
-        if let Some(start) = part.start.filter(|_| self.keeps_everything()) {
-            self.slices.add_span(origin, recording.since_origin(start), stack, length);
+        if let Some(start) = phase.start.filter(|_| self.keeps_everything()) {
+            self.slices.add_span(source, recording.since_start(start), stack, length);
         }
     }
 
@@ -253,7 +255,7 @@ impl Store for Totals {
             return;
         }
         let Wait { stack, state, source, .. } = wait;
-        let key = WaitKey { stack, state, part: recording.current_part(), source };
+        let key = WaitKey { stack, state, capture: recording.current_capture(), source };
         let row = self.waits.entry(key).or_default();
         row.sum.add(Sum::of(wait.length()));
         row.estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));

@@ -1,11 +1,10 @@
 //! Which of the kept rows a profile shows, and as what.
 
 use crate::error::Error;
-use crate::model::{
-    ChosenEvents, Event, EventId, Recording, ThreadId, Unit, Wait, WaitFrame, no_weight,
-};
+use crate::measure::{Measure, no_weight};
+use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
 use crate::record::EventKind;
-use crate::settings::{Grouping, Settings, Weight};
+use crate::settings::{Settings, Tracks};
 use crate::store::{KeptWaits, Rows, Series};
 
 /// The kept rows, with the event that supplies the samples.
@@ -13,10 +12,10 @@ pub struct Content<'a> {
     pub recording: &'a Recording,
     pub settings: &'a Settings,
     pub rows: &'a Rows,
-    pub chosen: ChosenEvents,
+    pub measure: Measure,
     /// For each event, the time between two samples as they were recorded, if the text tells.
     intervals: Vec<Option<u64>>,
-    /// Where thinning has left no row of the chosen event, the series whose samples make one.
+    /// Where thinning has left no row of the measured event, the series whose samples make one.
     last_resort: Option<&'a Series>,
     earlier_wait_times: Vec<[u128; 2]>,
 }
@@ -27,36 +26,36 @@ impl<'a> Content<'a> {
         settings: &'a Settings,
         rows: &'a Rows,
     ) -> Result<Self, Error> {
-        let chosen = ChosenEvents::for_cost(recording, settings)?;
+        let measure = Measure::for_cost(recording, settings)?;
         if rows.threads.iter().next().is_none() {
-            return Err(no_weight(recording, settings, &chosen));
+            return Err(no_weight(recording, settings, &measure));
         }
-        if settings.grouping == Grouping::Cpu {
-            check_cpu_tracks(recording, &chosen)?;
+        if settings.tracks == Tracks::Cpu {
+            check_cpu_tracks(recording, &measure)?;
         }
         let mut intervals = vec![None; recording.events.len()];
-        for &event in &chosen.events {
+        for &event in &measure.events {
             intervals[event.index()] = recording.interval(recording.events.get(event));
         }
-        let series = || rows.series.iter().filter(|series| chosen.has(series.event));
+        let series = || rows.series.iter().filter(|series| measure.has_event(series.event));
         let has_no_rows = series().all(|series| series.rows.is_empty());
         let last_resort = series().max_by_key(|series| series.sample_count).filter(|_| has_no_rows);
         let earlier_wait_times = Vec::new();
         let mut content =
-            Self { recording, settings, rows, chosen, intervals, last_resort, earlier_wait_times };
+            Self { recording, settings, rows, measure, intervals, last_resort, earlier_wait_times };
         let mut sums = [0; 2];
         for (thread, _) in rows.threads.iter() {
             content.earlier_wait_times.push(sums);
             content
-                .wait_parts(thread)
-                .for_each(|(_, (frame, ..), weight)| sums[frame as usize] += u128::from(weight));
+                .wait_phases(thread)
+                .for_each(|(_, phase, weight)| sums[phase.frame as usize] += u128::from(weight));
         }
         Ok(content)
     }
 
     /// The event that supplies the samples.
     pub fn event(&self) -> Option<&'a Event> {
-        self.chosen.first(self.recording)
+        self.measure.main_event(self.recording)
     }
 
     pub fn event_of(&self, series: &Series) -> &'a Event {
@@ -85,10 +84,10 @@ impl<'a> Content<'a> {
 
     fn kept_waits(&self, thread: ThreadId) -> Option<&'a KeptWaits> {
         // `--tracks cpu` shows no waits, because a waiting thread is not on any CPU.
-        let rows =
-            self.rows.threads.get(thread).filter(|_| self.settings.grouping != Grouping::Cpu)?;
+        let rows = self.rows.threads.get(thread).filter(|_| self.settings.tracks != Tracks::Cpu)?;
         Some(
-            &rows.waits[self.recording.part(self.recording.part_of(thread)).wait_source() as usize],
+            &rows.waits
+                [self.recording.capture(self.recording.capture_of(thread)).wait_source() as usize],
         )
     }
 
@@ -97,11 +96,11 @@ impl<'a> Content<'a> {
         self.kept_waits(thread).into_iter().flat_map(KeptWaits::kept)
     }
 
-    /// The parts of the waits in a thread's call tree, each with the wait time that it stands for.
-    pub fn wait_parts(
+    /// The phases of the waits in a thread's call tree, each with the wait time that it stands for.
+    pub fn wait_phases(
         &self,
         thread: ThreadId,
-    ) -> impl Iterator<Item = (&'a Wait, (WaitFrame, u64, u64), u64)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a Wait, Phase, u64)> + use<'a> {
         let level = self.rows.waits.level;
         let waits =
             self.kept_waits(thread).into_iter().flat_map(move |waits| waits.weighted(level));
@@ -110,7 +109,7 @@ impl<'a> Content<'a> {
                 (u128::from(weight) * u128::from(time - wait.start) / u128::from(wait.length()))
                     as u64
             };
-            wait.parts().map(move |part @ (_, start, end)| (wait, part, until(end) - until(start)))
+            wait.phases().map(move |phase| (wait, phase, until(phase.end) - until(phase.start)))
         })
     }
 
@@ -128,23 +127,22 @@ impl<'a> Content<'a> {
         self.rows.threads.iter().map(|(thread, _)| u128::from(self.wait_time_of(thread))).sum()
     }
 
-    /// Whether waits may share a call tree with the chosen event's samples.
+    /// Whether waits may share a call tree with the measured event's samples.
     pub fn waits_join_samples(&self) -> bool {
-        let Some(Event { kind, .. }) = self.event() else { return true };
-        let is_time = kind.measures_cpu_time() || *kind == EventKind::OffCpuTime;
-        match self.chosen.weight {
-            _ if !self.settings.format.has_weights() => is_time || kind.is_scheduler(),
-            Weight::Wait | Weight::Wall => true,
-            Weight::Period => is_time && self.chosen.unit == Unit::Nanoseconds,
-            _ => false,
+        if self.settings.format.has_weights() {
+            return self.measure.can_add_waits(self.recording);
         }
+        self.event().is_none_or(|Event { kind, .. }| {
+            kind.measures_cpu_time() || *kind == EventKind::OffCpuTime || kind.is_scheduler()
+        })
     }
 
     /// Whether the samples of an event appear as markers.
     pub fn is_marked(&self, id: EventId) -> bool {
         let event = self.recording.events.get(id);
-        let is_shown_otherwise =
-            self.chosen.has(id) || event.kind == EventKind::OffCpuTime || event.stats.is_trace;
+        let is_shown_otherwise = self.measure.has_event(id)
+            || event.kind == EventKind::OffCpuTime
+            || event.stats.is_trace;
         event.kind.is_tracepoint() || !is_shown_otherwise
     }
 
@@ -154,10 +152,10 @@ impl<'a> Content<'a> {
     }
 }
 
-fn check_cpu_tracks(recording: &Recording, chosen: &ChosenEvents) -> Result<(), Error> {
-    let message = if chosen.weight.includes_waits() {
+fn check_cpu_tracks(recording: &Recording, measure: &Measure) -> Result<(), Error> {
+    let message = if measure.weight.includes_waits() {
         "`--tracks cpu` shows no waits, because a waiting thread is on no CPU. Choose other tracks"
-    } else if !chosen.first(recording).is_some_and(|event| event.stats.has_cpus) {
+    } else if !measure.main_event(recording).is_some_and(|event| event.stats.has_cpus) {
         "no samples with a CPU, which `--tracks cpu` needs. Record with `--sample-cpu` or `-a`"
     } else {
         return Ok(());

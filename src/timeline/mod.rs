@@ -16,7 +16,8 @@ pub use content::Content;
 
 use crate::diagnostics::Warning;
 use crate::error::Error;
-use crate::model::{Recording, Unit};
+use crate::measure::Unit;
+use crate::model::Recording;
 use crate::settings::Settings;
 use crate::store::Rows;
 

@@ -3,9 +3,9 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{Origin, StackId, ThreadId, Unit, Wait, WaitEnd, WaitFrame};
+use crate::measure::{Unit, WeightSource};
+use crate::model::{Phase, StackId, ThreadId, Wait, WaitEnd, WaitFrame};
 use crate::record::EventKind;
-use crate::settings::Weight;
 use crate::store::{Row, Series};
 use crate::symbols::Category;
 
@@ -33,7 +33,7 @@ pub struct SampleRow {
     pub length: Option<u64>,
 }
 
-/// The blocked part or the runnable part of one wait.
+/// The blocked or the runnable phase of one wait.
 #[derive(Clone, Copy)]
 pub struct WaitRow {
     /// `None` for a total of `perf record --off-cpu`, which has no place in time.
@@ -80,18 +80,17 @@ pub fn unit(content: &Content<'_>, track: &Track) -> Unit {
         TrackKind::Main if content.event().is_some_and(|event| event.stats.is_trace) => {
             Unit::Nanoseconds
         }
-        TrackKind::Main => content.chosen.unit,
-        TrackKind::Event(event) if content.chosen.weight == Weight::Period => {
-            Unit::of(&Weight::Period, Some(recording.events.get(event)), recording)
+        TrackKind::Main => content.measure.unit,
+        TrackKind::Event(event) => {
+            content.measure.unit_of_other(recording, recording.events.get(event))
         }
-        TrackKind::Event(_) => Unit::Count,
         TrackKind::Waits => Unit::Nanoseconds,
     }
 }
 
 pub fn total_weight(content: &Content<'_>, track: &Track) -> u128 {
     let weighs_waits = match track.kind {
-        TrackKind::Main => content.chosen.weight.includes_waits() || content.event().is_none(),
+        TrackKind::Main => content.measure.weight.includes_waits() || content.event().is_none(),
         kind => kind == TrackKind::Waits,
     };
     let of_thread = |&thread: &ThreadId| {
@@ -119,7 +118,7 @@ fn is_shown(content: &Content<'_>, track: &Track, series: &Series) -> bool {
             && content.waits_join_samples()
     };
     match track.kind {
-        TrackKind::Main => content.chosen.has(series.event) && !repeats_waits(),
+        TrackKind::Main => content.measure.has_event(series.event) && !repeats_waits(),
         TrackKind::Event(event) => series.event == event,
         TrackKind::Waits => false,
     }
@@ -127,11 +126,11 @@ fn is_shown(content: &Content<'_>, track: &Track, series: &Series) -> bool {
 
 /// A row's weight in its track's unit; `None` if it shows only CPU time.
 fn weight(content: &Content<'_>, series: &Series, row: &Row) -> Option<u64> {
-    let chosen = &content.chosen;
-    match chosen.has(series.event) {
-        true => Some(row.weight.saturating_mul(chosen.factor(Origin::Event(series.event))?)),
-        false if chosen.weight == Weight::Period => Some(row.weight),
-        // `--weight` is about the chosen event.
+    let measure = &content.measure;
+    match measure.has_event(series.event) {
+        true => Some(row.weight.saturating_mul(measure.factor(WeightSource::Event(series.event))?)),
+        false if measure.weight.is_period() => Some(row.weight),
+        // `--weight` is about the measured event.
         false => Some(row.sample_count.into()),
     }
 }
@@ -154,7 +153,7 @@ enum CpuTime {
 impl CpuTime {
     fn of(content: &Content<'_>, series: &Series) -> Self {
         let event = content.event_of(series);
-        if !content.chosen.has(series.event)
+        if !content.measure.has_event(series.event)
             || !(event.kind.measures_cpu_time() || event.stats.is_trace)
         {
             Self::None
@@ -220,12 +219,12 @@ fn add_series(content: &Content<'_>, axis: &TimeAxis, series: &Series, rows: &mu
 }
 
 fn waits(content: &Content<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<WaitRow> {
-    let row = |(wait, (frame, start, end), weight): (&Wait, _, u64)| WaitRow {
+    let row = |(wait, Phase { frame, start, end }, weight): (&Wait, _, u64)| WaitRow {
         start: (wait.ending != WaitEnd::DurationOnly).then(|| axis.since_start(start)),
         length: end - start,
         weight,
         stack: wait.stack,
         frame,
     };
-    content.wait_parts(thread).map(row).collect()
+    content.wait_phases(thread).map(row).collect()
 }

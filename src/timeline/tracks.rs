@@ -9,17 +9,17 @@ use super::axis::TimeAxis;
 use super::content::Content;
 use crate::model::{EventId, GroupKey, StackId, ThreadId};
 use crate::record::EventKind;
-use crate::settings::Grouping;
+use crate::settings::Tracks;
 use crate::store::Series;
 
 /// What a track shows of its threads.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TrackKind {
-    /// The chosen event's samples, and all markers.
+    /// The measured event's samples, and all markers.
     Main,
     /// The call tree of another event.
     Event(EventId),
-    /// The waits, where they cannot share a call tree with the chosen event's samples.
+    /// The waits, where they cannot share a call tree with the measured event's samples.
     Waits,
 }
 
@@ -47,7 +47,7 @@ pub fn lay_out(content: &Content<'_>, axis: &TimeAxis) -> Vec<Track> {
     if !content.event().is_some_and(|event| event.kind.measures_cpu_time() && event.stats.has_times)
     {
         // Where no track claims CPU time, the viewer opens the first.
-        groups.sort_by_cached_key(|group| Reverse(chosen_sample_count(content, group)));
+        groups.sort_by_cached_key(|group| Reverse(measured_sample_count(content, group)));
     }
     let reuses = content.recording.threads.pid_reuses();
     let main: Vec<_> =
@@ -56,16 +56,19 @@ pub fn lay_out(content: &Content<'_>, axis: &TimeAxis) -> Vec<Track> {
     [main, extra].concat()
 }
 
-fn chosen_sample_count(content: &Content<'_>, threads: &[ThreadId]) -> u64 {
+fn measured_sample_count(content: &Content<'_>, threads: &[ThreadId]) -> u64 {
     let series = threads.iter().flat_map(|&thread| content.series(thread));
-    series.filter(|series| content.chosen.has(series.event)).map(|series| series.sample_count).sum()
+    series
+        .filter(|series| content.measure.has_event(series.event))
+        .map(|series| series.sample_count)
+        .sum()
 }
 
 fn has_content(content: &Content<'_>, thread: ThreadId) -> bool {
     let is_visible = |series: &Series| {
         // A thread whose samples were all thinned away still has its CPU time.
         let has_cpu_time = !content.settings.plain
-            && content.chosen.has(series.event)
+            && content.measure.has_event(series.event)
             && content.event_of(series).kind.measures_cpu_time();
         has_cpu_time
             || series.rows(content.shows_dropped(series)).next().is_some()
@@ -82,7 +85,7 @@ fn groups(content: &Content<'_>) -> Vec<Vec<ThreadId>> {
     for (thread, _) in
         content.rows.threads.iter().filter(|&(thread, _)| has_content(content, thread))
     {
-        let key = GroupKey::of(content.recording, content.settings.grouping, thread);
+        let key = GroupKey::of(content.recording, content.settings.tracks, thread);
         let index = *indices.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
         groups[index].push(thread);
@@ -103,19 +106,19 @@ fn main_track(
     let (recording, threads) = (content.recording, &content.recording.threads);
     let all = || members.iter().map(|&member| threads.get(member));
     let (first, process) = (threads.get(members[0]), threads.process(members[0]));
-    let grouping = content.settings.grouping;
+    let grouping = content.settings.tracks;
     let name = GroupKey::name(recording, grouping, &members);
-    let is_whole = matches!(grouping, Grouping::Process | Grouping::All);
+    let is_whole = matches!(grouping, Tracks::Process | Tracks::All);
     let (tid, is_main) = if is_whole {
         (process.pid, true)
     } else {
         (first.tid(), process.main == Some(members[0]))
     };
     let process_name = match grouping {
-        Grouping::All if all().any(|thread| thread.process != first.process) => {
+        Tracks::All if all().any(|thread| thread.process != first.process) => {
             "All processes".into()
         }
-        Grouping::Name if is_main => recording.labelled(members[0], name.clone()),
+        Tracks::Name if is_main => recording.labelled(members[0], name.clone()),
         _ => recording.process_name(members[0]),
     };
     let start = all().map(|thread| thread.start_time.unwrap_or(0)).min().unwrap_or(0);
@@ -164,7 +167,7 @@ fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
 
 fn has_own_call_tree(content: &Content<'_>, series: &Series) -> bool {
     let event = content.event_of(series);
-    !content.chosen.has(series.event)
+    !content.measure.has_event(series.event)
         && event.stats.has_frames
         && event.kind != EventKind::OffCpuTime
         && series.rows(content.shows_dropped(series)).any(|row| row.stack != StackId::EMPTY)

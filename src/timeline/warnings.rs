@@ -6,7 +6,7 @@ use super::tracks::{Track, TrackKind};
 use crate::advice::advice;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::Event;
-use crate::settings::Grouping;
+use crate::settings::Tracks;
 use crate::text::{duration, printable, some_of};
 
 /// The viewer shows 15 tracks at first, and lists the rest in one menu.
@@ -18,10 +18,10 @@ pub fn all(
     tracks: &[Track],
     of_format: Vec<Warning>,
 ) -> Vec<Warning> {
-    let Content { recording, settings, chosen, .. } = content;
-    let mut warnings = advice(recording, settings, chosen);
+    let Content { recording, settings, measure, .. } = content;
+    let mut warnings = advice(recording, settings, measure);
     warnings
-        .extend(chosen.warn_of_others(recording, "shown as markers", |id| content.is_marked(id)));
+        .extend(measure.warn_of_others(recording, "shown as markers", |id| content.is_marked(id)));
     if content.event().is_some_and(Event::is_untimed) {
         warnings.push(Warning::new(
             WarningKind::NoTimes,
@@ -32,7 +32,7 @@ pub fn all(
     warnings.extend(of_format);
     warnings.extend(thinning(content, axis));
     let count = tracks.iter().filter(|track| track.kind == TrackKind::Main).count();
-    if count > MANY_TRACKS && settings.grouping == Grouping::Thread {
+    if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
         let message = format!(
             "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges them"
         );
@@ -47,7 +47,8 @@ fn thinning(content: &Content<'_>, axis: &TimeAxis) -> Option<Warning> {
     let mut kept = Vec::new();
     for (id, event) in content.recording.events.counted() {
         let Some(base) = rows.base_event(event) else { continue };
-        let shows_rows = content.chosen.has(id) || event.stats.has_frames || !event.has_markers;
+        let shows_rows =
+            content.measure.has_event(id) || event.stats.has_frames || !event.has_markers;
         let factor = base.markers.factor().max(if shows_rows { base.samples.factor() } else { 1 });
         if factor > 1 {
             let (name, count) = (printable(event.title()), event.stats.samples.count);

@@ -9,8 +9,7 @@ use super::matching::Matching;
 use super::noise::{Measured, Noise};
 use super::spread::spread_changes;
 use super::tally::{Tally, tally};
-use crate::analysis::weighed::Weighed;
-use crate::settings::Weight;
+use crate::analysis::measurement::Measurement;
 
 #[derive(Serialize)]
 pub struct Diff<'a> {
@@ -26,7 +25,7 @@ pub struct Diff<'a> {
     /// The largest growth first.
     pub functions: Vec<Function>,
     #[serde(skip)]
-    pub sides: &'a [Weighed<'a>; 2],
+    pub sides: &'a [Measurement<'a>; 2],
     #[serde(skip)]
     pub matching: Matching<'a>,
     #[serde(skip)]
@@ -69,13 +68,13 @@ pub struct Weights {
 }
 
 impl<'a> Diff<'a> {
-    pub fn new(sides: &'a [Weighed<'a>; 2], files: [&'a str; 2], normalize: bool) -> Self {
+    pub fn new(sides: &'a [Measurement<'a>; 2], files: [&'a str; 2], normalize: bool) -> Self {
         let matching = Matching::new(sides.each_ref().map(|side| &side.recording.stacks));
         let tallies = tally(sides, &matching, |_, _| true);
-        let sums = sides.each_ref().map(Weighed::sum);
-        let chosen = &sides[1].chosen;
+        let sums = sides.each_ref().map(Measurement::sum);
+        let measure = &sides[1].measure;
         // Only periods grow when the rate falls. A size or a wait is what it is.
-        let has_rates = chosen.weight == Weight::Period && sums.iter().all(|sum| sum.weight > 0);
+        let has_rates = measure.weight.is_period() && sums.iter().all(|sum| sum.weight > 0);
         let rates =
             sums.map(|sum| if has_rates { sum.weight as f64 / sum.count as f64 } else { 1.0 });
         let is_sampled = |tally: &&Tally| tally.depth != [0; 2];
@@ -116,8 +115,8 @@ impl<'a> Diff<'a> {
             duration_ns: sides[side].recording.duration(),
         });
         Self {
-            weight_by: chosen.weight.to_string(),
-            unit: chosen.unit.name(),
+            weight_by: measure.weight.to_string(),
+            unit: measure.unit.name(),
             old,
             new,
             scale: noise.scale,

@@ -1,29 +1,28 @@
 //! Whether two recordings measure the same thing.
 
 use crate::advice;
-use crate::analysis::weighed::Weighed;
+use crate::analysis::measurement::Measurement;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
-use crate::model::{Event, privilege_levels};
-use crate::settings::Weight;
+use crate::measure::{are_unlike_rates, privilege_levels};
 use crate::text::printable;
 
 /// Fails if the weights cannot be compared, and warns if they can only with care.
-pub fn check_alike(sides: &[Weighed<'_>; 2], files: [&str; 2]) -> Result<Vec<Warning>, Error> {
+pub fn check_alike(sides: &[Measurement<'_>; 2], files: [&str; 2]) -> Result<Vec<Warning>, Error> {
     let [old, new] = sides;
-    let is_time = matches!(new.chosen.weight, Weight::Wait | Weight::Wall | Weight::Duration);
-    let events = old.chosen.first(old.recording).zip(new.chosen.first(new.recording));
+    let is_time = new.measure.weight.is_always_time();
+    let events = old.measure.main_event(old.recording).zip(new.measure.main_event(new.recording));
     let Some((old_event, new_event)) = events.filter(|_| !is_time) else { return Ok(Vec::new()) };
 
     let [old_file, new_file] = files.map(printable);
     let [old_name, new_name] = [old_event, new_event].map(|event| printable(event.title()));
-    if identity(old_event) != identity(new_event) {
+    if old_event.parsed_name().identity() != new_event.parsed_name().identity() {
         return Err(Error::NoSamples(format!(
             "unlike events cannot be compared: {old_file} has {old_name}, and {new_file} has \
              {new_name}. Choose one that both have with `--event`, or record both alike"
         )));
     }
-    let counts = sides.each_ref().map(|side| side.chosen.counts_samples(side.recording));
+    let counts = sides.each_ref().map(|side| side.measure.counts_samples(side.recording));
     if counts[0] != counts[1]
         && [old_event, new_event].iter().any(|event| event.stats.has_periods_above_one())
     {
@@ -35,17 +34,16 @@ pub fn check_alike(sides: &[Weighed<'_>; 2], files: [&str; 2]) -> Result<Vec<War
 
     let levels = sides.each_ref().map(|side| {
         let levels = side
-            .chosen
-            .weighed(side.recording)
+            .measure
+            .weighted_events(side.recording)
             .map(|(event, _)| privilege_levels(event.parsed_name()));
         // An event without a modifier counts at all levels.
         levels.fold([false; 2], |all, own| {
             [0, 1].map(|level| all[level] || own[level] || own == [false; 3])
         })
     });
-    let intervals = old.recording.interval(old_event).zip(new.recording.interval(new_event));
     let has_unlike_rates =
-        intervals.is_some_and(|(one, other)| one.abs_diff(other) > one.max(other) / 5);
+        are_unlike_rates(old.recording.interval(old_event), new.recording.interval(new_event));
     let mut warnings = Vec::new();
     if levels[0] != levels[1] {
         let message = format!(
@@ -58,11 +56,4 @@ pub fn check_alike(sides: &[Weighed<'_>; 2], files: [&str; 2]) -> Result<Vec<War
         warnings.push(advice::unlike_rates());
     }
     Ok(warnings)
-}
-
-fn identity(event: &Event) -> Vec<u8> {
-    match event.parsed_name().identity() {
-        alias if [&b"cpu-cycles"[..], b"cpu_cycles"].contains(&&*alias) => b"cycles".into(),
-        name => name,
-    }
 }

@@ -22,12 +22,12 @@ struct Through {
 pub fn main_caller<'a>(diff: &'a Diff<'_>, function: &Function) -> Option<(&'a str, i128)> {
     let (mut direct, mut all) =
         (BTreeMap::<usize, Through>::new(), BTreeMap::<usize, Through>::new());
-    for (side, weighed) in diff.sides.iter().enumerate() {
-        let stacks = &weighed.recording.stacks;
+    for (side, measurement) in diff.sides.iter().enumerate() {
+        let stacks = &measurement.recording.stacks;
         let ends_in_function = |stack| {
             diff.matching.number(side, stacks.leaf_frame(stack).function) == function.number
         };
-        for (stack, sum) in weighed.stacks().filter(|&(stack, _)| ends_in_function(stack)) {
+        for (stack, sum) in measurement.stacks().filter(|&(stack, _)| ends_in_function(stack)) {
             let add = |callers: &mut BTreeMap<usize, Through>, caller: usize, distance: usize| {
                 let through =
                     callers.entry(caller).or_insert(Through { distance, ..Through::default() });

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::matching::Matching;
 use super::noise::{Measured, Noise};
 use super::tally::{Tally, tally};
+use crate::analysis::measurement::Measurement;
 use crate::analysis::tree::Amount;
-use crate::analysis::weighed::Weighed;
 use crate::model::StackId;
 
 const MOST_CALLERS: usize = 5;
@@ -20,7 +20,7 @@ const MOST_CANDIDATES: usize = 12;
 /// caller with the clearest change is taken, its stacks are set aside too, and so on. A caller
 /// counts only as far as the functions under it changed overall: work that moved to it is no change.
 pub fn spread_changes(
-    sides: &[Weighed<'_>; 2],
+    sides: &[Measurement<'_>; 2],
     matching: &Matching<'_>,
     noise: Noise,
     tallies: &[Tally],
@@ -79,7 +79,7 @@ pub fn spread_changes(
 
 /// For each stack of each side, whether it has one of `functions`.
 fn stacks_with(
-    sides: &[Weighed<'_>; 2],
+    sides: &[Measurement<'_>; 2],
     matching: &Matching<'_>,
     functions: &[usize],
 ) -> [Vec<bool>; 2] {

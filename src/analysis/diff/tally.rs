@@ -2,8 +2,8 @@
 
 use super::matching::Matching;
 use super::noise::Measured;
+use crate::analysis::measurement::Measurement;
 use crate::analysis::tree::Tree;
-use crate::analysis::weighed::Weighed;
 use crate::model::StackId;
 use crate::store::Sum;
 
@@ -24,7 +24,7 @@ impl From<Sum> for Measured {
 
 /// One for each of the `matching`'s functions, from the stacks of each side that pass `include`.
 pub fn tally(
-    sides: &[Weighed<'_>; 2],
+    sides: &[Measurement<'_>; 2],
     matching: &Matching<'_>,
     include: impl Fn(usize, StackId) -> bool,
 ) -> Vec<Tally> {

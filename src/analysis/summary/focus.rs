@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
 use crate::analysis::tree::Amount;
-use crate::analysis::weighed::Weighed;
 use crate::model::FunctionId;
 
 #[derive(Serialize)]
@@ -28,8 +28,9 @@ pub struct Neighbour<'a> {
 impl<'a> Focus<'a> {
     /// Each stack counts once, at its outermost function in focus. The callee is the first function
     /// below that which is not in focus, so direct recursion is looked through.
-    pub fn new(weighed: &Weighed<'a>) -> Option<Self> {
-        let (stacks, patterns) = (&weighed.recording.stacks, &weighed.settings.filter.focus);
+    pub fn new(measurement: &Measurement<'a>) -> Option<Self> {
+        let (stacks, patterns) =
+            (&measurement.recording.stacks, &measurement.settings.filter.focus);
         patterns.first()?;
         let fits = |index: usize| {
             patterns.iter().any(|pattern| pattern.matches(stacks.name(index.into())))
@@ -39,7 +40,7 @@ impl<'a> Focus<'a> {
 
         let (mut self_weight, mut total) = (0, 0);
         let mut neighbours: [BTreeMap<FunctionId, u64>; 2] = Default::default();
-        for (stack, sum) in weighed.stacks() {
+        for (stack, sum) in measurement.stacks() {
             let leaf_first: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
             let Some(outermost) = leaf_first.iter().rposition(is_in_focus) else { continue };
             total = total.plus(sum.weight);

@@ -13,10 +13,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::measurement::Measurement;
 use super::sort::heaviest_first;
 use super::tree::Tree;
-use super::weighed::Weighed;
-use crate::model::{Origin, PartId, Unit, program_name};
+use crate::measure::{Unit, WeightSource};
+use crate::model::{CaptureId, program_name};
 pub use focus::{Focus, Neighbour};
 pub use functions::{Function, Line, Share, Step};
 pub use standouts::Standout;
@@ -66,7 +67,8 @@ pub struct Event<'a> {
     pub samples: u64,
     /// The sum of its periods, whatever `--weight` is.
     pub weight: u64,
-    pub chosen: bool,
+    #[serde(rename = "chosen")]
+    pub is_measured: bool,
 }
 
 fn unit_name<S: serde::Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Error> {
@@ -74,45 +76,45 @@ fn unit_name<S: serde::Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, 
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(weighed: &Weighed<'a>) -> Self {
-        let Weighed { recording, settings, chosen, .. } = weighed;
-        let (stacks, all) = (&recording.stacks, weighed.sum());
-        let tree = Tree::new(stacks, weighed.stacks().map(|(stack, sum)| (stack, sum.weight)));
+    pub fn new(measurement: &Measurement<'a>) -> Self {
+        let Measurement { recording, settings, measure, .. } = measurement;
+        let (stacks, all) = (&recording.stacks, measurement.sum());
+        let tree = Tree::new(stacks, measurement.stacks().map(|(stack, sum)| (stack, sum.weight)));
         let functions = functions::functions(stacks, &tree);
-        let (processes, threads) = tasks::tasks(weighed);
-        let slices = timeline::slices(weighed, all.weight);
-        let parts = (0..recording.parts().len()).map(PartId::from);
+        let (processes, threads) = tasks::tasks(measurement);
+        let slices = timeline::slices(measurement, all.weight);
+        let captures = (0..recording.captures().len()).map(CaptureId::from);
         Self {
             command: recording.common(|header| match recording.is_redacted {
                 true => program_name(header.command.as_deref()?).map(String::from),
                 false => header.command.clone(),
             }),
             host: recording.common(|header| header.host.as_deref()),
-            recordings: parts.filter_map(|part| recording.part_label(part)).collect(),
+            recordings: captures.filter_map(|capture| recording.capture_label(capture)).collect(),
             duration_ns: recording.duration(),
             lost_samples: recording.counts.lost_samples.count,
-            events: events(weighed),
-            weight_by: chosen.weight.to_string(),
-            unit: chosen.unit,
+            events: events(measurement),
+            weight_by: measure.weight.to_string(),
+            unit: measure.unit,
             samples: all.count,
             weight: all.weight,
             whole_weight: settings
                 .filter
                 .patterns()
                 .next()
-                .map(|_| saturated(chosen.whole_weight(recording))),
+                .map(|_| saturated(measure.whole_weight(recording))),
             processes,
             threads,
             categories: functions::categories(&tree),
             libraries: functions::libraries(&functions),
             functions,
             lines: functions::lines(stacks, &tree),
-            focus: Focus::new(weighed),
+            focus: Focus::new(measurement),
             hottest_path: functions::hottest_path(stacks, &tree),
             timeline: slices.iter().flat_map(timeline::timeline).collect(),
             standouts: slices.iter().flat_map(|slices| standouts::find(stacks, slices)).collect(),
-            waits: waits::waits(weighed),
-            syscalls: waits::syscalls(weighed),
+            waits: waits::waits(measurement),
+            syscalls: waits::syscalls(measurement),
         }
     }
 }
@@ -121,18 +123,19 @@ fn saturated(sum: u128) -> u64 {
     sum.try_into().unwrap_or(u64::MAX)
 }
 
-/// The events of all parts, by name.
-fn events<'a>(weighed: &Weighed<'a>) -> Vec<Event<'a>> {
+/// The events of all captures, by name.
+fn events<'a>(measurement: &Measurement<'a>) -> Vec<Event<'a>> {
     let (mut rows, mut places) = (Vec::<Event<'a>>::new(), BTreeMap::new());
-    for (id, event) in weighed.recording.events.counted() {
-        let (name, chosen) = (event.title(), weighed.chosen.factor(Origin::Event(id)).is_some());
-        let place = *places.entry((name, chosen)).or_insert_with(|| {
-            rows.push(Event { name, chosen, ..Event::default() });
+    for (id, event) in measurement.recording.events.counted() {
+        let (name, is_measured) =
+            (event.title(), measurement.measure.factor(WeightSource::Event(id)).is_some());
+        let place = *places.entry((name, is_measured)).or_insert_with(|| {
+            rows.push(Event { name, is_measured, ..Event::default() });
             rows.len() - 1
         });
         let (samples, periods) = event.stats.focused;
         rows[place].samples += samples;
         rows[place].weight = rows[place].weight.saturating_add(saturated(periods));
     }
-    heaviest_first(rows, |event| (event.chosen.into(), event.samples))
+    heaviest_first(rows, |event| (event.is_measured.into(), event.samples))
 }

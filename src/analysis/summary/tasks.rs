@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::weighed::Weighed;
 use crate::model::{GroupKey, ThreadId};
-use crate::settings::Grouping;
+use crate::settings::Tracks;
 use crate::store::Sum;
 
 #[derive(Serialize)]
@@ -27,35 +27,34 @@ pub struct Task {
 }
 
 /// The processes, and the threads as `--tracks` groups them.
-pub fn tasks(weighed: &Weighed<'_>) -> (Vec<Task>, Vec<Task>) {
-    let recording = weighed.recording;
+pub fn tasks(measurement: &Measurement<'_>) -> (Vec<Task>, Vec<Task>) {
+    let recording = measurement.recording;
     let mut sums = BTreeMap::<ThreadId, Sum>::new();
-    weighed
+    measurement
         .totals
-        .threads(&weighed.chosen)
+        .threads(&measurement.measure)
         .for_each(|(thread, sum)| sums.entry(thread).or_default().add(sum));
 
-    let grouped = |grouping: Grouping, is_process: bool| {
+    let grouped = |tracks: Tracks, is_process: bool| {
         let mut groups = BTreeMap::<GroupKey, (Vec<ThreadId>, Sum)>::new();
         for (&thread, &sum) in &sums {
-            let (members, all) =
-                groups.entry(GroupKey::of(recording, grouping, thread)).or_default();
+            let (members, all) = groups.entry(GroupKey::of(recording, tracks, thread)).or_default();
             members.push(thread);
             all.add(sum);
         }
         let tasks = groups.into_values().map(|(members, sum)| Task {
             name: match is_process {
                 true => recording.process_name(members[0]),
-                false => GroupKey::name(recording, grouping, &members),
+                false => GroupKey::name(recording, tracks, &members),
             },
             pid: recording.threads.process(members[0]).pid,
             tid: (!is_process).then(|| recording.threads.get(members[0]).tid()),
-            recording: recording.part_label(recording.part_of(members[0])).map(String::from),
+            recording: recording.capture_label(recording.capture_of(members[0])).map(String::from),
             samples: sum.count,
             weight: sum.weight,
             members: members.len(),
         });
         heaviest_first(tasks, |task| (task.weight, 0))
     };
-    (grouped(Grouping::Process, true), grouped(weighed.settings.grouping, false))
+    (grouped(Tracks::Process, true), grouped(measurement.settings.tracks, false))
 }

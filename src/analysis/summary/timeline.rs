@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::tree::Amount;
-use crate::analysis::weighed::Weighed;
 use crate::store::SliceRow;
 
 #[derive(Serialize)]
@@ -14,11 +14,11 @@ pub struct TimeSlice {
 }
 
 /// `None` if some of the `weight` has no place in time.
-pub fn slices<'a>(weighed: &Weighed<'a>, weight: u64) -> Option<SliceRow<'a>> {
-    let Weighed { recording, totals, chosen, .. } = weighed;
+pub fn slices<'a>(measurement: &Measurement<'a>, weight: u64) -> Option<SliceRow<'a>> {
+    let Measurement { recording, totals, measure, .. } = measurement;
     let (first, last) = recording.span?;
     let row =
-        totals.slices.row(chosen, (recording.since_origin(first), recording.since_origin(last)));
+        totals.slices.row(measure, (recording.since_start(first), recording.since_start(last)));
     (row.weights().fold(0, u64::plus) == weight).then_some(row)
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::weighed::Weighed;
 use crate::model::State;
 use crate::store::Sum;
 use crate::symbols::Category;
@@ -46,13 +46,15 @@ fn letters<S: serde::Serializer>(state: &State, serializer: S) -> Result<S::Ok, 
     serializer.serialize_str(state.as_str())
 }
 
-pub fn waits<'a>(weighed: &Weighed<'a>) -> Vec<Waits<'a>> {
-    let Weighed { recording, totals, .. } = weighed;
+pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
+    let Measurement { recording, totals, .. } = measurement;
     let stacks = &recording.stacks;
     // Stacks that differ only in their lines or tiers are one row.
     let mut rows = BTreeMap::<_, (Sum, u64, BTreeMap<&[u8], u64>)>::new();
-    for (key, waits) in
-        totals.waits.iter().filter(|(key, _)| key.source == recording.part(key.part).wait_source())
+    for (key, waits) in totals
+        .waits
+        .iter()
+        .filter(|(key, _)| key.source == recording.capture(key.capture).wait_source())
     {
         let functions: Vec<_> = stacks.walk(key.stack).map(|frame| frame.function).collect();
         let kernel_frames =
@@ -84,20 +86,20 @@ pub fn waits<'a>(weighed: &Weighed<'a>) -> Vec<Waits<'a>> {
     heaviest_first(waits, |waits| (waits.total_ns, 0))
 }
 
-pub fn syscalls(weighed: &Weighed<'_>) -> Vec<Syscall> {
-    let Weighed { recording, totals, .. } = weighed;
+pub fn syscalls(measurement: &Measurement<'_>) -> Vec<Syscall> {
+    let Measurement { recording, totals, .. } = measurement;
     let mut by_event = BTreeMap::<_, Sum>::new();
     for (&(event, syscall), &sum) in &totals.syscalls {
         by_event.entry((recording.call_name(event, syscall), event)).or_default().add(sum);
     }
-    // Within one part, `raw_syscalls` and `syscalls` report the same calls, so they are not added.
-    let mut by_part = BTreeMap::<_, Sum>::new();
+    // Within one capture, `raw_syscalls` and `syscalls` report the same calls, so they are not added.
+    let mut by_capture = BTreeMap::<_, Sum>::new();
     for ((name, event), sum) in by_event {
-        let kept = by_part.entry((name, recording.events.get(event).part)).or_default();
+        let kept = by_capture.entry((name, recording.events.get(event).capture)).or_default();
         *kept = std::cmp::max_by_key(*kept, sum, |sum| (sum.count, sum.weight, sum.greatest));
     }
     let mut by_name = BTreeMap::<_, Sum>::new();
-    by_part.into_iter().for_each(|((name, _), sum)| by_name.entry(name).or_default().add(sum));
+    by_capture.into_iter().for_each(|((name, _), sum)| by_name.entry(name).or_default().add(sum));
     let calls = by_name.into_iter().map(|(name, sum)| Syscall {
         name: name.into(),
         count: sum.count,

@@ -6,12 +6,12 @@ use super::serve::Delivery;
 use crate::Error;
 use crate::advice::advice;
 use crate::analysis::diff::{self, Diff};
-use crate::analysis::{Weighed, check_patterns};
+use crate::analysis::{Measurement, check_patterns};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::options::Args;
 use crate::cli::run::Run;
-use crate::model::{ChosenEvents, no_weight};
+use crate::measure::{Measure, no_weight};
 use crate::output::{self, comparison, json};
 use crate::pipeline::Collector;
 use crate::store::{Split, Totals};
@@ -41,8 +41,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     check_patterns(&args.settings.filter, &sides.each_ref().map(|side| side.recording))?;
     let mut warnings: Vec<_> =
         diff::check_alike(&sides, files)?.iter().map(ToString::to_string).collect();
-    for (file, Weighed { recording, settings, chosen, .. }) in args.inputs.iter().zip(&sides) {
-        let own = advice(recording, settings, chosen).into_iter().chain(chosen.warn_of_others(
+    for (file, Measurement { recording, settings, measure, .. }) in args.inputs.iter().zip(&sides) {
+        let own = advice(recording, settings, measure).into_iter().chain(measure.warn_of_others(
             recording,
             "left out",
             |_| true,
@@ -89,11 +89,11 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 }
 
 /// A side that `--focus` leaves empty is fine: the function is new, or gone.
-fn weigh(collector: &Collector<Totals>) -> Result<Weighed<'_>, Error> {
+fn weigh(collector: &Collector<Totals>) -> Result<Measurement<'_>, Error> {
     let (recording, settings) = (collector.recording(), collector.settings());
-    let chosen = ChosenEvents::for_cost(recording, settings)?;
-    if chosen.events.is_empty() && !chosen.weight.includes_waits() {
-        return Err(no_weight(recording, settings, &chosen));
+    let measure = Measure::for_cost(recording, settings)?;
+    if measure.events.is_empty() && !measure.weight.includes_waits() {
+        return Err(no_weight(recording, settings, &measure));
     }
-    Ok(Weighed { recording, settings, totals: collector.store(), chosen })
+    Ok(Measurement { recording, settings, totals: collector.store(), measure })
 }

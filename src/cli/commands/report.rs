@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use crate::advice::advice;
-use crate::analysis::{Summary, Weighed, callers, check_patterns};
+use crate::analysis::{Measurement, Summary, callers, check_patterns};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::options::{Args, Command, shell_word};
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
-use crate::model::{ChosenEvents, no_weight};
+use crate::measure::{Measure, no_weight};
 use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
@@ -31,27 +31,24 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     run.read_all(&mut collector, None)?;
 
     let (recording, settings) = (collector.recording(), collector.settings());
-    let choose = if args.command == Command::Callers {
-        ChosenEvents::for_callers
-    } else {
-        ChosenEvents::for_cost
-    };
-    let chosen = choose(recording, settings).map_err(|error| run.explain(error))?;
+    let choose =
+        if args.command == Command::Callers { Measure::for_callers } else { Measure::for_cost };
+    let measure = choose(recording, settings).map_err(|error| run.explain(error))?;
     check_patterns(&settings.filter, &[recording])?;
-    let weighed = Weighed { recording, settings, totals: collector.store(), chosen };
+    let measurement = Measurement { recording, settings, totals: collector.store(), measure };
     let shows_waits = args.command == Command::Report && recording.waits().focused_time > 0;
-    if weighed.stacks().next().is_none() && !shows_waits {
-        return Err(run.explain(no_weight(recording, settings, &weighed.chosen)));
+    if measurement.stacks().next().is_none() && !shows_waits {
+        return Err(run.explain(no_weight(recording, settings, &measurement.measure)));
     }
 
-    let mut warnings = advice(recording, settings, &weighed.chosen);
+    let mut warnings = advice(recording, settings, &measurement.measure);
     match args.command {
-        Command::Report => warnings.extend(report(&run, &weighed)?),
-        Command::Callers => write_callers(&run, &weighed)?,
-        _ => _ = run.write(&mut |out| folded::write(&weighed, out))?,
+        Command::Report => warnings.extend(report(&run, &measurement)?),
+        Command::Callers => write_callers(&run, &measurement)?,
+        _ => _ = run.write(&mut |out| folded::write(&measurement, out))?,
     }
     if args.command != Command::Report {
-        warnings.extend(weighed.chosen.warn_of_others(recording, "left out", |_| true));
+        warnings.extend(measurement.measure.warn_of_others(recording, "left out", |_| true));
     }
     let outcome = run.print_warnings(&warnings);
     // Exiting frees the tables faster.
@@ -60,21 +57,22 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 }
 
 /// Gives the warnings about source files.
-fn report(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<Vec<Warning>, Failure> {
-    let (args, summary) = (run.args, Summary::new(weighed));
+fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, Failure> {
+    let (args, summary) = (run.args, Summary::new(measurement));
     let mut source_files = run.source_files(false);
     run.write(&mut |mut out| {
         if args.json {
             return json::write_line(&summary, &mut out);
         }
         write_screen(
-            weighed,
+            measurement,
             &summary,
             (args.top, terminal(run.is_on_terminal())),
             &mut source_files,
             &mut out,
         )?;
-        let steps = if run.is_on_terminal() { next_steps(weighed, &summary) } else { Vec::new() };
+        let steps =
+            if run.is_on_terminal() { next_steps(measurement, &summary) } else { Vec::new() };
         let leads = ["\nNext:", "     "];
         leads
             .iter()
@@ -96,8 +94,8 @@ fn command_line(args: &Args, step: NextStep) -> String {
     words.concat().join(" ")
 }
 
-fn write_callers(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<(), Failure> {
-    let rows = callers::rows(weighed, &run.args.rules)?;
+fn write_callers(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<(), Failure> {
+    let rows = callers::rows(measurement, &run.args.rules)?;
     let top = &rows[..run.args.top.map_or(rows.len(), |top| top.min(rows.len()))];
     // Unlike the report, this is often piped on, and then names must be whole.
     let terminal = if run.is_on_terminal() {
@@ -107,7 +105,7 @@ fn write_callers(run: &Run<'_>, weighed: &Weighed<'_>) -> Result<(), Failure> {
     };
     let written = run.write(&mut |mut out| match run.args.json {
         true => json::write_line(&rows, &mut out),
-        false => write_table(top, weighed.chosen.unit, terminal, out),
+        false => write_table(top, measurement.measure.unit, terminal, out),
     });
     written.map(drop)
 }

@@ -10,8 +10,9 @@ use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
+use crate::measure::Weight;
 use crate::output::viewer::Palette;
-use crate::settings::{Format, Settings, Weight};
+use crate::settings::{Format, Settings};
 use crate::text::is_control;
 
 /// Text to print instead of doing anything.

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::args::{Args, shell_word};
 use super::commands::Command;
 use crate::cli::input::InputPath;
-use crate::settings::{Format, Grouping, TimeBound};
+use crate::settings::{Format, TimeBound, Tracks};
 
 /// Finds the options that do not go together.
 pub fn check_conflicts(args: &Args) -> Result<(), String> {
@@ -37,7 +37,7 @@ pub fn check_conflicts(args: &Args) -> Result<(), String> {
             "standard input can be read only once",
         ),
         (
-            args.command == Command::Report && args.settings.grouping == Grouping::Cpu,
+            args.command == Command::Report && args.settings.tracks == Tracks::Cpu,
             "report has no `--tracks cpu`. `--cpu N` selects one CPU, and `callers --by cpu` splits by them",
         ),
         (

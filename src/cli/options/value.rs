@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use crate::output::viewer::COLORS;
 use crate::scan::parse_seconds;
-use crate::settings::{Format, Grouping, TimeBound, TimeSpan};
+use crate::settings::{Format, TimeBound, TimeSpan, Tracks};
 use crate::symbols::Pattern;
 
 /// What was given for one flag.
@@ -34,7 +34,7 @@ impl Choice for Format {
     }
 }
 
-impl Choice for Grouping {
+impl Choice for Tracks {
     fn all() -> Vec<(&'static str, Self)> {
         vec![
             ("thread", Self::Thread),

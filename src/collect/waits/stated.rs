@@ -11,7 +11,7 @@ const SCHEDULER_LEAVES: [&str; 4] =
 /// Whether a sample of `event` can start or be a wait. It then needs a stack even outside `--time`.
 pub fn may_state_wait(recording: &Recording, event: &Event) -> bool {
     matches!(event.kind, EventKind::Switch | EventKind::OffCpuTime)
-        || recording.part(event.part).header.traces_off_cpu
+        || recording.capture(event.capture).header.traces_off_cpu
 }
 
 pub struct StatedWait {
@@ -29,7 +29,7 @@ impl StatedWait {
         state: Option<State>,
     ) -> Option<Self> {
         let (event, length) = (recording.events.get(sample.event), sample.period?);
-        let (kind, header) = (event.kind, &recording.part(event.part).header);
+        let (kind, header) = (event.kind, &recording.capture(event.capture).header);
         let leaf = recording.stacks.name(recording.stacks.leaf_frame(sample.stack).function);
         let is_switch = kind == EventKind::Switch && length > 1;
         let is_sampled =
@@ -37,13 +37,13 @@ impl StatedWait {
         let is_simpleperf = header.traces_off_cpu
             && (is_switch || (kind == EventKind::Clock && SCHEDULER_LEAVES.contains(&leaf)));
 
-        let part = recording.current_part_mut();
+        let capture = recording.current_capture_mut();
         if kind == EventKind::OffCpuTime || is_simpleperf {
-            part.has_wait_lengths = true;
+            capture.has_wait_lengths = true;
         } else if is_switch && !is_sampled {
             // Whether these are sleeps is decided when all their periods are known.
-            let (least, greatest) = part.switch_periods.unwrap_or((length, length));
-            part.switch_periods = Some((least.min(length), greatest.max(length)));
+            let (least, greatest) = capture.switch_periods.unwrap_or((length, length));
+            capture.switch_periods = Some((least.min(length), greatest.max(length)));
         } else {
             return None;
         }

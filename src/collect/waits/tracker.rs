@@ -151,8 +151,8 @@ impl WaitTracker {
         }
     }
 
-    /// The next part has ids of its own.
-    pub fn start_part(&mut self) {
+    /// The next capture has ids of its own.
+    pub fn start_capture(&mut self) {
         self.host_ids = None;
     }
 

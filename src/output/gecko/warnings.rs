@@ -7,7 +7,6 @@ use crate::advice;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::FunctionId;
 use crate::record::EventKind;
-use crate::settings::Weight;
 use crate::text::duration;
 use crate::timeline::{Content, Timeline};
 
@@ -24,8 +23,8 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
         );
         warnings.push(Warning::new(WarningKind::PeriodsVary, message));
     }
-    let Content { recording, chosen, .. } = &timeline.content;
-    if !chosen.counts_samples(recording) && chosen.has_unlike_rates(recording) {
+    let Content { recording, measure, .. } = &timeline.content;
+    if !measure.counts_samples(recording) && measure.has_unlike_rates(recording) {
         warnings.push(advice::unlike_rates());
     }
     let WaitSampler { factor, step } = WaitSampler::new(timeline);
@@ -45,16 +44,17 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
 fn misplaced_percent(content: &Content<'_>) -> Option<u32> {
     let event = content
         .event()
-        .filter(|_| content.chosen.weight == Weight::Period)
+        .filter(|_| content.measure.weight.is_period())
         .filter(|event| event.kind != EventKind::OffCpuTime && !event.stats.is_trace)?;
     event
         .stats
         .periods
-        .filter(|(least, greatest)| least != greatest || content.chosen.events.len() > 1)?;
+        .filter(|(least, greatest)| least != greatest || content.measure.events.len() > 1)?;
     let mut leaves = HashMap::<FunctionId, (u128, u128)>::default();
     let (mut all_rows, mut all_periods) = (0, 0);
-    let chosen = content.rows.series.iter().filter(|series| content.chosen.has(series.event));
-    for row in chosen.flat_map(|series| &series.rows) {
+    let measure =
+        content.rows.series.iter().filter(|series| content.measure.has_event(series.event));
+    for row in measure.flat_map(|series| &series.rows) {
         let function = content.recording.stacks.leaf_frame(row.stack).function;
         let (rows, periods) = leaves.entry(function).or_default();
         (*rows, *periods) = (*rows + 1, *periods + u128::from(row.period));

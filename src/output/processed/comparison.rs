@@ -10,7 +10,8 @@ use super::document::{Meta, write_document};
 use super::facts;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
-use crate::model::{ChosenEvents, Recording, StackId, Stacks};
+use crate::measure::Measure;
+use crate::model::{Recording, StackId, Stacks};
 use crate::output::viewer::{CommonMeta, Palette};
 use crate::timeline::TimeAxis;
 
@@ -22,7 +23,7 @@ pub struct Comparison<'a> {
     pub stacks: &'a Stacks,
     /// Each stack with its old and its new weight.
     pub weights: &'a [(StackId, [u64; 2])],
-    pub sides: [(&'a Recording, &'a ChosenEvents); 2],
+    pub sides: [(&'a Recording, &'a Measure); 2],
 }
 
 pub fn write_comparison(

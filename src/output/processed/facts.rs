@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{ChosenEvents, PartId, Recording};
+use crate::measure::Measure;
+use crate::model::{CaptureId, Recording};
 use crate::text::{duration, grouped};
 
 /// One element of `meta.extra`.
@@ -25,20 +26,20 @@ fn section<const N: usize>(label: &str, facts: [(&'static str, Option<String>); 
     Section { label: label.into(), entries: facts.into_iter().filter_map(entry).collect() }
 }
 
-/// One section called `title`, and one for each part if there are several.
-pub fn sections(title: &str, recording: &Recording, chosen: &ChosenEvents) -> Vec<Section> {
+/// One section called `title`, and one for each capture if there are several.
+pub fn sections(title: &str, recording: &Recording, measure: &Measure) -> Vec<Section> {
     let nonzero = |count: u64| Some(count).filter(|&count| count > 0);
-    let others = recording.events.describe(|event| !chosen.has(event));
-    let interval = chosen.first(recording).filter(|event| event.kind.measures_cpu_time());
+    let others = recording.events.describe(|event| !measure.has_event(event));
+    let interval = measure.main_event(recording).filter(|event| event.kind.measures_cpu_time());
     let whole = section(
         title,
         [
             (
                 "Event",
-                Some(recording.events.describe(|event| chosen.has(event)))
+                Some(recording.events.describe(|event| measure.has_event(event)))
                     .filter(|text| !text.is_empty()),
             ),
-            ("Weight", Some(format!("{} ({})", chosen.weight, chosen.unit.name()))),
+            ("Weight", Some(format!("{} ({})", measure.weight, measure.unit.name()))),
             ("Interval", interval.and_then(|event| recording.interval(event)).map(duration)),
             ("Duration", nonzero(recording.duration()).map(duration)),
             ("Other events", Some(others).filter(|others| !others.is_empty())),
@@ -48,15 +49,15 @@ pub fn sections(title: &str, recording: &Recording, chosen: &ChosenEvents) -> Ve
             ("Kernel", recording.common(|header| header.kernel.clone())),
         ],
     );
-    let parts = recording.parts().iter().enumerate().filter_map(|(index, part)| {
-        let header = &part.header;
+    let captures = recording.captures().iter().enumerate().filter_map(|(index, capture)| {
+        let header = &capture.header;
         let facts = [
             ("Host", header.host.clone()),
             ("Kernel", header.kernel.clone()),
             ("Architecture", header.architecture.clone()),
             ("CPU", header.cpu_name.clone()),
         ];
-        Some(section(recording.part_label(PartId::from(index))?, facts))
+        Some(section(recording.capture_label(CaptureId::from(index))?, facts))
     });
-    [whole].into_iter().chain(parts).filter(|section| !section.entries.is_empty()).collect()
+    [whole].into_iter().chain(captures).filter(|section| !section.entries.is_empty()).collect()
 }

@@ -39,7 +39,7 @@ pub fn write(
 
     let schemas = Schemas::new(content);
     let mut meta = Meta::new(CommonMeta::new(timeline, palette), tracks.len());
-    meta.extra = facts::sections("Recording", content.recording, &content.chosen);
+    meta.extra = facts::sections("Recording", content.recording, &content.measure);
     let marker_schemas = schemas.all.iter();
     meta.marker_schema.extend(
         marker_schemas.map(|schema| MarkerSchema { head: &schema.head, fields: &schema.fields }),
@@ -64,7 +64,7 @@ fn thread<D>(
 ) -> Thread<D> {
     let mut thread = Thread::new(&track.name, track.pid, samples, markers);
     // The viewer shows a main thread's name in place of its process's, which may name the host.
-    if track.is_main && timeline.content.recording.parts().len() > 1 {
+    if track.is_main && timeline.content.recording.captures().len() > 1 {
         thread.name.clone_from(&track.process_name);
     }
     if track.pid_reuse > 0 {

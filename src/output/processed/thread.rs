@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::Unit;
+use crate::measure::Unit;
 use crate::output::viewer::milliseconds;
 
 #[derive(Serialize)]

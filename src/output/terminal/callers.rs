@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use super::width::{Style, Terminal, fit_name, pad};
 use crate::analysis::callers::Row;
 use crate::analysis::sort::heaviest_first;
-use crate::model::Unit;
+use crate::measure::Unit;
 use crate::text::printable;
 
 pub fn write_table(

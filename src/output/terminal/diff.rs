@@ -64,7 +64,7 @@ fn total_change(function: &Function) -> i128 {
 
 impl<W: Write> Screen<'_, W> {
     fn amount(&self, weight: u64) -> String {
-        self.diff.sides[1].chosen.unit.format(weight)
+        self.diff.sides[1].measure.unit.format(weight)
     }
 
     fn signed(&self, change: i128) -> String {
@@ -89,10 +89,10 @@ impl<W: Write> Screen<'_, W> {
 
     fn totals(&mut self) -> io::Result<()> {
         let diff = self.diff;
-        for (title, side, weighed) in
+        for (title, side, measurement) in
             [("OLD", &diff.old, &diff.sides[0]), ("NEW", &diff.new, &diff.sides[1])]
         {
-            let what = weighed.chosen.describe(weighed.recording);
+            let what = measurement.measure.describe(measurement.recording);
             let length = if side.duration_ns > 0 {
                 format!(" in {}", duration(side.duration_ns))
             } else {

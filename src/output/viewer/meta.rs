@@ -55,7 +55,7 @@ impl<'a> CommonMeta<'a> {
         let Timeline { content, axis, .. } = timeline;
         let mut meta = Self::of(content.recording, axis, title(timeline), palette);
         if content.settings.include_args {
-            let parts = content.recording.parts().iter();
+            let parts = content.recording.captures().iter();
             let commands =
                 parts.filter_map(|part| part.header.command(content.recording.is_redacted));
             meta.arguments = commands.reduce(|all, next| all + "\n" + &next);
@@ -97,7 +97,7 @@ impl<'a> CommonMeta<'a> {
 /// a title, so it must hold no arguments.
 fn title(timeline: &Timeline<'_>) -> String {
     let recording = timeline.content.recording;
-    let Some(command) = recording.parts().iter().find_map(|part| part.header.command.as_deref())
+    let Some(command) = recording.captures().iter().find_map(|part| part.header.command.as_deref())
     else {
         return format!(
             "perf: {}",

@@ -128,7 +128,7 @@ impl Schemas {
                 continue;
             }
             if known.is_some() {
-                keys.marker_type = format!("{} #{}", keys.marker_type, event.part.index() + 1);
+                keys.marker_type = format!("{} #{}", keys.marker_type, event.capture.index() + 1);
                 schema.head.name.clone_from(&keys.marker_type);
             }
             by_name.insert(schema.head.name.clone(), all.len());

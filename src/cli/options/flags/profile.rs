@@ -2,7 +2,7 @@
 
 use super::{Flag, Takes, add, set};
 use crate::cli::options::value::{Color, names};
-use crate::settings::{Format, Grouping};
+use crate::settings::{Format, Tracks};
 
 pub const VIEWER: &[Flag] = &[
     Flag {
@@ -41,14 +41,14 @@ pub const VIEWER: &[Flag] = &[
 pub const TRACKS: &[Flag] = &[
     Flag {
         long: "tracks",
-        takes: Takes::OneOf("BY", names::<Grouping>),
+        takes: Takes::OneOf("BY", names::<Tracks>),
         is_common: true,
         summary: "One per thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
                  `cpu`, the thread's name is the root frame. `all` is for totals, because the \
                  viewer discards weights when several tracks are selected. `report` groups its \
                  threads alike.",
-        apply: |args, value| set(&mut args.settings.grouping, value.choice()?),
+        apply: |args, value| set(&mut args.settings.tracks, value.choice()?),
         ..Flag::PLAIN
     },
     Flag {

@@ -1,7 +1,7 @@
 //! The flags that say what is read, and what of it counts.
 
 use super::{Flag, Takes, add, set};
-use crate::settings::Weight;
+use crate::measure::Weight;
 
 pub const PERF_DATA: &[Flag] = &[
     Flag {

@@ -56,12 +56,12 @@ pub fn rows<'a>(view: View<'a>, shown: &[&'a Function<'a>]) -> Vec<&'a Function<
 
 /// Stacks drawn by their weights, each as its set of `functions` and the weight that it stands for.
 fn draw_sets(view: View<'_>, functions: &[&Function<'_>]) -> Vec<(Set, u64)> {
-    let stacks = &view.weighed.recording.stacks;
+    let stacks = &view.measurement.recording.stacks;
     let mut bits: Vec<Set> = vec![0; stacks.function_count()];
     functions.iter().zip(0..).for_each(|(function, bit)| bits[function.id.index()] |= 1 << bit);
     let step = (view.summary.weight / STACKS_DRAWN).max(1);
     let drawn = view
-        .weighed
+        .measurement
         .stacks()
         .filter(|(stack, sum)| sum.weight > scramble(stack.index() as u64) % step);
     let set_of =

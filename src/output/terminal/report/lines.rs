@@ -14,7 +14,7 @@ pub fn write(
     source_files: &mut SourceFiles,
     page: &mut Page<impl Write>,
 ) -> io::Result<()> {
-    let (all, patterns) = (&view.summary.lines, &view.weighed.settings.filter.focus);
+    let (all, patterns) = (&view.summary.lines, &view.measurement.settings.filter.focus);
     let is_hot = |line: &&Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
     let mut lines: Vec<_> = all.iter().take_while(is_hot).take(view.rows(5)).collect();
     // The function's own lines are shown even where their weight lies in the calls that they make.

@@ -14,21 +14,21 @@ use std::io::{self, Write};
 
 use super::page::Page;
 use super::width::Terminal;
+use crate::analysis::Measurement;
 use crate::analysis::Summary;
-use crate::analysis::Weighed;
 use crate::source_files::SourceFiles;
 pub use next_steps::{NextStep, next_steps};
 use view::View;
 
 /// `top` is the length of each table. `source_files` is asked only under `--focus`.
 pub fn write_screen(
-    weighed: &Weighed<'_>,
+    measurement: &Measurement<'_>,
     summary: &Summary<'_>,
     (top, terminal): (Option<usize>, Terminal),
     source_files: &mut SourceFiles,
     out: impl Write,
 ) -> io::Result<()> {
-    let (view, page) = (View { summary, weighed, top }, &mut Page { terminal, out });
+    let (view, page) = (View { summary, measurement, top }, &mut Page { terminal, out });
     overview::write(view, page)?;
     timeline::write(view, page)?;
     overview::write_tasks(view, page)?;

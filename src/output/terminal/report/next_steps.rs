@@ -1,9 +1,8 @@
 //! What a user would ask next.
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::Summary;
-use crate::analysis::weighed::Weighed;
-use crate::model::Unit;
-use crate::settings::Weight;
+use crate::measure::Unit;
 use crate::symbols::short_pattern;
 
 pub enum NextStep {
@@ -14,19 +13,19 @@ pub enum NextStep {
 }
 
 /// One or two steps, the most useful first.
-pub fn next_steps(weighed: &Weighed<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
-    let (settings, recording) = (weighed.settings, weighed.recording);
+pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
+    let (settings, recording) = (measurement.settings, measurement.recording);
     let standout = summary.standouts.iter().max_by_key(|standout| standout.weight);
     let zoom = standout.filter(|_| settings.filter.times.is_empty());
 
     let cpu_time =
         if summary.unit == Unit::Nanoseconds { summary.weight } else { summary.duration_ns };
-    let mostly_waits = settings.weight == Weight::Period
-        && recording.waits().focused_time > u128::from(cpu_time) * 2;
+    let mostly_waits =
+        settings.weight.is_period() && recording.waits().focused_time > u128::from(cpu_time) * 2;
 
     // Labels such as `[blocked]` and `[libc.so.6]` name no function to look into.
     let is_named = |name: &&str| !name.starts_with('[');
-    let hottest = match summary.waits.first().filter(|_| settings.weight == Weight::Wait) {
+    let hottest = match summary.waits.first().filter(|_| settings.weight.is_waits_only()) {
         Some(waits) => {
             waits.stack[..waits.stack.len() - waits.kernel_frames].iter().copied().rfind(is_named)
         }

@@ -4,12 +4,11 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::summary::{Share, Task};
-use crate::model::Unit;
+use crate::measure::Unit;
 use crate::output::terminal::page::{Page, percent};
 use crate::output::terminal::width::Style;
-use crate::settings::Weight;
 use crate::symbols::Pattern;
-use crate::text::{duration, plural, some_of};
+use crate::text::{duration, some_of};
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let summary = view.summary;
@@ -18,7 +17,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     }
     page.styled(Style::Heading, &headline(view))?;
     if let Some(whole) = summary.whole_weight {
-        let filter = &view.weighed.settings.filter;
+        let filter = &view.measurement.settings.filter;
         let names =
             |patterns: &[Pattern]| some_of(patterns.iter().map(|pattern| pattern.as_str().into()));
         let kept = (!filter.focus.is_empty()).then(|| format!("with {}", names(&filter.focus)));
@@ -33,7 +32,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         &summary.recordings.iter().map(|&label| label.into()).collect::<Vec<_>>(),
         1,
     )?;
-    let others = summary.events.iter().filter(|event| !event.chosen && event.samples > 0);
+    let others = summary.events.iter().filter(|event| !event.is_measured && event.samples > 0);
     page.list(
         "Other events:",
         &others.map(|event| format!("{} {}", event.samples, event.name)).collect::<Vec<_>>(),
@@ -56,32 +55,18 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
 
 /// `521 samples of cpu-clock in 1.77 s: 521.5 ms of CPU time, in srv`
 fn headline(view: View<'_>) -> String {
-    let (summary, chosen) = (view.summary, &view.weighed.chosen);
-    let events =
-        some_of(summary.events.iter().filter(|event| event.chosen).map(|event| event.name.into()));
-    let mut text = match &chosen.weight {
-        Weight::Wait => plural(summary.samples, "wait"),
-        Weight::Wall => format!("{} samples and waits", summary.samples),
-        Weight::Duration => plural(summary.samples, "call"),
-        _ if events.is_empty() => plural(summary.samples, "sample"),
-        _ => format!("{} of {events}", plural(summary.samples, "sample")),
-    };
+    let (summary, measure) = (view.summary, &view.measurement.measure);
+    let events = some_of(
+        summary.events.iter().filter(|event| event.is_measured).map(|event| event.name.into()),
+    );
+    let mut text = measure.describe_count(summary.samples, &events);
     if summary.duration_ns > 0 {
         text += &format!(" in {}", duration(summary.duration_ns));
     }
     if summary.lost_samples > 0 {
         text += &format!(", {} lost", summary.lost_samples);
     }
-    let is_cpu_time =
-        chosen.first(view.weighed.recording).is_some_and(|event| event.has_periods_of_cpu_time());
-    let what = match &chosen.weight {
-        Weight::Period if is_cpu_time => "of CPU time".into(),
-        Weight::Period if summary.unit == Unit::Count => "events".into(),
-        Weight::Wait => "off the CPU".into(),
-        Weight::Wall => "of wall time".into(),
-        Weight::Field(key) => format!("of {key}"),
-        _ => "in all".into(),
-    };
+    let what = measure.words_after_total(view.measurement.recording);
     if summary.unit != Unit::Count || summary.weight != summary.samples {
         text += &format!(": {} {what}", view.amount(summary.weight));
     }

@@ -1,13 +1,13 @@
 //! What every part of the screen is given.
 
+use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::Summary;
-use crate::analysis::weighed::Weighed;
 use crate::output::terminal::page::{percent, share};
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub summary: &'a Summary<'a>,
-    pub weighed: &'a Weighed<'a>,
+    pub measurement: &'a Measurement<'a>,
     pub top: Option<usize>,
 }
 

@@ -18,7 +18,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let all = &view.summary.waits;
     let time = all.iter().map(|waits| waits.total_ns as f64).sum::<f64>();
     let shown = &all[..view
-        .rows(if view.weighed.chosen.weight.includes_waits() { 5 } else { 3 })
+        .rows(if view.measurement.measure.weight.includes_waits() { 5 } else { 3 })
         .min(all.len())];
     if !shown.is_empty() {
         page.columns(COLUMNS, &format!("Waits by stack, {} in all", duration(time as u64)))?;

@@ -1,21 +1,22 @@
 //! What every report is made from.
 
-use crate::model::{ChosenEvents, Recording, StackId};
+use crate::measure::Measure;
+use crate::model::{Recording, StackId};
 use crate::settings::Settings;
 use crate::store::{Sum, Totals};
 
 /// A recording's totals, with the choice of those that count.
-pub struct Weighed<'a> {
+pub struct Measurement<'a> {
     pub recording: &'a Recording,
     pub settings: &'a Settings,
     pub totals: &'a Totals,
-    pub chosen: ChosenEvents,
+    pub measure: Measure,
 }
 
-impl Weighed<'_> {
+impl Measurement<'_> {
     /// In no particular order. A stack may come several times.
     pub fn stacks(&self) -> impl Iterator<Item = (StackId, Sum)> {
-        self.totals.stacks(&self.chosen)
+        self.totals.stacks(&self.measure)
     }
 
     pub fn sum(&self) -> Sum {

@@ -1,17 +1,17 @@
 //! Says where `--weight` could not be followed exactly.
 
+use super::{Measure, Weight};
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
-use crate::model::{ChosenEvents, Recording};
-use crate::settings::Weight;
+use crate::model::Recording;
 use crate::text::{duration, printable};
 
-pub fn warnings(recording: &Recording, chosen: &ChosenEvents) -> Vec<Warning> {
+pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning> {
     let mut without_weight = Occurrences::default();
-    for (event, _) in chosen.weighed(recording) {
+    for (event, _) in measure.weighted_events(recording) {
         without_weight.add(event.stats.bad_weights.count, event.stats.bad_weights.first_line);
     }
     let mut warnings = Vec::new();
-    match &chosen.weight {
+    match &measure.weight {
         Weight::Field(field) if without_weight.count > 0 => {
             let message = format!(
                 "`{}` is missing, negative or no number in {}. Those weigh 0",
@@ -28,10 +28,10 @@ pub fn warnings(recording: &Recording, chosen: &ChosenEvents) -> Vec<Warning> {
             );
             warnings.push(Warning::new(WarningKind::MissingWeights, message));
         }
-        Weight::Wall => warnings.extend(inexact_wall_time(recording, chosen)),
-        _ => {}
+        Weight::Wall => warnings.extend(inexact_wall_time(recording, measure)),
+        Weight::Period | Weight::Count | Weight::Wait | Weight::Duration | Weight::Field(_) => {}
     }
-    if chosen.whole_weight(recording) > u64::MAX.into() {
+    if measure.whole_weight(recording) > u64::MAX.into() {
         let message = format!(
             "the weights add up to more than {}, and sums stop there, so shares are too even. \
              Check that the weight is no address or error code",
@@ -42,7 +42,7 @@ pub fn warnings(recording: &Recording, chosen: &ChosenEvents) -> Vec<Warning> {
     warnings
 }
 
-fn inexact_wall_time(recording: &Recording, chosen: &ChosenEvents) -> Vec<Warning> {
+fn inexact_wall_time(recording: &Recording, measure: &Measure) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if recording.waits().count == 0 {
         warnings.push(Warning::new(
@@ -51,14 +51,15 @@ fn inexact_wall_time(recording: &Recording, chosen: &ChosenEvents) -> Vec<Warnin
              `--switch-events -e sched:sched_switch` too",
         ));
     }
-    if chosen.events.is_empty() {
+    if measure.events.is_empty() {
         warnings.push(Warning::new(
             WarningKind::InexactWallTime,
             "the input has no samples of CPU time, so `--weight wall` is the waits alone. \
              Record with `-e cpu-clock/freq=999/` too",
         ));
     }
-    let estimated = chosen.weighed(recording).find(|(event, _)| !event.has_periods_of_cpu_time());
+    let estimated =
+        measure.weighted_events(recording).find(|(event, _)| !event.has_periods_of_cpu_time());
     if let Some((event, interval)) = estimated {
         let message = format!(
             "each sample of {} is taken for {} of CPU time. The periods of `cpu-clock` are exact",

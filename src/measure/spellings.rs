@@ -2,8 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::model::events::{Event, EventId};
-use crate::model::part::PartId;
+use crate::model::{CaptureId, Event, EventId};
 use crate::record::EventName;
 
 /// The most spellings of one event that are merged. There are only so many kinds of core and
@@ -12,9 +11,9 @@ const MAX_SPELLINGS: usize = 16;
 
 /// The first event, and the other spellings of it that count no work twice.
 pub fn disjoint_spellings(ranked: &[(EventId, &Event)]) -> Vec<EventId> {
-    let mut taken = HashMap::<PartId, Vec<EventName<'_>>>::default();
+    let mut taken = HashMap::<CaptureId, Vec<EventName<'_>>>::default();
     let spellings = ranked.iter().filter(|(_, event)| {
-        let (name, others) = (event.parsed_name(), taken.entry(event.part).or_default());
+        let (name, others) = (event.parsed_name(), taken.entry(event.capture).or_default());
         let is_new = event.base_event == ranked[0].1.base_event
             && others.len() < MAX_SPELLINGS
             && others.iter().all(|&other| are_disjoint(other, name));
@@ -24,16 +23,16 @@ pub fn disjoint_spellings(ranked: &[(EventId, &Event)]) -> Vec<EventId> {
     spellings.map(|&(id, _)| id).collect()
 }
 
-/// The events that `--event` names. In each part, those that have this very name, or else those
+/// The events that `--event` names. In each capture, those that have this very name, or else those
 /// that fit it.
 pub fn named<'a>(
     ranked: &[(EventId, &'a Event)],
     wanted: &str,
 ) -> Option<Vec<(EventId, &'a Event)>> {
     let exact = ranked.iter().filter(|(_, event)| event.name == wanted);
-    let parts_with_exact: foldhash::HashSet<_> = exact.map(|(_, event)| event.part).collect();
+    let captures_with_exact: foldhash::HashSet<_> = exact.map(|(_, event)| event.capture).collect();
     let parsed = EventName::parse(wanted.as_bytes());
-    let fits = |event: &Event| match parts_with_exact.contains(&event.part) {
+    let fits = |event: &Event| match captures_with_exact.contains(&event.capture) {
         true => event.name == wanted,
         false => matches_name(event.parsed_name(), parsed),
     };
@@ -63,7 +62,7 @@ pub fn matches_name(event: EventName<'_>, wanted: EventName<'_>) -> bool {
     let (has, wants) = (privilege_levels(event), privilege_levels(wanted));
     let lacks_a_level =
         has.contains(&true) && has.iter().zip(wants).any(|(&has, wants)| wants && !has);
-    event.base == wanted.base
+    event.usual_base() == wanted.usual_base()
         && (wanted.pmu.is_empty() || event.pmu.is_empty() || wanted.pmu == event.pmu)
         && !lacks_a_level
 }

@@ -1,9 +1,8 @@
 //! What a weight is measured in.
 
-use super::events::Event;
-use super::recording::Recording;
+use super::Weight;
+use crate::model::{Event, Recording};
 use crate::record::EventKind;
-use crate::settings::Weight;
 use crate::text::{duration, grouped, size};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -16,7 +15,7 @@ pub enum Unit {
 
 impl Unit {
     /// The unit of `weight` for the samples of `event`, or for waits if there is none.
-    pub fn of(weight: &Weight, event: Option<&Event>, recording: &Recording) -> Self {
+    pub(super) fn of(weight: &Weight, event: Option<&Event>, recording: &Recording) -> Self {
         match (weight, event) {
             (Weight::Wait | Weight::Wall | Weight::Duration, _) | (_, None) => Self::Nanoseconds,
             (Weight::Count, _) => Self::Count,
@@ -24,7 +23,7 @@ impl Unit {
             (Weight::Period, Some(event)) => {
                 let is_time = match event.kind {
                     EventKind::Clock | EventKind::OffCpuTime | EventKind::SchedStat => true,
-                    EventKind::Switch => recording.part(event.part).has_injected_sleeps(),
+                    EventKind::Switch => recording.capture(event.capture).has_injected_sleeps(),
                     _ => false,
                 };
                 let has_periods = event.stats.periods.is_some();

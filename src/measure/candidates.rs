@@ -1,11 +1,11 @@
 //! The events that can supply each kind of weight, and what to say if there are none.
 
+use super::Weight;
 use super::spellings::{disjoint_spellings, named};
 use crate::error::Error;
-use crate::model::events::{Event, EventId};
-use crate::model::recording::Recording;
+use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
-use crate::settings::{Settings, Weight};
+use crate::settings::Settings;
 use crate::text::{plural, printable, some_of};
 
 /// Events, the most preferred first.
@@ -58,11 +58,11 @@ pub fn choose(
             ranked.sort_by_key(|(_, event)| event.stats.weight == 0);
             if ranked.is_empty() {
                 return fail(format!(
-                    "no field `{}` in {}. {}. The other weights are period, count, wait, wall \
-                     and duration",
+                    "no field `{}` in {}. {}. The other weights are {}",
                     printable(key),
                     among(),
-                    list_fields(&candidates)
+                    list_fields(&candidates),
+                    Weight::names()
                 ));
             }
         }

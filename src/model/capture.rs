@@ -4,16 +4,16 @@ use super::header::Header;
 use super::wait::WaitSource;
 use crate::intern::index_type;
 
-index_type!(PartId);
+index_type!(CaptureId);
 
-/// One file, or one `--header` block of a stream with the records that follow it. Each part has
+/// One file, or one `--header` block of a stream with the records that follow it. Each capture has
 /// threads and events of its own.
 #[derive(Default)]
-pub struct Part {
+pub struct Capture {
     /// The path of its file, unless it came from standard input.
     pub file: Option<String>,
     pub header: Header,
-    /// What is added to its times to put them on the clock that all parts share. It is known from
+    /// What is added to its times to put them on the clock that all captures share. It is known from
     /// the first record that has a time.
     pub clock_offset: Option<i128>,
     /// Whether it has samples that state the length of a wait, as those of `offcpu-time` do.
@@ -33,7 +33,7 @@ pub struct WaitStats {
     pub focused_time: u128,
 }
 
-impl Part {
+impl Capture {
     /// The source of the waits that are shown. Where the lengths are stated, the scheduler's events
     /// would count the same time again.
     pub fn wait_source(&self) -> WaitSource {
@@ -57,45 +57,46 @@ impl Part {
     }
 }
 
-/// What tells each part from the others: its host, else its file, else its number.
-pub fn labels(parts: &[Part], redact: bool) -> Vec<String> {
-    let is_unique = |name: &dyn Fn(&Part) -> Option<&str>| {
-        let names: foldhash::HashSet<_> = parts.iter().filter_map(name).collect();
-        names.len() == parts.len() && !redact
+/// What tells each capture from the others: its host, else its file, else its number.
+pub fn labels(captures: &[Capture], redact: bool) -> Vec<String> {
+    let is_unique = |name: &dyn Fn(&Capture) -> Option<&str>| {
+        let names: foldhash::HashSet<_> = captures.iter().filter_map(name).collect();
+        names.len() == captures.len() && !redact
     };
-    fn file_name(part: &Part) -> Option<&str> {
-        part.file.as_deref()?.rsplit('/').next()
+    fn file_name(capture: &Capture) -> Option<&str> {
+        capture.file.as_deref()?.rsplit('/').next()
     }
-    let hosts_are_unique = is_unique(&|part| part.header.host.as_deref());
-    let hosts_differ = parts.iter().any(|part| part.header.host != parts[0].header.host);
+    let hosts_are_unique = is_unique(&|capture| capture.header.host.as_deref());
+    let hosts_differ =
+        captures.iter().any(|capture| capture.header.host != captures[0].header.host);
     let (names_are_unique, paths_are_unique) =
-        (is_unique(&file_name), is_unique(&|part| part.file.as_deref()));
-    let label = |(part, number): (&Part, usize)| {
-        let file = match file_name(part).filter(|_| names_are_unique) {
-            None if paths_are_unique => part.file.as_deref(),
+        (is_unique(&file_name), is_unique(&|capture| capture.file.as_deref()));
+    let label = |(capture, number): (&Capture, usize)| {
+        let file = match file_name(capture).filter(|_| names_are_unique) {
+            None if paths_are_unique => capture.file.as_deref(),
             name => name,
         };
         let own = file.map_or(format!("#{number}"), String::from);
-        match &part.header.host {
+        match &capture.header.host {
             Some(host) if hosts_are_unique => host.clone(),
             Some(host) if hosts_differ => format!("{host} {own}"),
             _ => own,
         }
     };
-    parts.iter().zip(1..).map(label).collect()
+    captures.iter().zip(1..).map(label).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn labels_of(parts: &[(Option<&str>, Option<&str>)]) -> Vec<String> {
-        let part = |&(host, file): &(Option<&str>, Option<&str>)| {
-            let mut part = Part { file: file.map(String::from), ..Part::default() };
-            part.header.host = host.map(String::from);
-            part
+    fn labels_of(captures: &[(Option<&str>, Option<&str>)]) -> Vec<String> {
+        let capture = |&(host, file): &(Option<&str>, Option<&str>)| {
+            let mut capture = Capture { file: file.map(String::from), ..Capture::default() };
+            capture.header.host = host.map(String::from);
+            capture
         };
-        labels(&parts.iter().map(part).collect::<Vec<_>>(), false)
+        labels(&captures.iter().map(capture).collect::<Vec<_>>(), false)
     }
 
     #[test]

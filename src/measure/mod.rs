@@ -1,0 +1,209 @@
+//! What is measured: which event supplies the samples, what each sample weighs, and in what unit.
+//!
+//! The user states a [`Weight`] before anything is read. The event can be chosen only at the end,
+//! when it is known which events the input has. [`Measure`] is the result of that choice.
+//!
+//! No other module matches on `Weight`. They ask it or the `Measure` a question, so a new weight is
+//! added here alone, and the compiler lists the questions that it has to answer.
+
+mod candidates;
+mod spellings;
+mod unit;
+mod warnings;
+mod weight;
+mod wording;
+
+use std::cmp::Reverse;
+
+use crate::error::Error;
+use crate::model::{CaptureId, Event, EventId, Recording, WaitSource};
+use crate::record::EventKind;
+use crate::settings::Settings;
+use candidates::Ranked;
+
+pub use spellings::privilege_levels;
+pub use unit::Unit;
+pub use warnings::weight_warnings;
+pub use weight::{SampleWeight, Weight};
+pub use wording::no_weight;
+
+/// Where a weight comes from. A store adds up each source by itself, because it is not yet known
+/// which of them will count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum WeightSource {
+    Event(EventId),
+    Waits(CaptureId, WaitSource),
+}
+
+/// The events whose samples make up a result, and how their weights are added up.
+#[derive(Default)]
+pub struct Measure {
+    /// One event, or several spellings of it such as `cycles:u` and `cycles:k`, the most frequent
+    /// first. Under `--weight duration`, all events that enter calls. Empty if the recording has
+    /// nothing but waits.
+    pub events: Vec<EventId>,
+    pub weight: Weight,
+    pub unit: Unit,
+    /// By event id, what its weights are multiplied by to be in `unit`. It is `None` for an event
+    /// that is not in `events`.
+    factors: Vec<Option<u64>>,
+    /// By capture, the source of the waits that count.
+    wait_sources: Vec<WaitSource>,
+}
+
+impl Measure {
+    /// Measures the event that `--event` names. By default that is one which measures CPU time, or
+    /// else the most frequent.
+    pub fn for_cost(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
+        Self::new(recording, settings, |event| event.kind.measures_cpu_time())
+    }
+
+    /// Measures the event that `--event` names. By default that is a tracepoint or probe that has
+    /// call chains.
+    pub fn for_callers(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
+        // The stack of a return probe lacks the function that returns.
+        let is_exit = |event: &Event| matches!(event.kind, EventKind::Exit(_));
+        Self::new(recording, settings, |event| {
+            (event.kind.is_tracepoint(), event.stats.has_chains, !is_exit(event))
+        })
+    }
+
+    fn new<K: Ord>(
+        recording: &Recording,
+        settings: &Settings,
+        preference: impl Fn(&Event) -> K,
+    ) -> Result<Self, Error> {
+        let mut ranked: Ranked<'_> = recording.events.counted().collect();
+        let counts = recording.events.counts_by_name();
+        ranked.sort_by_key(|(_, event)| {
+            let is_off_cpu = event.kind == EventKind::OffCpuTime;
+            (Reverse(preference(event)), is_off_cpu, Reverse(counts[event.name.as_str()]))
+        });
+        let events = candidates::choose(recording, settings, ranked)?;
+        let mut factors = vec![None; recording.events.len()];
+        let all = || events.iter().map(|&id| recording.events.get(id));
+        let with_cpu_time = all().find(|event| event.has_periods_of_cpu_time());
+        for (&id, event) in events.iter().zip(all()) {
+            factors[id.index()] = Some(match settings.weight {
+                Weight::Wall => time_factor(recording, event)?,
+                // If the periods of one capture are CPU time, then a capture that was printed
+                // without periods must weigh time too, or it would vanish beside the other.
+                Weight::Period if with_cpu_time.is_some() => {
+                    time_factor(recording, event).unwrap_or(1)
+                }
+                Weight::Period | Weight::Count | Weight::Field(_) => 1,
+                Weight::Wait | Weight::Duration => 1,
+            });
+        }
+        let first = with_cpu_time.or(all().next());
+        Ok(Self {
+            unit: Unit::of(&settings.weight, first, recording),
+            weight: settings.weight.clone(),
+            wait_sources: recording.captures().iter().map(|it| it.wait_source()).collect(),
+            events,
+            factors,
+        })
+    }
+
+    pub fn has_event(&self, event: EventId) -> bool {
+        matches!(self.factors.get(event.index()), Some(Some(_)))
+    }
+
+    /// The most frequent of the measured events, which stands for them all.
+    pub fn main_event<'a>(&self, recording: &'a Recording) -> Option<&'a Event> {
+        self.events.first().map(|&event| recording.events.get(event))
+    }
+
+    /// What the weights from `source` are multiplied by; `None` if they do not count.
+    pub fn factor(&self, source: WeightSource) -> Option<u64> {
+        match source {
+            // The event then supplies only a profile's graph of CPU time.
+            WeightSource::Event(_) if self.weight.is_waits_only() => None,
+            WeightSource::Event(event) => *self.factors.get(event.index())?,
+            WeightSource::Waits(capture, source) => {
+                let is_shown = self.wait_sources[capture.index()] == source;
+                if is_shown && self.weight.includes_waits() { Some(1) } else { None }
+            }
+        }
+    }
+
+    /// The events whose samples have weight, each with its [`factor`](Self::factor).
+    pub fn weighted_events<'a>(
+        &self,
+        recording: &'a Recording,
+    ) -> impl Iterator<Item = (&'a Event, u64)> {
+        self.events.iter().filter_map(|&id| {
+            Some((recording.events.get(id), self.factor(WeightSource::Event(id))?))
+        })
+    }
+
+    /// The weight of all that passed the filter, before `--focus` and `--ignore`.
+    pub fn whole_weight(&self, recording: &Recording) -> u128 {
+        let events = self.weighted_events(recording);
+        let samples =
+            events.map(|(event, factor)| event.stats.weight.saturating_mul(factor.into()));
+        let waits = if self.weight.includes_waits() { recording.waits().time } else { 0 };
+        samples.fold(waits, u128::saturating_add)
+    }
+
+    /// Whether some samples weigh 1 each.
+    pub fn counts_samples(&self, recording: &Recording) -> bool {
+        let lacks_periods = || {
+            self.weighted_events(recording)
+                .any(|(event, factor)| event.stats.periods.is_none() && factor == 1)
+        };
+        self.weight.is_count() || (self.weight.is_period() && lacks_periods())
+    }
+
+    /// Whether a sample stands for clearly more CPU time in one capture than in another.
+    pub fn has_unlike_rates(&self, recording: &Recording) -> bool {
+        let mut events = self
+            .weighted_events(recording)
+            .map(|(event, _)| event)
+            .filter(|event| event.kind.measures_cpu_time());
+        let Some(first) = events.next() else { return false };
+        events
+            .filter(|other| other.capture != first.capture)
+            .any(|other| are_unlike_rates(recording.interval(first), recording.interval(other)))
+    }
+
+    /// Whether the weight of a wait can be added to that of a sample, so that a profile with
+    /// weights may put both in one call tree.
+    pub fn can_add_waits(&self, recording: &Recording) -> bool {
+        let Some(Event { kind, .. }) = self.main_event(recording) else { return true };
+        let is_thread_time = kind.measures_cpu_time() || *kind == EventKind::OffCpuTime;
+        self.weight.includes_waits()
+            || (self.weight.is_period() && is_thread_time && self.unit == Unit::Nanoseconds)
+    }
+
+    /// The unit in which a profile shows an event that is not the measured one. `--weight` does not
+    /// apply to such an event: it keeps its periods by default, and is counted otherwise.
+    pub fn unit_of_other(&self, recording: &Recording, event: &Event) -> Unit {
+        if self.weight.is_period() {
+            Unit::of(&self.weight, Some(event), recording)
+        } else {
+            Unit::Count
+        }
+    }
+}
+
+/// Whether two intervals between samples are known, and differ by more than a fifth. A sample of
+/// one then cannot be counted as equal to a sample of the other.
+pub fn are_unlike_rates(one: Option<u64>, other: Option<u64>) -> bool {
+    one.zip(other).is_some_and(|(one, other)| one.abs_diff(other) > one.max(other) / 5)
+}
+
+/// The factor that turns an event's weights into nanoseconds. If its periods are not CPU time, as
+/// those of `cycles` are not, its samples are counted and each stands for one interval.
+fn time_factor(recording: &Recording, event: &Event) -> Result<u64, Error> {
+    if event.has_periods_of_cpu_time() {
+        return Ok(1);
+    }
+    recording.interval(event).ok_or_else(|| {
+        Error::NoSamples(format!(
+            "the text does not tell how much CPU time a sample of {} stands for, which `--weight \
+             wall` needs. Print with `--header`, or record `-e cpu-clock`",
+            event.title()
+        ))
+    })
+}

@@ -1,0 +1,186 @@
+//! The things that a stack can weigh, and what one sample weighs.
+
+use std::fmt;
+
+use super::spellings::matches_name;
+use crate::model::{Event, Fields};
+use crate::record::{EventKind, EventName, Value};
+
+/// What a stack weighs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Weight {
+    /// The periods of its samples, each 1 where none is printed.
+    #[default]
+    Period,
+    /// The number of its samples.
+    Count,
+    /// The nanoseconds of its waits.
+    Wait,
+    /// Its CPU time and its waits together, in nanoseconds.
+    Wall,
+    /// The nanoseconds inside the system calls, or probes with returns, that it entered.
+    Duration,
+    /// A numeric field of the payload, such as `size`.
+    Field(String),
+}
+
+/// What one sample weighs.
+#[derive(Debug, PartialEq)]
+pub enum SampleWeight {
+    Known(u64),
+    /// The field that is asked for is missing, negative or no number.
+    Bad,
+    /// The sample enters a call, and weighs the time until its exit.
+    UntilExit,
+}
+
+impl Weight {
+    const NAMED: [(&str, Self); 5] = [
+        ("period", Self::Period),
+        ("count", Self::Count),
+        ("wait", Self::Wait),
+        ("wall", Self::Wall),
+        ("duration", Self::Duration),
+    ];
+
+    /// The weight that `--weight NAME` asks for.
+    pub(crate) fn from_name(name: &str) -> Self {
+        let named = Self::NAMED.into_iter().find(|(known, _)| *known == name);
+        named.map_or_else(
+            || Self::Field(name.strip_prefix("payload.").unwrap_or(name).into()),
+            |(_, weight)| weight,
+        )
+    }
+
+    /// The names of all weights but fields: `period, count and wait`.
+    pub(super) fn names() -> String {
+        let [names @ .., last] = Self::NAMED.map(|(name, _)| name);
+        format!("{} and {last}", names.join(", "))
+    }
+
+    /// Whether a sample weighs its period, as it does by default.
+    pub(crate) fn is_period(&self) -> bool {
+        *self == Self::Period
+    }
+
+    /// Whether every sample weighs 1, so that a format without weights can show it.
+    pub(crate) fn is_count(&self) -> bool {
+        *self == Self::Count
+    }
+
+    /// Whether it is in nanoseconds whatever the event, so that unlike events can be compared.
+    pub(crate) fn is_always_time(&self) -> bool {
+        match self {
+            Self::Wait | Self::Wall | Self::Duration => true,
+            Self::Period | Self::Count | Self::Field(_) => false,
+        }
+    }
+
+    /// Whether waits have weight.
+    pub(crate) fn includes_waits(&self) -> bool {
+        match self {
+            Self::Wait | Self::Wall => true,
+            Self::Period | Self::Count | Self::Duration | Self::Field(_) => false,
+        }
+    }
+
+    /// Whether waits have weight, and samples have none.
+    pub(crate) fn is_waits_only(&self) -> bool {
+        *self == Self::Wait
+    }
+
+    /// What a sample of `event` weighs. `wanted_event` is the value of `--event`.
+    pub(crate) fn of_sample(
+        &self,
+        wanted_event: Option<&str>,
+        event: &Event,
+        period: Option<u64>,
+        fields: Fields<'_>,
+    ) -> SampleWeight {
+        SampleWeight::Known(match self {
+            Self::Period => period.unwrap_or(1),
+            // Samples of other events are counted, and multiplied by their interval at the end.
+            Self::Wall if event.kind == EventKind::Clock => period.unwrap_or(1),
+            Self::Count | Self::Wall => 1,
+            Self::Duration if self.times_calls(wanted_event, event) => {
+                return SampleWeight::UntilExit;
+            }
+            Self::Wait | Self::Duration => 0,
+            Self::Field(key) => match event.columns.get(fields, key).and_then(amount) {
+                Some(amount) => amount,
+                None => return SampleWeight::Bad,
+            },
+        })
+    }
+
+    /// Whether `event` enters calls that weigh the time inside them. `wanted_event`, the value of
+    /// `--event`, may name the enter or the exit.
+    pub(crate) fn times_calls(&self, wanted_event: Option<&str>, event: &Event) -> bool {
+        let is_named = |wanted: &str| {
+            let (name, wanted) = (event.parsed_name(), EventName::parse(wanted.as_bytes()));
+            matches_name(name, wanted)
+                || event.kind.paired_name(name.base).is_some_and(|exit| exit == wanted.base)
+        };
+        *self == Self::Duration
+            && matches!(event.kind, EventKind::Enter(_))
+            && wanted_event.is_none_or(is_named)
+    }
+}
+
+/// As `--weight` spells it.
+impl fmt::Display for Weight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(key) if Self::from_name(key) == *self => f.write_str(key),
+            Self::Field(key) => write!(f, "payload.{key}"),
+            _ => Self::NAMED
+                .iter()
+                .filter(|(_, weight)| weight == self)
+                .try_for_each(|(name, _)| f.write_str(name)),
+        }
+    }
+}
+
+/// A field's value as a weight, if it is a number that is not negative.
+fn amount(value: Value<'_>) -> Option<u64> {
+    match value {
+        Value::Integer(number) => number.try_into().ok(),
+        // A probe prints a negative number in two's complement.
+        Value::Hex(number) => Some(number).filter(|&number| number as i64 >= 0),
+        Value::Decimal(number) => (number >= 0.0).then_some(number.round() as u64),
+        // A number stays text if it needs all 64 bits, or ends in a zero after its point.
+        Value::Text([b'0', b'0'..=b'9', ..]) => None,
+        Value::Text(text) => {
+            let text = str::from_utf8(text).ok()?;
+            let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+            text.parse()
+                .ok()
+                .or_else(|| amount(Value::Decimal(text.parse().ok().filter(|_| is_decimal)?)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_numbers_that_are_not_negative_are_amounts() {
+        for (value, expected) in [
+            (Value::Integer(7), Some(7)),
+            (Value::Integer(-7), None),
+            (Value::Hex(0x10), Some(16)),
+            (Value::Hex(-11_i64 as u64), None),
+            (Value::Decimal(1.5), Some(2)),
+            (Value::Decimal(-1.5), None),
+            (Value::Text(b"2.50"), Some(3)),
+            (Value::Text(b"18446744073709551615"), Some(u64::MAX)),
+            (Value::Text(b"0644"), None),
+            (Value::Text(b"inf"), None),
+            (Value::Text(b""), None),
+        ] {
+            assert_eq!(amount(value), expected, "{value}");
+        }
+    }
+}
