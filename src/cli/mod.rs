@@ -4,6 +4,7 @@ mod browser;
 mod commands;
 mod console;
 mod destination;
+mod file_warnings;
 mod input;
 mod options;
 mod perf;

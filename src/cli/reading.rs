@@ -95,7 +95,7 @@ impl Run<'_> {
         {
             return Err(Failure::Other(named(&format!("no samples in the input\n{}", all()))));
         }
-        self.warnings.extend(warnings.iter().map(|warning| named(warning)));
+        self.warn_about(path, warnings);
         self.errors.extend(error.map(|error| named(&error)));
         Ok(())
     }

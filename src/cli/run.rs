@@ -9,10 +9,12 @@ use rustix::process::{Resource, getrlimit};
 use super::Failure;
 use super::console::Console;
 use super::destination::Destination;
+use super::file_warnings::FileWarnings;
 use super::input::InputPath;
-use super::options::Args;
+use super::options::{Args, Command};
 use super::signals::{Phase, Signals};
 use super::writing::choose_destination;
+use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::source_files::SourceFiles;
 
@@ -30,7 +32,7 @@ pub struct Run<'a> {
     pub gzip: bool,
     pub(super) destination: Destination,
     /// What was wrong with the inputs.
-    pub(super) warnings: Vec<String>,
+    warnings: FileWarnings,
     /// Why an input could be read only in part. The result is written, and the status is 1.
     pub(super) errors: Vec<String>,
 }
@@ -54,14 +56,21 @@ impl<'a> Run<'a> {
             jobs: jobs(args),
             gzip,
             destination,
-            warnings: Vec::new(),
+            warnings: FileWarnings::new(args.command == Command::Diff),
             errors: Vec::new(),
         })
     }
 
+    /// Keeps warnings about one of the inputs for [`Self::print_warnings`].
+    pub fn warn_about(&mut self, path: &InputPath, warnings: impl IntoIterator<Item = Warning>) {
+        let file = if self.args.inputs.len() > 1 { Some(path.to_string()) } else { None };
+        self.warnings.add(file, warnings);
+    }
+
     /// Adds what was wrong with the text to an error about what it holds.
     pub fn explain(&self, error: Error) -> Failure {
-        error.explained_by(&[&self.warnings[..], &self.errors].concat()).into()
+        let reasons: Vec<_> = self.warnings.messages().chain(self.errors.clone()).collect();
+        error.explained_by(&reasons).into()
     }
 
     /// `is_explicit` says whether the user asked for source in so many words.
@@ -73,7 +82,7 @@ impl<'a> Run<'a> {
     /// Prints all warnings. This comes after the result, so that they are not scrolled away.
     pub fn print_warnings(&self, warnings: &[impl ToString]) -> Result<(), Failure> {
         self.console.stop_progress();
-        let all = self.warnings.iter().cloned().chain(warnings.iter().map(ToString::to_string));
+        let all = self.warnings.messages().chain(warnings.iter().map(ToString::to_string));
         all.for_each(|warning| self.console.warn(&warning));
         if self.errors.is_empty() { Ok(()) } else { Err(Failure::Other(self.errors.join("\n"))) }
     }

@@ -59,6 +59,11 @@ impl<S: Store> Collector<S> {
         &self.sink.recording
     }
 
+    /// Drops the store and all else that was needed only for reading.
+    pub fn into_recording(self) -> Recording {
+        self.sink.recording
+    }
+
     pub fn store(&self) -> &S {
         &self.sink.store
     }

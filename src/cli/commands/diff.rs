@@ -39,7 +39,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     };
     let sides = [weigh(0)?, weigh(1)?];
     check_patterns(&args.settings.filter, &sides.each_ref().map(|side| side.recording))?;
-    let mut warnings: Vec<_> =
+    let warnings: Vec<_> =
         diff::check_alike(&sides, files)?.iter().map(ToString::to_string).collect();
     for (file, Measurement { recording, settings, measure, .. }) in args.inputs.iter().zip(&sides) {
         let own = advice(recording, settings, measure).into_iter().chain(measure.warn_of_others(
@@ -47,7 +47,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
             "left out",
             |_| true,
         ));
-        warnings.extend(own.map(|warning| format!("{file}: {warning}")));
+        run.warn_about(file, own);
     }
 
     let changes = Diff::new(&sides, files, args.normalize);
