@@ -6,13 +6,12 @@
 pub mod callers;
 pub mod diff;
 pub mod measurement;
-mod patterns;
 mod rules;
 pub mod sort;
 pub mod summary;
 pub mod tree;
 
+pub use crate::pipeline::check_patterns;
 pub use measurement::Measurement;
-pub use patterns::check_patterns;
 pub use rules::Rules;
 pub use summary::Summary;

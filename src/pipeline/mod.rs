@@ -2,12 +2,20 @@
 
 mod builder;
 mod options;
+mod patterns;
 mod profile;
 mod reading;
+#[cfg(feature = "cli")]
+pub mod totals;
 
 pub use builder::{Builder, convert};
 pub use options::Options;
+pub use patterns::check_patterns;
 pub use profile::Profile;
 pub use reading::{Observer, collect, parallel_reader};
 
 pub use crate::collect::Collector;
+
+/// The most threads that parse or write. Joining lines and building stacks runs on one thread,
+/// and more would only wait for it.
+pub const MOST_JOBS: usize = 8;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use super::patterns::check_patterns;
 use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
@@ -30,8 +31,13 @@ impl<'a> Profile<'a> {
     }
 
     pub fn new(collector: &'a Collector<Rows>) -> Result<Self, Error> {
-        let timeline =
-            Timeline::new(collector.recording(), collector.settings(), collector.store())?;
+        let (recording, settings) = (collector.recording(), collector.settings());
+        let timeline = Timeline::new(recording, settings, collector.store());
+        // A mistyped pattern is the likeliest reason for a profile that has lost all its samples.
+        if timeline.is_ok() || recording.counts.samples > 0 {
+            check_patterns(&settings.filter, &[recording])?;
+        }
+        let timeline = timeline?;
         Ok(Self { timeline, palette: Palette::default(), source_files: None })
     }
 

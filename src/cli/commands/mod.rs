@@ -10,11 +10,36 @@ use std::sync::Arc;
 use super::Failure;
 use super::console::Console;
 use super::options::{Args, Command};
+use super::run::Run;
+use crate::analysis::Measurement;
+use crate::diagnostics::Warning;
+use crate::pipeline::totals::Question;
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     match args.command {
         Command::Profile | Command::View => profile::run(args, console),
-        Command::Report | Command::Callers | Command::Folded => report::run(args, console),
+        Command::Report => report::run_report(args, console),
+        Command::Callers => report::run_callers(args, console),
+        Command::Folded => report::run_folded(args, console),
         Command::Diff => diff::run(args, console),
     }
+}
+
+/// Runs a command that answers one `question` about all its inputs together. `write` writes the
+/// answer, and gives any warnings of its own.
+fn answer(
+    args: &Args,
+    console: &Arc<Console>,
+    question: &Question,
+    write: impl FnOnce(&Run<'_>, &Measurement<'_>) -> Result<Vec<Warning>, Failure>,
+) -> Result<(), Failure> {
+    let mut collector = question.collector(&args.settings);
+    let mut run = Run::start(args, console)?;
+    run.read_all(&mut collector, None)?;
+    let measurement = question.measure(&collector).map_err(|error| run.explain(error))?;
+    let mut warnings = question.warnings(&measurement);
+    warnings.extend(write(&run, &measurement)?);
+    // Exiting frees the tables faster.
+    std::mem::forget(collector);
+    run.print_warnings(&warnings)
 }

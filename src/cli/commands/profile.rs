@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
-use crate::analysis::check_patterns;
 use crate::cli::Failure;
 use crate::cli::console::Console;
 use crate::cli::input::Stream;
@@ -41,12 +40,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 
     let mut collector = Profile::collector(&args.settings);
     run.read_all(&mut collector, Some(first))?;
-    let profile = Profile::new(&collector);
-    // A mistyped pattern is the likeliest reason for a profile that has lost all its samples.
-    if profile.is_ok() || collector.recording().counts.samples > 0 {
-        check_patterns(&args.settings.filter, &[collector.recording()])?;
-    }
-    let mut profile = profile.map_err(|error| run.explain(error))?;
+    let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
     profile.palette = args.palette;
     profile.source_files =
         args.embeds_source().then(|| run.source_files(args.source == Some(true)));

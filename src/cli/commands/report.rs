@@ -2,58 +2,41 @@
 
 use std::sync::Arc;
 
-use crate::advice::advice;
-use crate::analysis::{Measurement, Summary, callers, check_patterns};
+use super::answer;
+use crate::analysis::{Measurement, Summary, callers};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
-use crate::cli::options::{Args, Command, shell_word};
+use crate::cli::options::{Args, shell_word};
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
-use crate::measure::{Measure, no_weight};
+use crate::measure::Measure;
 use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
 use crate::output::{folded, json};
-use crate::pipeline::Collector;
+use crate::pipeline::totals::Question;
+use crate::store::Split;
 
-use crate::store::{Split, Totals};
+pub fn run_report(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let question =
+        Question { needs_lines: true, shows_everything: true, ..Question::cost(Split::Everything) };
+    answer(args, console, &question, report)
+}
 
-pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
-    let mut settings = args.settings.clone();
-    settings.naming.lines = args.command == Command::Report;
-    let split = match args.command {
-        Command::Report => Split::Everything,
-        Command::Callers => Split::Fields(args.by.clone()),
-        _ => Split::Comm,
-    };
-    let mut collector = Collector::new(settings, Totals::new(split));
-    let mut run = Run::start(args, console)?;
-    run.read_all(&mut collector, None)?;
+pub fn run_callers(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let split = Split::Fields(args.by.clone());
+    let question = Question { choose: Measure::for_callers, ..Question::cost(split) };
+    answer(args, console, &question, |run, measurement| {
+        write_callers(run, measurement)?;
+        Ok(Vec::new())
+    })
+}
 
-    let (recording, settings) = (collector.recording(), collector.settings());
-    let choose =
-        if args.command == Command::Callers { Measure::for_callers } else { Measure::for_cost };
-    let measure = choose(recording, settings).map_err(|error| run.explain(error))?;
-    check_patterns(&settings.filter, &[recording])?;
-    let measurement = Measurement { recording, settings, totals: collector.store(), measure };
-    let shows_waits = args.command == Command::Report && recording.waits().focused_time > 0;
-    if measurement.stacks().next().is_none() && !shows_waits {
-        return Err(run.explain(no_weight(recording, settings, &measurement.measure)));
-    }
-
-    let mut warnings = advice(recording, settings, &measurement.measure);
-    match args.command {
-        Command::Report => warnings.extend(report(&run, &measurement)?),
-        Command::Callers => write_callers(&run, &measurement)?,
-        _ => _ = run.write(&mut |out| folded::write(&measurement, out))?,
-    }
-    if args.command != Command::Report {
-        warnings.extend(measurement.measure.warn_of_others(recording, "left out", |_| true));
-    }
-    let outcome = run.print_warnings(&warnings);
-    // Exiting frees the tables faster.
-    std::mem::forget(collector);
-    outcome
+pub fn run_folded(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    answer(args, console, &Question::cost(Split::Comm), |run, measurement| {
+        run.write(&mut |out| folded::write(measurement, out))?;
+        Ok(Vec::new())
+    })
 }
 
 /// Gives the warnings about source files.

@@ -1,0 +1,96 @@
+//! From totals to a [`Measurement`]: the steps that every command shares which prints no profile.
+//!
+//! They choose the event, check the patterns, make sure that something is left to show, and gather
+//! the advice. A command says how it differs from the others with a [`Question`].
+
+use super::patterns::check_patterns;
+use crate::advice::advice;
+use crate::analysis::Measurement;
+use crate::collect::Collector;
+use crate::diagnostics::Warning;
+use crate::error::Error;
+use crate::measure::{Measure, no_weight};
+use crate::model::Recording;
+use crate::settings::Settings;
+use crate::store::{Split, Totals};
+
+/// What a command wants to know of a recording.
+#[derive(Clone)]
+pub struct Question {
+    /// What the totals keep apart, besides stacks.
+    pub split: Split,
+    /// Whether frames on different source lines are kept apart.
+    pub needs_lines: bool,
+    /// Chooses the event that supplies the weights.
+    pub choose: fn(&Recording, &Settings) -> Result<Measure, Error>,
+    /// Whether the answer also shows waits and the other events, as `report` does. Waits alone are
+    /// then enough for an answer, and no warning says that other events were left out.
+    pub shows_everything: bool,
+}
+
+impl Question {
+    /// The usual question: which stacks does the cost lie in?
+    pub fn cost(split: Split) -> Self {
+        Self { split, needs_lines: false, choose: Measure::for_cost, shows_everything: false }
+    }
+
+    /// A collector that keeps what the answer needs.
+    pub fn collector(&self, settings: &Settings) -> Collector<Totals> {
+        let mut settings = settings.clone();
+        settings.naming.lines = self.needs_lines;
+        Collector::new(settings, Totals::new(self.split.clone()))
+    }
+
+    /// Measures what `collector` has read. Fails if there is nothing to show.
+    pub fn measure<'a>(&self, collector: &'a Collector<Totals>) -> Result<Measurement<'a>, Error> {
+        let measurement = self.choose_event(collector)?;
+        let Measurement { recording, settings, measure, .. } = &measurement;
+        check_patterns(&settings.filter, &[recording])?;
+        let shows_waits = self.shows_everything && recording.waits().focused_time > 0;
+        if measurement.stacks().next().is_none() && !shows_waits {
+            return Err(no_weight(recording, settings, measure));
+        }
+        Ok(measurement)
+    }
+
+    /// Measures recordings that are to be compared. Each comes with the name that errors give it.
+    ///
+    /// A pattern need fit a function in only one of them, and `--focus` may leave the others
+    /// empty: the function is then new, or gone.
+    pub fn measure_each<'a>(
+        &self,
+        collectors: impl IntoIterator<Item = (impl std::fmt::Display, &'a Collector<Totals>)>,
+    ) -> Result<Vec<Measurement<'a>>, Error> {
+        let mut all = Vec::new();
+        for (name, collector) in collectors {
+            let named = |error| Error::NoSamples(format!("{name}: {error}"));
+            let measurement = self.choose_event(collector).map_err(named)?;
+            let Measurement { recording, settings, measure, .. } = &measurement;
+            if measure.events.is_empty() && !measure.weight.includes_waits() {
+                return Err(named(no_weight(recording, settings, measure)));
+            }
+            all.push(measurement);
+        }
+        if let Some(first) = all.first() {
+            let recordings: Vec<_> = all.iter().map(|one| one.recording).collect();
+            check_patterns(&first.settings.filter, &recordings)?;
+        }
+        Ok(all)
+    }
+
+    /// What the user should know about the recording behind `measurement`.
+    pub fn warnings(&self, measurement: &Measurement<'_>) -> Vec<Warning> {
+        let Measurement { recording, settings, measure, .. } = measurement;
+        let mut warnings = advice(recording, settings, measure);
+        if !self.shows_everything {
+            warnings.extend(measure.warn_of_others(recording, "left out", |_| true));
+        }
+        warnings
+    }
+
+    fn choose_event<'a>(&self, collector: &'a Collector<Totals>) -> Result<Measurement<'a>, Error> {
+        let (recording, settings) = (collector.recording(), collector.settings());
+        let measure = (self.choose)(recording, settings)?;
+        Ok(Measurement { recording, settings, totals: collector.store(), measure })
+    }
+}
