@@ -6,6 +6,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::gzip::Gzip;
 use crate::error::Error;
+use crate::error::opening::{FINISHED_PROFILE, PERF_DATA};
 
 /// The bytes that were looked at, then the rest.
 type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
@@ -83,11 +84,10 @@ fn other_format(start: &[u8]) -> Option<String> {
         (b"PK\x03\x04", "zip", "unzip -p"),
     ];
     if is_perf_data(start) {
-        return Some(
-            "the input is a binary perf.data, not text. Use `perf script -F +pid -i perf.data | \
+        return Some(format!(
+            "{PERF_DATA}, not text. Use `perf script -F +pid -i perf.data | \
              perf-gecko`, or name the unpacked file: `perf-gecko perf.data`"
-                .into(),
-        );
+        ));
     }
     // A thread can be called `BZh`. In bzip2, a digit for the level and a second mark follow.
     let is_bzip2 = start.get(4..10) == Some(b"1AY&SY");
@@ -99,9 +99,10 @@ fn other_format(start: &[u8]) -> Option<String> {
         ));
     }
     starts_profile(start).then(|| {
-        "the input is already a profile (JSON), not `perf script` text. Show it with \
+        format!(
+            "{FINISHED_PROFILE} (JSON), not `perf script` text. Show it with \
          `perf-gecko view FILE`, or load it at https://profiler.firefox.com"
-            .into()
+        )
     })
 }
 

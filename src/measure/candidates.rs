@@ -3,6 +3,7 @@
 use super::Weight;
 use super::spellings::{disjoint_spellings, named};
 use crate::error::Error;
+use crate::error::opening::{EMPTY_INPUT, UNKNOWN_EVENT};
 use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
 use crate::settings::Settings;
@@ -27,7 +28,7 @@ pub fn choose(
         ranked = named(&ranked, wanted).ok_or_else(|| {
             let all = recording.events.describe(|_| true);
             Error::NoSamples(format!(
-                "no event `{}` in the input. It has: {all}",
+                "{UNKNOWN_EVENT}{}` in the input. It has: {all}",
                 printable(wanted)
             ))
         })?;
@@ -114,7 +115,7 @@ fn list_fields(events: &Ranked<'_>) -> String {
 /// The error for a recording of which nothing is left.
 pub fn no_samples(recording: &Recording, settings: &Settings) -> Error {
     Error::NoSamples(match recording.rejected.count {
-        0 => "no samples in the input. Expected the output of `perf script -F +pid`".into(),
+        0 => format!("{EMPTY_INPUT} Expected the output of `perf script -F +pid`"),
         count => format!(
             "the filters leave no samples. The input has {}, with {}",
             plural(count, "sample"),

@@ -12,6 +12,7 @@ use super::lex::workers::Workers;
 use super::pending::{Line, PendingKind};
 use super::problems::Problems;
 use super::repair::{SplitLine, push_unterminated_line};
+use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::input::{Blocks, Ending, NOISE_LIMIT};
 use crate::record::{RawFrame, Record};
@@ -30,7 +31,7 @@ pub const SMALL_CACHE: usize = 2 << 20;
 /// Reads `perf script` text and lends one record at a time, without allocating for each.
 ///
 /// The text may be gzipped or UTF-16. Lines that cannot be read are skipped, and described by
-/// [`Reader::warnings`].
+/// [`Reader::diagnostics`].
 ///
 /// ```
 /// let text = "spin 310/312 737.894333: 1001001 cpu-clock:\n\
@@ -98,11 +99,15 @@ impl<R: Read> Reader<R> {
         Ok(self.assembler.done.record(&self.assembler.symbols))
     }
 
-    /// What was wrong with the text so far: one message for each kind of fault.
-    pub fn warnings(&self) -> Vec<String> {
+    /// What was wrong with the text so far: one warning for each kind of fault.
+    pub fn diagnostics(&self) -> Vec<Warning> {
         let problems = self.problems();
-        let warnings = problems.input_warnings().into_iter().chain(problems.stopped_early());
-        warnings.map(|warning| warning.to_string()).collect()
+        problems.input_warnings().into_iter().chain(problems.stopped_early()).collect()
+    }
+
+    /// The text of each of the [`Self::diagnostics`].
+    pub fn warnings(&self) -> Vec<String> {
+        self.diagnostics().iter().map(Warning::to_string).collect()
     }
 
     pub(crate) fn problems(&self) -> &Problems {

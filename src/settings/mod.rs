@@ -57,14 +57,19 @@ impl Settings {
     }
 }
 
-/// Which threads share a track.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Which threads share a track in the viewer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Tracks {
+    /// Each thread has a track of its own.
     #[default]
     Thread,
-    /// Threads whose names are equal but for a trailing number.
+    /// Threads whose names are equal but for a trailing number share one.
     Name,
+    /// Each process has one.
     Process,
+    /// Each CPU has one, with the thread's name as the root frame.
     Cpu,
+    /// There is one track for everything.
     All,
 }
