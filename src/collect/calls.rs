@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::selection::Selection;
+use super::context::{SampleContext, Selection};
 use super::sink::{CallTime, Sink};
 use crate::model::{EventId, Fields, PerThread, StackId, Syscall, ThreadId};
 use crate::record::{CallKind, EventKind};
@@ -117,9 +117,9 @@ impl OpenCalls {
         call: &OpenCall,
         end: Option<u64>,
     ) -> CallTime {
-        let events = &sink.recording.events;
+        let events = &sink.recording().events;
         let is_timed = |id| {
-            let (event, settings) = (events.get(id), &sink.settings);
+            let (event, settings) = (events.get(id), sink.settings());
             event.paired_event.is_some()
                 && settings.weight.times_calls(settings.event.as_deref(), event)
         };
@@ -135,7 +135,7 @@ impl OpenCalls {
         }
         let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
         self.counted_time = self.counted_time.saturating_add(own);
-        if call.selection == Selection::Kept {
+        if call.selection == Selection::Selected {
             sink.count_call_time(call.sample.event, own);
         }
         CallTime::Own(own)
@@ -151,24 +151,23 @@ impl CallTracker {
     pub fn sample<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
-        thread: ThreadId,
-        (sample, has_time): (ResolvedSample, bool),
-        fields: Fields<'_>,
-        (selection, is_kept): (Selection, bool),
+        sample: &SampleContext<'_>,
+        is_kept: bool,
     ) {
-        let event = sink.recording.events.get(sample.event);
+        let SampleContext { resolved: sample, thread, has_time, fields, selection, .. } = *sample;
+        let event = sink.recording().events.get(sample.event);
         if !event.has_markers {
             return;
         }
         let paired_event = event.paired_event;
         let syscall = event.syscall_number(fields).map(|number| Syscall {
             number,
-            is_compat: sink.recording.stacks.is_in_compat_syscall(sample.stack),
+            is_compat: sink.recording().stacks.is_in_compat_syscall(sample.stack),
         });
         let marker = Marker { sample, fields, exit: None, syscall };
         // The calls of a pool's threads would get mixed up.
         let can_pair = (paired_event.is_some() || event.seen <= MAX_UNPAIRED_ENTRIES)
-            && !sink.recording.threads.get(thread).is_pool();
+            && !sink.recording().threads.get(thread).is_pool();
         match event.kind {
             EventKind::Enter(kind) => {
                 let mut buffer = std::mem::take(&mut self.spare_fields);

@@ -1,17 +1,14 @@
 //! Interprets one record at a time, and passes each part of it to the tracker that it concerns.
 
 use super::clock::{Clock, real_time, shift};
-use super::focus::Focus;
+use super::context::{SampleContext, Selection};
 use super::resolver::{Resolver, with_idle_loop};
-use super::selection::Selection;
 use super::sink::Sink;
 use super::trackers::Trackers;
-use super::waits::{StatedWait, may_state_wait};
-use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId, State};
+use super::waits::may_state_wait;
+use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{
-    Content, EventKind, HeaderField, Record, Sample, SampleId, SideBand, is_short_switch,
-};
+use crate::record::{Content, HeaderField, Record, Sample, SampleId, SideBand};
 use crate::settings::{Settings, Tracks};
 use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
@@ -52,32 +49,32 @@ impl<S: Store> Collector<S> {
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.sink.settings
+        self.sink.settings()
     }
 
     pub fn recording(&self) -> &Recording {
-        &self.sink.recording
+        self.sink.recording()
     }
 
     /// Drops the store and all else that was needed only for reading.
     pub fn into_recording(self) -> Recording {
-        self.sink.recording
+        self.sink.into_recording()
     }
 
     pub fn store(&self) -> &S {
-        &self.sink.store
+        self.sink.store()
     }
 
     /// Says which file the next records come from. Each file but the first starts a capture.
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
         match is_first {
-            true => self.sink.recording.current_capture_mut().file = path,
+            true => self.sink.recording_mut().current_capture_mut().file = path,
             false => self.start_capture(path),
         }
     }
 
     pub fn push(&mut self, record: &Record<'_>) {
-        self.sink.line = record.line;
+        self.sink.set_line(record.line);
         match &record.content {
             Content::Sample(sample) => self.sample(sample),
             Content::SideBand { comm, sample_id, what } => self.side_band(comm, *sample_id, *what),
@@ -97,7 +94,7 @@ impl<S: Store> Collector<S> {
     fn start_capture(&mut self, file: Option<String>) {
         self.finish();
         self.trackers.waits.start_capture();
-        self.sink.recording.add_capture(file);
+        self.sink.recording_mut().add_capture(file);
         (self.latest_time, self.capture_has_samples) = (0, false);
     }
 
@@ -114,19 +111,19 @@ impl<S: Store> Collector<S> {
             self.start_capture(capture.file.clone());
         }
         if !(self.settings().naming.redact && matches!(field, HeaderField::Host(_))) {
-            self.sink.recording.current_capture_mut().header.set(field);
+            self.sink.recording_mut().current_capture_mut().header.set(field);
         }
         if let HeaderField::Host(host) = field {
-            self.clock.set_host(self.sink.recording.current_capture(), host);
+            self.clock.set_host(self.sink.recording().current_capture(), host);
         }
     }
 
     /// Moves a time of the current capture to the shared clock.
     fn place(&mut self, printed: u64) -> u64 {
-        let recording = &mut self.sink.recording;
+        let recording = self.recording();
         let offset =
             recording.capture(recording.current_capture()).clock_offset.unwrap_or_else(|| {
-                let offset = self.clock.align(&mut self.sink.recording, printed);
+                let offset = self.clock.align(self.sink.recording_mut(), printed);
                 self.sink.place_time_filter(offset);
                 offset
             });
@@ -134,7 +131,7 @@ impl<S: Store> Collector<S> {
     }
 
     fn observe(&mut self, id: SampleId, comm: &[u8], time: u64) -> ThreadId {
-        let thread = self.sink.recording.threads.observe(id, comm, time);
+        let thread = self.sink.recording_mut().threads.observe(id, comm, time);
         self.trackers.note_record(thread);
         thread
     }
@@ -151,7 +148,7 @@ impl<S: Store> Collector<S> {
         };
         let thread = self.observe(id, printed.comm, time);
         let selection = self.sink.select(thread, id, printed.comm);
-        let mut sample = ResolvedSample {
+        let mut resolved = ResolvedSample {
             stack: self.root_stack(thread, printed.comm),
             thread: self.sink.track_owner(thread, id.cpu),
             event,
@@ -159,18 +156,25 @@ impl<S: Store> Collector<S> {
             cpu: id.cpu,
             period: printed.period,
         };
-        let is_pool = self.recording().threads.get(thread).is_pool();
-        if printed.branch.is_some() && !self.settings().plain && !is_pool {
-            let (sink, resolver) = (&mut self.sink, &mut self.resolver);
-            return self.trackers.traces.branch(sink, resolver, thread, printed, sample, selection);
+        let is_traced = printed.branch.is_some()
+            && !self.settings().plain
+            && !self.recording().threads.get(thread).is_pool();
+        if !is_traced {
+            resolved.stack = self.stack(thread, resolved, printed, selection);
         }
-        sample.stack = self.stack(thread, sample, printed, selection);
-        self.resolved_sample(thread, printed, (sample, id.time.is_some()), selection);
+        let fields = if is_traced { Fields::default() } else { Fields(&self.fields) };
+        let has_time = id.time.is_some();
+        let sample = SampleContext { printed, resolved, thread, has_time, fields, selection };
+        if is_traced {
+            self.trackers.traces.branch(&mut self.sink, &mut self.resolver, &sample);
+        } else {
+            self.trackers.sample(&mut self.sink, sample);
+        }
     }
 
     /// The event of a sample. Leaves the sample's fields in `self.fields`.
     fn event(&mut self, printed: &Sample<'_>) -> EventId {
-        let Recording { events, is_redacted, .. } = &mut self.sink.recording;
+        let Recording { events, is_redacted, .. } = self.sink.recording_mut();
         let id = events.intern(printed.event, printed.payload);
         let event = events.get_mut(id);
         event.seen += 1;
@@ -179,43 +183,6 @@ impl<S: Store> Collector<S> {
             event.columns.redact(&mut self.fields);
         }
         id
-    }
-
-    fn resolved_sample(
-        &mut self,
-        thread: ThreadId,
-        printed: &Sample<'_>,
-        (mut sample, has_time): (ResolvedSample, bool),
-        mut selection: Selection,
-    ) {
-        let (sink, fields) = (&mut self.sink, Fields(&self.fields));
-        let event = sink.recording.events.get(sample.event);
-        let kind = event.kind;
-        let state = (kind == EventKind::Switch).then(|| event.columns.get(fields, "prev_state"));
-        let state =
-            state.flatten().and_then(|state| State::of(state, is_short_switch(printed.payload)));
-
-        if may_state_wait(&sink.recording, event)
-            && let Some(stated) = StatedWait::of(&mut sink.recording, sample, has_time, state)
-        {
-            sink.wait(thread, stated.wait, selection, sink.line);
-            if stated.replaces_sample {
-                return;
-            }
-            // The sample of `offcpu-time` is its wait, so `--time` cuts it alike.
-            if kind == EventKind::OffCpuTime && has_time && selection != Selection::Rejected {
-                let captures = sink.times.clip(stated.wait.start, stated.wait.end);
-                let (length, end) =
-                    captures.fold((0, None), |(sum, _), (a, b)| (sum + b - a, Some(b)));
-                (sample.period, sample.time) = (Some(length), end.unwrap_or(sample.time));
-                selection = end.map_or(Selection::OutsideTime, |_| Selection::Kept);
-            }
-        }
-        if has_time && kind != EventKind::OffCpuTime {
-            self.trackers.waits.sample(sink, thread, sample, (fields, state), selection);
-        }
-        let is_kept = sink.sample(thread, printed, sample, fields, selection);
-        self.trackers.calls.sample(sink, thread, (sample, has_time), fields, (selection, is_kept));
     }
 
     fn side_band(&mut self, comm: &[u8], id: SampleId, what: SideBand<'_>) {
@@ -242,19 +209,19 @@ impl<S: Store> Collector<S> {
         let thread = self.observe(subject, comm, time);
         let (sink, trackers) = (&mut self.sink, &mut self.trackers);
         let id = SampleId { time: real_time, ..id };
-        let selection = sink.select(thread, id, sink.recording.threads.get(thread).comm());
-        if let Some(time) = real_time.filter(|_| selection == Selection::Kept) {
-            sink.recording.include_time(time);
+        let selection = sink.select(thread, id, sink.recording().threads.get(thread).comm());
+        if let Some(time) = real_time.filter(|_| selection == Selection::Selected) {
+            sink.recording_mut().include_time(time);
         }
         match what {
-            SideBand::Comm { .. } => sink.recording.counts.has_task_records = true,
+            SideBand::Comm { .. } => sink.recording_mut().counts.has_task_records = true,
             SideBand::Fork { pid, tid, parent_tid } => {
-                sink.recording.counts.has_task_records = true;
-                sink.recording.threads.fork(pid, tid, parent_tid, real_time);
+                sink.recording_mut().counts.has_task_records = true;
+                sink.recording_mut().threads.fork(pid, tid, parent_tid, real_time);
             }
             SideBand::Exit { .. } => {
                 trackers.close(sink, thread, time, WaitEnd::Estimate);
-                real_time.inspect(|&time| sink.recording.threads.exit(thread, time));
+                real_time.inspect(|&time| sink.recording_mut().threads.exit(thread, time));
             }
             SideBand::SwitchIn if real_time.is_some() => trackers.waits.switch_in(thread, time),
             SideBand::SwitchOut { preempted } if real_time.is_some() => {
@@ -276,7 +243,8 @@ impl<S: Store> Collector<S> {
 
     fn advance_clock(&mut self, time: u64) -> u64 {
         if time < self.latest_time {
-            self.sink.recording.counts.steps_back_in_time.add(1, self.sink.line);
+            let line = self.sink.line();
+            self.sink.recording_mut().counts.steps_back_in_time.add(1, line);
         }
         self.latest_time = self.latest_time.max(time);
         time
@@ -287,7 +255,7 @@ impl<S: Store> Collector<S> {
         if self.settings().tracks != Tracks::Cpu {
             return StackId::EMPTY;
         }
-        let Recording { stacks, threads, .. } = &mut self.sink.recording;
+        let Recording { stacks, threads, .. } = self.sink.recording_mut();
         let name = match comm {
             [] => threads.get(thread).name().into(),
             _ => String::from_utf8_lossy(comm),
@@ -307,7 +275,7 @@ impl<S: Store> Collector<S> {
         let event = self.recording().events.get(sample.event);
         let frames = printed.callchain.iter();
         let needed = match selection {
-            Selection::Kept => frames.len(),
+            Selection::Selected => frames.len(),
             // A wait that starts before `--time` still reaches into it.
             Selection::OutsideTime if may_state_wait(self.recording(), event) => frames.len(),
             // The kernel's frames tell whether an interrupt woke a thread that is selected.
@@ -319,7 +287,7 @@ impl<S: Store> Collector<S> {
         if needed == 0 {
             return sample.stack;
         }
-        let Recording { stacks, threads, .. } = &mut self.sink.recording;
+        let Recording { stacks, threads, .. } = self.sink.recording_mut();
         let stack = self.resolver.stack(
             stacks,
             sample.stack,
@@ -334,19 +302,11 @@ impl<S: Store> Collector<S> {
 
     /// Compacts the stack table. Thinning leaves stacks behind that nothing refers to.
     fn drop_unused_stacks(&mut self) {
-        let Sink { recording, store, focus, .. } = &mut self.sink;
-        let mut visits = recording.threads.len();
-        recording.stacks.retain(|keep| {
-            let mut keep = |stack: &mut StackId| {
-                visits += 1;
-                keep(stack);
-            };
-            store.visit_stacks(&mut keep);
-            self.trackers.stacks_mut().for_each(keep);
-        });
+        let mut tracked: Vec<_> = self.trackers.stacks_mut().collect();
+        let work = self.sink.drop_unused_stacks(&mut tracked) + self.recording().threads.len();
         self.resolver.forget();
-        *focus = Focus::default();
         // The next limit is in proportion to the work just done, so that the total stays linear.
-        self.stacks_limit = MIN_STACKS_TO_COMPACT + recording.stacks.stack_count() * 2 + visits / 4;
+        let remaining = self.recording().stacks.stack_count();
+        self.stacks_limit = MIN_STACKS_TO_COMPACT + remaining * 2 + work / 4;
     }
 }

@@ -3,24 +3,25 @@
 use foldhash::HashMap;
 
 use super::clock::{real_time, shift};
+use super::context::{SampleContext, Selection};
 use super::focus::Focus;
-use super::selection::Selection;
 use crate::measure::{SampleWeight, WeightSource};
-use crate::model::{EventId, Fields, Recording, StackId, ThreadId, Wait, WaitEnd};
-use crate::record::{Sample, SampleId};
+use crate::model::{EventId, Recording, StackId, ThreadId, Wait, WaitEnd};
+use crate::record::SampleId;
 use crate::settings::{Ranges, Settings, TimeBound, Tracks};
 use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 
 /// A store with the recording that its ids refer to.
 pub struct Sink<S> {
-    pub settings: Settings,
-    pub recording: Recording,
-    pub store: S,
+    settings: Settings,
+    recording: Recording,
+    store: S,
     /// The line of the record at hand, for warnings.
-    pub line: u64,
+    line: u64,
     /// The spans of `--time`, on the shared clock.
-    pub times: Ranges,
-    pub focus: Focus,
+    times: Ranges,
+    focus: Focus,
+    /// The time of each thread's latest sample of each event.
     latest_samples: HashMap<(ThreadId, EventId), u64>,
 }
 
@@ -34,6 +35,15 @@ pub enum CallTime {
     Unknown,
 }
 
+/// What becomes of a sample that the sink has counted.
+enum Outcome {
+    /// A filter leaves it out.
+    Dropped,
+    Weighs(u64),
+    /// It enters a call, and gets its weight when the exit comes.
+    AwaitsExit,
+}
+
 impl<S: Store> Sink<S> {
     pub fn new(settings: Settings, store: S) -> Self {
         Self {
@@ -45,6 +55,56 @@ impl<S: Store> Sink<S> {
             focus: Focus::default(),
             latest_samples: HashMap::default(),
         }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn recording(&self) -> &Recording {
+        &self.recording
+    }
+
+    pub fn recording_mut(&mut self) -> &mut Recording {
+        &mut self.recording
+    }
+
+    pub fn into_recording(self) -> Recording {
+        self.recording
+    }
+
+    pub fn store(&self) -> &S {
+        &self.store
+    }
+
+    /// The line of the record at hand.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    pub fn set_line(&mut self, line: u64) {
+        self.line = line;
+    }
+
+    /// The pieces of `wait` that lie within `--time`, each as its start and end.
+    pub fn clip_to_time(&self, wait: Wait) -> impl Iterator<Item = (u64, u64)> {
+        self.times.clip(wait.start, wait.end)
+    }
+
+    /// Drops the stacks that neither the store nor `others` refers to, and renumbers the rest.
+    /// Gives the number of references.
+    pub fn drop_unused_stacks(&mut self, others: &mut [&mut StackId]) -> usize {
+        let mut references = 0;
+        self.recording.stacks.retain(|keep| {
+            let mut keep = |stack: &mut StackId| {
+                references += 1;
+                keep(stack);
+            };
+            self.store.visit_stacks(&mut keep);
+            others.iter_mut().for_each(|stack| keep(stack));
+        });
+        self.focus = Focus::default();
+        references
     }
 
     /// Moves `--time` to the shared clock, for a capture whose times get `offset` added.
@@ -61,13 +121,13 @@ impl<S: Store> Sink<S> {
     pub fn select(&self, thread: ThreadId, id: SampleId, comm: &[u8]) -> Selection {
         let (filter, threads) = (&self.settings.filter, &self.recording.threads);
         if !filter.selects_records() {
-            return Selection::Kept;
+            return Selection::Selected;
         }
         let known_pid = threads.get(thread).has_pid.then(|| threads.process(thread).pid);
         if !filter.admits_task(SampleId { pid: id.pid.or(known_pid), ..id }, comm) {
             Selection::Rejected
         } else if self.times.admit(id.time) {
-            Selection::Kept
+            Selection::Selected
         } else {
             Selection::OutsideTime
         }
@@ -89,43 +149,30 @@ impl<S: Store> Sink<S> {
         }
     }
 
-    /// Takes a sample of `thread`, as `printed` and as `resolved`, and gives whether it is kept.
-    pub fn sample(
-        &mut self,
-        thread: ThreadId,
-        printed: &Sample<'_>,
-        resolved: ResolvedSample,
-        fields: Fields<'_>,
-        selection: Selection,
-    ) -> bool {
-        let Some(weight) = self.count(thread, printed, resolved, fields, selection) else {
-            return false;
-        };
-        self.note_gap(resolved);
-        if let Some(weight) = weight {
-            self.store.sample(&self.recording, resolved, weight, printed.comm, fields);
+    /// Takes a sample, and gives whether it passed all filters.
+    pub fn sample(&mut self, sample: &SampleContext<'_>) -> bool {
+        let SampleContext { printed, resolved, fields, .. } = *sample;
+        match self.count(sample) {
+            Outcome::Dropped => return false,
+            Outcome::Weighs(weight) => {
+                self.store.sample(&self.recording, resolved, weight, printed.comm, fields);
+            }
+            Outcome::AwaitsExit => {}
         }
+        self.note_gap(resolved);
         true
     }
 
     /// Takes a sample of a hardware trace.
-    pub fn branch(
-        &mut self,
-        thread: ThreadId,
-        printed: &Sample<'_>,
-        resolved: ResolvedSample,
-        selection: Selection,
-    ) {
-        if let Some(Some(weight)) =
-            self.count(thread, printed, resolved, Fields::default(), selection)
-        {
-            self.recording.events.get_mut(resolved.event).stats.is_trace = true;
-            self.store.branch(&self.recording, resolved, weight, printed.comm);
+    pub fn branch(&mut self, sample: &SampleContext<'_>) {
+        if let Outcome::Weighs(weight) = self.count(sample) {
+            self.recording.events.get_mut(sample.resolved.event).stats.is_trace = true;
+            self.store.branch(&self.recording, sample.resolved, weight, sample.printed.comm);
         }
     }
 
     pub fn stack_changed(&mut self, mut sample: ResolvedSample, selection: Selection) {
-        if selection == Selection::Kept {
+        if selection == Selection::Selected {
             if !self.is_in_focus(sample.stack) {
                 sample.stack = StackId::EMPTY;
             }
@@ -167,7 +214,7 @@ impl<S: Store> Sink<S> {
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
     pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, line: u64) {
         let is_timed = wait.ending != WaitEnd::DurationOnly;
-        if selection == Selection::Rejected || (!is_timed && selection != Selection::Kept) {
+        if selection == Selection::Rejected || (!is_timed && selection != Selection::Selected) {
             return;
         }
         // In a system-wide recording, an end that is not printed did not happen.
@@ -244,27 +291,21 @@ impl<S: Store> Sink<S> {
             DataLoss::LostSamples(count) => counts.lost_samples.add(count, self.line),
             DataLoss::TraceError(_) => counts.trace_errors.add(1, self.line),
         }
-        if selection == Selection::Kept {
+        if selection == Selection::Selected {
             let owner = self.track_owner(thread, cpu);
             self.keep(owner);
             self.store.data_loss(owner, time, loss);
         }
     }
 
-    /// Counts a sample. If it is kept, gives its weight, which for a call is not known yet.
-    fn count(
-        &mut self,
-        thread: ThreadId,
-        printed: &Sample<'_>,
-        resolved: ResolvedSample,
-        fields: Fields<'_>,
-        selection: Selection,
-    ) -> Option<Option<u64>> {
+    /// Adds a sample to the statistics of its event and of the recording, and weighs it.
+    fn count(&mut self, sample: &SampleContext<'_>) -> Outcome {
+        let SampleContext { printed, resolved, thread, fields, selection, .. } = *sample;
         let recording = &mut self.recording;
         let id = SampleId { time: real_time(printed.sample_id.time), ..printed.sample_id };
-        if selection != Selection::Kept {
+        if selection != Selection::Selected {
             recording.rejected.add(id, printed.comm);
-            return None;
+            return Outcome::Dropped;
         }
         if id.time.is_some() {
             recording.include_time(resolved.time);
@@ -275,23 +316,26 @@ impl<S: Store> Sink<S> {
         let is_in_focus = self.is_in_focus(resolved.stack);
         let event = self.recording.events.get_mut(resolved.event);
         let Settings { weight, event: wanted_event, .. } = &self.settings;
-        let weight = match weight.of_sample(wanted_event.as_deref(), event, resolved.period, fields)
-        {
-            SampleWeight::Known(weight) => Some(weight),
-            SampleWeight::UntilExit => None,
-            SampleWeight::Bad => {
-                event.stats.bad_weights.add(1, self.line);
-                Some(0)
-            }
-        };
+        let outcome =
+            match weight.of_sample(wanted_event.as_deref(), event, resolved.period, fields) {
+                SampleWeight::Known(weight) => {
+                    event.stats.weight += u128::from(weight);
+                    Outcome::Weighs(weight)
+                }
+                SampleWeight::UntilExit => Outcome::AwaitsExit,
+                SampleWeight::Bad => {
+                    event.stats.bad_weights.add(1, self.line);
+                    Outcome::Weighs(0)
+                }
+            };
         event.stats.add(printed, resolved.period, self.line, is_in_focus);
-        event.stats.weight += u128::from(weight.unwrap_or(0));
         event.stats.has_times |= id.time.is_some();
-        if is_in_focus {
-            self.keep(thread);
-            self.keep(resolved.thread);
+        if !is_in_focus {
+            return Outcome::Dropped;
         }
-        is_in_focus.then_some(weight)
+        self.keep(thread);
+        self.keep(resolved.thread);
+        outcome
     }
 
     fn note_gap(&mut self, sample: ResolvedSample) {

@@ -1,11 +1,11 @@
 //! Follows each thread through the branches of a hardware trace.
 
 use super::call_stack::{BranchEnd, CallStack};
+use super::context::{SampleContext, Selection};
 use super::resolver::Resolver;
-use super::selection::Selection;
 use super::sink::Sink;
 use crate::model::{EventId, PerThread, StackId, ThreadId};
-use crate::record::{RawFrame, Sample};
+use crate::record::RawFrame;
 use crate::settings::Tracks;
 use crate::store::{ResolvedSample, Store};
 
@@ -30,13 +30,11 @@ impl TraceTracker {
         &mut self,
         sink: &mut Sink<S>,
         resolver: &mut Resolver,
-        thread: ThreadId,
-        printed: &Sample<'_>,
-        sample: ResolvedSample,
-        selection: Selection,
+        context: &SampleContext<'_>,
     ) {
+        let SampleContext { printed, resolved: sample, thread, selection, .. } = *context;
         let Some((branch, target)) = printed.branch else { return };
-        let stacks = &mut sink.recording.stacks;
+        let stacks = &mut sink.recording_mut().stacks;
         // Address 0 stands for code that was not traced.
         let mut end = |raw: Option<&RawFrame>| {
             let raw = raw.filter(|raw| raw.address != 0)?;
@@ -50,7 +48,8 @@ impl TraceTracker {
         let step = trace.stack.follow(stacks, sample.stack, branch, (source, target));
         trace.stack.advance(sample.time, branch.ends_trace || target.is_none());
 
-        sink.branch(thread, printed, ResolvedSample { stack: step.before, ..sample }, selection);
+        let resolved = ResolvedSample { stack: step.before, ..sample };
+        sink.branch(&SampleContext { resolved, ..*context });
         if let Some(stack) = step.after {
             let period = Some(trace.stack.take_traced_time());
             sink.stack_changed(ResolvedSample { stack, period, ..sample }, selection);
@@ -61,7 +60,7 @@ impl TraceTracker {
     pub fn reset<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, time: u64) {
         if let Some(trace) = self.threads.get_mut(thread)
             && trace.stack.reset()
-            && sink.settings.tracks != Tracks::Cpu
+            && sink.settings().tracks != Tracks::Cpu
         {
             let (event, period) = (trace.event, Some(trace.stack.take_traced_time()));
             let sample =

@@ -1,10 +1,12 @@
 //! All that is under way on the threads: waits, calls and traced stacks.
 
 use super::calls::CallTracker;
+use super::context::SampleContext;
 use super::sink::Sink;
 use super::traces::TraceTracker;
-use super::waits::WaitTracker;
-use crate::model::{PerThread, StackId, ThreadId, WaitEnd};
+use super::waits::{StatedWait, WaitTracker, may_state_wait};
+use crate::model::{PerThread, StackId, State, ThreadId, WaitEnd};
+use crate::record::{EventKind, is_short_switch};
 use crate::store::Store;
 
 /// Threads that the result does not refer to are forgotten when there are twice this many, and
@@ -31,6 +33,34 @@ impl Trackers {
         }
     }
 
+    /// Takes any sample but a branch of a hardware trace, and passes it on to the sink.
+    pub fn sample<S: Store>(&mut self, sink: &mut Sink<S>, mut sample: SampleContext<'_>) {
+        let event = sink.recording().events.get(sample.resolved.event);
+        let kind = event.kind;
+        let state = if kind == EventKind::Switch {
+            let state = event.columns.get(sample.fields, "prev_state");
+            state.and_then(|state| State::of(state, is_short_switch(sample.printed.payload)))
+        } else {
+            None
+        };
+        if may_state_wait(sink.recording(), event)
+            && let Some(stated) = StatedWait::of(sink.recording_mut(), &sample, state)
+        {
+            sink.wait(sample.thread, stated.wait, sample.selection, sink.line());
+            if stated.replaces_sample {
+                return;
+            }
+            if kind == EventKind::OffCpuTime {
+                stated.clip_sample(sink, &mut sample);
+            }
+        }
+        if sample.has_time && kind != EventKind::OffCpuTime {
+            self.waits.sample(sink, &sample, state);
+        }
+        let is_kept = sink.sample(&sample);
+        self.calls.sample(sink, &sample, is_kept);
+    }
+
     pub fn close<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
@@ -55,19 +85,21 @@ impl Trackers {
     /// Keeps memory flat while endless threads come and go that leave nothing in the result.
     pub fn forget_unused_threads<S: Store>(&mut self, sink: &mut Sink<S>) {
         let limit = self.unkept_left.max(UNKEPT_THREADS) * 2;
-        if sink.recording.threads.unkept_count() <= limit || sink.store.thread_limit() == usize::MAX
+        if sink.recording().threads.unkept_count() <= limit
+            || sink.store().thread_limit() == usize::MAX
         {
             return;
         }
         self.active.iter().for_each(|&thread| self.waits.release(sink, thread, 0));
-        let in_use: Vec<_> = self.waits.threads_in_use(&sink.recording).collect();
-        let forgotten = sink.recording.threads.forget_unused(in_use.into_iter(), UNKEPT_THREADS);
+        let in_use: Vec<_> = self.waits.threads_in_use(sink.recording()).collect();
+        let forgotten =
+            sink.recording_mut().threads.forget_unused(in_use.into_iter(), UNKEPT_THREADS);
         self.waits.forget(&forgotten);
         for thread in forgotten {
             self.traces.forget(thread);
             self.calls.close(sink, thread);
         }
-        self.unkept_left = sink.recording.threads.unkept_count();
+        self.unkept_left = sink.recording().threads.unkept_count();
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {

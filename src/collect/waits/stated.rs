@@ -1,8 +1,10 @@
 //! Samples whose period is the length of a wait.
 
+use crate::collect::context::{SampleContext, Selection};
+use crate::collect::sink::Sink;
 use crate::model::{Event, Rate, Recording, State, Wait, WaitEnd, WaitSource};
 use crate::record::EventKind;
-use crate::store::ResolvedSample;
+use crate::store::Store;
 
 /// The functions in which simpleperf takes the stack of a thread that leaves the CPU.
 const SCHEDULER_LEAVES: [&str; 4] =
@@ -24,10 +26,10 @@ impl StatedWait {
     /// The wait that `sample` states, if it is such a sample. `state` is that of a `sched_switch`.
     pub fn of(
         recording: &mut Recording,
-        sample: ResolvedSample,
-        has_time: bool,
+        sample: &SampleContext<'_>,
         state: Option<State>,
     ) -> Option<Self> {
+        let SampleContext { resolved: sample, has_time, .. } = *sample;
         let (event, length) = (recording.events.get(sample.event), sample.period?);
         let (kind, header) = (event.kind, &recording.capture(event.capture).header);
         let leaf = recording.stacks.name(recording.stacks.leaf_frame(sample.stack).function);
@@ -58,5 +60,20 @@ impl StatedWait {
         let (state, source) = (state.unwrap_or(State::BLOCKED), WaitSource::StatedLength);
         let wait = Wait { start, end, ending, state, woken: None, stack: sample.stack, source };
         Some(Self { wait, replaces_sample: is_simpleperf && kind == EventKind::Clock })
+    }
+
+    /// Cuts a sample of `offcpu-time` to `--time`, as its wait is cut. Its period is that wait.
+    pub fn clip_sample<S: Store>(&self, sink: &Sink<S>, sample: &mut SampleContext<'_>) {
+        if !sample.has_time || sample.selection == Selection::Rejected {
+            return;
+        }
+        let mut length = 0;
+        sample.selection = Selection::OutsideTime;
+        for (start, end) in sink.clip_to_time(self.wait) {
+            length += end - start;
+            sample.resolved.time = end;
+            sample.selection = Selection::Selected;
+        }
+        sample.resolved.period = Some(length);
     }
 }

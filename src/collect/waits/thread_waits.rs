@@ -8,7 +8,7 @@
 
 use std::collections::VecDeque;
 
-use crate::collect::selection::Selection;
+use crate::collect::context::Selection;
 use crate::model::{StackId, State, ThreadId, Wait, WaitEnd, WaitSource, Wakeup};
 
 /// The longest that a switch record and the `sched_switch` of the same switch lie apart, or that a

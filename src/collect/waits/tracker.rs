@@ -3,12 +3,12 @@
 use foldhash::HashMap;
 
 use super::thread_waits::{ThreadWaits, TrackedWait};
-use crate::collect::selection::Selection;
+use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
-use crate::model::{Fields, Identity, PerThread, Recording, StackId, State, ThreadId};
+use crate::model::{Identity, PerThread, Recording, StackId, State, ThreadId};
 use crate::model::{WaitEnd, Wakeup};
 use crate::record::EventKind;
-use crate::store::{ResolvedSample, Store};
+use crate::store::Store;
 
 /// How many of a thread's ended waits are held back for samples that are printed late.
 const HELD_WAITS: usize = 15;
@@ -29,12 +29,11 @@ impl WaitTracker {
     pub fn sample<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
-        thread: ThreadId,
-        sample: ResolvedSample,
-        (fields, state): (Fields<'_>, Option<State>),
-        selection: Selection,
+        sample: &SampleContext<'_>,
+        state: Option<State>,
     ) {
-        let recording = &sink.recording;
+        let SampleContext { resolved: sample, thread, fields, selection, .. } = *sample;
+        let recording = sink.recording();
         let event = recording.events.get(sample.event);
         self.is_active |= event.kind.is_scheduler();
         if !self.is_active {
@@ -43,7 +42,7 @@ impl WaitTracker {
         let id = |key| event.columns.integer(fields, key);
         if let Some(state) = state {
             self.learn_host_id(recording, thread, id("prev_pid"));
-            let wait = TrackedWait::new(sample.time, state, sample.stack, selection, sink.line);
+            let wait = TrackedWait::new(sample.time, state, sample.stack, selection, sink.line());
             self.threads.get_mut(thread).switch_tracepoint(wait);
             if let Some(next) = self.find(recording, id("next_pid")) {
                 self.threads.get_mut(next).switch_in(sample.time);
@@ -95,9 +94,9 @@ impl WaitTracker {
         selection: Selection,
     ) {
         self.is_active = true;
-        sink.recording.counts.has_switch_records = true;
+        sink.recording_mut().counts.has_switch_records = true;
         let state = if preempted { State::RUNNABLE } else { State::BLOCKED };
-        let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.line);
+        let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.line());
         self.threads.get_mut(thread).switch_record(wait);
         self.release(sink, thread, HELD_WAITS);
     }
@@ -125,7 +124,7 @@ impl WaitTracker {
     /// Passes on a thread's ended waits, but for the last `held`.
     pub fn release<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, held: usize) {
         while let Some(tracked) = self.threads.get_mut(thread).release(held) {
-            if is_wanted(&sink.recording, thread, &tracked) {
+            if is_wanted(sink.recording(), thread, &tracked) {
                 sink.wait(thread, tracked.wait, tracked.selection, tracked.line);
             }
         }
