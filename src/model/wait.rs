@@ -145,6 +145,11 @@ impl Wait {
         self.woken?.waker
     }
 
+    /// Whether `start` and `end` are real times. Otherwise only their difference has a meaning.
+    pub fn is_timed(&self) -> bool {
+        self.ending != WaitEnd::DurationOnly
+    }
+
     pub fn length(&self) -> u64 {
         self.end - self.start
     }

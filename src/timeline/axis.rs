@@ -1,7 +1,7 @@
 //! Where a profile starts and ends, and how long one sample lasts.
 
 use super::content::Content;
-use crate::model::{Event, WaitEnd};
+use crate::model::{Event, Wait};
 
 /// The interval where nothing in the text tells one.
 const DEFAULT_INTERVAL: u64 = 1_000_000;
@@ -16,6 +16,25 @@ pub struct TimeAxis {
     pub interval: u64,
     /// The time between two samples of text that has no times.
     untimed_step: u64,
+}
+
+/// Gives the waits of one thread, in their order, a start on the axis. Those that have no time, as
+/// the totals of `perf record --off-cpu` have none, are laid end to end from the start.
+pub struct WaitPlacer<'a> {
+    axis: &'a TimeAxis,
+    untimed_end: u64,
+}
+
+impl WaitPlacer<'_> {
+    /// Places `wait`, or a phase of it, which lasts from `start` to `end` on perf's clock.
+    pub fn place(&mut self, wait: &Wait, start: u64, end: u64) -> u64 {
+        if wait.is_timed() {
+            return self.axis.since_start(start);
+        }
+        let placed = self.untimed_end;
+        self.untimed_end = placed.saturating_add(end - start);
+        placed
+    }
 }
 
 impl TimeAxis {
@@ -36,8 +55,10 @@ impl TimeAxis {
             }
             axis.interval = axis.interval.saturating_mul(content.thinning_factor(event));
         }
-        let end =
-            axis.end.max(axis.end_of_untimed_samples(content)).max(end_of_untimed_waits(content));
+        let end = axis
+            .end
+            .max(axis.end_of_untimed_samples(content))
+            .max(axis.end_of_untimed_waits(content));
         axis.end = end.saturating_add(axis.interval);
         axis
     }
@@ -60,18 +81,24 @@ impl TimeAxis {
         }
     }
 
+    pub fn wait_placer(&self) -> WaitPlacer<'_> {
+        WaitPlacer { axis: self, untimed_end: 0 }
+    }
+
+    fn end_of_untimed_waits(&self, content: &Content<'_>) -> u64 {
+        let ends = content.rows.threads.iter().map(|(thread, _)| {
+            let mut placer = self.wait_placer();
+            for wait in content.waits(thread) {
+                placer.place(wait, wait.start, wait.end);
+            }
+            placer.untimed_end
+        });
+        ends.max().unwrap_or(0)
+    }
+
     fn end_of_untimed_samples(&self, content: &Content<'_>) -> u64 {
         let recording = content.recording;
         let has_any = recording.events.counted().any(|(_, event)| event.is_untimed());
         if has_any { recording.counts.samples.saturating_mul(self.untimed_step) } else { 0 }
     }
-}
-
-/// A thread's waits that have no place in time are laid end to end.
-fn end_of_untimed_waits(content: &Content<'_>) -> u64 {
-    let ends = content.rows.threads.iter().map(|(thread, _)| {
-        let untimed = content.waits(thread).filter(|wait| wait.ending == WaitEnd::DurationOnly);
-        untimed.fold(0_u64, |sum, wait| sum.saturating_add(wait.length()))
-    });
-    ends.max().unwrap_or(0)
 }

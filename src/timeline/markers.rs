@@ -3,7 +3,7 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventId, Fields, StackId, Syscall, ThreadId, Wait, WaitEnd};
+use crate::model::{EventId, Fields, StackId, Syscall, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::store::{DataLoss, Series};
 
@@ -96,15 +96,10 @@ fn add_waits<'a>(
     thread: ThreadId,
     markers: &mut Vec<MarkerRow<'a>>,
 ) {
-    // Waits that have no place in time are laid end to end.
-    let mut untimed_end = 0;
+    let mut placer = axis.wait_placer();
     for wait in content.waits(thread) {
-        let is_untimed = wait.ending == WaitEnd::DurationOnly;
-        let start = if is_untimed { untimed_end } else { axis.since_start(wait.start) };
+        let start = placer.place(wait, wait.start, wait.end);
         let end = start.saturating_add(wait.length());
-        if is_untimed {
-            untimed_end = end;
-        }
         markers.push(MarkerRow {
             start,
             end: Some(end),

@@ -4,7 +4,7 @@ use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
 use crate::measure::{Unit, WeightSource};
-use crate::model::{Phase, StackId, ThreadId, Wait, WaitEnd, WaitFrame};
+use crate::model::{Phase, StackId, ThreadId, Wait, WaitFrame};
 use crate::record::EventKind;
 use crate::store::{Row, Series};
 use crate::symbols::Category;
@@ -36,8 +36,9 @@ pub struct SampleRow {
 /// The blocked or the runnable phase of one wait.
 #[derive(Clone, Copy)]
 pub struct WaitRow {
-    /// `None` for a total of `perf record --off-cpu`, which has no place in time.
-    pub start: Option<u64>,
+    pub start: u64,
+    /// False for a total of `perf record --off-cpu`, whose `start` is made up.
+    pub is_timed: bool,
     pub length: u64,
     /// The wait time that it stands for. Without thinning, that is its length.
     pub weight: u64,
@@ -219,8 +220,10 @@ fn add_series(content: &Content<'_>, axis: &TimeAxis, series: &Series, rows: &mu
 }
 
 fn waits(content: &Content<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<WaitRow> {
+    let mut placer = axis.wait_placer();
     let row = |(wait, Phase { frame, start, end }, weight): (&Wait, _, u64)| WaitRow {
-        start: (wait.ending != WaitEnd::DurationOnly).then(|| axis.since_start(start)),
+        start: placer.place(wait, start, end),
+        is_timed: wait.is_timed(),
         length: end - start,
         weight,
         stack: wait.stack,

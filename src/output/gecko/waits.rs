@@ -38,9 +38,9 @@ impl WaitSampler {
             carried[wait.frame as usize] = total % self.step;
             let count = total / self.step;
             let length = wait.length / count.max(1);
-            let rows = if wait.start.is_some() { &mut timed } else { &mut untimed };
+            let rows = if wait.is_timed { &mut timed } else { &mut untimed };
             rows.extend((0..count).map(|index| SampleRow {
-                time: wait.start.unwrap_or(0) + index * length,
+                time: wait.start.saturating_add(index * length),
                 stack: Some(wait.stack),
                 wait_frame: Some(wait.frame),
                 weight: self.step,

@@ -31,20 +31,15 @@ impl WaitCutter {
         Self { piece_length: affordable.max(axis.interval.clamp(1, SHORTEST_PIECE_NS)) }
     }
 
-    /// The rows for one thread's waits. Those without a place in time are laid end to end.
+    /// The rows for one thread's waits.
     pub fn rows(self, waits: Vec<WaitRow>) -> impl Iterator<Item = SampleRow> {
-        let mut untimed_end = 0_u64;
         waits.into_iter().flat_map(move |wait| {
-            let start = wait.start.unwrap_or_else(|| {
-                let end = untimed_end.saturating_add(wait.length);
-                std::mem::replace(&mut untimed_end, end)
-            });
             let count = (wait.length / self.piece_length).clamp(1, MOST_PIECES);
             let until = move |whole: u64, piece: u64| {
                 (u128::from(whole) * u128::from(piece) / u128::from(count)) as u64
             };
             (0..count).map(move |piece| SampleRow {
-                time: start.saturating_add(until(wait.length, piece)),
+                time: wait.start.saturating_add(until(wait.length, piece)),
                 stack: Some(wait.stack),
                 wait_frame: Some(wait.frame),
                 weight: until(wait.weight, piece + 1) - until(wait.weight, piece),
