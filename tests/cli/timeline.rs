@@ -91,6 +91,19 @@ fn a_reused_id_is_a_new_track() {
 }
 
 #[test]
+fn after_an_exit_a_new_name_or_a_long_silence_is_a_new_thread() {
+    let tracks_with = |later_sample: String| {
+        let exit = record("old 1/8", 1000, "PERF_RECORD_EXIT(1:8):(1:1)", "");
+        convert(&[], tick("old 1/8", 0, "main") + &exit + &later_sample).names().join(" ")
+    };
+    // A thread still runs in the kernel just after its EXIT record.
+    assert_eq!(tracks_with(tick("old 1/8", 2000, "k_do_exit")), "old");
+    assert_eq!(tracks_with(tick(":8 1/8", 2000, "k_do_exit")), "old");
+    assert_eq!(tracks_with(tick("new 1/8", 2000, "main")), "old new");
+    assert_eq!(tracks_with(tick("old 1/8", 2_000_000, "main")), "old old");
+}
+
+#[test]
 fn each_cpu_has_an_idle_track_whose_interrupts_are_work() {
     let input = [
         tick("swapper 0/0 [000]", 0, "k_start_secondary;k_do_idle;k_some_driver_halt"),
