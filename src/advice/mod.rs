@@ -5,6 +5,7 @@
 
 mod missing_symbols;
 mod recorded;
+mod runtime;
 mod several;
 
 use crate::diagnostics::Warning;
@@ -16,7 +17,7 @@ pub use several::unlike_rates;
 
 pub fn advice(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
     let mut warnings = recorded::warnings(recording, settings, measure);
-    warnings.extend(missing_symbols::warnings(recording));
+    warnings.extend(missing_symbols::warnings(&recording.stacks, None));
     warnings.extend(weight_warnings(recording, measure));
     warnings.extend(several::warnings(recording, settings, measure));
     warnings

@@ -41,6 +41,11 @@ impl Category {
         matches!(self, Self::Kernel | Self::Idle)
     }
 
+    /// Whether a runtime compiled or interprets the code.
+    pub fn is_jit(self) -> bool {
+        matches!(self, Self::Jit | Self::JavaScript | Self::Python | Self::Java)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Other => "Other",

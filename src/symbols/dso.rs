@@ -114,6 +114,14 @@ pub fn dso_name(dso: &str) -> &str {
     if dso.starts_with('[') || dso.ends_with('/') { dso } else { file_name(dso) }
 }
 
+/// A file's name without folders, versions or extensions: `libpython3.11.so.1.0` is `libpython`, and
+/// `libc-2.31.so` is `libc`.
+pub fn library_stem(dso: &str) -> &str {
+    let file = file_name(dso);
+    let name = file.split(['.', ' ']).next().unwrap_or(file);
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
+}
+
 #[cfg(test)]
 mod tests {
     use super::DsoKind::*;

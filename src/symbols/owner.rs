@@ -6,7 +6,7 @@
 //! than showing too much, so a frame is the user's unless its library, name or file says otherwise.
 
 use super::category::Category;
-use super::dso::{DELETED, DsoKind, file_name};
+use super::dso::{DELETED, DsoKind, file_name, library_stem};
 use super::script_function::ScriptFunction;
 use super::standard_library::{is_standard_function, is_standard_script, is_toolchain_source};
 
@@ -74,15 +74,8 @@ impl Owner {
     }
 }
 
-/// A file's name without versions or extensions: `libpython3.11.so.1.0` is `libpython`, and
-/// `libc-2.31.so` is `libc`.
-fn stem(file: &str) -> &str {
-    let name = file.split('.').next().unwrap_or(file);
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
-}
-
 fn is_interpreter(file: &str) -> bool {
-    matches!(stem(file), "python" | "libpython" | "node" | "nodejs" | "libnode")
+    matches!(library_stem(file), "python" | "libpython" | "node" | "nodejs" | "libnode")
 }
 
 /// The runtimes of C, C++, Java and .NET. Containers, conda and Nix have copies in other folders.
@@ -109,7 +102,7 @@ const SYSTEM_FOLDERS: [&str; 8] = [
 /// plug-ins that a package keeps in a folder of its own, such as `/usr/lib/postgresql/15/lib`.
 fn is_system_library(path: &str) -> bool {
     let file = file_name(path);
-    let stem = stem(file);
+    let stem = library_stem(file);
     let is_runtime = RUNTIME_LIBRARIES.split(' ').any(|name| name == stem)
         || ["ld-linux", "ld-musl", "libstd-"].iter().any(|start| file.starts_with(start));
     let is_shared = file.ends_with(".so") || file.contains(".so.");

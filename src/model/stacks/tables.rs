@@ -172,6 +172,11 @@ impl Stacks {
         self.frames.as_slice()[frame.index()]
     }
 
+    /// Every frame, in the order of their ids.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.frames.as_slice().iter().copied()
+    }
+
     fn function(&self, function: FunctionId) -> Function {
         self.functions.as_slice()[function.index()]
     }

@@ -37,7 +37,11 @@ fn unknown_frames_are_traced_to_their_cause() {
     const LIBC: &str = "f (/lib/libc.so.6)";
     for (comm, frames, remedy) in [
         ("app", &[JIT, "f (/bin/node)"][..], "started with `--perf-basic-prof`"),
-        ("node", &[JUNK], "started with `--perf-basic-prof`"),
+        // A thread's name does not show that Node ran, and two runtimes leave open whose code it is.
+        ("node", &[JUNK], "Run `perf script` on the recorded machine"),
+        ("app", &[JIT, "f (/bin/node)", "f (/jdk/libjvm.so)"], "/tmp/perf-PID.map"),
+        // Python's frames are few, but none of them has a name.
+        ("app", &[LIBC, LIBC, JIT, "f (/bin/python3.13)"], "perf inject -j"),
         ("app", &[LIBC, JIT, JIT, "f (/jdk/libjvm.so)"], "PreserveFramePointer"),
         ("app", &[LIBC, "[unknown] (/bin/python3.11)", JUNK], "-X perf"),
         ("app", &["py::f:/a.py (/tmp/perf-7.map)", JUNK, JUNK], "-X perf_jit"),
