@@ -17,7 +17,6 @@ pub struct Content<'a> {
     intervals: Vec<Option<u64>>,
     /// Where thinning has left no row of the measured event, the series whose samples make one.
     last_resort: Option<&'a Series>,
-    earlier_wait_times: Vec<[u128; 2]>,
 }
 
 impl<'a> Content<'a> {
@@ -40,17 +39,7 @@ impl<'a> Content<'a> {
         let series = || rows.series.iter().filter(|series| measure.has_event(series.event));
         let has_no_rows = series().all(|series| series.rows.is_empty());
         let last_resort = series().max_by_key(|series| series.sample_count).filter(|_| has_no_rows);
-        let earlier_wait_times = Vec::new();
-        let mut content =
-            Self { recording, settings, rows, measure, intervals, last_resort, earlier_wait_times };
-        let mut sums = [0; 2];
-        for (thread, _) in rows.threads.iter() {
-            content.earlier_wait_times.push(sums);
-            content
-                .wait_phases(thread)
-                .for_each(|(_, phase, weight)| sums[phase.frame as usize] += u128::from(weight));
-        }
-        Ok(content)
+        Ok(Self { recording, settings, rows, measure, intervals, last_resort })
     }
 
     /// The event that supplies the samples.
@@ -111,11 +100,6 @@ impl<'a> Content<'a> {
             };
             wait.phases().map(move |phase| (wait, phase, until(phase.end) - until(phase.start)))
         })
-    }
-
-    /// The blocked and the runnable time of all threads before this one.
-    pub fn earlier_wait_time(&self, thread: ThreadId) -> [u128; 2] {
-        self.earlier_wait_times.get(thread.index()).copied().unwrap_or_default()
     }
 
     pub fn wait_time_of(&self, thread: ThreadId) -> u64 {

@@ -11,11 +11,10 @@ use crate::symbols::Category;
 
 /// What one thread brings to its track's call tree.
 pub struct ThreadSamples {
+    pub id: ThreadId,
     /// Not sorted, if several events supply them.
     pub samples: Vec<SampleRow>,
     pub waits: Vec<WaitRow>,
-    /// The blocked and the runnable time of the threads that come before it.
-    pub earlier_wait_time: [u128; 2],
 }
 
 /// One row of a track's table of samples.
@@ -67,9 +66,9 @@ pub fn of_track<'t>(
         }
         let has_waits = track.kind == waits_track && !plain;
         ThreadSamples {
+            id: thread,
             samples,
             waits: if has_waits { waits(content, axis, thread) } else { Vec::new() },
-            earlier_wait_time: content.earlier_wait_time(thread),
         }
     })
 }

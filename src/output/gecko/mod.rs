@@ -2,9 +2,9 @@
 //!
 //! The format has no weights: every row of samples counts 1.
 
+mod ordered;
 mod profile;
 mod renumbering;
-mod table;
 mod tables;
 mod thread;
 mod waits;

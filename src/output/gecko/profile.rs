@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use serde::ser::{Error, Serialize, Serializer};
 
+use super::ordered::map_in_order;
 use super::tables::{Locations, Tables};
 use super::thread::ThreadWriter;
 use super::waits::WaitSampler;
 use crate::output::json::{Prepared, Streamed, write_document};
-use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas, map_in_order};
+use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas};
 use crate::timeline::{Timeline, Track};
 
 /// A track with more rows than this, or with most of all rows, goes straight to the output. Its
@@ -69,7 +70,7 @@ pub fn write(
     out: impl Write,
 ) -> io::Result<()> {
     let (schemas, waits) = (Schemas::new(&timeline.content), WaitSampler::new(timeline));
-    let locations = Locations::new(&timeline.content.recording.stacks, waits.factor);
+    let locations = Locations::new(&timeline.content.recording.stacks, waits.step.factor);
     let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
     let marker_schema =
         schemas.all.iter().map(|schema| MarkerSchema { head: &schema.head, data: &schema.fields });

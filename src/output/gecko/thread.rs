@@ -1,8 +1,7 @@
 //! One track, as an element of `threads`.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use super::table::Table;
 use super::tables::{Locations, StackRow, Tables, Text};
 use super::waits::WaitSampler;
 use crate::model::StackId;
@@ -34,6 +33,22 @@ struct Thread<'a, M> {
     stack_table: Table<&'a [StackRow]>,
     frame_table: Table<&'a [(u32, u8, u8)]>,
     string_table: &'a [Text<'a>],
+}
+
+/// The form of Gecko's tables: the names of the columns, and the rows as lists.
+///
+/// `{"schema": {"prefix": 0, "frame": 1}, "data": [[null, 0], [0, 1]]}`
+///
+/// A row may stop early; the viewer reads absent cells as null.
+#[derive(Serialize)]
+struct Table<R> {
+    #[serde(serialize_with = "numbered")]
+    schema: &'static [&'static str],
+    data: R,
+}
+
+fn numbered<S: Serializer>(columns: &[&str], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(columns.iter().zip(0_u32..))
 }
 
 /// A pid or a tid.
@@ -144,7 +159,7 @@ impl<'a> ThreadWriter<'a> {
 }
 
 impl Serialize for NumberedMarker<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { row, name, stack, writer } = self;
         let recording = writer.timeline.content.recording;
         let stack = stack.map(|stack| {

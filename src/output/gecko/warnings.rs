@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::waits::WaitSampler;
+use super::waits::WaitStep;
 use crate::advice;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::FunctionId;
@@ -27,7 +27,7 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
     if !measure.counts_samples(recording) && measure.has_unlike_rates(recording) {
         warnings.push(advice::unlike_rates());
     }
-    let WaitSampler { factor, step } = WaitSampler::new(timeline);
+    let WaitStep { factor, length: step } = WaitStep::new(timeline);
     if factor > 1 && !timeline.content.settings.plain {
         let message = format!(
             "waits are thinned by {factor}: one wait sample stands for {factor} CPU samples, \

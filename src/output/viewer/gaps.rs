@@ -39,17 +39,3 @@ pub fn with_gaps(
         emit(SampleRow::empty(previous_end.min(latest).max(previous.time)));
     }
 }
-
-/// Gives `untimed` rows, each `step` long, the times at which their thread has no `samples`.
-pub fn fill_gaps(samples: &[SampleRow], untimed: &mut [SampleRow], step: u64, axis: &TimeAxis) {
-    let mut busy: Vec<_> = samples.iter().map(|row| row.time).collect();
-    busy.sort_unstable();
-    let (mut busy, mut time) = (busy.into_iter().peekable(), 0_u64);
-    for row in untimed {
-        while let Some(sample) = busy.next_if(|&next| next < time.saturating_add(axis.interval)) {
-            time = time.max(sample.saturating_add(axis.interval));
-        }
-        row.time = time.min(axis.end - axis.interval);
-        time = time.saturating_add(step);
-    }
-}

@@ -4,14 +4,12 @@ mod categories;
 mod gaps;
 mod markers;
 mod meta;
-mod ordered;
 mod schema;
 mod time;
 
 pub use categories::{COLORS, Palette};
-pub use gaps::{fill_gaps, with_gaps};
+pub use gaps::with_gaps;
 pub use markers::{MarkerData, MarkerNames, marker_category};
 pub use meta::CommonMeta;
-pub use ordered::map_in_order;
 pub use schema::{Field, SchemaHead, Schemas};
 pub use time::{CpuDeltas, milliseconds};
