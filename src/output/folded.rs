@@ -4,6 +4,7 @@
 
 use std::io::{self, Write};
 
+use super::numbering::{Leaf, StackNumbers};
 use crate::analysis::Measurement;
 use crate::intern::{Texts, Values};
 use crate::model::{StackId, Stacks};
@@ -35,29 +36,26 @@ impl<const N: usize> NameTree<N> {
     ) -> Self {
         let mut tree = Self::default();
         let mut names = vec![None; stacks.function_count()];
-        // For each stack, its node under the comm that last had it.
-        let mut nodes = vec![(ROOT, ROOT); stacks.stack_count()];
+        let mut numbers = StackNumbers::new(stacks);
         let mut samples: Vec<_> = samples.collect();
         samples.sort_unstable_by_key(|&(comm, stack, _)| (comm, stack));
-        let mut missing = Vec::new();
         for same_comm in samples.chunk_by(|a, b| a.0 == b.0) {
             let comm = tree.name(&comm_name(same_comm[0].0));
             let root = tree.node(ROOT, comm);
+            numbers.reset();
             for &(_, stack, weights) in same_comm {
-                let mut known = stack;
-                while known != StackId::EMPTY && nodes[known.index()].0 != root {
-                    missing.push(known);
-                    known = stacks.caller(known);
-                }
-                missing.extend((stack == StackId::EMPTY).then_some(stack));
-                let mut node = if known == StackId::EMPTY { root } else { nodes[known.index()].1 };
-                while let Some(next) = missing.pop() {
-                    let function = stacks.leaf_frame(next).function;
-                    let name = *names[function.index()]
-                        .get_or_insert_with(|| tree.name(&frame_name(stacks.name(function))));
-                    node = tree.node(node, name);
-                    nodes[next.index()] = (root, node);
-                }
+                let node = numbers.number(stack, None, |caller, leaf| {
+                    let name = match leaf {
+                        Leaf::Code(frame) => {
+                            let function = stacks.frame(frame).function;
+                            *names[function.index()].get_or_insert_with(|| {
+                                tree.name(&frame_name(stacks.name(function)))
+                            })
+                        }
+                        Leaf::Wait(frame) => tree.name(frame.name()),
+                    };
+                    tree.node(caller.unwrap_or(root), name)
+                });
                 let sums = tree.weights[node as usize].get_or_insert([0; N]);
                 sums.iter_mut()
                     .zip(weights)

@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod folded;
 pub mod gecko;
 pub mod json;
+mod numbering;
 pub mod processed;
 #[cfg(feature = "cli")]
 pub mod terminal;

@@ -4,7 +4,6 @@
 
 mod ordered;
 mod profile;
-mod renumbering;
 mod tables;
 mod thread;
 mod waits;

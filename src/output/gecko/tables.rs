@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::renumbering::Renumbering;
 use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
 use crate::output::json::Prepared;
+use crate::output::numbering::{Leaf, Renumbering, StackNumbers, append};
 use crate::symbols::Category;
 
 /// The strings by which Gecko names frames.
@@ -79,117 +79,100 @@ impl From<StackRow> for (Option<u32>, u32) {
 
 /// The strings, frames and stacks of one track.
 pub struct Tables<'a> {
-    shared: &'a Stacks,
-    locations: &'a Locations<'a>,
-    pub strings: Vec<Text<'a>>,
-    /// Location, category, subcategory.
-    pub frames: Vec<(u32, u8, u8)>,
+    pub frames: FrameTable<'a>,
     pub stacks: Vec<StackRow>,
-    function_numbers: Renumbering,
-    frame_numbers: Renumbering,
-    stack_numbers: Renumbering,
-    wait_frames: [Option<u32>; 2],
-    wait_stacks: HashMap<(StackId, WaitFrame), u32>,
-    names: HashMap<Cow<'a, str>, u32>,
-    missing: Vec<StackId>,
-}
-
-fn append<T>(table: &mut Vec<T>, row: T) -> u32 {
-    table.push(row);
-    table.len() as u32 - 1
+    stack_numbers: StackNumbers<'a>,
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(shared: &'a Stacks, locations: &'a Locations<'a>) -> Self {
+    pub fn new(locations: &'a Locations<'a>) -> Self {
         Self {
-            shared,
-            locations,
-            strings: Vec::new(),
-            frames: Vec::new(),
+            frames: FrameTable::new(locations),
             // Room that is never used takes no memory, while growing leaves copies behind.
-            stacks: Vec::with_capacity(shared.stack_count()),
-            function_numbers: Renumbering::new(shared.function_count()),
-            frame_numbers: Renumbering::new(shared.frame_count()),
-            stack_numbers: Renumbering::new(shared.stack_count()),
-            wait_frames: [None; 2],
-            wait_stacks: HashMap::default(),
-            names: HashMap::default(),
-            missing: Vec::new(),
+            stacks: Vec::with_capacity(locations.stacks.stack_count()),
+            stack_numbers: StackNumbers::new(locations.stacks),
         }
     }
 
     /// Empties the tables for the next track.
     pub fn reset(&mut self) {
-        self.strings.clear();
-        self.frames.clear();
+        self.frames.reset();
         self.stacks.clear();
-        self.function_numbers.reset();
-        self.frame_numbers.reset();
         self.stack_numbers.reset();
-        // The maps are replaced, because clearing one costs as much as the largest track needed.
-        (self.wait_frames, self.wait_stacks, self.names) = Default::default();
-    }
-
-    pub fn name(&mut self, name: Cow<'a, str>) -> u32 {
-        *self
-            .names
-            .entry(name)
-            .or_insert_with_key(|name| append(&mut self.strings, Text::Plain(name.clone())))
     }
 
     /// The number of `stack`, with `wait_frame` on top if there is one.
     pub fn stack(&mut self, stack: StackId, wait_frame: Option<WaitFrame>) -> u32 {
-        match wait_frame {
-            Some(wait_frame) => self.wait_stack(stack, wait_frame),
-            None => self.code_stack(stack),
+        self.stack_numbers.number(stack, wait_frame, |caller, leaf| {
+            let frame = match leaf {
+                Leaf::Code(frame) => self.frames.code_frame(frame),
+                Leaf::Wait(frame) => self.frames.wait_frame(frame),
+            };
+            append(&mut self.stacks, StackRow::new(caller, frame))
+        })
+    }
+}
+
+/// The frames of one track, and the strings that they and its markers use.
+pub struct FrameTable<'a> {
+    locations: &'a Locations<'a>,
+    pub strings: Vec<Text<'a>>,
+    /// The cells of a row are its location, its category and its subcategory.
+    pub rows: Vec<(u32, u8, u8)>,
+    function_numbers: Renumbering,
+    frame_numbers: Renumbering,
+    wait_frames: [Option<u32>; 2],
+    marker_names: HashMap<Cow<'a, str>, u32>,
+}
+
+impl<'a> FrameTable<'a> {
+    fn new(locations: &'a Locations<'a>) -> Self {
+        Self {
+            locations,
+            strings: Vec::new(),
+            rows: Vec::new(),
+            function_numbers: Renumbering::new(locations.stacks.function_count()),
+            frame_numbers: Renumbering::new(locations.stacks.frame_count()),
+            wait_frames: [None; 2],
+            marker_names: HashMap::default(),
         }
     }
 
-    /// The empty stack becomes `[no stack]`.
-    fn code_stack(&mut self, stack: StackId) -> u32 {
-        let (mut next, mut prefix) = (stack, self.stack_numbers.get(stack.index()));
-        while prefix.is_none() {
-            self.missing.push(next);
-            next = self.shared.caller(next);
-            if next == StackId::EMPTY {
-                break;
-            }
-            prefix = self.stack_numbers.get(next.index());
-        }
-        while let Some(stack) = self.missing.pop() {
-            let frame = self.frame(self.shared.leaf(stack));
-            prefix = Some(
-                self.stack_numbers
-                    .set(stack.index(), append(&mut self.stacks, StackRow::new(prefix, frame))),
-            );
-        }
-        prefix.unwrap_or_default()
+    fn reset(&mut self) {
+        self.strings.clear();
+        self.rows.clear();
+        self.function_numbers.reset();
+        self.frame_numbers.reset();
+        self.wait_frames = [None; 2];
+        self.marker_names = HashMap::default();
     }
 
-    fn wait_stack(&mut self, stack: StackId, leaf: WaitFrame) -> u32 {
-        if let Some(&known) = self.wait_stacks.get(&(stack, leaf)) {
+    /// The number of a marker's name among the strings.
+    pub fn marker_name(&mut self, name: Cow<'a, str>) -> u32 {
+        *self
+            .marker_names
+            .entry(name)
+            .or_insert_with_key(|name| append(&mut self.strings, Text::Plain(name.clone())))
+    }
+
+    fn wait_frame(&mut self, frame: WaitFrame) -> u32 {
+        *self.wait_frames[frame as usize].get_or_insert_with(|| {
+            let location = self.locations.of_wait(frame);
+            let location = append(&mut self.strings, Text::Plain(location.into()));
+            append(&mut self.rows, (location, Category::Idle as u8, 0))
+        })
+    }
+
+    fn code_frame(&mut self, id: FrameId) -> u32 {
+        if let Some(known) = self.frame_numbers.get(id.index()) {
             return known;
         }
-        let prefix = (stack != StackId::EMPTY).then(|| self.code_stack(stack));
-        let frame = *self.wait_frames[leaf as usize].get_or_insert_with(|| {
-            let location = self.locations.of_wait(leaf);
-            let location = append(&mut self.strings, Text::Plain(location.into()));
-            append(&mut self.frames, (location, Category::Idle as u8, 0))
+        let frame = self.locations.stacks.frame(id);
+        let location = self.function_numbers.get(frame.function.index()).unwrap_or_else(|| {
+            let text = Text::Escaped(self.locations.of_function(frame.function));
+            self.function_numbers.set(frame.function.index(), append(&mut self.strings, text))
         });
-        let number = append(&mut self.stacks, StackRow::new(prefix, frame));
-        self.wait_stacks.insert((stack, leaf), number);
-        number
-    }
-
-    fn frame(&mut self, id: FrameId) -> u32 {
-        self.frame_numbers.get(id.index()).unwrap_or_else(|| {
-            let frame = self.shared.frame(id);
-            let location = self.function_numbers.get(frame.function.index()).unwrap_or_else(|| {
-                let text = Text::Escaped(self.locations.of_function(frame.function));
-                self.function_numbers.set(frame.function.index(), append(&mut self.strings, text))
-            });
-            let row = (location, frame.category as u8, frame.subcategory as u8);
-            self.frame_numbers.set(id.index(), append(&mut self.frames, row))
-        })
+        let row = (location, frame.category as u8, frame.subcategory as u8);
+        self.frame_numbers.set(id.index(), append(&mut self.rows, row))
     }
 }

@@ -87,7 +87,7 @@ pub struct ThreadWriter<'a> {
 impl<'a> ThreadWriter<'a> {
     /// Empty tables, which can serve one track after another.
     pub fn tables(&self) -> Tables<'a> {
-        Tables::new(&self.timeline.content.recording.stacks, self.locations)
+        Tables::new(self.locations)
     }
 
     /// Numbers what `track` uses in `tables`, and gives it ready to be written.
@@ -129,8 +129,8 @@ impl<'a> ThreadWriter<'a> {
             samples: Table { schema: SAMPLE_COLUMNS, data: samples },
             markers: Table { schema: MARKER_COLUMNS, data: markers },
             stack_table: Table { schema: STACK_COLUMNS, data: &tables.stacks },
-            frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames },
-            string_table: &tables.strings,
+            frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames.rows },
+            string_table: &tables.frames.strings,
         }
     }
 
@@ -144,7 +144,7 @@ impl<'a> ThreadWriter<'a> {
         let rows = self.timeline.markers(track);
         let mut names = MarkerNames::default();
         let numbers = rows.iter().map(|row| {
-            let name = names.number(recording, row, |name| tables.name(name));
+            let name = names.number(recording, row, |name| tables.frames.marker_name(name));
             (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
         });
         let numbers: Vec<_> = numbers.collect();

@@ -39,7 +39,7 @@ pub fn write_comparison(
         for (&(stack, [old, new]), row) in weights.iter().zip(0..) {
             let weight = weigh(old.into(), new.into());
             if weight != 0 {
-                samples.push(row * step, Some(tables.borrow_mut().stack(stack)), weight);
+                samples.push(row * step, Some(tables.borrow_mut().stack(stack, None)), weight);
             }
         }
         Thread::new(name, pid, samples, Markers::<[(); 0]>::default())

@@ -74,10 +74,10 @@ pub fn write_document(
     document.serialize_field("threads", &threads)?;
     let tables = tables.borrow();
     let contents = match source_files {
-        Some(files) => files.read(&tables.wanted_sources()),
-        None => vec![None; tables.sources.len()],
+        Some(files) => files.read(&tables.frames.wanted_sources()),
+        None => vec![None; tables.frames.sources.len()],
     };
-    document.serialize_field("libs", &libs(&tables))?;
+    document.serialize_field("libs", &libs(&tables.frames))?;
     document.serialize_field("shared", &shared(&tables, &contents))?;
     document.end()?;
     writeln!(out)?;

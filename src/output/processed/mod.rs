@@ -4,6 +4,7 @@
 mod comparison;
 mod document;
 mod facts;
+mod frames;
 mod profile;
 mod shared;
 mod tables;

@@ -101,15 +101,15 @@ fn markers<'a>(
 ) -> Markers<impl Serialize + use<'a>> {
     let (recording, rows, mut names) =
         (timeline.content.recording, timeline.markers(track), MarkerNames::default());
-    let causes = rows
-        .iter()
-        .map(|row| (row.stack != StackId::EMPTY).then(|| Cause { stack: tables.stack(row.stack) }));
+    let causes = rows.iter().map(|row| {
+        (row.stack != StackId::EMPTY).then(|| Cause { stack: tables.stack(row.stack, None) })
+    });
     let causes: Vec<_> = causes.collect();
     Markers {
         length: rows.len(),
         name: rows
             .iter()
-            .map(|row| names.number(recording, row, |name| tables.string(&name)))
+            .map(|row| names.number(recording, row, |name| tables.frames.string(&name)))
             .collect(),
         start_time: rows.iter().map(|row| milliseconds(row.start)).collect(),
         end_time: rows.iter().map(|row| row.end.map(milliseconds)).collect(),

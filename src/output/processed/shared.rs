@@ -4,7 +4,8 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::tables::{Frame, Func, Tables};
+use super::frames::{FrameRow, FrameTable, FuncRow};
+use super::tables::Tables;
 use crate::output::json::Streamed;
 
 /// The `type` of a resource that is a library.
@@ -89,9 +90,9 @@ impl Serialize for Table<'_> {
     }
 }
 
-pub fn libs<'a>(tables: &'a Tables<'_>) -> impl Serialize + 'a {
-    Streamed::new(tables.resources.as_slice().iter().map(|&name| {
-        let name = tables.strings.get_str(name as usize);
+pub fn libs<'a>(frames: &'a FrameTable<'_>) -> impl Serialize + 'a {
+    Streamed::new(frames.resources.as_slice().iter().map(|&name| {
+        let name = frames.strings.get_str(name as usize);
         let (path, debug_name, debug_path) = (name, name, name);
         Lib { name, path, debug_name, debug_path, arch: "", breakpad_id: "", code_id: () }
     }))
@@ -99,9 +100,10 @@ pub fn libs<'a>(tables: &'a Tables<'_>) -> impl Serialize + 'a {
 
 /// `contents` has the text of each source file that is embedded.
 pub fn shared<'a>(tables: &'a Tables<'_>, contents: &'a [Option<String>]) -> impl Serialize + 'a {
-    let Tables { strings, funcs, frames, stacks, .. } = tables;
-    let (resources, sources) = (tables.resources.as_slice(), tables.sources.as_slice());
-    let symbols = tables.native_symbols.as_slice();
+    let Tables { frames, stacks, .. } = tables;
+    let FrameTable { strings, funcs, .. } = frames;
+    let (resources, sources) = (frames.resources.as_slice(), frames.sources.as_slice());
+    let symbols = frames.native_symbols.as_slice();
     Shared {
         string_array: Streamed::new((0..strings.len()).map(|index| strings.get_str(index))),
         sources: Table::new(sources.len())
@@ -121,31 +123,31 @@ pub fn shared<'a>(tables: &'a Tables<'_>, contents: &'a [Option<String>]) -> imp
             .constant(&["address"], Cell::Number(0))
             .constant(&["functionSize"], Cell::Null),
         func_table: func_table(funcs),
-        frame_table: frame_table(frames),
+        frame_table: frame_table(&frames.rows),
         stack_table: Table::new(stacks.len())
-            .numbers("prefixOffset", |row| stacks[row].0)
-            .numbers("frame", |row| stacks[row].1),
+            .numbers("prefixOffset", |row| stacks[row].prefix_offset)
+            .numbers("frame", |row| stacks[row].frame),
     }
 }
 
-fn func_table(funcs: &[Func]) -> Table<'_> {
+fn func_table(funcs: &[FuncRow]) -> Table<'_> {
     Table::new(funcs.len())
         .numbers("name", |row| funcs[row].name)
         .numbers("resource", |row| funcs[row].resource)
         .numbers("source", |row| funcs[row].source)
         .column("isJS", |row| Cell::Flag(funcs[row].is_script))
-        .numbers("lineNumber", |row| funcs[row].place.0)
-        .numbers("columnNumber", |row| funcs[row].place.1)
+        .numbers("lineNumber", |row| funcs[row].line)
+        .numbers("columnNumber", |row| funcs[row].column)
         .constant(&["relevantForJS"], Cell::Flag(false))
         .constant(&["originalLocation"], Cell::Null)
 }
 
-fn frame_table(frames: &[Frame]) -> Table<'_> {
+fn frame_table(frames: &[FrameRow]) -> Table<'_> {
     Table::new(frames.len())
         .numbers("func", |row| frames[row].func)
         .numbers("line", |row| frames[row].line)
-        .numbers("inlineDepth", |row| frames[row].inline_depth)
-        .numbers("nativeSymbol", |row| frames[row].native_symbol)
+        .numbers("inlineDepth", |row| frames[row].inlining.map_or(0, |it| it.depth))
+        .numbers("nativeSymbol", |row| frames[row].inlining.map(|it| it.native_symbol))
         .numbers("category", |row| u32::from(frames[row].category))
         .numbers("subcategory", |row| u32::from(frames[row].subcategory))
         .constant(&["address"], Cell::Number(-1))
