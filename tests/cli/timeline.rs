@@ -40,6 +40,15 @@ fn the_interval_comes_from_the_period_the_header_or_the_gaps() {
 }
 
 #[test]
+fn samples_closer_than_half_an_interval_claim_only_their_gap() {
+    // perf starts `cycles` with tiny periods, so the first samples come in a burst.
+    let times = [0, 10, 20, 1020, 2020, 3020, 4020, 4620];
+    let input = times.map(|at| record("app 1/1", at, "900000 cycles: ", "main")).concat();
+    let cpu_us: Vec<_> = convert(&[], input).samples().map(|row| row.cpu_us).collect();
+    assert_eq!(cpu_us, [1000, 10, 10, 1000, 1000, 1000, 1000, 1000]);
+}
+
+#[test]
 fn the_header_fills_the_info_panel() {
     let meta = convert(
         &["--user-color", "blue", "--kernel-color", "red"],

@@ -26,6 +26,17 @@ fn off_cpu_totals_are_waits_and_do_not_stretch_the_timeline() {
 }
 
 #[test]
+fn the_samples_of_off_cpu_totals_fill_the_gaps_between_those_of_cpu_time() {
+    let total =
+        "app 1/1 18446744069.414584: 4000000 offcpu-time: \n\t401010 read+0x10 (/opt/app)\n\n";
+    let work = [0, 1000, 4000, 9000].map(|at| tick("app 1/1", at, "main")).concat();
+    let profile = convert(&[], work + total);
+    let is_wait = |row: &&crate::profile::Row| row.stack.len() == 2;
+    let times: Vec<_> = profile.samples().filter(is_wait).map(|row| row.time).collect();
+    assert_eq!(times, [2.0, 3.0, 5.0, 6.0]);
+}
+
+#[test]
 fn stated_lengths_replace_the_schedulers_waits() {
     let stated = record("t2 1/2", 9000, "7000000 offcpu-time: ", "main;read");
     let input = tick("t2 1/2", 0, "main") + &sleep(2, 1000..9000, "main;k_schedule") + &stated;
