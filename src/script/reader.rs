@@ -191,6 +191,7 @@ mod tests {
     use std::io::{self, BufRead};
 
     use super::*;
+    use crate::record::Sample;
     use crate::script::testdata;
 
     /// Gives one line for each read.
@@ -230,6 +231,36 @@ mod tests {
         assert_eq!((found, reader.warnings()), (expected.map(String::from).into(), vec![]));
     }
 
+    /// Fails unless the two records are alike in all that was parsed.
+    fn assert_same(fast: &Record<'_>, plain: &Record<'_>) {
+        let line = plain.line;
+        assert_eq!(fast.line, line);
+        let (Some(fast), Some(plain)) = (fast.sample(), plain.sample()) else {
+            // `Debug` is derived for the other kinds, so it leaves nothing out.
+            return assert_eq!(format!("{fast:?}"), format!("{plain:?}"));
+        };
+        let [fast, plain] = [fast, plain].map(|sample| {
+            // Without `..`, a new field does not compile until it is compared too.
+            let &Sample {
+                comm,
+                sample_id,
+                period,
+                event,
+                payload,
+                callchain,
+                has_chain,
+                has_empty_chain,
+                branch,
+                symbols,
+            } = sample;
+            let frame = |raw: RawFrame| (symbols.frame(raw), raw.offset(), raw.has_dso());
+            let frames: Vec<_> = callchain.iter().copied().map(frame).collect();
+            let branch = branch.map(|(flags, target)| (flags, frame(target)));
+            (comm, sample_id, period, event, payload, frames, has_chain, has_empty_chain, branch)
+        });
+        assert_eq!(fast, plain, "at line {line}");
+    }
+
     /// In blocks of one line and without room for a cache, no shortcut can apply.
     #[test]
     fn the_shortcuts_change_no_record_of_the_test_data() {
@@ -237,11 +268,10 @@ mod tests {
         let blocks = Blocks::new(LineByLine(&text), Duration::ZERO).unwrap();
         let mut plain = Reader::from_workers(Workers::alone(blocks, 0), 0);
         let mut fast = Reader::new(&text[..]).unwrap();
-        while let Some(record) = plain.next_record().unwrap() {
-            let expected = format!("{record:?}");
-            assert_eq!(format!("{:?}", fast.next_record().unwrap().unwrap()), expected);
+        while let Some(expected) = plain.next_record().unwrap() {
+            assert_same(&fast.next_record().unwrap().unwrap(), &expected);
         }
         assert!(fast.next_record().unwrap().is_none());
-        assert_eq!(fast.warnings(), plain.warnings());
+        assert_eq!(fast.diagnostics(), plain.diagnostics());
     }
 }
