@@ -1,14 +1,15 @@
 //! Seeded property tests.
 
 use std::io::Read;
+use std::time::Duration;
 
-use perf_gecko::{Builder, Options, Reader};
+use perf_gecko::{Builder, Format, Options, Reader, Tracks};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
-use crate::harness::{cases, command, feed, fixture, run};
+use crate::harness::{cases, command, feed, fixture, run, run_in, testdata};
 use crate::profile::Profile;
 
 pub fn config(cases: u32) -> ProptestConfig {
@@ -206,4 +207,62 @@ fn a_builder_that_is_reset_starts_afresh_on_any_thread() {
     let (_, json) =
         std::thread::spawn(move || build(builder, "recordings/node-jit")).join().unwrap();
     assert!(json == run(&["--no-demangle"], fixture("recordings/node-jit")).stdout);
+}
+
+#[test]
+fn each_option_of_the_library_does_what_its_flag_does() {
+    let text = "# hostname : db1\n\
+                # cmdline : /usr/bin/perf record -g /opt/web --port 80\n\
+                web 1/1 [000] 7.000000: 1000 cpu-clock:\n\t10 _ZN1A1fEi+0x1 (/opt/web)\n\n\
+                pool-1 1/2 [001] 8.000000: 1000 cpu-clock:\n\t20 walk+0x1 (/opt/web)\n\
+                \t30 walk+0x9 (/opt/web)\n\t40 qsort+0x1 (/usr/lib/libc.so.6)\n\n\
+                db 3/3 [002] 9.000000: 1000 cpu-clock:\n\t50 [unknown] (/opt/db)\n";
+    let (default, seconds) = (Options::default, Duration::from_secs);
+    let without_options = convert(text.as_bytes(), &default()).unwrap().0;
+    for (flags, options) in [
+        ("--pid 2-3", default().pid(2..=3)),
+        ("--tid 1,3", default().tid([1]).tid([3])),
+        ("--cpu 0,2", default().cpu([0, 2])),
+        ("--comms web,db", default().comms(["web", "db"])),
+        ("--time 8,9", default().time(seconds(8)..=seconds(9))),
+        ("--time ,+1", default().time_from_start(..=seconds(1))),
+        ("--focus wal*", default().focus("wal*")),
+        ("--ignore walk", default().ignore("walk")),
+        ("--tracks process", default().tracks(Tracks::Process)),
+        ("--tracks cpu", default().tracks(Tracks::Cpu)),
+        ("--redact", default().redact(true)),
+        ("--no-demangle", default().demangle(false)),
+        ("--full-paths", default().full_paths(true)),
+        ("--addresses", default().addresses(true)),
+        ("--include-args", default().include_args(true)),
+        ("--plain", default().plain(true)),
+        ("--max-samples 1", default().max_samples(1)),
+        ("--format processed", default().format(Format::Processed)),
+        ("--user-color red --kernel-color blue", default().user_color("red").kernel_color("blue")),
+    ] {
+        let json = convert(text.as_bytes(), &options).unwrap().0;
+        assert_eq!(json, run(&flags.split(' ').collect::<Vec<_>>(), text).text(), "{flags}");
+        assert_ne!(json, without_options, "{flags}");
+    }
+}
+
+#[test]
+fn the_library_embeds_source_as_the_command_does() {
+    let text = "shop 1/1 7.000000: 1000 cpu-clock:\n\t10 main+0x1 (/opt/shop)\n  shop.c:3\n";
+    let folder = testdata("programs");
+    let json = convert(text.as_bytes(), &Options::default().source_dir(&folder)).unwrap().0;
+    assert!(json.contains("#include"));
+    assert_eq!(json, run(&["--source-dir", folder.to_str().unwrap()], text).text());
+}
+
+#[test]
+fn a_builder_joins_recordings_as_the_command_does() {
+    let names = ["basic.txt", "fork-exec-header.txt"];
+    let (mut builder, mut json) = (Builder::new(&Options::default()), Vec::new());
+    for name in names {
+        builder.start_recording(name);
+        builder.read(&fixture(&format!("recordings/{name}"))[..]).unwrap();
+    }
+    builder.write(&mut json).unwrap();
+    assert!(json == run_in(testdata("recordings"), &names, "").stdout);
 }
