@@ -2,15 +2,15 @@
 
 use std::env;
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Failure;
+use super::progress::Progress;
 use crate::Error;
 use crate::output::terminal::Terminal;
-use crate::text::{printable, size};
+use crate::text::printable;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 
@@ -18,19 +18,33 @@ const ERASE_LINE: &str = "\r\x1b[K";
 pub struct Console {
     is_quiet: bool,
     is_terminal: bool,
-    progress: Mutex<Progress>,
-    pub bytes_read: AtomicU64,
-    pub samples_read: AtomicU64,
-    /// When the current input was opened, and its size if that is known.
-    input: Mutex<Option<(Instant, Option<u64>)>>,
+    progress_line: Mutex<ProgressLine>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Progress {
-    #[default]
-    Off,
-    Hidden,
-    Shown,
+#[derive(Default)]
+struct ProgressLine {
+    /// That of the input that is being read. `None` while no progress is to be shown.
+    progress: Option<Arc<Progress>>,
+    is_on_screen: bool,
+    /// Whether the thread that draws it has been started.
+    has_thread: bool,
+}
+
+impl ProgressLine {
+    /// Writes `text` in its place. There is nowhere to report a failure to.
+    fn replace_by(&mut self, text: &str) {
+        let erase = if std::mem::take(&mut self.is_on_screen) { ERASE_LINE } else { "" };
+        _ = io::stderr().write_all([erase, text].concat().as_bytes());
+    }
+
+    fn draw(&mut self) {
+        let Some(progress) = &self.progress else { return };
+        let mut text = progress.line();
+        // A line that wraps could not be erased.
+        text.truncate(columns(io::stderr()).map_or(usize::MAX, |columns| columns - 1));
+        self.replace_by(&text);
+        self.is_on_screen = true;
+    }
 }
 
 impl Console {
@@ -54,67 +68,40 @@ impl Console {
     /// Prints even under `--quiet`. A message may quote the input, so its control bytes are spelled out.
     pub fn say(&self, message: &str) {
         let lines: Vec<_> = message.lines().map(printable).collect();
-        self.update(|progress| progress, &format!("perf-gecko: {}\n", lines.join("\n  ")));
+        self.progress_line().replace_by(&format!("perf-gecko: {}\n", lines.join("\n  ")));
     }
 
-    /// Erases the progress line and writes `text`.
-    fn update(&self, next: impl FnOnce(Progress) -> Progress, text: &str) {
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
-        let erase = if *progress == Progress::Shown { ERASE_LINE } else { "" };
-        *progress = next(if *progress == Progress::Off { Progress::Off } else { Progress::Hidden });
-        // There is nowhere to report a failure to.
-        _ = io::stderr().write_all([erase, text].concat().as_bytes());
+    fn progress_line(&self) -> MutexGuard<'_, ProgressLine> {
+        self.progress_line.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Shows progress from a second on, if a person is watching. `size` is the input's, if known.
-    pub fn start_progress(self: &Arc<Self>, size: Option<u64>) {
+    /// Shows `progress` from a second on, if a person is watching.
+    pub fn start_progress(self: &Arc<Self>, progress: Arc<Progress>) {
         if self.is_quiet || !self.is_terminal {
             return;
         }
-        self.update(|_| Progress::Hidden, "");
-        self.bytes_read.store(0, Relaxed);
-        let earlier = self
-            .input
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .replace((Instant::now(), size));
-        if earlier.is_some() {
+        let mut line = self.progress_line();
+        line.progress = Some(progress);
+        if std::mem::replace(&mut line.has_thread, true) {
             return;
         }
         let console = Arc::clone(self);
         _ = thread::Builder::new().name("progress".into()).spawn(move || {
             thread::sleep(Duration::from_secs(1));
-            while console.draw_progress() {
+            while console.progress_line().progress.is_some() {
+                console.progress_line().draw();
                 thread::sleep(Duration::from_millis(250));
             }
         });
     }
 
     pub fn stop_progress(&self) {
+        // A message that waits for a full pipe holds the lock, and must not hold up a signal.
         if self.is_terminal {
-            self.update(|_| Progress::Off, "");
+            let mut line = self.progress_line();
+            line.progress = None;
+            line.replace_by("");
         }
-    }
-
-    fn draw_progress(&self) -> bool {
-        let Some((began, whole)) = *self.input.lock().unwrap_or_else(PoisonError::into_inner)
-        else {
-            return false;
-        };
-        let (samples, bytes) = (self.samples_read.load(Relaxed), self.bytes_read.load(Relaxed));
-        let rate = size((bytes as f64 / began.elapsed().as_secs_f64()) as u64);
-        let percent = whole
-            .map_or(String::new(), |whole| format!(", {}%", (bytes * 100 / whole.max(1)).min(100)));
-        let mut line = format!("{samples} samples, {}, {rate}/s{percent}", size(bytes));
-        // A line that wraps could not be erased.
-        line.truncate(columns(io::stderr()).map_or(usize::MAX, |columns| columns - 1));
-
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
-        if *progress != Progress::Off {
-            *progress = Progress::Shown;
-            _ = io::stderr().write_all([ERASE_LINE, &line].concat().as_bytes());
-        }
-        *progress != Progress::Off
     }
 }
 

@@ -2,21 +2,20 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::os::fd::{AsFd, OwnedFd};
+use std::fs::{File, Metadata};
+use std::io::{self, Cursor, Read, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags};
 
 use super::Failure;
-use super::console::Console;
-use super::perf::{HEADER_SIZE, Perf, PerfOptions, ReadAhead, Recording, Script, is_pipe_form};
-use super::stoppable::Stoppable;
+use super::perf::{HEADER_SIZE, PerfData, Request, RunningPerfs, Script, is_pipe_form};
+use super::progress::{Length, Progress};
+use super::stoppable::{Stop, Stoppable};
 use crate::debug_info::DebugInfo;
 use crate::input::is_perf_data;
 
@@ -66,13 +65,12 @@ impl fmt::Display for InputPath {
 }
 
 /// An input that is open. Nothing has been taken from it, so opening never waits for data.
-pub struct Input {
+pub struct OpenInput {
     name: InputPath,
     file: File,
     /// The start of the perf.data, if the input is one and can be read at an offset.
     header: Option<Vec<u8>>,
-    /// The length of the text, known only for a regular file that holds text.
-    pub size: Option<u64>,
+    metadata: Metadata,
     /// Whether another program is writing it, which Ctrl-C reaches too.
     pub is_live: bool,
 }
@@ -80,13 +78,14 @@ pub struct Input {
 /// `perf script` text, and what goes with it if it comes from a perf.data.
 pub struct Stream {
     pub text: Box<dyn Read + Send>,
-    pub perf: Option<Perf>,
+    pub perfs: Option<RunningPerfs>,
     pub debug_info: Option<DebugInfo>,
-    /// As [`Input::is_live`].
+    /// As [`OpenInput::is_live`].
     pub is_live: bool,
+    pub progress: Arc<Progress>,
 }
 
-impl Input {
+impl OpenInput {
     pub fn open(name: &InputPath) -> Result<Self, Failure> {
         let (path, failed) = (name.as_path(), |error| name.cannot_read(&error));
         let file = match path {
@@ -100,57 +99,59 @@ impl Input {
         let header = perf_data_header(&file).or_else(in_directory);
         Ok(Self {
             name: name.clone(),
-            size: (metadata.is_file() && header.is_none()).then_some(metadata.len()),
             is_live: !metadata.is_file() && header.is_none(),
             file,
             header,
+            metadata,
         })
     }
 
     /// Runs perf if the input is a perf.data. This waits for the first bytes of a pipe, so signals
-    /// have to be watched by now. The input ends early once `stopped` is readable.
+    /// have to be watched by now.
     pub fn start(
         self,
-        options: &PerfOptions,
-        stopped: &io::PipeReader,
-        console: &Arc<Console>,
+        request: &Request<'_>,
+        stop: &Stop,
+        progress: Arc<Progress>,
     ) -> Result<Stream, Failure> {
-        let Self { name, file, header, is_live, .. } = self;
+        let Self { name, mut file, header, metadata, is_live } = self;
         let failed = |error| name.cannot_read(&error);
-        let stopped = stopped.try_clone().map_err(failed)?;
-        let recording = match (header, name.as_path()) {
-            (Some(header), _) if is_pipe_form(&header) => Recording::SavedPipe(file),
-            (Some(_), Some(path)) => Recording::Path(path.into()),
-            (Some(_), None) => Recording::Unnamed(file),
+        let data = match (header, name.as_path()) {
+            (Some(header), _) if is_pipe_form(&header) => {
+                file.rewind().map_err(failed)?;
+                progress.set_length(Length::Bytes(metadata.len()));
+                let written_at = metadata.modified().ok();
+                PerfData::Pipe { stream: progress.count_bytes(file), written_at }
+            }
+            (Some(_), Some(path)) => PerfData::Path(path.into()),
+            (Some(_), None) => PerfData::Unnamed(file),
             (None, _) => {
-                let input = Stoppable::new(file, Some(stopped.try_clone().map_err(failed)?));
-                let (header, input) = peek(input).map_err(failed)?;
-                if !is_perf_data(&header) {
-                    return Ok(Stream {
-                        text: counted(input, console),
-                        perf: None,
-                        debug_info: None,
-                        is_live,
-                    });
-                }
-                match is_pipe_form(&header) {
-                    true => Recording::Pipe(input),
-                    false => Recording::Unnamed(spool(counted(input, console))?),
+                let (header, input) = peek(Stoppable::new(file, stop.clone())).map_err(failed)?;
+                let input = progress.count_bytes(input);
+                if is_pipe_form(&header) && is_perf_data(&header) {
+                    PerfData::Pipe { stream: input, written_at: None }
+                } else if is_perf_data(&header) {
+                    PerfData::Unnamed(spool(input)?)
+                } else {
+                    if metadata.is_file() {
+                        progress.set_length(Length::Bytes(metadata.len()));
+                    }
+                    let (perfs, debug_info) = (None, None);
+                    return Ok(Stream { text: input, perfs, debug_info, is_live, progress });
                 }
             }
         };
 
-        // When a pipe is stopped, perf still prints all that it has been given.
-        let stopped = (!matches!(recording, Recording::Pipe(_))).then_some(stopped);
-        let Script { perf, text, debug_info } =
-            Script::start(&name.to_string(), recording, options)?;
-        let text = ReadAhead::start(Stoppable::new(OwnedFd::from(text).into(), stopped));
-        Ok(Stream {
-            text: counted(text.map_err(failed)?, console),
-            perf: Some(perf),
-            debug_info,
-            is_live,
-        })
+        // When a signal ends a pipe, perf still has to print what it has been given.
+        let is_pipe = matches!(data, PerfData::Pipe { .. });
+        let stop = if is_pipe && is_live { stop.patient() } else { stop.clone() };
+        let Script { perfs, text, debug_info, length } =
+            Script::start(&name.to_string(), data, request, stop)?;
+        if let Some(length) = length {
+            progress.set_length(length);
+        }
+        let text = if is_pipe { Box::new(text) } else { progress.count_bytes(text) };
+        Ok(Stream { text, perfs: Some(perfs), debug_info, is_live, progress })
     }
 }
 
@@ -193,22 +194,4 @@ fn spool(mut input: impl Read) -> Result<File, Failure> {
             std::env::temp_dir().display()
         ))
     })
-}
-
-/// Tells the line of progress how much has been read.
-struct Counted<R> {
-    input: R,
-    console: Arc<Console>,
-}
-
-fn counted(input: impl Read + Send + 'static, console: &Arc<Console>) -> Box<dyn Read + Send> {
-    Box::new(Counted { input, console: Arc::clone(console) })
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.read(buffer)?;
-        self.console.bytes_read.fetch_add(count as u64, Relaxed);
-        Ok(count)
-    }
 }

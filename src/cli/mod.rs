@@ -8,6 +8,7 @@ mod file_warnings;
 mod input;
 mod options;
 mod perf;
+mod progress;
 mod reading;
 mod run;
 mod server;

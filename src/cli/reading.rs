@@ -1,13 +1,15 @@
 //! Reads a command's inputs into a store, and judges whether each was read whole.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
 
 use super::Failure;
-use super::console::Console;
-use super::input::{Input, InputPath, Stream};
+use super::input::{InputPath, OpenInput, Stream};
+use super::perf::Request;
+use super::progress::Progress;
 use super::run::Run;
 use super::signals::Phase;
 use crate::debug_info::DebugInfo;
+use crate::diagnostics::WarningKind;
 use crate::error::Error;
 use crate::pipeline::{self, Collector, Observer};
 use crate::record::Record;
@@ -16,12 +18,18 @@ use crate::store::Store;
 impl Run<'_> {
     /// Starts to read an input, and perf if it is a perf.data.
     pub fn open(&self, path: &InputPath) -> Result<Stream, Failure> {
-        let input = Input::open(path)?;
+        let input = OpenInput::open(path)?;
         if input.is_live {
             self.signals.enter(Phase::Reading);
         }
-        self.console.start_progress(input.size);
-        input.start(&self.args.perf, &self.signals.stopped, self.console)
+        let progress = Progress::new();
+        self.console.start_progress(Arc::clone(&progress));
+        let request = Request {
+            options: &self.args.perf,
+            most_perfs: self.jobs,
+            time_filter: self.args.time_filter_for_perf(),
+        };
+        input.start(&request, &self.signals.stop, progress)
     }
 
     /// Reads every input into `collector`. `first` is the first input, if it is open already.
@@ -54,10 +62,10 @@ impl Run<'_> {
         };
         let failed = |error: Error| Failure::Other(named(&error));
 
-        let Stream { text, perf, debug_info, is_live } = stream;
+        let Stream { text, perfs, debug_info, is_live, progress } = stream;
         let mut reader =
             pipeline::parallel_reader(text, &self.args.settings, self.jobs).map_err(failed)?;
-        let mut observer = Reading { console: self.console, debug_info, has_samples: false };
+        let mut observer = Reading { progress, debug_info, sample_count: 0 };
         pipeline::collect(&mut reader, collector, &mut observer).map_err(failed)?;
 
         let problems = reader.problems();
@@ -65,8 +73,11 @@ impl Run<'_> {
         warnings.extend(observer.debug_info.iter().flat_map(DebugInfo::warnings));
         let mut error = problems.stopped_early().map(|warning| warning.to_string());
         // If the reading ended early, perf is still running.
-        if let Some(perf) = perf.filter(|_| error.is_none() && !self.signals.was_stopped()) {
-            match perf.finish() {
+        if let Some(perfs) = perfs
+            && error.is_none()
+            && !self.signals.was_stopped()
+        {
+            match perfs.finish() {
                 Ok(said) => warnings.extend(said),
                 Err(message) => error = Some(message),
             }
@@ -83,17 +94,22 @@ impl Run<'_> {
                 .collect::<Vec<_>>()
                 .join("\n")
         };
-        if self.args.strict
-            && (problems.skipped_something() || error.is_some() && observer.has_samples)
-        {
-            return Err(Failure::Other(named(&format!(
-                "--strict: some of the input was skipped\n{}",
-                all()
-            ))));
-        }
-        if !observer.has_samples && (error.is_some() || has_others && problems.skipped_something())
-        {
-            return Err(Failure::Other(named(&format!("no samples in the input\n{}", all()))));
+        let has_samples = observer.sample_count > 0;
+        let is_cut_off = warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff);
+        let has_skipped = problems.skipped_something();
+        let refusal =
+            if self.args.strict && (has_skipped || is_cut_off || error.is_some() && has_samples) {
+                Some("--strict: some of the input was skipped")
+            } else if !has_samples && (error.is_some() || has_others && has_skipped) {
+                Some("no samples in the input")
+            } else if self.args.fail_over.is_some() && is_cut_off {
+                // The missing part would pass for a gain, or in OLD for a regression.
+                Some("--fail-over gives no verdict on a recording that is cut short")
+            } else {
+                None
+            };
+        if let Some(refusal) = refusal {
+            return Err(Failure::Other(named(&format!("{refusal}\n{}", all()))));
         }
         self.warn_about(path, warnings);
         self.errors.extend(error.map(|error| named(&error)));
@@ -102,22 +118,21 @@ impl Run<'_> {
 }
 
 /// Shows progress, and expands the frames of a perf.data.
-struct Reading<'a> {
-    console: &'a Console,
+struct Reading {
+    progress: Arc<Progress>,
     debug_info: Option<DebugInfo>,
-    has_samples: bool,
+    sample_count: u64,
 }
 
-impl Observer for Reading<'_> {
+impl Observer for Reading {
     fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
-        self.has_samples |= record.sample().is_some();
+        if let Some(sample) = record.sample() {
+            self.sample_count += 1;
+            self.progress.set_samples(self.sample_count, sample.time_ns().unwrap_or(0));
+        }
         match &mut self.debug_info {
             Some(debug_info) => debug_info.expand(record),
             None => record,
         }
-    }
-
-    fn progress(&mut self, samples: u64) {
-        self.console.samples_read.store(samples, Relaxed);
     }
 }

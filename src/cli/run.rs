@@ -16,12 +16,12 @@ use super::signals::{Phase, Signals};
 use super::writing::choose_destination;
 use crate::diagnostics::Warning;
 use crate::error::Error;
+use crate::pipeline::MOST_JOBS;
 use crate::source_files::SourceFiles;
 
 /// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
 /// more would wait for it.
 const USEFUL_JOBS: usize = 4;
-const MOST_JOBS: usize = 8;
 
 /// A command that is under way.
 pub struct Run<'a> {

@@ -12,6 +12,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::low_level::emulate_default_handler;
 
 use super::console::Console;
+use super::stoppable::Stop;
 use super::unfinished;
 
 /// Shells and `timeout` send one signal twice. Only one this much later is the user insisting.
@@ -45,8 +46,7 @@ pub struct Signals {
     state: Arc<Mutex<State>>,
     /// Counts the starts and the ends of writes, so it is odd during one.
     writes: Arc<AtomicU64>,
-    /// Becomes readable when reading is to stop.
-    pub stopped: Arc<io::PipeReader>,
+    pub stop: Stop,
 }
 
 impl Signals {
@@ -56,7 +56,7 @@ impl Signals {
         let signals = Self {
             state: Arc::new(Mutex::new(state)),
             writes: Arc::default(),
-            stopped: Arc::new(stopped),
+            stop: Stop::new(stopped),
         };
         let hangup = (!ignores_hangups()).then_some(SIGHUP);
         let mut incoming = signal_hook::iterator::Signals::new(

@@ -19,9 +19,6 @@ pub trait Observer {
     fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
         record
     }
-
-    /// Called after each record, with the number of samples that were kept so far.
-    fn progress(&mut self, _samples: u64) {}
 }
 
 impl Observer for () {}
@@ -45,7 +42,6 @@ pub fn collect<R: Read, S: Store>(
 ) -> Result<(), Error> {
     while let Some(record) = reader.next_record()? {
         collector.push(&observer.expand(record));
-        observer.progress(collector.recording().counts.samples);
     }
     collector.finish();
     Ok(())

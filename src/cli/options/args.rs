@@ -12,7 +12,7 @@ use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
 use crate::measure::Weight;
 use crate::output::viewer::Palette;
-use crate::settings::{Format, Settings};
+use crate::settings::{Filter, Format, Settings};
 use crate::text::is_control;
 
 /// Text to print instead of doing anything.
@@ -68,6 +68,20 @@ impl Args {
             Command::Diff => self.open || self.format.is_some(),
             Command::Report | Command::Callers | Command::Folded => false,
         }
+    }
+
+    /// The filter, if perf could leave out the samples outside its `--time` and change no result.
+    pub fn time_filter_for_perf(&self) -> Option<&Filter> {
+        let filter = &self.settings.filter;
+        // If `--pid` or the like leaves nothing, the error lists what the whole recording has.
+        let has_other_filters = Filter { times: Vec::new(), ..filter.clone() }.selects_records();
+        // Then `+1` counts from the start of the earliest, which one recording cannot tell.
+        let is_merged = self.inputs.len() > 1 && self.command != Command::Diff;
+        if filter.times.is_empty() || has_other_filters || is_merged && filter.has_relative_times()
+        {
+            return None;
+        }
+        Some(filter)
     }
 
     pub fn embeds_source(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The user's `perf config`: where perf's cache is, and the one setting that must not apply.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::PathBuf;
 use std::process::Command;
@@ -9,9 +9,15 @@ use std::process::Command;
 const ORDER: &str = "call-graph.order";
 
 /// The output of `perf config --list`: one `section.name=value` on each line.
-pub struct Config(pub String);
+pub struct Config(String);
 
 impl Config {
+    pub fn read(mut output: impl Read) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        output.read_to_end(&mut bytes)?;
+        Ok(Self(String::from_utf8_lossy(&bytes).into()))
+    }
+
     fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.lines().filter_map(|line| line.split_once('='))
     }

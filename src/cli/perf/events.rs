@@ -5,18 +5,21 @@ use crate::debug_info::Unwinding;
 /// A record is at most 64 KiB long, and each address in a call chain takes 8 bytes.
 const LONGEST_CALLCHAIN: u32 = 8192;
 
+/// `PERF_TYPE_TRACEPOINT`
+const TRACEPOINT: &str = "2";
+
 /// The attributes of one event, as `perf evlist -v` or a header prints them:
 ///
 /// ```text
 /// cpu-clock: type: 1, size: 128, sample_type: IP|TID|TIME|PERIOD, freq: 1
 /// # event : name = cpu-clock, , id = { 84, 85 }, type = 1, sample_type = IP|TID|TIME|PERIOD
 /// ```
-struct Event<'a> {
+struct RecordedEvent<'a> {
     name: &'a str,
     attributes: &'a str,
 }
 
-impl<'a> Event<'a> {
+impl<'a> RecordedEvent<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (name, attributes) = match line.strip_prefix("# event : name = ") {
             Some(rest) => rest.split_once(", ")?,
@@ -43,16 +46,32 @@ impl<'a> Event<'a> {
     }
 }
 
-pub struct Events<'a>(Vec<Event<'a>>);
+pub struct RecordedEvents<'a>(Vec<RecordedEvent<'a>>);
 
-impl<'a> Events<'a> {
+impl<'a> RecordedEvents<'a> {
     pub fn parse(text: &'a str) -> Self {
-        Self(text.lines().filter_map(Event::parse).collect())
+        Self(text.lines().filter_map(RecordedEvent::parse).collect())
     }
 
     /// Whether the build-ids are in the records of memory maps, as with `--buildid-mmap`.
     pub fn has_buildid_mmap(&self) -> bool {
         self.0.iter().any(|event| event.get("build_id").is_some())
+    }
+
+    /// Whether every sample tells its CPU.
+    pub fn have_cpus(&self) -> bool {
+        self.0.iter().all(|event| event.has("sample_type", "CPU"))
+    }
+
+    /// Whether a record can say something about a later time, as the start of a wait does. That is
+    /// so for switch records, and for tracepoints and `offcpu-time`, which have raw data.
+    pub fn may_have_waits_or_calls(&self) -> bool {
+        self.0.iter().any(|event| {
+            event.get("context_switch").is_some()
+                || event.has("sample_type", "RAW")
+                || event.name.contains("offcpu-time")
+                || event.get("type").is_some_and(|kind| kind.split(' ').next() == Some(TRACEPOINT))
+        })
     }
 
     pub fn unwinding(&self) -> Unwinding {
@@ -65,11 +84,14 @@ impl<'a> Events<'a> {
     }
 
     /// The options that make `perf script` print all that these events hold.
-    pub fn script_options(&self) -> Vec<String> {
+    ///
+    /// `perf inject --itrace` replaces a hardware trace by ordinary samples, but still lists the
+    /// trace's event. So `has_trace` says whether the recording holds the trace itself.
+    pub fn script_options(&self, has_trace: bool) -> Vec<String> {
         // `+pid` alone would drop the stacks of tracepoints and the targets of branches.
         let mut fields = String::from("+pid,+ip,+sym,+symoff,+dso");
         let mut options = vec![format!("--max-stack={}", self.max_stack())];
-        if self.has_hardware_trace() {
+        if has_trace && self.has_branch_tracer() {
             options.push("--itrace=be".into());
             fields += ",+flags,+addr";
         }
@@ -80,7 +102,7 @@ impl<'a> Events<'a> {
         options
     }
 
-    fn has_hardware_trace(&self) -> bool {
+    fn has_branch_tracer(&self) -> bool {
         let is_trace = |name: &str| {
             ["intel_pt", "intel_bts", "cs_etm"].iter().any(|pmu| name.starts_with(pmu))
         };
@@ -97,7 +119,7 @@ impl<'a> Events<'a> {
     /// No fewer frames than a sample can hold. perf's DWARF unwinder clears room for that many in
     /// each sample, so it is given no more than needed.
     fn max_stack(&self) -> u32 {
-        let copied = self.0.iter().filter_map(Event::copied_stack).max();
+        let copied = self.0.iter().filter_map(RecordedEvent::copied_stack).max();
         copied.map_or(LONGEST_CALLCHAIN, |bytes| (bytes / 8).max(1024))
     }
 }
@@ -107,7 +129,7 @@ mod tests {
     use super::*;
 
     fn options(events: &str) -> String {
-        Events::parse(events).script_options().join(" ")
+        RecordedEvents::parse(events).script_options(true).join(" ")
     }
 
     #[test]
@@ -115,6 +137,8 @@ mod tests {
         let trace = options("intel_pt//u: type: 8, size: 128\ndummy:u: type: 1");
         assert!(trace.contains("--itrace=be") && trace.ends_with("+flags,+addr"));
         assert!(!options("cycles: size: 128").contains("addr"));
+        let injected = RecordedEvents::parse("cs_etm//u: type: 8").script_options(false);
+        assert!(!injected.join(" ").contains("addr"));
     }
 
     #[test]
@@ -129,7 +153,7 @@ mod tests {
 
     #[test]
     fn each_event_has_its_own_unwinding() {
-        let events = Events::parse(
+        let events = RecordedEvents::parse(
             "# hostname : box\n\
              # event : name = cpu/a=1,b=2/, , id = { 1, 2 }, sample_type = CALLCHAIN, sample_stack_user = 65528\n\
              # event : name = sched:sched_switch, , id = { 3, 4 }, sample_type = CALLCHAIN|RAW\n\

@@ -2,13 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
-use super::file_form;
+use super::file_form::FileHeader;
 
 /// What the user asked of perf.
 #[derive(Debug, Default)]
@@ -40,18 +39,16 @@ impl PerfOptions {
 
 /// A perf.data. It has two forms: the usual one, in which perf has to seek, and the pipe form that
 /// `perf record -o -` writes.
-pub enum Recording {
+pub enum PerfData {
     /// The usual form, as a file or as the directory of `perf record --threads`.
     Path(PathBuf),
     /// The usual form in a file that has no name here.
     Unnamed(File),
-    /// The pipe form, saved to a file.
-    SavedPipe(File),
-    /// The pipe form, as it arrives.
-    Pipe(Box<dyn Read + Send>),
+    /// The pipe form. It has a date if it was saved to a file.
+    Pipe { stream: Box<dyn Read + Send>, written_at: Option<SystemTime> },
 }
 
-impl Recording {
+impl PerfData {
     /// `perf SUBCOMMAND` with this as its input. For a [`Self::Pipe`], the caller has to feed it.
     pub(super) fn command(&self, subcommand: &str, options: &PerfOptions) -> io::Result<Command> {
         let mut command = perf(subcommand);
@@ -59,43 +56,59 @@ impl Recording {
             Self::Path(path) => command.arg(joined("--input=", path)),
             // perf opens the file anew, and so gets a position of its own.
             Self::Unnamed(file) => command.arg("--input=/dev/stdin").stdin(file.try_clone()?),
-            Self::SavedPipe(file) => {
-                let mut file = file.try_clone()?;
-                file.rewind()?;
-                command.arg("--input=-").stdin(file)
-            }
-            Self::Pipe(_) => command.arg("--input=-").stdin(Stdio::piped()),
+            Self::Pipe { .. } => command.arg("--input=-").stdin(Stdio::piped()),
         };
-        command.args(options.force.then_some("--force"));
+        if options.force {
+            command.arg("--force");
+        }
         Ok(command)
     }
 
-    pub(super) fn has_another_appended(&self) -> io::Result<bool> {
-        Ok(match self {
-            Self::Path(path) => file_form::has_another_appended(&File::open(path)?),
-            Self::Unnamed(file) => file_form::has_another_appended(file),
+    /// The stream of the pipe form. It can be taken only once.
+    pub(super) fn take_pipe(&mut self) -> Option<Box<dyn Read + Send>> {
+        match self {
+            Self::Pipe { stream, .. } => Some(std::mem::replace(stream, Box::new(io::empty()))),
+            Self::Path(_) | Self::Unnamed(_) => None,
+        }
+    }
 
-            Self::SavedPipe(_) | Self::Pipe(_) => false,
+    /// The header of the usual form.
+    pub(super) fn file_header(&self) -> io::Result<Option<FileHeader>> {
+        Ok(match self {
+            Self::Path(path) if path.is_dir() => FileHeader::read(File::open(path.join("data"))?),
+            Self::Path(path) => FileHeader::read(File::open(path)?),
+            Self::Unnamed(file) => FileHeader::read(file.try_clone()?),
+            Self::Pipe { .. } => None,
         })
+    }
+
+    /// The bytes of the usual form.
+    pub(super) fn size(&self) -> io::Result<u64> {
+        match self {
+            Self::Path(path) if path.is_dir() => {
+                path.read_dir()?.map(|entry| Ok(entry?.metadata()?.len())).sum()
+            }
+            Self::Path(path) => Ok(path.metadata()?.len()),
+            Self::Unnamed(file) => Ok(file.metadata()?.len()),
+            Self::Pipe { .. } => Ok(0),
+        }
     }
 
     /// When the last of it was written, as far as that is known.
     pub(super) fn written_at(&self) -> Option<SystemTime> {
         let metadata = match self {
             Self::Path(path) => path.join("data").metadata().or_else(|_| path.metadata()),
-            Self::Unnamed(file) | Self::SavedPipe(file) => file.metadata(),
-            Self::Pipe(_) => return None,
+            Self::Unnamed(file) => file.metadata(),
+            Self::Pipe { written_at, .. } => return *written_at,
         };
         metadata.and_then(|metadata| metadata.modified()).ok()
     }
 }
 
-/// `perf SUBCOMMAND`, with its output piped and its messages dropped.
+/// `perf SUBCOMMAND`, with no input and with its messages dropped.
 pub(super) fn perf(subcommand: &str) -> Command {
     let mut command = Command::new("perf");
-    command.arg(subcommand).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // Ctrl-C would make perf drop what it has not printed, so it gets a process group of its own.
-    command.process_group(0);
+    command.arg(subcommand).stdin(Stdio::null()).stderr(Stdio::null());
     command
 }
 

@@ -1,14 +1,21 @@
 //! Runs `perf script` on a perf.data, with the options that show all it holds.
+//!
+//! Start reading at [`script`]. A large file is divided into [`spans`] of time for several perfs,
+//! and [`relay`] joins their texts again.
 
+mod children;
 mod config;
 mod events;
 mod file_form;
 mod invocation;
+mod messages;
 mod pipe_form;
-mod read_ahead;
+mod relay;
+mod running;
 mod script;
+mod spans;
 
-pub use invocation::{PerfOptions, Recording};
+pub use invocation::{PerfData, PerfOptions};
 pub use pipe_form::{HEADER_SIZE, is_pipe_form};
-pub use read_ahead::ReadAhead;
-pub use script::{Perf, Script};
+pub use running::RunningPerfs;
+pub use script::{Request, Script};

@@ -14,7 +14,11 @@ const RECORD_HEADER_SIZE: usize = 8;
 
 const PERF_RECORD_HEADER_ATTR: u64 = 64;
 const PERF_RECORD_HEADER_TRACING_DATA: u64 = 66;
+const PERF_RECORD_ID_INDEX: u64 = 69;
+const PERF_RECORD_AUXTRACE_INFO: u64 = 70;
 const PERF_RECORD_AUXTRACE: u64 = 71;
+const PERF_RECORD_EVENT_UPDATE: u64 = 78;
+const PERF_RECORD_TIME_CONV: u64 = 79;
 const PERF_RECORD_HEADER_FEATURE: u64 = 80;
 
 /// The description of even thousands of events is shorter than this.
@@ -33,25 +37,49 @@ pub struct Records<R> {
     pending: Vec<u8>,
     /// Where in `pending` the latest record starts.
     latest: usize,
+    /// Where in `pending` the description of the events ends, until it is passed on.
+    description_end: usize,
 }
 
 impl<R: Read> Records<R> {
-    /// Reads the records that describe the events, and the start of the first that does not.
+    /// Reads as much as is needed to choose perf's options: the records that describe the events,
+    /// and those up to the place where a hardware trace is announced.
     pub fn new(input: R) -> io::Result<Self> {
         let (mut input, mut pending) =
             (BufReader::with_capacity(256 << 10, input), vec![0; HEADER_SIZE]);
         input.read_exact(&mut pending)?;
-        let mut records = Self { input, order: ByteOrder::of(&pending), pending, latest: 0 };
+        let order = ByteOrder::of(&pending);
+        let mut records = Self { input, order, pending, latest: 0, description_end: 0 };
         while let Some(PERF_RECORD_HEADER_ATTR | PERF_RECORD_HEADER_FEATURE) =
             records.read_record()?
             && records.latest < DESCRIPTION_LIMIT
         {}
+        records.description_end = records.latest;
+        while let Some(
+            kind @ (PERF_RECORD_HEADER_TRACING_DATA
+            | PERF_RECORD_ID_INDEX
+            | PERF_RECORD_EVENT_UPDATE
+            | PERF_RECORD_TIME_CONV),
+        ) = records.latest_kind()
+            && let payload = records.payload_size(kind) as usize
+            && records.latest + payload < DESCRIPTION_LIMIT
+        {
+            if records.append(payload)? < payload {
+                // The record is no longer as long as it says, and so counts as cut.
+                break;
+            }
+            records.read_record()?;
+        }
         Ok(records)
     }
 
     /// A perf.data of its own, with the events and no samples.
     pub fn description(&self) -> &[u8] {
-        &self.pending[..self.latest]
+        &self.pending[..self.description_end]
+    }
+
+    pub fn has_hardware_trace(&self) -> bool {
+        self.latest_kind() == Some(PERF_RECORD_AUXTRACE_INFO)
     }
 
     /// Passes on all whole records, and returns whether the input ended after one.
@@ -72,12 +100,12 @@ impl<R: Read> Records<R> {
             self.read_record()?;
         }
         if self.is_at_another_header() {
-            output.write_all(self.description())?;
+            output.write_all(&self.pending[..self.latest])?;
             return Err(io::Error::other(ANOTHER_APPENDED));
         }
         let is_whole = self.latest == self.pending.len();
         if self.input.fill_buf()?.is_empty() {
-            output.write_all(self.description())?;
+            output.write_all(&self.pending[..self.latest])?;
             return Ok(is_whole);
         }
         // The record is not cut but damaged, which is for perf to report.
@@ -162,6 +190,16 @@ mod tests {
             let mut prefixes = (1..parts.len() + 1).map(|count| parts[..count].concat());
             let whole = prefixes.rfind(|prefix| prefix.len() <= cut).unwrap();
             assert_eq!(copied(&stream[..cut]), (whole.clone(), whole.len() == cut));
+        }
+    }
+
+    #[test]
+    fn a_hardware_trace_is_announced_after_the_tracepoints() {
+        let start = [HEADER, &record(64, b"attr"), &record(66, &[1, 0, 0, 0]), b"f"].concat();
+        for (kind, has_trace) in [(70, true), (1, false)] {
+            let stream = [start.clone(), record(79, b"time"), record(kind, b"")].concat();
+            assert_eq!(Records::new(&stream[..]).unwrap().has_hardware_trace(), has_trace);
+            assert_eq!(copied(&stream), (stream.clone(), true));
         }
     }
 

@@ -1,49 +1,68 @@
-//! Starts `perf script`, and learns how it ended.
+//! Asks perf what a recording holds, decides how many perfs are to print it, and starts them.
 
-use std::io::{self, Read, Seek, Write};
-use std::process::{Child, ChildStderr, ChildStdout, Stdio};
-use std::thread::{self, JoinHandle};
+use std::io::{self, BufReader, Read, Write};
+use std::process::{Command, Stdio};
+use std::thread;
 
+use super::children::Children;
 use super::config::Config;
-use super::events::Events;
-use super::file_form::ANOTHER_APPENDED;
-use super::invocation::{PerfOptions, Recording, perf};
+use super::events::RecordedEvents;
+use super::file_form::{ANOTHER_APPENDED, Feature, FileHeader};
+use super::invocation::{PerfData, PerfOptions, perf};
 use super::pipe_form::Records;
+use super::relay::Relay;
+use super::running::RunningPerfs;
+use super::spans::{Plan, SPAN_SAMPLES, Survey};
 use crate::cli::Failure;
+use crate::cli::progress::Length;
+use crate::cli::stoppable::Stop;
 use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
-use crate::diagnostics::{Warning, WarningKind};
-use crate::error::Error;
 use crate::scan::split_once;
+use crate::settings::Filter;
 
-/// perf's standard error is passed on as far as this.
-const MESSAGES_LIMIT: u64 = 16 << 10;
-
-const SHOW_EVERYTHING: [&str; 5] =
-    ["--header", "--ns", "--show-task-events", "--show-switch-events", "--show-lost-events"];
+const SHOW_HEADER: &str = "--header";
+const SHOW_RECORDS: [&str; 4] =
+    ["--ns", "--show-task-events", "--show-switch-events", "--show-lost-events"];
 
 /// Inlined frames are found much faster without perf. Mangled names are what symbol tables hold,
 /// and they keep the parameters that perf's demangler drops.
 const PLAIN_FRAMES: [&str; 2] = ["--no-inline", "--no-demangle"];
 
-/// A running `perf script`.
-pub struct Perf {
-    process: Child,
-    messages: Option<JoinHandle<Vec<u8>>>,
-    /// The thread that feeds it a pipe. It tells whether that ended after a whole record.
-    feeder: Option<JoinHandle<io::Result<bool>>>,
+/// One perf prints a smaller file in about a tenth of a second.
+const SMALL_FILE: u64 = 1 << 20;
+
+/// Each perf unpacks all of a compressed recording into memory of its own. Those after the first
+/// may take this much together.
+const MEMORY_FOR_UNPACKING: u64 = 1 << 30;
+
+/// For tests: the samples in a span. With this set, no file is too small for several perfs.
+const SPAN_SAMPLES_VARIABLE: &str = "PERF_GECKO_SPAN_SAMPLES";
+
+/// What the command wants of perf.
+pub struct Request<'a> {
+    pub options: &'a PerfOptions,
+    pub most_perfs: usize,
+    /// A filter whose `--time` perf may apply, if the recording allows that too.
+    pub time_filter: Option<&'a Filter>,
 }
 
 /// What starting perf gives.
 pub struct Script {
-    pub perf: Perf,
-    pub text: ChildStdout,
+    pub perfs: RunningPerfs,
+    pub text: Relay,
     pub debug_info: Option<DebugInfo>,
+    pub length: Option<Length>,
 }
 
 impl Script {
     /// `name` is what messages call the recording.
-    pub fn start(name: &str, recording: Recording, options: &PerfOptions) -> Result<Self, Failure> {
-        Self::try_start(recording, options).map_err(|error| {
+    pub fn start(
+        name: &str,
+        data: PerfData,
+        request: &Request<'_>,
+        stop: Stop,
+    ) -> Result<Self, Failure> {
+        Self::try_start(data, request, Children::new(stop)).map_err(|error| {
             Failure::Other(match error.kind() {
                 io::ErrorKind::NotFound => format!(
                     "{name} is a perf.data, and reading one takes perf, which is not installed or not \
@@ -55,41 +74,61 @@ impl Script {
         })
     }
 
-    fn try_start(mut recording: Recording, options: &PerfOptions) -> io::Result<Self> {
-        if recording.has_another_appended()? {
+    fn try_start(
+        mut data: PerfData,
+        request: &Request<'_>,
+        children: Children,
+    ) -> io::Result<Self> {
+        let options = request.options;
+        let header = data.file_header()?;
+        if header.as_ref().is_some_and(FileHeader::has_another_appended) {
             return Err(io::Error::other(ANOTHER_APPENDED));
         }
-        let config = perf("config").arg("--list").spawn()?;
-        let (mut records, mut description) = (None, None);
-        match &mut recording {
-            Recording::Pipe(pipe) => {
-                let pipe = std::mem::replace(pipe, Box::new(io::empty()));
-                description = Some(records.insert(Records::new(pipe)?).description().to_vec());
-            }
-            Recording::SavedPipe(file) => {
-                file.rewind()?;
-                description = Some(Records::new(&*file)?.description().to_vec());
-            }
-            Recording::Path(_) | Recording::Unnamed(_) => {}
-        }
-        let events = match &description {
-            Some(description) => header_of(description)?,
-            None => output_of(recording.command("evlist", options)?.arg("-v").spawn()?)?,
+        let (_config_perf, config) = children.start(perf("config").arg("--list"))?;
+        let records = data.take_pipe().map(Records::new).transpose()?;
+        let events = match &records {
+            Some(records) => header_of(records.description(), &children)?,
+            None => children.output_of(data.command("evlist", options)?.arg("-v"))?,
         };
         let events = String::from_utf8_lossy(&events);
-        let events = Events::parse(&events);
-        let config = Config(String::from_utf8_lossy(&output_of(config)?).into());
+        let events = RecordedEvents::parse(&events);
+        let config = Config::read(config)?;
 
-        let mut command = recording.command("script", options)?;
-        command.args(SHOW_EVERYTHING).args(PLAIN_FRAMES).args(events.script_options());
+        let has_trace = header.as_ref().is_some_and(|header| header.has(Feature::Auxtrace))
+            || records.as_ref().is_some_and(Records::has_hardware_trace);
+        let plan = match &header {
+            // With `--time`, perf starts to decode a hardware trace in other places.
+            Some(header) if !has_trace => plan(&data, header, &events, request, &children)?,
+            _ => None,
+        };
+        let plan = plan.unwrap_or_else(Plan::one_perf);
+        let length = match plan.sample_count {
+            Some(count) => Some(Length::Samples(count)),
+            None => header.as_ref().and_then(FileHeader::sample_times).map(Length::Times),
+        };
+
         let needs_maps = !options.no_inline && events.has_buildid_mmap();
-        command.args(needs_maps.then_some("--show-mmap-events")).args(options.script_arguments());
-        // The header gives the date without its time zone.
-        command.env("TZ", "UTC").stderr(Stdio::piped());
-        let _settings = config.restore_order(&mut command)?;
-        let (perf, text) = Perf::watch(command.spawn()?, records)?;
+        let (mut commands, mut config_files) = (Vec::new(), Vec::new());
+        for index in 0..plan.perfs {
+            let mut command = data.command("script", options)?;
+            command.arg(SHOW_HEADER).args(SHOW_RECORDS).args(PLAIN_FRAMES);
+            command.args(events.script_options(has_trace)).args(plan.time_option(index));
+            if needs_maps {
+                command.arg("--show-mmap-events");
+            }
+            command.args(options.script_arguments());
+            // The header gives the date without its time zone.
+            command.env("TZ", "UTC");
+            config_files.push(config.restore_order(&mut command)?);
+            commands.push(command);
+        }
+        let (mut perfs, text) = RunningPerfs::start(children, commands, &plan.edges, header)?;
+        let is_pipe_form = records.is_some();
+        if let Some(records) = records {
+            perfs.feed(records)?;
+        }
         if options.no_inline {
-            return Ok(Self { perf, text, debug_info: None });
+            return Ok(Self { perfs, text, debug_info: None, length });
         }
 
         let mut dsos = Dsos::new(
@@ -103,95 +142,73 @@ impl Script {
                     .map(|root| root.join(".debug"))
                     .or(config.buildid_dir()),
             },
-            recording.written_at(),
+            data.written_at(),
         );
-        if description.is_none() && !needs_maps {
-            let list = output_of(recording.command("buildid-list", options)?.spawn()?)?;
+        if !is_pipe_form && !needs_maps {
+            let list = perfs.children.output_of(&mut data.command("buildid-list", options)?)?;
             for (id, path) in
                 list.split(|&byte| byte == b'\n').filter_map(|line| split_once(line, b" "))
             {
                 dsos.set_build_id(path.trim_ascii_start(), id);
             }
         }
-        Ok(Self { perf, text, debug_info: Some(DebugInfo::new(dsos, events.unwinding())) })
+        Ok(Self { perfs, text, debug_info: Some(DebugInfo::new(dsos, events.unwinding())), length })
     }
 }
 
-/// If perf cannot answer, `perf script` will fail too and say why.
-fn output_of(perf: Child) -> io::Result<Vec<u8>> {
-    Ok(perf.wait_with_output()?.stdout)
+/// Divides a file among several perfs, and narrows it to `--time`. Gives `None` where neither would
+/// help, or where the result might differ from that of one perf that prints everything.
+fn plan(
+    data: &PerfData,
+    header: &FileHeader,
+    events: &RecordedEvents<'_>,
+    request: &Request<'_>,
+    children: &Children,
+) -> io::Result<Option<Plan>> {
+    let span_samples = std::env::var(SPAN_SAMPLES_VARIABLE).ok().and_then(|text| text.parse().ok());
+    let (mut most_perfs, mut size) = (request.most_perfs, data.size()?);
+    if let Some(ratio) = header.compression_ratio() {
+        size = size.saturating_mul(ratio.max(1));
+        most_perfs = most_perfs.min(1 + (MEMORY_FOR_UNPACKING / size.max(1)) as usize);
+    }
+    // A wait or a call can start long before `--time` and reach into it.
+    let time_filter = if events.may_have_waits_or_calls() { None } else { request.time_filter };
+
+    let could_help =
+        (most_perfs > 1 || time_filter.is_some()) && (size >= SMALL_FILE || span_samples.is_some());
+    // `--perf-arg` can change which samples perf prints, and how it prints their times.
+    if !could_help || !request.options.extra.is_empty() || !header.is_finished() {
+        return Ok(None);
+    }
+    let survey = Survey::new(most_perfs, span_samples.unwrap_or(SPAN_SAMPLES), time_filter);
+    let mut command = data.command("script", request.options)?;
+    command.args(SHOW_RECORDS).args(Survey::script_options(events.have_cpus()));
+    run_survey(survey, &mut command, children)
+}
+
+/// If perf fails here, one perf prints what it can, and its failure is reported.
+fn run_survey(
+    survey: Survey<'_>,
+    command: &mut Command,
+    children: &Children,
+) -> io::Result<Option<Plan>> {
+    let (mut process, text) = children.start(command)?;
+    let plan = survey.read(BufReader::with_capacity(64 << 10, text))?;
+    if plan.is_none() || children.were_stopped() || !process.0.wait()?.success() {
+        return Ok(None);
+    }
+    Ok(plan)
 }
 
 /// perf's header for the start of a pipe. `perf evlist` would not name its tracepoints.
-fn header_of(description: &[u8]) -> io::Result<Vec<u8>> {
-    let mut perf = perf("script").args(["--input=-", "--header"]).stdin(Stdio::piped()).spawn()?;
-    let input = perf.stdin.take();
-    thread::scope(|scope| {
-        thread::Builder::new()
-            .spawn_scoped(scope, || input.map(|mut input| input.write_all(description)))?;
-        output_of(perf)
-    })
-}
-
-impl Perf {
-    /// Starts the threads that feed `process` and take its messages.
-    fn watch(
-        process: Child,
-        records: Option<Records<Box<dyn Read + Send>>>,
-    ) -> io::Result<(Self, ChildStdout)> {
-        let mut perf = Self { process, messages: None, feeder: None };
-        let thread = |name: &str| thread::Builder::new().name(name.into());
-        if let Some((records, mut input)) = records.zip(perf.process.stdin.take()) {
-            perf.feeder = Some(thread("perf stdin").spawn(move || records.copy_to(&mut input))?);
-        }
-        let pipes = perf.process.stdout.take().zip(perf.process.stderr.take());
-        let (text, stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        perf.messages = Some(thread("perf stderr").spawn(|| gather(stderr))?);
-        Ok((perf, text))
-    }
-
-    /// Waits for perf once its text has ended, and gives what it said, or why it failed.
-    pub fn finish(mut self) -> Result<Vec<Warning>, String> {
-        let status = self.process.wait().map_err(|error| format!("lost track of perf: {error}"))?;
-        let said = self.messages.take().and_then(|thread| thread.join().ok()).unwrap_or_default();
-        let said = String::from_utf8_lossy(&said);
-        let said =
-            said.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n");
-        if !status.success() {
-            return Err(format!("`perf script` failed ({status})\n{said}"));
-        }
-        let is_cut = match self.feeder.take().and_then(|thread| thread.join().ok()) {
-            Some(Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => {
-                return Err(Error::Read(error).to_string());
-            }
-            fed => matches!(fed, Some(Ok(false))),
-        };
-        let mut warnings = Vec::new();
-        if is_cut {
-            warnings.push(Warning::new(
-                WarningKind::CutOff,
-                "the perf.data ends in the middle of a record, so its last samples may be missing. \
-                 Let `perf record` finish before the pipe is closed",
-            ));
-        }
-        if !said.is_empty() {
-            warnings.push(Warning::new(WarningKind::PerfMessages, format!("perf said:\n{said}")));
-        }
-        Ok(warnings)
-    }
-}
-
-impl Drop for Perf {
-    fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
-    }
-}
-
-fn gather(mut stderr: ChildStderr) -> Vec<u8> {
-    let mut messages = Vec::new();
-    _ = stderr.by_ref().take(MESSAGES_LIMIT).read_to_end(&mut messages);
-    // perf would block on a full pipe.
-    _ = io::copy(&mut stderr, &mut io::sink());
-    messages
+fn header_of(description: &[u8], children: &Children) -> io::Result<Vec<u8>> {
+    let mut command = perf("script");
+    command.args(["--input=-", SHOW_HEADER]).stdin(Stdio::piped());
+    let (mut process, mut text) = children.start(&mut command)?;
+    let mut input = process.0.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    let description = description.to_vec();
+    thread::Builder::new().spawn(move || input.write_all(&description))?;
+    let mut header = Vec::new();
+    text.read_to_end(&mut header)?;
+    Ok(header)
 }
