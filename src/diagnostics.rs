@@ -52,6 +52,8 @@ pub enum WarningKind {
     SampledTracepoint,
     /// Branches lack the fields from which stacks are rebuilt.
     BranchesWithoutFlags,
+    /// Many stacks lack their outer frames, so the totals of outer functions are too low.
+    CutStacks,
     /// Many frames have no symbol.
     MissingSymbols,
     /// perf printed the stacks root first.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::cut_stacks::CutAdvice;
 use super::runtime::Runtime;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::{FrameStats, Stacks, UnknownFrames};
@@ -26,17 +27,22 @@ struct UnnamedFrames<'a> {
     libraries: Vec<&'a UnknownFrames>,
 }
 
-/// One warning for each cause that matters, the largest first. `advised` is a runtime whose remedy
-/// another warning gives already.
-pub fn warnings(stacks: &Stacks, advised: Option<Runtime>) -> Vec<Warning> {
+/// One warning for each cause that matters, the largest first. A cause is left out if the warning
+/// about `cut` stacks explains it.
+pub fn warnings(stacks: &Stacks, cut: Option<&CutAdvice>) -> Vec<Warning> {
     let stats = &stacks.stats;
     // Every threshold below needs this many, so a healthy recording is spared the search.
     if stats.unknown.iter().map(|unknown| unknown.frames).sum::<u64>() * 4 < stats.samples {
         return Vec::new();
     }
     let mut groups = group_by_cause(stacks);
-    groups
-        .retain(|group| group.matters(stacks) && Some(group.cause) != advised.map(Cause::Runtime));
+    let is_explained = |group: &UnnamedFrames<'_>| match (group.cause, cut) {
+        (Cause::Runtime(runtime), Some(cut)) => cut.names_code_of == Some(runtime),
+        // As callers, addresses in no mapping are how a cut stack ends.
+        (Cause::NoMapping, Some(_)) => group.leaf_percent(stats) < 25,
+        _ => false,
+    };
+    groups.retain(|group| group.matters(stacks) && !is_explained(group));
     groups.sort_by_key(|group| Reverse(group.leaf_percent(stats).max(group.frame_percent(stats))));
     groups.iter().map(|group| group.warning(stats)).collect()
 }

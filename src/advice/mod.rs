@@ -3,6 +3,7 @@
 //! This advice holds for every kind of output. A healthy recording gets none, because advice that
 //! is printed on each run teaches people to ignore all of it.
 
+mod cut_stacks;
 mod missing_symbols;
 mod recorded;
 mod runtime;
@@ -13,11 +14,14 @@ use crate::measure::{Measure, weight_warnings};
 use crate::model::Recording;
 use crate::settings::Settings;
 
+pub use cut_stacks::CutStacks;
 pub use several::unlike_rates;
 
 pub fn advice(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
     let mut warnings = recorded::warnings(recording, settings, measure);
-    warnings.extend(missing_symbols::warnings(&recording.stacks, None));
+    let cut = CutStacks::new(recording, measure).advice();
+    warnings.extend(missing_symbols::warnings(&recording.stacks, cut.as_ref()));
+    warnings.extend(cut.map(|cut| cut.warning));
     warnings.extend(weight_warnings(recording, measure));
     warnings.extend(several::warnings(recording, settings, measure));
     warnings

@@ -136,7 +136,7 @@ impl OpenCalls {
         let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
         self.counted_time = self.counted_time.saturating_add(own);
         if call.selection == Selection::Selected {
-            sink.count_call_time(call.sample.event, own);
+            sink.count_call_time(call.sample, own);
         }
         CallTime::Own(own)
     }

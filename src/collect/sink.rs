@@ -6,7 +6,7 @@ use super::clock::{real_time, shift};
 use super::context::{SampleContext, Selection};
 use super::focus::Focus;
 use crate::measure::{SampleWeight, WeightSource};
-use crate::model::{EventId, Recording, StackId, ThreadId, Wait, WaitEnd};
+use crate::model::{EventId, Recording, StackId, StartFinder, ThreadId, Wait, WaitEnd};
 use crate::record::SampleId;
 use crate::settings::{Ranges, Settings, TimeBound, Tracks};
 use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
@@ -21,6 +21,7 @@ pub struct Sink<S> {
     /// The spans of `--time`, on the shared clock.
     times: Ranges,
     focus: Focus,
+    starts: StartFinder,
     /// The time of each thread's latest sample of each event.
     latest_samples: HashMap<(ThreadId, EventId), u64>,
 }
@@ -53,6 +54,7 @@ impl<S: Store> Sink<S> {
             store,
             line: 0,
             focus: Focus::default(),
+            starts: StartFinder::default(),
             latest_samples: HashMap::default(),
         }
     }
@@ -104,6 +106,7 @@ impl<S: Store> Sink<S> {
             others.iter_mut().for_each(|stack| keep(stack));
         });
         self.focus = Focus::default();
+        self.starts = StartFinder::default();
         references
     }
 
@@ -204,11 +207,25 @@ impl<S: Store> Sink<S> {
         self.store.timed_call(&self.recording, marker, weight, comm);
     }
 
-    /// Adds a call's time to its event's weight, if only `--focus` or `--ignore` could leave it out.
-    pub fn count_call_time(&mut self, event: EventId, time: u64) {
-        let stats = &mut self.recording.events.get_mut(event).stats;
+    /// Adds a call's time to the total before `--focus` and `--ignore`. The report's "x% of the
+    /// whole" is a share of that total.
+    pub fn count_call_time(&mut self, enter: ResolvedSample, time: u64) {
+        let stats = &mut self.recording.events.get_mut(enter.event).stats;
         stats.timed_calls += 1;
         stats.weight += u128::from(time);
+        let is_in_focus = self.is_in_focus(enter.stack);
+        self.count_root(enter, time, is_in_focus);
+    }
+
+    /// Tallies a sample's weight if its stack does not reach the thread's start.
+    fn count_root(&mut self, sample: ResolvedSample, weight: u64, is_in_focus: bool) {
+        let Recording { stacks, events, .. } = &mut self.recording;
+        let stats = &mut events.get_mut(sample.event).stats;
+        if stats.has_chains
+            && let Some(root) = self.starts.open_root(stacks, sample.stack)
+        {
+            stats.open_roots.add(root, weight, if is_in_focus { weight } else { 0 });
+        }
     }
 
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
@@ -234,10 +251,21 @@ impl<S: Store> Sink<S> {
             stats.count += 1;
             stats.time += u128::from(end - start);
             let overlap = focused.map(|part| (start.max(part.0), end.min(part.1)));
+            let focused_time = overlap.map_or(0, |(start, end)| end.saturating_sub(start));
+            stats.focused_time += u128::from(focused_time);
+            if self.settings.weight.includes_waits() {
+                let (stacks, capture) = self.recording.stacks_and_current_capture();
+                if let Some(root) = self.starts.open_root(stacks, wait.stack) {
+                    capture.open_wait_roots[wait.source as usize].add(
+                        root,
+                        end - start,
+                        focused_time,
+                    );
+                }
+            }
             if let Some((start, end)) =
                 overlap.filter(|(start, end)| start < end || wait.length() == 0)
             {
-                stats.focused_time += u128::from(end - start);
                 self.store_wait(thread, Wait { start, end, ..wait });
             }
         }
@@ -330,6 +358,9 @@ impl<S: Store> Sink<S> {
             };
         event.stats.add(printed, resolved.period, self.line, is_in_focus);
         event.stats.has_times |= id.time.is_some();
+        if let Outcome::Weighs(weight @ 1..) = outcome {
+            self.count_root(resolved, weight, is_in_focus);
+        }
         if !is_in_focus {
             return Outcome::Dropped;
         }

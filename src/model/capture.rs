@@ -1,6 +1,7 @@
 //! One of the recordings that are read into one result.
 
 use super::header::Header;
+use super::stacks::Roots;
 use super::wait::WaitSource;
 use crate::intern::index_type;
 
@@ -22,6 +23,8 @@ pub struct Capture {
     pub switch_periods: Option<(u64, u64)>,
     /// What its waits add up to, by [`WaitSource`].
     pub waits: [WaitStats; 2],
+    /// The time of the waits whose stacks do not reach their thread's start, by [`WaitSource`].
+    pub open_wait_roots: [Roots; 2],
 }
 
 /// The waits that passed the filter.

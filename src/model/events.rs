@@ -6,6 +6,7 @@ use super::capture::CaptureId;
 use super::columns::{Column, Columns};
 use super::fields::Fields;
 use super::gaps::Gaps;
+use super::stacks::Roots;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
 use crate::record::{CallKind, EventKind, EventName, Layout, Sample, syscall_name};
@@ -53,6 +54,8 @@ pub struct EventStats {
     pub gaps: Gaps,
     /// The least and the greatest period that was printed.
     pub periods: Option<(u64, u64)>,
+    /// The weight of the stacks that do not reach their thread's start.
+    pub open_roots: Roots,
     pub has_frames: bool,
     pub has_chains: bool,
     /// Whether a call chain was printed that has no frames.

@@ -13,6 +13,31 @@ pub enum Rate {
     Period(u64),
 }
 
+/// The argument of `perf record --call-graph`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CallGraph {
+    FramePointers,
+    /// `size` is the number of bytes of the stack that perf copies, if it was given.
+    Dwarf {
+        size: Option<u32>,
+    },
+    LastBranchRecord,
+}
+
+impl CallGraph {
+    /// A plain `-g` tells nothing, since `~/.perfconfig` can give it any of these meanings.
+    fn in_command(command: &str) -> Option<Self> {
+        let (_, argument) = command.split_once("call-graph")?;
+        let mut words = argument.split([' ', '=', ',', '/']).filter(|word| !word.is_empty());
+        match words.next()? {
+            "fp" => Some(Self::FramePointers),
+            "dwarf" => Some(Self::Dwarf { size: words.next().and_then(|size| size.parse().ok()) }),
+            "lbr" => Some(Self::LastBranchRecord),
+            _ => None,
+        }
+    }
+}
+
 /// A raw system call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Syscall {
@@ -25,6 +50,7 @@ pub struct Syscall {
 #[derive(Default)]
 pub struct Header {
     pub command: Option<String>,
+    pub call_graph: Option<CallGraph>,
     pub host: Option<String>,
     pub kernel: Option<String>,
     pub architecture: Option<String>,
@@ -43,7 +69,10 @@ impl Header {
     pub fn set(&mut self, field: HeaderField<'_>) {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         match field {
-            HeaderField::Command(command) => self.command = Some(text(command)),
+            HeaderField::Command(command) => {
+                self.command = Some(text(command));
+                self.call_graph = CallGraph::in_command(&text(command));
+            }
             HeaderField::Host(host) => self.host = Some(text(host)),
             HeaderField::Kernel(release) => self.kernel = Some(text(release)),
             HeaderField::Architecture(name) => self.architecture = Some(text(name)),

@@ -20,7 +20,7 @@ pub use columns::Column;
 pub use events::{Event, EventId};
 pub use fields::Fields;
 pub use grouping::GroupKey;
-pub use header::{Header, Rate, Syscall};
+pub use header::{CallGraph, Header, Rate, Syscall};
 pub use program::program_name;
 pub use recording::Recording;
 pub use stacks::*;

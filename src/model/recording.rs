@@ -75,6 +75,12 @@ impl Recording {
         &mut self.captures[index]
     }
 
+    /// For a caller that reads the stacks while it adds to the capture's statistics.
+    pub fn stacks_and_current_capture(&mut self) -> (&Stacks, &mut Capture) {
+        let index = self.current_capture().index();
+        (&self.stacks, &mut self.captures[index])
+    }
+
     /// Starts a capture, in which all threads and events are new.
     pub fn add_capture(&mut self, file: Option<String>) {
         self.captures.push(Capture::default());

@@ -27,7 +27,7 @@ pub use dso::{DsoKind, dso_name, file_name, library_stem, module_name};
 pub use kernel::KernelEntry;
 pub use library::{is_kernel_address, is_kernel_code};
 pub use naming::Naming;
-pub use outermost::{is_clone, is_outermost};
+pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
 pub use pattern::{Pattern, short_pattern};
 pub use safe_name::safe_name;

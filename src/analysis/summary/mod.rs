@@ -16,6 +16,7 @@ use serde::Serialize;
 use super::measurement::Measurement;
 use super::sort::heaviest_first;
 use super::tree::Tree;
+use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::{CaptureId, program_name};
 pub use focus::{Focus, Neighbour};
@@ -46,6 +47,8 @@ pub struct Summary<'a> {
     /// The weight before `--focus` and `--ignore`, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_weight: Option<u64>,
+    /// The part of `weight` whose stacks are cut before their thread's start.
+    pub cut_weight: u64,
     pub processes: Vec<Task>,
     pub threads: Vec<Task>,
     pub categories: Vec<Share<'a>>,
@@ -103,6 +106,7 @@ impl<'a> Summary<'a> {
                 .patterns()
                 .next()
                 .map(|_| saturated(measure.whole_weight(recording))),
+            cut_weight: saturated(CutStacks::new(recording, measure).focused_weight()),
             processes,
             threads,
             categories: functions::categories(&tree),

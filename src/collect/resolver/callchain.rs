@@ -109,7 +109,8 @@ impl Resolver {
         }
         stacks.stats.samples += u64::from(!callchain.is_empty());
         stacks.stats.frames += callchain.len() as u64;
-        if callchain.len() > 1 {
+        if let [_, .., outermost] = callchain {
+            stacks.stats.failed_unwinds += u64::from(outermost.address == u64::MAX);
             count_order(stacks, stack);
         }
         stack

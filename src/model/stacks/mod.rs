@@ -5,12 +5,14 @@
 
 mod copy;
 mod frame;
+mod roots;
 mod stack_table;
 mod stats;
 mod tables;
 
 pub use copy::StackCopier;
 pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
+pub use roots::{Root, RootWeight, Roots, StartFinder};
 pub use stack_table::StackId;
 pub use stats::{FrameStats, UnknownFrames};
 pub use tables::Stacks;

@@ -10,6 +10,9 @@ pub struct FrameStats {
     /// The samples that have frames.
     pub samples: u64,
     pub frames: u64,
+    /// The call chains that end in the address `ffffffffffffffff`. libunwind leaves it where it
+    /// runs out of the stack that perf copied for DWARF.
+    pub failed_unwinds: u64,
     pub unknown: Vec<UnknownFrames>,
     unknown_by_library: HashMap<(String, Category), usize>,
     /// The call chains whose order was looked at, and those that showed one.
