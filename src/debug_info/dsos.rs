@@ -5,8 +5,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use super::debug_file::{DebugFile, Place};
-use super::dwarf::Function;
+use super::debug_file::{DebugFile, Place, SourceFrame};
 use super::elf::{BuildId, Elf};
 use super::problem::{FileProblem, UnexpandedFile, no_debug_info};
 use super::provenance::Provenance;
@@ -103,7 +102,7 @@ impl Dsos {
         &mut self,
         id: DsoId,
         place: Option<Place<'_>>,
-    ) -> Result<Vec<Function<'_>>, FileProblem> {
+    ) -> Result<Vec<SourceFrame<'_>>, FileProblem> {
         let Dso { path, kind, build_id, debug_file, .. } = &mut self.dsos[id.index()];
         let has_file = match kind {
             DsoKind::Kernel | DsoKind::KernelModule => true,

@@ -1,29 +1,47 @@
 //! The functions and source lines at an address, from the DWARF of one file.
+//!
+//! The `addr2line` crate does this job too, but takes it that one function lies at each address.
+//! Linkers break that in two ways. A function that `--gc-sections` dropped keeps its DWARF, moved
+//! to address 0, from where it can reach over real code. And `--icf` gives functions with the same
+//! instructions one address. So this module lists all candidates, and lets its caller choose.
 
 use std::sync::Arc;
 
-use addr2line::{Context, LookupContinuation, LookupResult, SplitDwarfLoad};
-use gimli::{AbbreviationsCacheStrategy, DwarfFileType, DwarfPackage, SectionId};
+use gimli::{AbbreviationsCacheStrategy, DwarfPackage, SectionId, UnitRef};
 
-use super::elf::{Bytes, Elf};
+use super::calls::Instance;
+use super::elf::{Bytes, CodeRanges, Elf};
+use super::lines::Sequence;
+use super::origin::{SourceFunction, Units};
 use super::problem::FileProblem;
-use super::scopes::Scopes;
+use super::ranges::RangeMap;
 use super::search::SplitFiles;
+use super::units::{CompileUnit, Sections, SplitUnit};
 use crate::record::SourceLine;
 
-/// One of the functions at an address.
-pub struct Function<'a> {
-    /// The linkage name where there is one. It is empty if the function has no name.
-    pub name: Vec<u8>,
-    /// The line of the address, or of the call that was inlined.
-    pub source: Option<SourceLine<'a>>,
-}
-
 pub struct Dwarf {
-    context: Context<Bytes>,
+    units: Units,
+    /// Indices into `units.main`.
+    units_by_address: RangeMap<usize>,
+    code: CodeRanges,
     package: Option<DwarfPackage<Bytes>>,
     split_files: SplitFiles,
-    scopes: Scopes,
+}
+
+/// One account that the DWARF gives of the code at an address.
+#[derive(Clone, Copy)]
+pub struct Candidate<'a> {
+    unit: &'a CompileUnit,
+    /// Assembly has lines, but often no functions.
+    instance: Option<&'a Instance>,
+    pub function: Option<&'a SourceFunction>,
+}
+
+/// One of the functions at an address.
+pub struct DwarfFrame<'a> {
+    pub function: Option<&'a SourceFunction>,
+    /// The line of the address, or of the call that was inlined.
+    pub source: Option<SourceLine<'a>>,
 }
 
 impl Dwarf {
@@ -32,11 +50,21 @@ impl Dwarf {
         supplement: Option<&Elf>,
         split_files: SplitFiles,
     ) -> Result<Self, FileProblem> {
-        let mut sections = gimli::Dwarf::load(|id| section(elf, id, Some(id.name())))?;
-        if let Some(supplement) = supplement {
-            sections.load_sup(|id| section(supplement, id, Some(id.name())))?;
+        let list_units = |elf: &Elf, supplement: Option<Arc<Sections>>| {
+            let mut sections = Sections::load(|id| section(elf, id, Some(id.name())))?;
+            sections.sup = supplement;
+            sections.populate_abbreviations_cache(AbbreviationsCacheStrategy::Duplicates);
+            let sections = Arc::new(sections);
+            CompileUnit::list(&sections).map(|units| (sections, units))
+        };
+        let (shared, shared_units) =
+            supplement.map(|elf| list_units(elf, None)).transpose()?.unzip();
+        let (_, main) = list_units(elf, shared)?;
+
+        let (code, mut ranges) = (elf.code_ranges()?, Vec::new());
+        for (index, unit) in main.iter().enumerate() {
+            ranges.extend(unit.ranges(&code)?.into_iter().map(|range| (range, index)));
         }
-        sections.populate_abbreviations_cache(AbbreviationsCacheStrategy::Duplicates);
         let package = split_files.packages.iter().find_map(|path| {
             let elf = Elf::open(path).ok()?;
             // A package's index has ranges in all of its sections, so none can be left out.
@@ -44,84 +72,131 @@ impl Dwarf {
                 |id: SectionId| id.dwo_name().map_or(elf.empty_section(), |name| elf.section(name));
             DwarfPackage::load(whole, elf.empty_section().ok()?).ok()
         });
-        let context = Context::from_dwarf(sections)?;
-        Ok(Self { context, package, split_files, scopes: Scopes::default() })
+        Ok(Self {
+            units: Units { main, supplement: shared_units.unwrap_or_default() },
+            units_by_address: RangeMap::new(ranges),
+            code,
+            package,
+            split_files,
+        })
     }
 
-    /// The functions at `address`, innermost first. All but the last were inlined.
-    pub fn functions(&mut self, address: u64) -> Result<Vec<Function<'_>>, FileProblem> {
-        let Self { context, package, split_files, scopes } = self;
-        let load = |wanted| split_unit(package.as_ref(), split_files, &wanted);
-        let mut frames = complete(context.find_frames(address), load)?;
-        // The line table alone can also cover an address.
-        let unit =
-            complete(context.find_dwarf_and_unit(address), load).ok_or(FileProblem::Stripped)?;
-        let lacks_split_unit = unit.dwo_id.is_some() && unit.dwarf.file_type == DwarfFileType::Main;
+    /// Whether any unit describes the code at `address`.
+    pub fn covers(&self, address: u64) -> bool {
+        self.units_by_address.contains(address)
+    }
 
-        let mut functions = Vec::new();
-        while let Some(frame) = frames.next()? {
-            // Without its functions, a unit would give an inlined function's line to the caller.
-            if frame.dw_die_offset.is_none() && lacks_split_unit {
-                return Err(FileProblem::Incomplete);
+    /// The functions whose own code is at `address`, or else the units that have a line for it.
+    pub fn candidates(&self, address: u64) -> Result<Vec<Candidate<'_>>, FileProblem> {
+        let (mut with_function, mut with_line) = (Vec::new(), Vec::new());
+        for (_, index) in self.units_by_address.at(address) {
+            let unit = &self.units.main[*index];
+            unit.complete(|skeleton| self.split_unit(skeleton));
+            for (_, instance) in unit.functions(&self.code)?.at(address) {
+                let describe = || self.units.source_function(unit, instance.entry);
+                let function = Some(instance.source_function.get_or_init(describe));
+                with_function.push(Candidate { unit, instance: Some(instance), function });
             }
-            let name = frame.function.as_ref().map_or(&[][..], |function| &function.name);
-            let language = frame.function.as_ref().and_then(|function| function.language);
-            let name = match frame.dw_die_offset {
-                Some(entry) => scopes.qualify(name, language, unit, entry),
-                None => name.to_vec(),
-            };
-            let source = frame.location.and_then(|location| {
-                Some(SourceLine { file: location.file?.as_bytes(), line: location.line })
-            });
-            functions.push(Function { name, source });
+            if with_function.is_empty() && unit.sequences(&self.code)?.contains(address) {
+                with_line.push(Candidate { unit, instance: None, function: None });
+            }
         }
-        Ok(functions)
+        if !with_function.is_empty() {
+            return Ok(with_function);
+        }
+        // Without its functions, a unit would give an inlined function's line to the caller.
+        if with_line.iter().any(|candidate| candidate.unit.is_incomplete()) {
+            return Err(FileProblem::Incomplete);
+        }
+        Ok(with_line)
+    }
+
+    /// The functions at `address`, innermost first. All but the last were inlined. `start` is
+    /// where the symbol that holds `address` starts.
+    pub fn frames<'a>(
+        &'a self,
+        candidate: Candidate<'a>,
+        start: u64,
+        address: u64,
+    ) -> Result<Vec<DwarfFrame<'a>>, FileProblem> {
+        let Candidate { unit, instance, function } = candidate;
+        let calls = match instance {
+            Some(instance) => instance.calls_at(unit.entries(), address)?,
+            None => Vec::new(),
+        };
+        let sequence = self.sequence(candidate, start, address)?;
+        let mut place = sequence.and_then(|sequence| sequence.line_at(address));
+        let mut frames = Vec::new();
+        for call in calls.into_iter().rev() {
+            let describe = || self.units.source_function(unit, call.entry);
+            let function = Some(call.source_function.get_or_init(describe));
+            frames.push(DwarfFrame { function, source: place.and_then(|at| unit.source_line(at)) });
+            place = call.call_site;
+        }
+        frames.push(DwarfFrame { function, source: place.and_then(|at| unit.source_line(at)) });
+        Ok(frames)
+    }
+
+    /// The lines of `candidate`. Functions that `--icf` folded have a sequence each at the same
+    /// address, and the right one opens nearest to the function's declaration.
+    fn sequence<'a>(
+        &self,
+        candidate: Candidate<'a>,
+        start: u64,
+        address: u64,
+    ) -> Result<Option<&'a Sequence>, FileProblem> {
+        let declared_at = candidate.function.and_then(|function| function.declared_at.as_ref());
+        let distance = |sequence: &&Sequence| {
+            let opening = candidate.unit.source_line(sequence.first_line_from(start)?)?;
+            let declared_at = declared_at?;
+            Some((opening.file != declared_at.file, opening.line?.abs_diff(declared_at.line)))
+        };
+        let sequences = candidate.unit.sequences(&self.code)?.at(address);
+        Ok(sequences
+            .map(|(_, sequence)| sequence)
+            .min_by_key(|sequence| distance(sequence).unwrap_or((true, u32::MAX))))
+    }
+
+    /// The rest of `skeleton`, from the `.dwp` package or from its own `.dwo` file.
+    fn split_unit(&self, skeleton: UnitRef<'_, Bytes>) -> Option<SplitUnit> {
+        let id = skeleton.dwo_id?;
+        let unit_in = |sections: Sections| {
+            let mut unit = sections.unit(sections.units().next().ok()??).ok()?;
+            unit.copy_relocated_attributes(&skeleton);
+            if unit.dwo_id == Some(id) { Some(SplitUnit { sections, unit }) } else { None }
+        };
+        let package = self.package.as_ref();
+        if let Some(packed) =
+            package.and_then(|package| package.find_cu(id, skeleton.dwarf).ok()?)
+        {
+            return unit_in(packed);
+        }
+        let name = skeleton.attr_string(skeleton.dwo_name().ok()??).ok()?;
+        let comp_dir = skeleton.comp_dir.as_deref().unwrap_or_default();
+        self.split_files.objects(comp_dir, &name).iter().find_map(|path| {
+            let elf = Elf::open(path).ok()?;
+            let mut sections = Sections::load(|id| section(&elf, id, id.dwo_name())).ok()?;
+            sections.make_dwo(skeleton.dwarf);
+            unit_in(sections)
+        })
     }
 }
 
 /// Reads the section `name` if functions or lines need it. The others can be half of a file.
 fn section(elf: &Elf, id: SectionId, name: Option<&str>) -> Result<Bytes, FileProblem> {
     use SectionId::*;
-    let is_needed = !matches!(
+    let is_needless = matches!(
         id,
-        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes
+        DebugAranges
+            | DebugLoc
+            | DebugLocLists
+            | DebugMacinfo
+            | DebugMacro
+            | DebugNames
+            | DebugTypes
     );
-    match name.filter(|_| is_needed) {
-        Some(name) => elf.section(name),
-        None => elf.empty_section(),
+    match name {
+        Some(name) if !is_needless => elf.section(name),
+        _ => elf.empty_section(),
     }
-}
-
-/// Runs a lookup to its end, and gives it the split units that it asks for.
-fn complete<Lookup: LookupContinuation<Buf = Bytes>>(
-    mut lookup: LookupResult<Lookup>,
-    split_unit: impl Fn(SplitDwarfLoad<Bytes>) -> Option<gimli::Dwarf<Bytes>>,
-) -> Lookup::Output {
-    loop {
-        match lookup {
-            LookupResult::Output(output) => return output,
-            LookupResult::Load { load, continuation } => {
-                lookup = continuation.resume(split_unit(load).map(Arc::new));
-            }
-        }
-    }
-}
-
-/// The unit with the wanted id, from the `.dwp` package or from its own `.dwo` file.
-fn split_unit(
-    package: Option<&DwarfPackage<Bytes>>,
-    files: &SplitFiles,
-    wanted: &SplitDwarfLoad<Bytes>,
-) -> Option<gimli::Dwarf<Bytes>> {
-    let packed = package.and_then(|package| package.find_cu(wanted.dwo_id, &wanted.parent).ok()?);
-    packed.or_else(|| {
-        let comp_dir = wanted.comp_dir.as_deref().unwrap_or_default();
-        files.objects(comp_dir, wanted.path.as_deref()?).iter().find_map(|path| {
-            let elf = Elf::open(path).ok()?;
-            let mut sections = gimli::Dwarf::load(|id| section(&elf, id, id.dwo_name())).ok()?;
-            sections.make_dwo(&wanted.parent);
-            let unit = sections.unit(sections.units().next().ok()??).ok()?;
-            (unit.dwo_id == Some(wanted.dwo_id)).then_some(sections)
-        })
-    })
 }

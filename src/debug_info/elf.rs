@@ -10,15 +10,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gimli::{Reader, RunTimeEndian};
+use object::elf::SHF_EXECINSTR;
 use object::{
     CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache,
-    RelocationKind, RelocationTarget, SectionIndex, SectionKind,
+    RelocationKind, RelocationTarget, SectionFlags, SectionIndex,
 };
 
 use super::problem::FileProblem;
+use super::ranges::RangeMap;
 
 /// The bytes of a section.
 pub type Bytes = gimli::EndianArcSlice<RunTimeEndian>;
+
+/// The addresses of a file's sections of code. DWARF for any other address is that of a function
+/// which the linker dropped.
+pub type CodeRanges = RangeMap<()>;
 
 pub type Headers<'a> = object::File<'a, &'a ReadCache<File>>;
 
@@ -96,6 +102,15 @@ impl Elf {
     pub fn has_dwarf(&self) -> bool {
         let has_bytes = |headers: Headers<'_>| find_section(&headers, ".debug_info").is_some();
         self.headers().is_ok_and(has_bytes)
+    }
+
+    pub fn code_ranges(&self) -> Result<CodeRanges, FileProblem> {
+        let headers = self.headers()?;
+        let ranges = headers.sections().filter(is_code).map(|section| {
+            let start = section_base(&headers, section.index()).wrapping_add(section.address());
+            (start..start.saturating_add(section.size()), ())
+        });
+        Ok(RangeMap::new(ranges.collect()))
     }
 
     /// The name and the CRC of the separate debug file.
@@ -187,13 +202,16 @@ fn find_section(headers: &Headers<'_>, name: &str) -> Option<SectionIndex> {
     section.file_range().is_some_and(|(_, size)| size > 0).then(|| section.index())
 }
 
+/// In a separate debug file a section of code has no bytes, so only its flags tell.
+fn is_code<'a>(section: &impl ObjectSection<'a>) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(SHF_EXECINSTR))
+}
+
 /// What to add to an address in the section `index`. In a kernel module all sections start at 0,
 /// so each section of code is given a range of its own.
 pub fn section_base(headers: &Headers<'_>, index: SectionIndex) -> u64 {
-    // In a separate debug file, the sections of code have no bytes.
-    let is_code = |kind| matches!(kind, SectionKind::Text | SectionKind::UninitializedData);
     let is_moved = headers.kind() == ObjectKind::Relocatable
-        && headers.section_by_index(index).is_ok_and(|section| is_code(section.kind()));
+        && headers.section_by_index(index).is_ok_and(|section| is_code(&section));
     match is_moved {
         true => (index.0 as u64) << if headers.is_64() { 32 } else { 24 },
         false => 0,

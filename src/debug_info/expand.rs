@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::debug_file::Place;
+use super::debug_file::{Place, SourceFrame};
 use super::dsos::{DsoId, Dsos};
-use super::dwarf::Function;
 use super::problem::FileProblem;
 use super::symtab::PAGE_OFFSET;
 use super::unwinding::{Unwinding, is_interrupt_entry};
@@ -211,11 +210,11 @@ impl DebugInfo {
         let mut functions = found.unwrap_or_default();
         if functions.is_empty() {
             let name = frame.symbol.unwrap_or_default().to_vec();
-            functions.push(Function { name, source: printed.source_line(raw) });
+            functions.push(SourceFrame { name, source: printed.source_line(raw) });
         }
 
         let start = self.expanded.len() as u32;
-        for (index, Function { name, source }) in functions.iter().enumerate() {
+        for (index, SourceFrame { name, source }) in functions.iter().enumerate() {
             let location = Location {
                 address: raw.address,
                 symbol: name,

@@ -7,16 +7,21 @@
 //! [`search`] finds that build's debug file, [`symtab`] turns the symbol and the offset into an
 //! address in that file, and [`dwarf`] lists the functions at that address.
 
+mod calls;
 mod debug_file;
 mod dsos;
 mod dwarf;
 mod elf;
 mod expand;
+mod lines;
+mod origin;
 mod problem;
 mod provenance;
+mod ranges;
 mod scopes;
 mod search;
 mod symtab;
+mod units;
 mod unwinding;
 
 pub use dsos::Dsos;
