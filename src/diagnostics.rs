@@ -71,6 +71,8 @@ pub enum WarningKind {
     InexactWallTime,
     /// The input has further events, which do not supply the samples.
     OtherEvents,
+    /// A pattern matches nothing, or more than its closest matches.
+    Patterns,
 
     /// The recordings share no clock, or do not start in the order in which they were given.
     UnalignedRecordings,

@@ -105,8 +105,8 @@ fn best_matches<'a>(stacks: &Stacks, rules: &'a Rules) -> Vec<Option<(FunctionId
     if rules.is_empty() {
         return Vec::new();
     }
-    let by_function: Vec<_> =
-        (0..stacks.function_count()).map(|index| rules.best(stacks.name(index.into()))).collect();
+    let names: Vec<_> = (0..stacks.function_count()).map(|id| stacks.name(id.into())).collect();
+    let by_function = rules.best_for_each(&names);
     let mut best: Vec<Option<(FunctionId, &Rule)>> = vec![None];
     for stack in (1..stacks.stack_count()).map(StackId::from) {
         let (above, function) =

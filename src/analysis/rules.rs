@@ -1,6 +1,6 @@
 //! The functions of interest to `callers`: `NAME`, or latencytop's `PRIORITY NAME DESCRIPTION`.
 
-use crate::symbols::Pattern;
+use crate::symbols::{Closeness, Pattern};
 use crate::text::excerpt;
 
 #[derive(Debug, Default)]
@@ -54,10 +54,21 @@ impl Rules {
         if self.0.len() == before { Err("it names no function".into()) } else { Ok(()) }
     }
 
-    /// The rule of the highest priority that matches, and among those the first.
-    pub fn best(&self, function: &str) -> Option<&Rule> {
-        let matching = self.0.iter().rev().filter(|rule| rule.pattern.matches(function));
-        matching.max_by_key(|rule| rule.priority)
+    /// For each of the `functions`, the matching rule of the highest priority, and among those the
+    /// first. A rule that is some function's exact name, such as `operator*`, matches no other.
+    pub fn best_for_each(&self, functions: &[&str]) -> Vec<Option<&Rule>> {
+        let mut best: Vec<Option<&Rule>> = vec![None; functions.len()];
+        for rule in &self.0 {
+            let found: Vec<_> =
+                functions.iter().map(|name| rule.pattern.closeness(name, &[])).collect();
+            let closest = found.iter().flatten().fold(Closeness::Wildcard, |a, &b| a.min(b));
+            for (best, closeness) in best.iter_mut().zip(found) {
+                if closeness == Some(closest) && best.is_none_or(|it| rule.priority > it.priority) {
+                    *best = Some(rule);
+                }
+            }
+        }
+        best
     }
 }
 

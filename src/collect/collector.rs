@@ -2,6 +2,7 @@
 
 use super::clock::{Clock, real_time, shift};
 use super::context::{SampleContext, Selection};
+use super::patterns::{Lookahead, Patterns};
 use super::resolver::{Resolver, with_idle_loop};
 use super::sink::Sink;
 use super::trackers::Trackers;
@@ -20,6 +21,8 @@ const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
 pub struct Collector<S> {
     sink: Sink<S>,
     resolver: Resolver,
+    /// Set if any pattern was given.
+    lookahead: Option<Lookahead>,
     trackers: Trackers,
     clock: Clock,
     /// The packed fields of the sample at hand.
@@ -35,8 +38,10 @@ pub struct Collector<S> {
 
 impl<S: Store> Collector<S> {
     pub fn new(settings: Settings, store: S) -> Self {
+        let has_patterns = settings.filter.patterns().next().is_some();
         Self {
-            resolver: Resolver::new(settings.naming),
+            resolver: Resolver::new(settings.naming, Patterns::new(&settings.filter)),
+            lookahead: has_patterns.then(|| Lookahead::new(settings.naming)),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
             trackers: Trackers::default(),
@@ -69,11 +74,31 @@ impl<S: Store> Collector<S> {
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
         match is_first {
             true => self.sink.recording_mut().current_capture_mut().file = path,
-            false => self.start_capture(path),
+            false => {
+                self.release_held_records();
+                self.start_capture(path);
+            }
         }
     }
 
     pub fn push(&mut self, record: &Record<'_>) {
+        let Some(lookahead) = &mut self.lookahead else { return self.interpret(record) };
+        if !lookahead.holds(&mut self.resolver.patterns, record) {
+            self.interpret(record);
+        } else if !lookahead.keeps_waiting(&self.resolver.patterns) {
+            self.release_held_records();
+        }
+    }
+
+    fn release_held_records(&mut self) {
+        if let Some(lookahead) = &mut self.lookahead {
+            lookahead
+                .release(&mut self.resolver.patterns)
+                .for_each(|record| self.interpret(record));
+        }
+    }
+
+    fn interpret(&mut self, record: &Record<'_>) {
         self.sink.set_line(record.line);
         match &record.content {
             Content::Sample(sample) => self.sample(sample),
@@ -88,11 +113,17 @@ impl<S: Store> Collector<S> {
 
     /// Closes whatever is still open, as at the end of the input.
     pub fn finish(&mut self) {
+        self.release_held_records();
+        self.resolver.patterns.write_outcomes(&mut self.sink.recording_mut().pattern_outcomes);
+        self.end_capture();
+    }
+
+    fn end_capture(&mut self) {
         self.trackers.close_all(&mut self.sink, self.latest_time, WaitEnd::Unfinished);
     }
 
     fn start_capture(&mut self, file: Option<String>) {
-        self.finish();
+        self.end_capture();
         self.trackers.waits.start_capture();
         self.sink.recording_mut().add_capture(file);
         (self.latest_time, self.capture_has_samples) = (0, false);

@@ -1,58 +1,65 @@
-//! `--focus` and `--ignore`: selects stacks by their functions.
+//! `--focus` and `--ignore`: selects stacks by the frames that they have.
 
-use crate::model::{Recording, StackId};
+use crate::model::{FrameId, Recording, StackId};
 use crate::settings::Filter;
+use crate::symbols::Marks;
 
-/// Which kinds of pattern a function, or any function on a stack, fits.
-#[derive(Clone, Copy, Default)]
-struct Matches {
-    focus: bool,
-    ignore: bool,
-}
-
-/// Tests each function once, and each stack with one look at its caller.
+/// Tests each stack once, with one look at its leaf and one at its caller.
 #[derive(Default)]
 pub struct Focus {
-    by_function: Vec<Matches>,
-    by_stack: Vec<Matches>,
+    by_frame: Vec<Marks>,
+    /// The marks of all the frames of each stack together.
+    by_stack: Vec<Marks>,
 }
 
 impl Focus {
     pub fn admits(&mut self, filter: &Filter, recording: &mut Recording, stack: StackId) -> bool {
-        if filter.focus.is_empty() && filter.ignore.is_empty() {
+        if !filter.selects_stacks() {
             return true;
         }
-        if stack.index() >= self.by_stack.len() {
+        let marks = if stack == StackId::EMPTY {
+            label_marks(filter, recording, recording.stacks.leaf(stack))
+        } else {
             self.catch_up(filter, recording);
-        }
-        let Matches { focus, ignore } = self.by_stack[stack.index()];
-        (focus || filter.focus.is_empty()) && !ignore
+            self.by_stack[stack.index()]
+        };
+        (marks.focus || filter.focus.is_empty()) && !marks.ignore
     }
 
-    /// Tests the functions and stacks that are new.
+    /// Tests the frames and stacks that are new.
     fn catch_up(&mut self, filter: &Filter, recording: &mut Recording) {
-        let Recording { stacks, matched_patterns, .. } = recording;
-        matched_patterns.resize(filter.patterns().count(), false);
-        for function in self.by_function.len()..stacks.function_count() {
-            let mut matches = Matches::default();
-            // The first function is `[no stack]`, which every recording has, and `*` would fit.
-            for (index, pattern) in filter.patterns().enumerate().filter(|_| function > 0) {
-                if pattern.matches(stacks.name(function.into())) {
-                    matched_patterns[index] = true;
-                    matches.focus |= index < filter.focus.len();
-                    matches.ignore |= index >= filter.focus.len();
-                }
-            }
-            self.by_function.push(matches);
+        if self.by_stack.is_empty() {
+            // The empty stack is the caller of every root, but its `[no stack]` is on no other.
+            self.by_frame.push(Marks::default());
+            self.by_stack.push(Marks::default());
         }
+        for id in (self.by_frame.len()..recording.stacks.frame_count()).map(FrameId::from) {
+            let frame = recording.stacks.frame(id);
+            let marks =
+                if frame.is_label() { label_marks(filter, recording, id) } else { frame.marks };
+            self.by_frame.push(marks);
+        }
+        let stacks = &recording.stacks;
         for stack in (self.by_stack.len()..stacks.stack_count()).map(StackId::from) {
-            let caller =
-                self.by_stack.get(stacks.caller(stack).index()).copied().unwrap_or_default();
-            let own = self.by_function[stacks.leaf_frame(stack).function.index()];
-            self.by_stack.push(Matches {
-                focus: caller.focus || own.focus,
-                ignore: caller.ignore || own.ignore,
-            });
+            let caller = self.by_stack[stacks.caller(stack).index()];
+            self.by_stack.push(caller.or(self.by_frame[stacks.leaf(stack).index()]));
         }
     }
+}
+
+/// A printed frame is marked when it gets its name. A label such as `[blocked]` or `[no stack]` is
+/// not printed, so it is matched here.
+fn label_marks(filter: &Filter, recording: &mut Recording, label: FrameId) -> Marks {
+    let Recording { stacks, pattern_outcomes, .. } = recording;
+    let name = stacks.name(stacks.frame(label).function);
+    let is_no_stack = label == stacks.leaf(StackId::EMPTY);
+    let mut marks = Marks::default();
+    for ((option, pattern), outcome) in filter.patterns().zip(pattern_outcomes) {
+        // `--focus '*'` asks for the samples that have any function.
+        if pattern.as_str() == name || (!is_no_stack && pattern.matches(name)) {
+            outcome.matches_label = true;
+            option.mark(&mut marks);
+        }
+    }
+    marks
 }

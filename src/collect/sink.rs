@@ -47,8 +47,10 @@ enum Outcome {
 
 impl<S: Store> Sink<S> {
     pub fn new(settings: Settings, store: S) -> Self {
+        let mut recording = Recording::new(settings.naming.redact);
+        recording.pattern_outcomes.resize(settings.filter.patterns().count(), Default::default());
         Self {
-            recording: Recording::new(settings.naming.redact),
+            recording,
             times: settings.filter.time_ranges(|_| 0),
             settings,
             store,
@@ -275,7 +277,7 @@ impl<S: Store> Sink<S> {
     /// The start and the end of what `--focus` and `--ignore` leave of a wait. They may name
     /// `[blocked]` or `[runnable]`.
     fn part_in_focus(&mut self, wait: Wait) -> Option<(u64, u64)> {
-        if self.settings.filter.patterns().next().is_none() || wait.length() == 0 {
+        if !self.settings.filter.selects_stacks() || wait.length() == 0 {
             return self.is_in_focus(wait.stack).then_some((wait.start, wait.end));
         }
         let kept = wait.phases().filter(|phase| {

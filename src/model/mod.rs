@@ -22,7 +22,7 @@ pub use fields::Fields;
 pub use grouping::GroupKey;
 pub use header::{CallGraph, Header, Rate, Syscall};
 pub use program::program_name;
-pub use recording::Recording;
+pub use recording::{PatternOutcome, Recording};
 pub use stacks::*;
 pub use thread::{Identity, PerThread, ThreadId};
 pub use wait::{Phase, State, Wait, WaitEnd, WaitSource, Wakeup};

@@ -13,6 +13,7 @@ use super::threads::Threads;
 use super::wait::Wakeup;
 use crate::diagnostics::Occurrences;
 use crate::record::EventKind;
+use crate::symbols::Closeness;
 
 /// The tables that a store's ids refer to. Recordings that are read together are its `captures`.
 #[derive(Default)]
@@ -30,8 +31,19 @@ pub struct Recording {
     pub span: Option<(u64, u64)>,
     pub counts: Counts,
     pub rejected: Rejected,
-    /// For each of the filter's patterns, whether any function fitted it.
-    pub matched_patterns: Vec<bool>,
+    /// In the order of the filter's patterns.
+    pub pattern_outcomes: Vec<PatternOutcome>,
+}
+
+/// What a pattern of `--focus`, `--ignore` or `--hide` turned out to match.
+#[derive(Clone, Copy, Default)]
+pub struct PatternOutcome {
+    /// How closely it matches the frames that it stands for. `None` if it matches no frame.
+    pub closeness: Option<Closeness>,
+    /// Whether a closer match turned up after looser ones had been accepted.
+    pub closer_came_too_late: bool,
+    /// Whether it matches a label such as `[blocked]`.
+    pub matches_label: bool,
 }
 
 /// What the advice and the summaries need to know of the records.

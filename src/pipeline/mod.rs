@@ -10,7 +10,7 @@ pub mod totals;
 
 pub use builder::{Builder, convert};
 pub use options::Options;
-pub use patterns::check_patterns;
+pub use patterns::{check_patterns, pattern_warnings};
 pub use profile::Profile;
 pub use reading::{Observer, collect, parallel_reader};
 

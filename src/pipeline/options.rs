@@ -63,15 +63,16 @@ impl Options {
         self
     }
 
-    /// Keeps only the stacks that have a function like `pattern`, in which `*` stands for any text.
-    /// A pattern that fits no function of the input is an error.
+    /// Keeps only the stacks that have a frame like `pattern`. It names a function, a library or a
+    /// source file, and `*` in it stands for any text. One that matches nothing is an error.
     #[must_use]
     pub fn focus(mut self, pattern: &str) -> Self {
         self.settings.filter.focus.push(Pattern::new(pattern));
         self
     }
 
-    /// Leaves out the stacks that have a function like `pattern`. See [`Self::focus`].
+    /// Leaves out the stacks that have a frame like `pattern`, as in [`Self::focus`]. One that
+    /// matches nothing gives a warning.
     #[must_use]
     pub fn ignore(mut self, pattern: &str) -> Self {
         self.settings.filter.ignore.push(Pattern::new(pattern));

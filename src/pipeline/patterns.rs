@@ -1,11 +1,12 @@
-//! A pattern of `--focus` or `--ignore` that fits no function is most likely mistyped.
+//! Tells the user about patterns that matched nothing, or not what was probably meant.
 
 use std::collections::BTreeSet;
 
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::model::Recording;
-use crate::settings::Filter;
-use crate::symbols::short_pattern;
+use crate::settings::{Filter, PatternOption};
+use crate::symbols::{Pattern, short_pattern};
 use crate::text::printable;
 
 const NAMES_OFFERED: usize = 5;
@@ -13,22 +14,53 @@ const NAMES_OFFERED: usize = 5;
 /// Names are compared no further than this, because comparing takes quadratic time.
 const LONGEST_COMPARED: usize = 100;
 
-/// Fails unless each pattern fits a function in one of the `recordings`.
+/// Fails unless each pattern of `--focus` matches something in one of the `recordings`.
 pub fn check_patterns(filter: &Filter, recordings: &[&Recording]) -> Result<(), Error> {
-    let is_matched =
-        |index| recordings.iter().any(|one| one.matched_patterns.get(index) == Some(&true));
-    let Some((index, pattern)) =
-        filter.patterns().enumerate().find(|&(index, _)| !is_matched(index))
-    else {
-        return Ok(());
-    };
-    let option = if index < filter.focus.len() { "--focus" } else { "--ignore" };
+    for (index, (option, pattern)) in filter.patterns().enumerate() {
+        if option == PatternOption::Focus && is_absent(index, recordings) {
+            return Err(Error::NoSamples(describe_absent(option, pattern, recordings)));
+        }
+    }
+    Ok(())
+}
+
+/// An absent name in `--ignore` or `--hide` is only worth a warning, because a script may give the
+/// same list for every recording.
+pub fn pattern_warnings(filter: &Filter, recordings: &[&Recording]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (index, (option, pattern)) in filter.patterns().enumerate() {
+        let outcomes = || recordings.iter().map(|recording| recording.pattern_outcomes[index]);
+        let closenesses: BTreeSet<_> = outcomes().filter_map(|it| it.closeness).collect();
+        let message = if is_absent(index, recordings) {
+            describe_absent(option, pattern, recordings)
+        } else if closenesses.len() > 1 || outcomes().any(|it| it.closer_came_too_late) {
+            format!(
+                "{} `{}` also stands for looser matches, such as the same name in a namespace, \
+                 because its closest match is missing from much of the input. Give the name with \
+                 its scope or its parameters",
+                option.flag(),
+                printable(pattern.as_str()),
+            )
+        } else {
+            continue;
+        };
+        warnings.push(Warning::new(WarningKind::Patterns, message));
+    }
+    warnings
+}
+
+fn is_absent(index: usize, recordings: &[&Recording]) -> bool {
+    let mut outcomes = recordings.iter().map(|recording| recording.pattern_outcomes[index]);
+    outcomes.all(|outcome| outcome.closeness.is_none() && !outcome.matches_label)
+}
+
+fn describe_absent(option: PatternOption, pattern: &Pattern, recordings: &[&Recording]) -> String {
     let offer = match nearest_names(pattern.as_str(), recordings) {
         names if names.is_empty() => "The input has no stacks".into(),
         names => format!("The nearest names are: {}", names.join(", ")),
     };
-    let pattern = printable(pattern.as_str());
-    Err(Error::NoSamples(format!("{option} `{pattern}` matches no function. {offer}")))
+    let (flag, pattern) = (option.flag(), printable(pattern.as_str()));
+    format!("{flag} `{pattern}` matches no function, library or source file. {offer}")
 }
 
 fn nearest_names(pattern: &str, recordings: &[&Recording]) -> Vec<String> {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::patterns::check_patterns;
+use super::patterns::{check_patterns, pattern_warnings};
 use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
@@ -19,6 +19,7 @@ pub struct Profile<'a> {
     pub palette: Palette,
     /// Set if source is to be embedded.
     pub source_files: Option<SourceFiles>,
+    pattern_warnings: Vec<Warning>,
 }
 
 impl<'a> Profile<'a> {
@@ -38,12 +39,13 @@ impl<'a> Profile<'a> {
             check_patterns(&settings.filter, &[recording])?;
         }
         let timeline = timeline?;
-        Ok(Self { timeline, palette: Palette::default(), source_files: None })
+        let pattern_warnings = pattern_warnings(&settings.filter, &[recording]);
+        Ok(Self { timeline, palette: Palette::default(), source_files: None, pattern_warnings })
     }
 
     /// Writes on up to `jobs` threads. `out` should have a buffer.
     pub fn write(&mut self, jobs: usize, out: impl Write) -> io::Result<()> {
-        let Self { timeline, palette, source_files } = self;
+        let Self { timeline, palette, source_files, .. } = self;
         match timeline.content.settings.format {
             Format::Gecko => gecko::write(timeline, *palette, jobs, out),
             Format::Processed => processed::write(timeline, *palette, source_files.as_mut(), out),
@@ -52,12 +54,14 @@ impl<'a> Profile<'a> {
 
     /// Those about source are known only after writing.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.timeline.warnings(match self.timeline.content.settings.format {
+        let mut warnings = self.pattern_warnings.clone();
+        warnings.extend(self.timeline.warnings(match self.timeline.content.settings.format {
             Format::Gecko => gecko::warnings(&self.timeline),
             Format::Processed => {
                 let of_source = self.source_files.iter().flat_map(|files| &files.warnings);
                 of_source.cloned().collect()
             }
-        })
+        }));
+        warnings
     }
 }

@@ -174,6 +174,11 @@ impl SymbolTable {
         RawFrame { symbol: self.texts.intern(&self.key).into(), ..raw }
     }
 
+    /// Stores the names that `raw` has in `other`.
+    pub fn copy_from(&mut self, other: &Self, raw: RawFrame) -> RawFrame {
+        RawFrame { symbol: self.texts.intern(other.texts.get(raw.symbol.index())).into(), ..raw }
+    }
+
     /// Looks up the names of `raw`.
     pub fn frame(&self, raw: RawFrame) -> Frame<'_> {
         let (symbol, dso, source) = read_key(self.texts.get(raw.symbol.index()));
@@ -195,7 +200,7 @@ impl SymbolTable {
     pub fn retain<'a>(&mut self, frames: impl Iterator<Item = &'a mut RawFrame>) {
         let old = std::mem::take(self);
         for raw in frames {
-            raw.symbol = self.texts.intern(old.texts.get(raw.symbol.index())).into();
+            *raw = self.copy_from(&old, *raw);
         }
     }
 }

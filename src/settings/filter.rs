@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::record::SampleId;
-use crate::symbols::Pattern;
+use crate::symbols::{Marks, Pattern};
 
 /// The values that pass a filter. Without any range, every value does.
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ pub struct TimeSpan {
     pub end: Option<TimeBound>,
 }
 
-/// `--pid`, `--tid`, `--cpu`, `--comms`, `--time`, `--focus` and `--ignore`.
+/// Each field holds the option of its name.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub pids: Ranges,
@@ -35,6 +35,34 @@ pub struct Filter {
     pub times: Vec<TimeSpan>,
     pub focus: Vec<Pattern>,
     pub ignore: Vec<Pattern>,
+    pub hide: Vec<Pattern>,
+}
+
+/// The options that take a pattern.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PatternOption {
+    Focus,
+    Ignore,
+    Hide,
+}
+
+impl PatternOption {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Focus => "--focus",
+            Self::Ignore => "--ignore",
+            Self::Hide => "--hide",
+        }
+    }
+
+    /// Notes in `marks` that a pattern of this option names the frame.
+    pub fn mark(self, marks: &mut Marks) {
+        match self {
+            Self::Focus => marks.focus = true,
+            Self::Ignore => marks.ignore = true,
+            Self::Hide => marks.hide = true,
+        }
+    }
 }
 
 impl Ranges {
@@ -64,9 +92,17 @@ impl Filter {
             || !self.times.is_empty()
     }
 
-    /// Those of `--focus`, and then those of `--ignore`.
-    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.focus.iter().chain(&self.ignore)
+    /// Whether `--focus` or `--ignore` was given.
+    pub fn selects_stacks(&self) -> bool {
+        !self.focus.is_empty() || !self.ignore.is_empty()
+    }
+
+    /// Every pattern, with the option that gave it.
+    pub fn patterns(&self) -> impl Iterator<Item = (PatternOption, &Pattern)> {
+        let focus = self.focus.iter().map(|pattern| (PatternOption::Focus, pattern));
+        let ignore = self.ignore.iter().map(|pattern| (PatternOption::Ignore, pattern));
+        let hide = self.hide.iter().map(|pattern| (PatternOption::Hide, pattern));
+        focus.chain(ignore).chain(hide)
     }
 
     pub fn has_relative_times(&self) -> bool {

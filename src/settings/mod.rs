@@ -3,7 +3,7 @@
 mod filter;
 mod format;
 
-pub use filter::{Filter, Ranges, TimeBound, TimeSpan};
+pub use filter::{Filter, PatternOption, Ranges, TimeBound, TimeSpan};
 pub use format::Format;
 
 use crate::measure::Weight;

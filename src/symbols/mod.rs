@@ -29,7 +29,7 @@ pub use library::{is_kernel_address, is_kernel_code};
 pub use naming::Naming;
 pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
-pub use pattern::{Pattern, short_pattern};
+pub use pattern::{Closeness, Marks, Pattern, short_pattern};
 pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;

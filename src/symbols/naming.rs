@@ -7,6 +7,7 @@ use super::dso::file_name;
 use super::kernel::KernelEntry;
 use super::library::Library;
 use super::owner::{Evidence, Owner};
+use super::pattern::Marks;
 use super::safe_name::{safe_name, without_controls};
 use super::symbol::Symbol;
 use super::{demangle, redact, runtime};
@@ -77,6 +78,7 @@ impl Naming {
                 subcategory: if frame.inlined { Subcategory::Inlined } else { subcategory },
                 kernel_entry: if is_kernel { KernelEntry::of(&name) } else { KernelEntry::None },
                 owner,
+                marks: Marks::default(),
                 is_unknown: printed.is_none(),
                 file: file.as_deref(),
                 line,

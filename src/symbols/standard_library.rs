@@ -88,17 +88,20 @@ const GO_PACKAGES: &str = "archive bufio bytes cmp compress container context cr
 const GO_ROUTINES: &str = "aeshashbody cmpbody countbody gcWriteBarrier gogo indexbody \
     indexbytebody memeqbody";
 
-/// What GCC and LLVM append to a C function's name, so that `sort.part.0` looks like Go.
-const COMPILER_SUFFIXES: &str = "cold part isra constprop lto_priv llvm localalias __uniq _omp_fn";
+/// Whether `text`, which follows a dot in a name, starts as what GCC or LLVM appended to a C
+/// function's name: the `part.0` of `sort.part.0`.
+pub fn is_compiler_suffix(text: &str) -> bool {
+    const SUFFIXES: &str = "cold part isra constprop lto_priv llvm localalias __uniq _omp_fn";
+    let word = text.split('.').next().unwrap_or(text);
+    word.starts_with(|c: char| c.is_ascii_digit()) || SUFFIXES.split(' ').any(|it| it == word)
+}
 
 fn is_go(path: &str) -> bool {
     let Some((package, function)) = path.split_once('.') else {
         return GO_ROUTINES.split(' ').any(|routine| routine == path);
     };
-    let (root, word) = (package.split('/').next(), function.split('.').next().unwrap_or(function));
-    GO_PACKAGES.split(' ').any(|standard| root == Some(standard))
-        && !COMPILER_SUFFIXES.split(' ').any(|suffix| suffix == word)
-        && !word.starts_with(|c: char| c.is_ascii_digit())
+    let root = package.split('/').next().unwrap_or(package);
+    GO_PACKAGES.split(' ').any(|standard| standard == root) && !is_compiler_suffix(function)
 }
 
 /// Whether a source file came with the compiler or the system's packages.

@@ -3,6 +3,7 @@
 use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
 use super::owner::Owner;
+use super::pattern::Marks;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Symbol<'a> {
@@ -12,6 +13,7 @@ pub struct Symbol<'a> {
     pub subcategory: Subcategory,
     pub kernel_entry: KernelEntry,
     pub owner: Owner,
+    pub marks: Marks,
     /// Whether perf found no symbol, so that `name` is made from the library's.
     pub is_unknown: bool,
     /// The path of the source file.
@@ -31,6 +33,7 @@ impl<'a> Symbol<'a> {
             subcategory: Subcategory::Other,
             kernel_entry: KernelEntry::None,
             owner: Owner::Unknown,
+            marks: Marks::default(),
             is_unknown: false,
             file: None,
             line: None,

@@ -15,6 +15,7 @@ mod limits;
 mod markers;
 mod messages;
 mod names;
+mod patterns;
 mod perf_data;
 mod processed;
 mod profile;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
 use crate::analysis::tree::Amount;
-use crate::model::FunctionId;
+use crate::model::{Frame, FunctionId};
 
 #[derive(Serialize)]
 pub struct Focus<'a> {
@@ -29,29 +29,26 @@ impl<'a> Focus<'a> {
     /// Each stack counts once, at its outermost function in focus. The callee is the first function
     /// below that which is not in focus, so direct recursion is looked through.
     pub fn new(measurement: &Measurement<'a>) -> Option<Self> {
-        let (stacks, patterns) =
-            (&measurement.recording.stacks, &measurement.settings.filter.focus);
-        patterns.first()?;
-        let fits = |index: usize| {
-            patterns.iter().any(|pattern| pattern.matches(stacks.name(index.into())))
-        };
-        let in_focus: Vec<_> = (0..stacks.function_count()).map(fits).collect();
-        let is_in_focus = |function: &FunctionId| in_focus[function.index()];
+        if measurement.settings.filter.focus.is_empty() {
+            return None;
+        }
+        let stacks = &measurement.recording.stacks;
+        let is_in_focus = |frame: &Frame| frame.marks.focus;
 
         let (mut self_weight, mut total) = (0, 0);
         let mut neighbours: [BTreeMap<FunctionId, u64>; 2] = Default::default();
         for (stack, sum) in measurement.stacks() {
-            let leaf_first: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
-            let Some(outermost) = leaf_first.iter().rposition(is_in_focus) else { continue };
+            let leaf_first: Vec<_> = stacks.walk(stack).collect();
             total = total.plus(sum.weight);
+            // The function in focus may be hidden.
+            let Some(outermost) = leaf_first.iter().rposition(is_in_focus) else { continue };
             if is_in_focus(&leaf_first[0]) {
                 self_weight = self_weight.plus(sum.weight);
             }
-            let callee = leaf_first[..outermost].iter().rfind(|function| !is_in_focus(function));
-            for (sums, function) in
-                neighbours.iter_mut().zip([leaf_first.get(outermost + 1), callee])
+            let callee = leaf_first[..outermost].iter().rfind(|frame| !is_in_focus(frame));
+            for (sums, frame) in neighbours.iter_mut().zip([leaf_first.get(outermost + 1), callee])
             {
-                if let Some(weight) = function.map(|&function| sums.entry(function).or_default()) {
+                if let Some(weight) = frame.map(|frame| sums.entry(frame.function).or_default()) {
                     *weight = weight.plus(sum.weight);
                 }
             }

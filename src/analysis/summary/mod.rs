@@ -103,9 +103,8 @@ impl<'a> Summary<'a> {
             weight: all.weight,
             whole_weight: settings
                 .filter
-                .patterns()
-                .next()
-                .map(|_| saturated(measure.whole_weight(recording))),
+                .selects_stacks()
+                .then(|| saturated(measure.whole_weight(recording))),
             cut_weight: saturated(CutStacks::new(recording, measure).focused_weight()),
             processes,
             threads,

@@ -13,6 +13,7 @@ use super::options::{Args, Command};
 use super::run::Run;
 use crate::analysis::Measurement;
 use crate::diagnostics::Warning;
+use crate::pipeline::pattern_warnings;
 use crate::pipeline::totals::Question;
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
@@ -37,7 +38,8 @@ fn answer(
     let mut run = Run::start(args, console)?;
     run.read_all(&mut collector, None)?;
     let measurement = question.measure(&collector).map_err(|error| run.explain(error))?;
-    let mut warnings = question.warnings(&measurement);
+    let mut warnings = pattern_warnings(&args.settings.filter, &[measurement.recording]);
+    warnings.extend(question.warnings(&measurement));
     warnings.extend(write(&run, &measurement)?);
     // Exiting frees the tables faster.
     std::mem::forget(collector);

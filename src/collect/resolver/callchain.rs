@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::namesakes::Namesakes;
 use super::order::count_order;
+use crate::collect::patterns::Patterns;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{Category, Naming, Symbol, is_kernel_address, is_kernel_code};
@@ -44,6 +45,7 @@ struct CacheKey {
 #[derive(Default)]
 pub struct Resolver {
     naming: Naming,
+    pub patterns: Patterns,
     /// The [`SymbolTable`] whose ids the caches below are keyed by.
     table_id: u64,
     /// The cache for frames that their own text decides, indexed by [`slot`]. It spares nearly
@@ -61,8 +63,8 @@ fn slot(raw: &RawFrame) -> usize {
 }
 
 impl Resolver {
-    pub fn new(naming: Naming) -> Self {
-        Self { naming, ..Self::default() }
+    pub fn new(naming: Naming, patterns: Patterns) -> Self {
+        Self { naming, patterns, ..Self::default() }
     }
 
     /// Empties the caches, which is due whenever frames or symbols are renumbered.
@@ -161,7 +163,8 @@ impl Resolver {
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
             let category = if key.is_junk { Category::User } else { symbol.category };
-            let frame = stacks.intern_frame(&Symbol { has_namesake, category, ..symbol });
+            let marks = self.patterns.marks(Frame { dso, ..frame }, &symbol);
+            let frame = stacks.intern_frame(&Symbol { marks, has_namesake, category, ..symbol });
             if symbol.is_unknown {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
@@ -202,7 +205,7 @@ mod tests {
         samples: &[(&str, &str, bool, &str, u32)],
     ) -> (Stacks, Vec<StackId>) {
         let (mut stacks, mut symbols) = (Stacks::default(), SymbolTable::default());
-        let mut resolver = Resolver::new(naming);
+        let mut resolver = Resolver::new(naming, Patterns::default());
         let ids = samples.iter().map(|&(name, dso, inlined, file, line)| {
             let (symbol, dso) = (name.as_bytes(), dso.as_bytes());
             let location = Location { address: 1, symbol, offset: None, dso, inlined };

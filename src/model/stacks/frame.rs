@@ -1,7 +1,7 @@
 //! A frame, and the ids that refer to it and to its parts.
 
 use crate::intern::index_type;
-use crate::symbols::{Category, KernelEntry, Owner, Subcategory};
+use crate::symbols::{Category, KernelEntry, Marks, Owner, Subcategory};
 
 index_type!(FileId);
 index_type!(FunctionId);
@@ -15,6 +15,8 @@ pub struct Frame {
     pub subcategory: Subcategory,
     pub kernel_entry: KernelEntry,
     pub owner: Owner,
+    /// Which of `--focus`, `--ignore` and `--hide` name it.
+    pub marks: Marks,
     /// Whether perf found no symbol, so that the function is named after its library.
     pub is_unknown: bool,
     /// The source file, if it is known and `Naming::lines` asks for it.
@@ -27,6 +29,11 @@ impl Frame {
     /// Whether the function was compiled into its caller.
     pub fn is_inlined(self) -> bool {
         self.subcategory == Subcategory::Inlined
+    }
+
+    /// Whether it stands for something other than code, as `[blocked]` and `[no stack]` do.
+    pub fn is_label(self) -> bool {
+        self.owner == Owner::Unknown && matches!(self.category, Category::Other | Category::Idle)
     }
 
     /// Whether this is a function that the user wrote, and whose name is known.

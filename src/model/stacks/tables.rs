@@ -51,16 +51,35 @@ impl Stacks {
             file: file.filter(|_| symbol.has_namesake),
         };
         let function = self.functions.intern(function).into();
-        let &Symbol { category, subcategory, kernel_entry, owner, is_unknown, line, .. } = symbol;
-        let frame =
-            Frame { function, category, subcategory, kernel_entry, owner, is_unknown, file, line };
+        let &Symbol { category, subcategory, kernel_entry, owner, marks, is_unknown, line, .. } =
+            symbol;
+        let frame = Frame {
+            function,
+            category,
+            subcategory,
+            kernel_entry,
+            owner,
+            marks,
+            is_unknown,
+            file,
+            line,
+        };
         self.frames.intern(frame).into()
     }
 
     /// The reverse of [`Self::intern_frame`].
     pub fn symbol(&self, frame: FrameId) -> Symbol<'_> {
-        let Frame { function, category, subcategory, kernel_entry, owner, is_unknown, file, line } =
-            self.frame(frame);
+        let Frame {
+            function,
+            category,
+            subcategory,
+            kernel_entry,
+            owner,
+            marks,
+            is_unknown,
+            file,
+            line,
+        } = self.frame(frame);
         Symbol {
             name: self.name(function),
             library: self.library(function),
@@ -68,6 +87,7 @@ impl Stacks {
             subcategory,
             kernel_entry,
             owner,
+            marks,
             is_unknown,
             file: file.map(|file| self.file(file)),
             line,
