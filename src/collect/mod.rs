@@ -6,6 +6,7 @@ mod clock;
 mod collector;
 mod context;
 mod focus;
+mod hiding;
 mod patterns;
 mod resolver;
 mod sink;

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::clock::{real_time, shift};
 use super::context::{SampleContext, Selection};
 use super::focus::Focus;
+use super::hiding::Hiding;
 use crate::measure::{SampleWeight, WeightSource};
 use crate::model::{EventId, Recording, StackId, StartFinder, ThreadId, Wait, WaitEnd};
 use crate::record::SampleId;
@@ -21,6 +22,7 @@ pub struct Sink<S> {
     /// The spans of `--time`, on the shared clock.
     times: Ranges,
     focus: Focus,
+    hiding: Hiding,
     starts: StartFinder,
     /// The time of each thread's latest sample of each event.
     latest_samples: HashMap<(ThreadId, EventId), u64>,
@@ -56,6 +58,7 @@ impl<S: Store> Sink<S> {
             store,
             line: 0,
             focus: Focus::default(),
+            hiding: Hiding::default(),
             starts: StartFinder::default(),
             latest_samples: HashMap::default(),
         }
@@ -108,6 +111,7 @@ impl<S: Store> Sink<S> {
             others.iter_mut().for_each(|stack| keep(stack));
         });
         self.focus = Focus::default();
+        self.hiding = Hiding::default();
         self.starts = StartFinder::default();
         references
     }
@@ -142,6 +146,12 @@ impl<S: Store> Sink<S> {
         self.focus.admits(&self.settings.filter, &mut self.recording, stack)
     }
 
+    /// `stack` without the frames that are hidden. Every stack passes through this on its way to
+    /// the store, and no earlier.
+    fn shown(&mut self, stack: StackId) -> StackId {
+        self.hiding.shown(&self.settings.filter, &mut self.recording.stacks, stack)
+    }
+
     fn keep(&mut self, thread: ThreadId) {
         self.recording.threads.keep(thread, self.store.thread_limit());
     }
@@ -160,7 +170,8 @@ impl<S: Store> Sink<S> {
         match self.count(sample) {
             Outcome::Dropped => return false,
             Outcome::Weighs(weight) => {
-                self.store.sample(&self.recording, resolved, weight, printed.comm, fields);
+                let shown = ResolvedSample { stack: self.shown(resolved.stack), ..resolved };
+                self.store.sample(&self.recording, shown, weight, printed.comm, fields);
             }
             Outcome::AwaitsExit => {}
         }
@@ -172,7 +183,9 @@ impl<S: Store> Sink<S> {
     pub fn branch(&mut self, sample: &SampleContext<'_>) {
         if let Outcome::Weighs(weight) = self.count(sample) {
             self.recording.events.get_mut(sample.resolved.event).stats.is_trace = true;
-            self.store.branch(&self.recording, sample.resolved, weight, sample.printed.comm);
+            let stack = self.shown(sample.resolved.stack);
+            let shown = ResolvedSample { stack, ..sample.resolved };
+            self.store.branch(&self.recording, shown, weight, sample.printed.comm);
         }
     }
 
@@ -183,17 +196,19 @@ impl<S: Store> Sink<S> {
             }
             self.keep(sample.thread);
             self.note_gap(sample);
+            sample.stack = self.shown(sample.stack);
             self.store.stack_changed(&self.recording, sample);
         }
     }
 
     /// Takes a kept sample that starts no call, with its fields.
-    pub fn marker(&mut self, marker: Marker<'_>) {
+    pub fn marker(&mut self, mut marker: Marker<'_>) {
+        marker.sample.stack = self.shown(marker.sample.stack);
         self.store.marker(&self.recording, marker);
     }
 
     /// Takes a call whose enter was kept.
-    pub fn call(&mut self, thread: ThreadId, marker: Marker<'_>, time: CallTime) {
+    pub fn call(&mut self, thread: ThreadId, mut marker: Marker<'_>, time: CallTime) {
         self.marker(marker);
         let event = self.recording.events.get_mut(marker.sample.event);
         let weight = match time {
@@ -205,6 +220,7 @@ impl<S: Store> Sink<S> {
                 0
             }
         };
+        marker.sample.stack = self.shown(marker.sample.stack);
         let comm = self.recording.threads.get(thread).comm();
         self.store.timed_call(&self.recording, marker, weight, comm);
     }
@@ -287,7 +303,8 @@ impl<S: Store> Sink<S> {
         kept.map(|phase| (phase.start, phase.end)).reduce(|first, last| (first.0, last.1))
     }
 
-    fn store_wait(&mut self, thread: ThreadId, wait: Wait) {
+    fn store_wait(&mut self, thread: ThreadId, mut wait: Wait) {
+        wait.stack = self.shown(wait.stack);
         self.keep(thread);
         wait.waker().inspect(|&waker| self.keep(waker));
         self.store.wait(&self.recording, thread, wait);

@@ -79,6 +79,29 @@ impl Options {
         self
     }
 
+    /// Takes the frames like `pattern` out of every stack. What they cost goes to their nearest
+    /// caller that is shown. The pattern is as in [`Self::ignore`].
+    #[must_use]
+    pub fn hide(mut self, pattern: &str) -> Self {
+        self.settings.filter.hide.push(Pattern::new(pattern));
+        self
+    }
+
+    /// Whether to [`hide`](Self::hide) the kernel, the system's libraries, standard libraries and
+    /// interpreters. Off by default.
+    #[must_use]
+    pub fn hide_system(mut self, hide_system: bool) -> Self {
+        self.settings.filter.hide_system = hide_system;
+        self
+    }
+
+    /// Whether a function that calls itself becomes one frame. Off by default.
+    #[must_use]
+    pub fn collapse_recursion(mut self, collapse_recursion: bool) -> Self {
+        self.settings.filter.collapse_recursion = collapse_recursion;
+        self
+    }
+
     /// Keeps only these processes.
     #[must_use]
     pub fn pid(self, pids: impl IntoIterator<Item = i32>) -> Self {

@@ -1,4 +1,4 @@
-//! The options that select records and stacks.
+//! The options that select records and stacks, and hide frames.
 
 use std::ops::RangeInclusive;
 
@@ -36,6 +36,8 @@ pub struct Filter {
     pub focus: Vec<Pattern>,
     pub ignore: Vec<Pattern>,
     pub hide: Vec<Pattern>,
+    pub hide_system: bool,
+    pub collapse_recursion: bool,
 }
 
 /// The options that take a pattern.
@@ -95,6 +97,11 @@ impl Filter {
     /// Whether `--focus` or `--ignore` was given.
     pub fn selects_stacks(&self) -> bool {
         !self.focus.is_empty() || !self.ignore.is_empty()
+    }
+
+    /// Whether any option takes frames out of stacks.
+    pub fn hides_frames(&self) -> bool {
+        !self.hide.is_empty() || self.hide_system || self.collapse_recursion
     }
 
     /// Every pattern, with the option that gave it.

@@ -46,6 +46,11 @@ impl Category {
         matches!(self, Self::Jit | Self::JavaScript | Self::Python | Self::Java)
     }
 
+    /// Whether it is a language whose runtime names the program's functions for perf.
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::JavaScript | Self::Python | Self::Java)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Other => "Other",

@@ -18,7 +18,7 @@ pub struct ScriptFunction {
 impl ScriptFunction {
     /// Takes apart the name of a function of `category`; `None` if that is no script language.
     pub fn of(name: &str, category: Category) -> Option<Self> {
-        if !matches!(category, Category::JavaScript | Category::Python | Category::Java) {
+        if !category.is_script() {
             return None;
         }
         // Under `--no-demangle`, `name` is still as the runtime wrote it.

@@ -109,8 +109,23 @@ pub fn is_toolchain_source(path: &str) -> bool {
     const STARTS: [&str; 3] = ["/usr/include/", "/rustc/", "/rust/deps/"];
     const PARTS: [&str; 5] =
         ["/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/include/", "/rustlib/src/"];
+    if !path.contains('/') {
+        return is_toolchain_header(path);
+    }
     STARTS.iter().any(|start| path.starts_with(start))
         || PARTS.iter().any(|part| path.contains(part))
+}
+
+/// `-F +srcline` prints no folders, and some inlined functions without their `std::`. So the
+/// headers are known by name too, as far as no project is likely to have one of the same name.
+fn is_toolchain_header(name: &str) -> bool {
+    const HEADERS: &str = "alloc_traits.h atomic_base.h basic_string.h basic_string.tcc \
+        char_traits.h functional_hash.h hashtable_policy.h invoke.h new_allocator.h \
+        predefined_ops.h ranges_algo.h ranges_algobase.h shared_ptr_base.h std_function.h \
+        std_mutex.h std_thread.h stdio2.h string_fortified.h unique_ptr.h vector.tcc";
+    name.starts_with("stl_") && name.ends_with(".h")
+        || name.ends_with("intrin.h")
+        || HEADERS.split(' ').any(|header| header == name)
 }
 
 /// Whether a JavaScript, Python or Java function came with its runtime.

@@ -11,6 +11,7 @@ mod fields;
 mod files;
 mod filtering;
 mod harness;
+mod hiding;
 mod limits;
 mod markers;
 mod messages;

@@ -77,7 +77,7 @@ fn only_focus_fails_on_an_absent_name() {
     let input = ticks(&["main;work"]);
     run(&["folded", "--focus=wrok"], &input).fails(1).says("nearest names are: work");
     for command in [&[][..], &["folded"], &["report"]] {
-        for option in ["--ignore"] {
+        for option in ["--ignore", "--hide"] {
             let outcome = run(&[command, &[option, "wrok"]].concat(), &input);
             assert!(outcome.text().contains("work"));
             outcome.says(&format!("{option} `wrok` matches no function"));

@@ -78,8 +78,9 @@ pub const SELECTION: &[Flag] = &[
         takes: Takes::Text("PATTERN"),
         is_common: true,
         summary: "Only the stacks that have such a function",
-        detail: "`*` matches anything, and parameters may be left out. May be repeated. `report` \
-                 adds the callers, the callees and the source of the hot lines.",
+        detail: "PATTERN can also name a library or a source file. `*` matches anything, and \
+                 parameters may be left out. May be repeated. `report` adds the callers, the \
+                 callees and the source of the hot lines.",
         apply: |args, value| add(&mut args.settings.filter.focus, [value.pattern()?]),
         ..Flag::PLAIN
     },
@@ -88,6 +89,30 @@ pub const SELECTION: &[Flag] = &[
         takes: Takes::Text("PATTERN"),
         summary: "Leave out the stacks that have such a function",
         apply: |args, value| add(&mut args.settings.filter.ignore, [value.pattern()?]),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "hide",
+        takes: Takes::Text("PATTERN"),
+        summary: "Hide such frames, and give their cost to the caller",
+        detail: "Unlike --ignore, this keeps every sample. May be repeated. --focus and --ignore \
+                 still see the hidden frames.",
+        apply: |args, value| add(&mut args.settings.filter.hide, [value.pattern()?]),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "hide-system",
+        is_common: true,
+        summary: "Hide the kernel, system libraries and interpreters",
+        detail: "Also the standard library of each language, even where it is inlined. What is \
+                 left is your own code, with the cost of all that it calls.",
+        apply: |args, _| set(&mut args.settings.filter.hide_system, true),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "collapse-recursion",
+        summary: "Make a function that calls itself one frame",
+        apply: |args, _| set(&mut args.settings.filter.collapse_recursion, true),
         ..Flag::PLAIN
     },
     Flag {
