@@ -14,7 +14,7 @@ use super::runtime::Runtime;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::{Measure, WeightSource};
 use crate::model::{CallGraph, CaptureId, Frame, Recording, Root, RootWeight, StackId, Stacks};
-use crate::symbols::{Category, is_entry_point, may_start_coroutine};
+use crate::symbols::{Category, is_entry_point, may_start_coroutine, short_pattern};
 use crate::text::{printable, some_of};
 
 /// The default of `kernel.perf_event_max_stack`, and of `perf script --max-stack`.
@@ -66,7 +66,7 @@ impl<'a> CutStacks<'a> {
         let mut unwinder = Unwinder::FramePointers;
         if !roots.is_empty() {
             let calls = Calls::among(&recording.stacks, &roots);
-            unwinder = Unwinder::of(recording, calls.reach_entry_point);
+            unwinder = Unwinder::of(recording, &roots, calls.reach_entry_point);
             roots.retain(|(root, _)| is_cut(root, unwinder, &calls.called));
         }
         Self { recording, measure, roots, unwinder }
@@ -83,7 +83,7 @@ impl<'a> CutStacks<'a> {
     /// The share is taken before `--focus`. A stack that has lost the function in focus is no
     /// longer selected, and that is just how it misleads.
     pub fn advice(&self) -> Option<CutAdvice> {
-        let cut: u128 = self.roots.iter().map(|(_, weight)| weight.whole).sum();
+        let cut = whole_weight(&self.roots);
         let whole = self.measure.whole_weight(self.recording);
         if cut <= whole / 5 || self.recording.counts.samples < FEWEST_SAMPLES {
             return None;
@@ -114,46 +114,52 @@ impl<'a> CutStacks<'a> {
 
     /// Explains the stacks that end in native code, short of the default limit.
     fn unwinder_failed(&self, cut: u128) -> String {
-        let main_ones = |name: fn(&Root<&'a str>) -> Option<&'a str>| {
-            let heaviest = self
-                .heaviest(|root| if cause_of(root) == Cause::Unwinder { name(root) } else { None });
-            let notable = heaviest.iter().take(3).enumerate();
-            let notable =
-                notable.take_while(|(rank, (_, weight))| *rank == 0 || *weight > cut / 10);
-            some_of(notable.map(|(_, (name, _))| printable(name)))
+        let libraries = self.main_names(cut, |root| root.library);
+        let functions = self.main_names(cut, |root| root.function.unwrap_or(root.library));
+        let is_users_code = self.heaviest(|root| Some(!root.is_system))[0].0;
+        let ends = if is_users_code {
+            format!("They reach only {functions}. Unless a coroutine starts there,")
+        } else {
+            format!("They reach only {functions}:")
         };
-        let libraries = main_ones(|root| Some(root.library));
-        let functions = main_ones(|root| root.function.or(Some(root.library)));
-        let frame_pointers = format!(
-            "Record with `--call-graph dwarf`, or build {libraries} with `-fno-omit-frame-pointer`"
-        );
         let larger_copy = format!("`--call-graph dwarf,{LARGEST_STACK_COPY}`");
-        let has_largest_copy = CallGraph::Dwarf { size: Some(LARGEST_STACK_COPY) };
+        let largest_copy = CallGraph::Dwarf { size: Some(LARGEST_STACK_COPY) };
 
         match (self.unwinder, self.common_depth(cut)) {
-            (Unwinder::LastBranchRecord, _) => "`--call-graph lbr` holds only the innermost 16 or \
-                32 calls. Record with `-g` or `--call-graph dwarf`"
-                .into(),
-            (Unwinder::Dwarf, _) if call_graph(self.recording) == Some(has_largest_copy) => {
-                format!(
-                    "They end in {functions}, likely because the stack is larger than any copy that \
-                 perf can take for DWARF. Build with `-fno-omit-frame-pointer`, and record with `-g`"
-                )
-            }
+            (Unwinder::LastBranchRecord, _) => String::from(
+                "`--call-graph lbr` holds only the innermost 16 or 32 calls. Record with `-g` or \
+                 `--call-graph dwarf`",
+            ),
+            (Unwinder::Dwarf, _) if call_graph(self.recording) == Some(largest_copy) => format!(
+                "{ends} perf could not copy enough of the stack for DWARF: it is over 64 kB, or has \
+                 pages that were never used. Build with `-fno-omit-frame-pointer`, and record with `-g`"
+            ),
             (Unwinder::Dwarf, _) => format!(
-                "They end in {functions}, likely because perf's copy of the stack for DWARF was \
-                 too small. Record with {larger_copy}"
+                "{ends} perf's copy of the stack for DWARF was likely too small. Record with \
+                 {larger_copy}"
             ),
             (_, Some(depth)) => depth_limit(depth),
             (Unwinder::DwarfOrCompleteFramePointers, None) => format!(
-                "They end in {functions}. With DWARF, perf's copy of the stack was likely too \
-                 small: record with {larger_copy}. With `-g`, frame pointers are likely missing in \
-                 {libraries}: record with `--call-graph dwarf`"
+                "{ends} either perf's copy of the stack for DWARF was too small, or, under `-g`, \
+                 frame pointers are missing in {libraries}. Record with {larger_copy}"
             ),
-            (Unwinder::FramePointers, None) => {
-                format!("Frame pointers are likely missing in {libraries}. {frame_pointers}")
-            }
+            // Nobody rebuilds the system's libraries to take a profile.
+            (Unwinder::FramePointers, None) => format!(
+                "Frame pointers are likely missing in {libraries}. Record with `--call-graph dwarf`{}",
+                if is_users_code { ", or build with `-fno-omit-frame-pointer`" } else { "" }
+            ),
         }
+    }
+
+    /// Lists the heaviest `name` among the roots in native code, and those with over a tenth of
+    /// the `cut` weight.
+    fn main_names(&self, cut: u128, name: impl Fn(&Root<&'a str>) -> &'a str) -> String {
+        let names = self.heaviest(|root| match cause_of(root) {
+            Cause::Unwinder => Some(name(root)),
+            Cause::DepthLimit | Cause::JitCode => None,
+        });
+        let count = names.iter().filter(|(_, weight)| *weight > cut / 10).count().clamp(1, 3);
+        some_of(names[..count].iter().map(|(name, _)| printable(short_pattern(name))))
     }
 
     /// The depth of most cut stacks, if it is the greatest and looks like a limit that the user
@@ -197,6 +203,10 @@ fn is_cut(root: &Root<&str>, unwinder: Unwinder, called: &HashSet<(&str, &str)>)
     // frame pointers that end in the user's own code leave it open whether that is a coroutine.
     let is_unlikely_start = root.is_alone || root.is_system || unwinder != Unwinder::FramePointers;
     is_unlikely_start && !may_start_coroutine(function)
+}
+
+fn whole_weight<'a>(roots: impl IntoIterator<Item = &'a (Root<&'a str>, RootWeight)>) -> u128 {
+    roots.into_iter().map(|(_, weight)| weight.whole).sum()
 }
 
 fn cause_of(root: &Root<&str>) -> Cause {
@@ -287,14 +297,22 @@ fn is_named_code(stacks: &Stacks, stack: StackId) -> bool {
 }
 
 impl Unwinder {
-    fn of(recording: &Recording, reach_entry_point: bool) -> Self {
+    fn of(
+        recording: &Recording,
+        roots: &[(Root<&str>, RootWeight)],
+        reach_entry_point: bool,
+    ) -> Self {
         let stats = &recording.stacks.stats;
+        let with_stray_caller = roots.iter().filter(|(root, _)| root.has_stray_caller);
+        let has_many_stray_callers = whole_weight(with_stray_caller) * 10 > whole_weight(roots);
         match call_graph(recording) {
             Some(CallGraph::Dwarf { .. }) => Self::Dwarf,
             Some(CallGraph::LastBranchRecord) => Self::LastBranchRecord,
             Some(CallGraph::FramePointers) => Self::FramePointers,
             // A chain of frame pointers can end in any number, but seldom in this one.
             None if stats.failed_unwinds * 20 > stats.samples => Self::Dwarf,
+            // DWARF stops where it is at a loss, but frame pointers follow whatever they find.
+            None if has_many_stray_callers => Self::FramePointers,
             None if reach_entry_point => Self::DwarfOrCompleteFramePointers,
             None => Self::FramePointers,
         }

@@ -29,6 +29,8 @@ pub struct Root<Name> {
     pub is_system: bool,
     /// Whether it is the only frame outside the kernel, so that no caller at all was found.
     pub is_alone: bool,
+    /// Whether the chain goes on with addresses in no mapping.
+    pub has_stray_caller: bool,
     /// The length of the call chain, as perf limits it: without the inlined frames.
     pub depth: u32,
 }
@@ -84,9 +86,11 @@ fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<&str>> {
         frame.is_unknown && DsoKind::of(stacks.library(frame.function)) == DsoKind::NoCode
     };
     let (mut root, mut depth, mut user_frames) = (None, 0, 0);
+    let mut has_stray_caller = false;
     for frame in stacks.walk(stack).filter(|frame| frame.category != Category::Other) {
         depth += u32::from(!frame.is_inlined());
-        if !frame.category.is_kernel() && !is_stray_address(frame) {
+        has_stray_caller = is_stray_address(frame);
+        if !frame.category.is_kernel() && !has_stray_caller {
             // perf prints a function that has an alias as inlined, so the root counts in any case.
             user_frames += u32::from(root.is_some_and(|callee: Frame| !callee.is_inlined()));
             root = Some(frame);
@@ -99,15 +103,16 @@ fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<&str>> {
         is_jit: root.category.is_jit(),
         is_system: root.owner.is_system(),
         is_alone: user_frames == 0,
+        has_stray_caller,
         depth,
     })
 }
 
 impl<Name> Root<Name> {
     fn map_names<New>(self, mut map: impl FnMut(Name) -> New) -> Root<New> {
-        let Self { function, library, is_jit, is_system, is_alone, depth } = self;
+        let Self { function, library, is_jit, is_system, is_alone, has_stray_caller, depth } = self;
         let (function, library) = (function.map(&mut map), map(library));
-        Root { function, library, is_jit, is_system, is_alone, depth }
+        Root { function, library, is_jit, is_system, is_alone, has_stray_caller, depth }
     }
 }
 
