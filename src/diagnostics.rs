@@ -50,6 +50,8 @@ pub enum WarningKind {
     NoCallChains,
     /// perf recorded only some of a tracepoint's events.
     SampledTracepoint,
+    /// The periods of a clock are not the CPU time that its samples stand for.
+    FalsePeriods,
     /// Branches lack the fields from which stacks are rebuilt.
     BranchesWithoutFlags,
     /// Many stacks lack their outer frames, so the totals of outer functions are too low.

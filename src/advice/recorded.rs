@@ -2,10 +2,10 @@
 
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::measure::Measure;
-use crate::model::{Event, Rate, Recording, WaitSource};
+use crate::model::{Event, Recording, WaitSource};
 use crate::record::EventKind;
 use crate::settings::Settings;
-use crate::text::{plural, printable};
+use crate::text::{duration, plural, printable};
 
 pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
     let warnings = [
@@ -15,6 +15,7 @@ pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -
         tracepoint_without_stacks(recording),
         no_call_chains(recording, measure),
         sampled_tracepoint(recording),
+        impossible_periods(recording),
         unnamed_event(recording),
         branches_without_flags(recording, settings),
         upside_down_stacks(recording),
@@ -92,8 +93,9 @@ fn no_call_chains(recording: &Recording, measure: &Measure) -> Option<Warning> {
 fn sampled_tracepoint(recording: &Recording) -> Option<Warning> {
     let event = first_event(recording, |event| is_sampled_tracepoint(recording, event))?;
     let message = format!(
-        "{event} was sampled, so calls and waits are missing or too long. `-F` and `-c` apply to \
-         tracepoints too: give the rate to the clock alone, as in `-e cpu-clock/freq=99/`"
+        "{event} was sampled, so calls and waits are missing or too long. `-F` applies to \
+         tracepoints too, and so does `-c` with `--no-period`: give the rate to the clock alone, \
+         as in `-e cpu-clock/freq=99/`"
     );
     Some(Warning::new(WarningKind::SampledTracepoint, message))
 }
@@ -101,13 +103,30 @@ fn sampled_tracepoint(recording: &Recording) -> Option<Warning> {
 /// Whether perf recorded only some of a tracepoint's events.
 fn is_sampled_tracepoint(recording: &Recording, event: &Event) -> bool {
     let capture = recording.capture(event.capture);
-    let rate = capture.header.rate(&event.name);
     let states_sleeps = capture.has_injected_sleeps() || capture.header.traces_off_cpu;
-    let has_rate = matches!(rate, Some(Rate::Hertz(_) | Rate::Period(2..)));
     let has_periods = event.stats.periods.is_some_and(|(_, greatest)| greatest > 1)
         && event.kind != EventKind::SchedStat
         && !(event.kind == EventKind::Switch && states_sleeps);
-    event.kind.is_tracepoint() && (has_rate || has_periods)
+    event.skips_events() || (event.kind.is_tracepoint() && has_periods)
+}
+
+/// The periods of a clock are taken for nanoseconds. Here they are too short to be true, and the
+/// times of the samples bear that out.
+fn impossible_periods(recording: &Recording) -> Option<Warning> {
+    let mut events = recording.events.counted().map(|(_, event)| event);
+    let (event, period, gap) = events.find_map(|event| {
+        let ((least, period), gap) = (event.stats.periods?, event.stats.gaps.median()?);
+        let is_false = event.has_impossible_periods() && least == period && gap / 2 >= period;
+        if is_false { Some((event, period, gap)) } else { None }
+    })?;
+    let message = format!(
+        "{} has a period of {}, but its samples are {} apart, so all CPU times are too low. After \
+         `perf record --no-period`, print with `--header`. With `-c`, ask for 10000 or more",
+        describe(event),
+        duration(period),
+        duration(gap)
+    );
+    Some(Warning::new(WarningKind::FalsePeriods, message))
 }
 
 fn unnamed_event(recording: &Recording) -> Option<Warning> {

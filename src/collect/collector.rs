@@ -185,7 +185,7 @@ impl<S: Store> Collector<S> {
             event,
             time,
             cpu: id.cpu,
-            period: printed.period,
+            period: self.recording().events.get(event).period(printed.period),
         };
         let is_traced = printed.branch.is_some()
             && !self.settings().plain
@@ -205,8 +205,8 @@ impl<S: Store> Collector<S> {
 
     /// The event of a sample. Leaves the sample's fields in `self.fields`.
     fn event(&mut self, printed: &Sample<'_>) -> EventId {
+        let id = self.sink.recording_mut().intern_event(printed.event, printed.payload);
         let Recording { events, is_redacted, .. } = self.sink.recording_mut();
-        let id = events.intern(printed.event, printed.payload);
         let event = events.get_mut(id);
         event.seen += 1;
         event.columns.pack(printed.payload, &mut self.fields);

@@ -390,7 +390,7 @@ impl<S: Store> Sink<S> {
 
     fn note_gap(&mut self, sample: ResolvedSample) {
         let event = self.recording.events.get_mut(sample.event);
-        if !event.has_periods_of_cpu_time() {
+        if !event.has_periods_of_cpu_time() || event.has_impossible_periods() {
             let latest =
                 self.latest_samples.entry((sample.thread, sample.event)).or_insert(sample.time);
             if sample.time > *latest {

@@ -6,6 +6,8 @@ use super::capture::CaptureId;
 use super::columns::{Column, Columns};
 use super::fields::Fields;
 use super::gaps::Gaps;
+use super::header::Header;
+use super::sampling::{SHORTEST_CLOCK_PERIOD, Sampling};
 use super::stacks::Roots;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
@@ -26,6 +28,8 @@ pub struct Event {
     pub kind: EventKind,
     pub capture: CaptureId,
     pub base_event: BaseEventId,
+    /// `None` if the text has no header.
+    pub sampling: Option<Sampling>,
     /// An enter's exit, or an exit's enter, once both were seen.
     pub paired_event: Option<EventId>,
     /// Whether each sample is kept as a marker too, for the sake of its fields.
@@ -104,6 +108,22 @@ impl Event {
     pub fn is_repeated_by_exit(&self, column: &Column) -> bool {
         ["NR", "address", "__syscall_nr"].contains(&column.key.as_str())
             && self.columns.has(&column.key)
+    }
+
+    /// The true period of one of its samples, for which perf `printed` a period or none.
+    pub fn period(&self, printed: Option<u64>) -> Option<u64> {
+        self.sampling.map_or(printed, |sampling| sampling.period(self.kind, printed))
+    }
+
+    /// Whether the header says that only some of this tracepoint's events were recorded.
+    pub fn skips_events(&self) -> bool {
+        self.kind.is_tracepoint() && self.sampling.is_some_and(Sampling::skips_tracepoint_events)
+    }
+
+    /// Whether it is a clock, and all its periods are shorter than the kernel's timer can be.
+    pub fn has_impossible_periods(&self) -> bool {
+        self.kind == EventKind::Clock
+            && self.stats.periods.is_some_and(|(_, greatest)| greatest < SHORTEST_CLOCK_PERIOD)
     }
 
     pub fn has_periods_of_cpu_time(&self) -> bool {
@@ -191,16 +211,16 @@ impl Events {
     }
 
     /// The event of this name. A new one is judged by its name and its first payload.
-    pub fn intern(&mut self, name: &[u8], payload: &[u8]) -> EventId {
+    pub(super) fn intern(&mut self, name: &[u8], payload: &[u8], header: &Header) -> EventId {
         let earlier = self.events.len() - self.names.len();
         let id = EventId::from(earlier + self.names.intern(name));
         if id.index() == self.events.len() {
-            self.add(id, name, payload);
+            self.add(id, name, payload, header);
         }
         id
     }
 
-    fn add(&mut self, id: EventId, name: &[u8], payload: &[u8]) {
+    fn add(&mut self, id: EventId, name: &[u8], payload: &[u8], header: &Header) {
         let parsed = EventName::parse(name);
         let kind = EventKind::of(parsed, payload);
         let base_event = BaseEventId::from(self.base_names.intern(&parsed.identity()));
@@ -213,8 +233,10 @@ impl Events {
             self.get_mut(other).paired_event = Some(id);
         }
         let is_counter = matches!(kind, EventKind::Counter | EventKind::Branches);
+        let name = String::from_utf8_lossy(name).into_owned();
         self.events.push(Event {
-            name: String::from_utf8_lossy(name).into(),
+            sampling: header.sampling(&name),
+            name,
             kind,
             capture: self.capture,
             seen: 0,

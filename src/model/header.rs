@@ -3,15 +3,9 @@
 use foldhash::HashMap;
 use syscalls::{aarch64, arm, loongarch64, powerpc64, riscv64, s390x, x86, x86_64};
 
+use super::sampling::{Rate, Sampling};
 use crate::record::HeaderField;
 use crate::symbols::file_name;
-
-/// How often an event was sampled.
-#[derive(Clone, Copy)]
-pub enum Rate {
-    Hertz(u64),
-    Period(u64),
-}
 
 /// The argument of `perf record --call-graph`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,7 +56,7 @@ pub struct Header {
     pub traces_off_cpu: bool,
     /// One instant in Unix time and on perf's clock.
     reference: Option<(u64, u64)>,
-    rates: HashMap<String, Rate>,
+    events: HashMap<String, Sampling>,
 }
 
 impl Header {
@@ -81,11 +75,12 @@ impl Header {
             HeaderField::CapturedOn(seconds) => self.captured_on = Some(seconds),
             HeaderField::Reference { unix, clock } => self.reference = Some((unix, clock)),
             HeaderField::TraceOffCpu => self.traces_off_cpu = true,
-            HeaderField::Frequency { event, hertz } => {
-                _ = self.rates.insert(text(event), Rate::Hertz(hertz))
+            HeaderField::Frequency { event, hertz, has_periods } => {
+                self.events.insert(text(event), Sampling { rate: Rate::Hertz(hertz), has_periods });
             }
-            HeaderField::Period { event, period } => {
-                _ = self.rates.insert(text(event), Rate::Period(period))
+            HeaderField::Period { event, period, has_periods } => {
+                self.events
+                    .insert(text(event), Sampling { rate: Rate::Period(period), has_periods });
             }
         }
     }
@@ -100,8 +95,8 @@ impl Header {
         Some(words.collect::<Vec<String>>().join(" "))
     }
 
-    pub fn rate(&self, event: &str) -> Option<Rate> {
-        self.rates.get(event).copied()
+    pub fn sampling(&self, event: &str) -> Option<Sampling> {
+        self.events.get(event).copied()
     }
 
     /// What is added to a time on perf's clock to get Unix time.

@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use super::capture::{self, Capture, CaptureId, WaitStats};
 use super::events::{Event, EventId, Events};
-use super::header::{Header, Rate, Syscall};
+use super::header::{Header, Syscall};
 use super::rejected::Rejected;
+use super::sampling::Rate;
 use super::stacks::Stacks;
 use super::thread::ThreadId;
 use super::threads::Threads;
@@ -101,6 +102,12 @@ impl Recording {
         self.events.start_capture(self.current_capture());
     }
 
+    /// The event of this name in the current capture. A new one is judged by its first `payload`.
+    pub fn intern_event(&mut self, name: &[u8], payload: &[u8]) -> EventId {
+        let header = &self.captures[self.captures.len() - 1].header;
+        self.events.intern(name, payload, header)
+    }
+
     /// What tells a capture from the others; `None` if there are no others.
     pub fn capture_label(&self, capture: CaptureId) -> Option<&str> {
         let labels = || {
@@ -177,10 +184,10 @@ impl Recording {
     }
 
     /// The rate at which `event` was to be sampled, if its header or its name says so.
-    pub fn rate(&self, event: &Event) -> Option<Rate> {
+    fn rate(&self, event: &Event) -> Option<Rate> {
         let name = event.parsed_name();
         let in_name = name.term("freq").map(Rate::Hertz).or(name.term("period").map(Rate::Period));
-        self.capture(event.capture).header.rate(&event.name).or(in_name)
+        event.sampling.map(|sampling| sampling.rate).or(in_name)
     }
 
     /// The time between two of a thread's samples of `event`: the clock's period, else the stated

@@ -33,12 +33,18 @@ pub enum HeaderField<'a> {
         event: &'a [u8],
         /// Samples per second.
         hertz: u64,
+        /// Whether each sample records its own period. After `--no-period` it does not, and perf
+        /// prints `hertz` in its place.
+        has_periods: bool,
     },
     /// An `event` that was sampled with a fixed period, as with `perf record -c`.
     Period {
         /// The event's name.
         event: &'a [u8],
-        /// How many events each sample stands for.
+        /// The period that was asked for.
         period: u64,
+        /// Whether each sample records its own period. If so, the kernel ignores `period` for a
+        /// tracepoint, and records every event.
+        has_periods: bool,
     },
 }

@@ -145,8 +145,10 @@ fn map_header<'b>(
         Kernel(text) => Kernel(map(text)),
         Architecture(text) => Architecture(map(text)),
         CpuName(text) => CpuName(map(text)),
-        Frequency { event, hertz } => Frequency { event: map(event), hertz },
-        Period { event, period } => Period { event: map(event), period },
+        Frequency { event, hertz, has_periods } => {
+            Frequency { event: map(event), hertz, has_periods }
+        }
+        Period { event, period, has_periods } => Period { event: map(event), period, has_periods },
         CpuCount(count) => CpuCount(count),
         CapturedOn(time) => CapturedOn(time),
         Reference { unix, clock } => Reference { unix, clock },

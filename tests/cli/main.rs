@@ -18,6 +18,7 @@ mod messages;
 mod names;
 mod patterns;
 mod perf_data;
+mod periods;
 mod processed;
 mod profile;
 mod properties;

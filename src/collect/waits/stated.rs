@@ -2,7 +2,7 @@
 
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
-use crate::model::{Event, Rate, Recording, State, Wait, WaitEnd, WaitSource};
+use crate::model::{Event, Recording, State, Wait, WaitEnd, WaitSource};
 use crate::record::EventKind;
 use crate::store::Store;
 
@@ -34,8 +34,7 @@ impl StatedWait {
         let (kind, header) = (event.kind, &recording.capture(event.capture).header);
         let leaf = recording.stacks.name(recording.stacks.leaf_frame(sample.stack).function);
         let is_switch = kind == EventKind::Switch && length > 1;
-        let is_sampled =
-            matches!(header.rate(&event.name), Some(Rate::Hertz(_) | Rate::Period(2..)));
+        let is_sampled = event.skips_events();
         let is_simpleperf = header.traces_off_cpu
             && (is_switch || (kind == EventKind::Clock && SCHEDULER_LEAVES.contains(&leaf)));
 

@@ -36,13 +36,20 @@ pub fn header_field(line: &[u8]) -> Option<HeaderField<'_>> {
             let (event, attributes) = split_once(value.strip_prefix(b"name = ")?, b", ")?;
             let rate = split_once(attributes, b"sample_freq } = ")?.1;
             let (_, rate) = decimal(rate).ok()?;
+            let has_periods =
+                sample_type(attributes).is_none_or(|it| find(it, b"PERIOD").is_some());
             match find(attributes, b", freq = 1") {
-                Some(_) => HeaderField::Frequency { event, hertz: rate },
-                None => HeaderField::Period { event, period: rate },
+                Some(_) => HeaderField::Frequency { event, hertz: rate, has_periods },
+                None => HeaderField::Period { event, period: rate, has_periods },
             }
         }
         _ => return None,
     })
+}
+
+/// The flags of `…, sample_type = IP|TID|TIME|PERIOD, …`.
+fn sample_type(attributes: &[u8]) -> Option<&[u8]> {
+    split_once(attributes, b", sample_type = ")?.1.split(|&byte| byte == b',').next()
 }
 
 /// `Tue Mar  5 09:41:07 2024`, as seconds since 1970.
