@@ -1,8 +1,9 @@
 //! Says where `--weight` could not be followed exactly.
 
+use super::weight::scales_fields;
 use super::{Measure, Weight};
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
-use crate::model::Recording;
+use crate::model::{Event, Recording};
 use crate::text::{duration, printable};
 
 pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning> {
@@ -31,6 +32,9 @@ pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning>
         Weight::Wall => warnings.extend(inexact_wall_time(recording, measure)),
         Weight::Period | Weight::Count | Weight::Wait | Weight::Duration | Weight::Field(_) => {}
     }
+    if let Weight::Field(field) = &measure.weight {
+        warnings.extend(sampled_field(recording, measure, field));
+    }
     if measure.whole_weight(recording) > u64::MAX.into() {
         let message = format!(
             "the weights add up to more than {}, and sums stop there, so shares are too even. \
@@ -40,6 +44,23 @@ pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning>
         warnings.push(Warning::new(WarningKind::SaturatedWeights, message));
     }
     warnings
+}
+
+fn sampled_field(recording: &Recording, measure: &Measure, field: &str) -> Option<Warning> {
+    let is_scaled = |event: &Event| scales_fields(event) && event.stats.has_periods_above_one();
+    let mut events = measure.weighted_events(recording).map(|(event, _)| event);
+    let event = events.find(|event| is_scaled(event) || event.skips_events())?;
+    let consequence = if is_scaled(event) {
+        "an estimate: each value is multiplied by its sample's period"
+    } else {
+        "too low. Record with periods, and print with `-F +period`"
+    };
+    let message = format!(
+        "{} was sampled, so the sum of `{}` is {consequence}",
+        printable(event.title()),
+        printable(field)
+    );
+    Some(Warning::new(WarningKind::SampledTracepoint, message))
 }
 
 fn inexact_wall_time(recording: &Recording, measure: &Measure) -> Vec<Warning> {

@@ -108,6 +108,7 @@ impl Weight {
             }
             Self::Wait | Self::Duration => 0,
             Self::Field(key) => match event.columns.get(fields, key).and_then(amount) {
+                Some(amount) if scales_fields(event) => amount.saturating_mul(period.unwrap_or(1)),
                 Some(amount) => amount,
                 None => return SampleWeight::Bad,
             },
@@ -139,6 +140,17 @@ impl fmt::Display for Weight {
                 .filter(|(_, weight)| weight == self)
                 .try_for_each(|(name, _)| f.write_str(name)),
         }
+    }
+}
+
+/// Whether a sample's period is the number of events that it stands for, each with fields like its
+/// own. The periods of `sched_stat_*` are nanoseconds instead, and so are those of `sched_switch`
+/// after `perf inject -s`.
+pub(super) fn scales_fields(event: &Event) -> bool {
+    match event.kind {
+        EventKind::SchedStat => false,
+        EventKind::Switch => event.skips_events(),
+        kind => kind.is_tracepoint(),
     }
 }
 

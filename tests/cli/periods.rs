@@ -58,3 +58,18 @@ fn an_alias_is_the_same_event() {
         assert_eq!(report(args, &input)["weight"], 12, "{args:?}");
     }
 }
+
+#[test]
+fn a_field_of_a_sampled_tracepoint_stands_for_the_skipped_events_too() {
+    let weigh = |field: &str, input: String| run(&["folded", "--weight", field], input);
+    let scaled = weigh("bytes_req", samples("100 kmem:kmalloc: bytes_req=64"));
+    assert_eq!(scaled.says("`bytes_req` is an estimate").text(), "app;main 64000\n");
+
+    let header = described("kmem:kmalloc", 99, "IP|PERIOD|RAW", true);
+    let unscaled = weigh("bytes_req", header + &samples("kmem:kmalloc: bytes_req=64"));
+    assert_eq!(unscaled.says("`bytes_req` is too low").text(), "app;main 640\n");
+
+    // This period is the field over again.
+    let exact = weigh("runtime", samples("700 sched:sched_stat_runtime: pid=1 runtime=700 [ns]"));
+    assert_eq!((exact.text(), exact.stderr.as_str()), ("app;main 7000\n", ""));
+}
