@@ -51,22 +51,29 @@ fn hosts_keep_their_processes_and_share_the_wall_clock() {
 }
 
 #[test]
+fn one_host_has_one_timeline_only_if_the_same_clock_timed_both() {
+    let first = header("web", None) + "# os release : 6.1\n" + &tick("a 4/4", 0, "main");
+    let duration_with = |header: String, micros: u64| {
+        let outcome =
+            both(&["report", "--json"], &[first.clone(), header + &tick("b 5/5", micros, "main")]);
+        (outcome.json()["duration_ns"].as_u64().unwrap(), outcome.stderr.contains("share no clock"))
+    };
+    let plain = header("web", None) + "# os release : 6.1\n";
+    assert_eq!(duration_with(plain.clone(), 5000), (5_000_000, false));
+    // `-k monotonic`, then `-k realtime` from a perf that prints no reference time, then a new boot.
+    let monotonic = header("web", Some("1767225600.000000")) + "# os release : 6.1\n";
+    assert_eq!(duration_with(monotonic, 5000), (0, true));
+    assert_eq!(duration_with(plain, 1_767_225_600_000_000), (0, true));
+    assert_eq!(duration_with(header("web", None) + "# os release : 6.8\n", 5000), (0, true));
+}
+
+#[test]
 fn relative_times_count_from_the_first_recording_and_say_if_that_is_not_the_earliest() {
     let hosts = [("a", 0), ("b", 5000), ("c", 9000)]
         .map(|(host, at)| header(host, Some("1767225600.000000")) + &tick("srv 4/4", at, host));
     let outcome = run(&["folded", "--time", "+0.004,+0.006"], hosts.concat());
     assert_eq!((outcome.text(), outcome.stderr.as_str()), ("srv;b 1000000\n", ""));
     run(&["folded", "--time", "+0,"], hosts[1].clone() + &hosts[0]).says("a starts earlier");
-}
-
-#[test]
-fn a_host_without_a_reference_time_joins_the_wall_clock_through_a_later_recording() {
-    let input = [
-        header("a", None) + &tick("srv 4/4", 0, "main"),
-        header("a", Some("1767225600.000000")) + &tick("srv 4/4", 1000, "main"),
-        header("b", Some("1767225600.007000")) + &tick("srv 4/4", 0, "main"),
-    ];
-    assert_eq!(starts(&run(&[], input.concat()).profile()).last(), Some(&("b #3: srv", 7.0)));
 }
 
 #[test]
