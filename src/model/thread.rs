@@ -12,6 +12,10 @@ const TID_REUSE_GAP_NS: u64 = 1_000_000_000;
 /// The longest name that is kept, far above what perf or simpleperf print.
 const NAME_LIMIT: usize = 256;
 
+/// The made-up pid of all pools, whose tids count down from it. The kernel's ids end at 2^22, so no
+/// real thread has one of these.
+pub const POOLS_PID: i32 = i32::MAX - 1;
+
 /// What tells a thread from all others that exist at the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Identity {
@@ -87,7 +91,8 @@ impl Thread {
             Identity::Task(tid) => tid,
             Identity::Idle(_) => 0,
             Identity::Exited(_) | Identity::Cpu(None) => -1,
-            Identity::Named(number) | Identity::Pool(number) => number as i32 + 1,
+            Identity::Named(number) => number as i32 + 1,
+            Identity::Pool(number) => POOLS_PID - 1 - number as i32,
             Identity::Cpu(Some(cpu)) => cpu as i32,
         }
     }

@@ -82,6 +82,11 @@ fn endless_new_processes_are_pooled() {
         (4097, (20_000 - 4096) * 1000)
     );
 
+    assert!(
+        profile.thread("cc*").raw["tid"].as_u64().unwrap() > 1 << 22,
+        "a tid that Linux gives out"
+    );
+
     let plain = convert(&["--max-samples", "1000", "--plain"], &input);
     assert!(plain.threads.iter().all(|thread| !thread.rows.is_empty()));
     assert_near(plain.threads.iter().map(|thread| thread.cpu_us() as f64).sum(), 20e6, 1e6);

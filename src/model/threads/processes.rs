@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Threads, insert};
 use crate::model::capture::CaptureId;
-use crate::model::thread::{Identity, ProcessId, ThreadId};
+use crate::model::thread::{Identity, POOLS_PID, ProcessId, ThreadId};
 
 /// A process, which is named by its main thread.
 pub struct Process {
@@ -45,7 +45,7 @@ impl Threads {
         let (pid, is_main) = match thread.identity {
             Identity::Idle(_) => (0, false),
             Identity::Cpu(_) => (i32::MAX, false),
-            Identity::Pool(_) => (i32::MAX - 1, false),
+            Identity::Pool(_) => (POOLS_PID, false),
             Identity::Exited(_) => (printed_pid.unwrap_or(-1), false),
             _ => (
                 printed_pid.unwrap_or(thread.tid()),
