@@ -11,7 +11,6 @@ pub mod sort;
 pub mod summary;
 pub mod tree;
 
-pub use crate::pipeline::check_patterns;
 pub use measurement::Measurement;
 pub use rules::Rules;
 pub use summary::Summary;

@@ -146,6 +146,20 @@ impl Measure {
         samples.fold(waits, u128::saturating_add)
     }
 
+    /// Whether the weights from `source` are estimates from samples. Otherwise every event was
+    /// recorded, as is every wait and every hit of a tracepoint, and their sum is exact.
+    pub fn is_sampled(&self, recording: &Recording, source: WeightSource) -> bool {
+        let WeightSource::Event(event) = source else { return false };
+        let Event { kind, stats, .. } = recording.events.get(event);
+        match kind {
+            // The periods of these are lengths of time.
+            EventKind::OffCpuTime | EventKind::SchedStat | EventKind::Switch => false,
+            _ if kind.is_tracepoint() => stats.has_periods_above_one(),
+            // `perf record -e page-faults -c 1` records every one.
+            _ => stats.periods != Some((1, 1)) || kind.measures_cpu_time(),
+        }
+    }
+
     /// Whether some samples weigh 1 each.
     pub fn counts_samples(&self, recording: &Recording) -> bool {
         let lacks_periods = || {

@@ -3,6 +3,8 @@
 #[cfg(feature = "cli")]
 pub mod comparison;
 #[cfg(feature = "cli")]
+pub mod diff_json;
+#[cfg(feature = "cli")]
 pub mod folded;
 pub mod gecko;
 pub mod json;

@@ -53,29 +53,20 @@ impl Question {
         Ok(measurement)
     }
 
-    /// Measures recordings that are to be compared. Each comes with the name that errors give it.
+    /// Measures one of several recordings that are to be compared.
     ///
-    /// A pattern need fit a function in only one of them, and `--focus` may leave the others
-    /// empty: the function is then new, or gone.
-    pub fn measure_each<'a>(
+    /// `--focus` may leave it empty, since the function can be new or gone. So the patterns are not
+    /// checked here: they need fit a function in only one of the recordings.
+    pub fn measure_run<'a>(
         &self,
-        collectors: impl IntoIterator<Item = (impl std::fmt::Display, &'a Collector<Totals>)>,
-    ) -> Result<Vec<Measurement<'a>>, Error> {
-        let mut all = Vec::new();
-        for (name, collector) in collectors {
-            let named = |error| Error::NoSamples(format!("{name}: {error}"));
-            let measurement = self.choose_event(collector).map_err(named)?;
-            let Measurement { recording, settings, measure, .. } = &measurement;
-            if measure.events.is_empty() && !measure.weight.includes_waits() {
-                return Err(named(no_weight(recording, settings, measure)));
-            }
-            all.push(measurement);
+        collector: &'a Collector<Totals>,
+    ) -> Result<Measurement<'a>, Error> {
+        let measurement = self.choose_event(collector)?;
+        let Measurement { recording, settings, measure, .. } = &measurement;
+        if measure.events.is_empty() && !measure.weight.includes_waits() {
+            return Err(no_weight(recording, settings, measure));
         }
-        if let Some(first) = all.first() {
-            let recordings: Vec<_> = all.iter().map(|one| one.recording).collect();
-            check_patterns(&first.settings.filter, &recordings)?;
-        }
-        Ok(all)
+        Ok(measurement)
     }
 
     /// What the user should know about the recording behind `measurement`.

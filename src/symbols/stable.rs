@@ -1,7 +1,21 @@
-//! The part of a name that stays the same from one build or run to the next.
+//! The part of a name that stays the same from one build to the next, by which `diff` matches
+//! functions and libraries. `run_names` removes what changes even from one run to the next.
 
 use super::dso::{DsoKind, file_name, module_name};
+use super::run_names::{
+    Hash, split_counter, without_addresses, without_hashes, without_random_part,
+};
 use super::signature::Signature;
+
+/// Rust's `::h0123456789abcdef` and `std[e28293b1aa0f68bd]`, the address of a frame without a
+/// symbol, and the tag of a BPF program.
+const OF_A_BUILD: [Hash; 5] = [
+    Hash::new("::h", 16, "", ""),
+    Hash::new("17h", 16, "", ""),
+    Hash::new("[", 12, "]", ""),
+    Hash::new("+0x", 16, "", ""),
+    Hash::new("bpf_prog_", 16, "_", "bpf_prog_"),
+];
 
 /// What compilers append to a copy or a piece of a function, each with an optional number.
 const CLONE_SUFFIXES: [&str; 10] = [
@@ -17,40 +31,66 @@ const CLONE_SUFFIXES: [&str; 10] = [
     "clone",
 ];
 
-/// A function's stable name, and the number that tells it from others with that name: the place of
-/// a script function, or the number of a Java lambda.
-pub fn stable_function(name: &str) -> (String, Option<u64>) {
-    let name = without_clone_suffixes(name);
-    if name.ends_with(')')
-        && let Some((stable, position)) = without_place(name)
-    {
-        return (stable, position);
-    }
-    let name = without_hashes(without_symbol_version(without_local_number(name)));
-    let Some((class, rest)) = name.split_once("$$Lambda") else { return (name, None) };
-    // `$$Lambda$2/1804094807.apply` in Java 8. Later ones have an address, which is gone by now.
-    let (serial, method) = rest.split_at(
-        rest.find(|c: char| !c.is_ascii_digit() && !"$/".contains(c)).unwrap_or(rest.len()),
-    );
-    let number = serial.strip_prefix('$').and_then(|serial| serial.split('/').next()?.parse().ok());
-    (format!("{class}$$Lambda{method}"), number)
+/// A function's name, split into what stays and the details that may change. The details matter
+/// only where they tell two functions with the same base apart.
+#[derive(Debug, Default, PartialEq)]
+pub struct StableName {
+    /// `Cart::add`, or `fib (a.js)` for a script's function.
+    pub base: String,
+    /// `(int) const`
+    pub parameters: Option<String>,
+    /// The whole path of a script.
+    pub path: Option<String>,
+    /// The place in the script.
+    pub position: Option<Position>,
+    /// The number that a runtime gave the function.
+    pub counter: Option<u64>,
 }
 
-/// `fib (/releases/7/a.js:3:12)` is `fib (a.js)`. Folders change with each deployment.
-fn without_place(name: &str) -> Option<(String, Option<u64>)> {
-    let signature = Signature::of(name);
-    let (mut file, mut numbers) = (signature.place()?, Vec::new());
-    while let Some((rest, number)) =
-        file.rsplit_once(':').and_then(|(rest, last)| Some((rest, last.parse::<u32>().ok()?)))
-    {
-        numbers.push(u64::from(number));
-        file = rest;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: Option<u32>,
+}
+
+impl StableName {
+    /// A name that has no details.
+    pub fn plain(base: String) -> Self {
+        Self { base, ..Self::default() }
     }
-    let position = numbers.into_iter().rev().take(2).reduce(|line, column| line << 32 | column);
-    // Many packages have an `index.js` or an `__init__.py`, so those keep their folder.
-    let is_common = ["index.", "__init__."].iter().any(|start| file_name(file).starts_with(start));
-    let start = file.rmatch_indices('/').nth(is_common.into()).map_or(0, |(at, _)| at + 1);
-    Some((format!("{} ({})", signature.path, &file[start..]), position))
+
+    pub fn of(name: &str) -> Self {
+        let name = without_clone_suffixes(name);
+        let signature = Signature::of(name);
+        if let Some(place) = signature.place() {
+            let (path, position) = split_position(place);
+            let base = format!("{} ({})", signature.path, file_name(path));
+            return Self { path: Some(path.into()), position, ..Self::plain(base) };
+        }
+
+        let name = without_addresses(without_symbol_version(without_local_number(name)));
+        let name = without_hashes(&name, &OF_A_BUILD);
+        let (name, counter) = split_counter(&name);
+        let signature = Signature::of(&name);
+        let parameters = match signature.parameters {
+            "" => None,
+            parameters => Some([parameters, signature.qualifiers].concat()),
+        };
+        Self { parameters, counter, ..Self::plain(signature.without_parameters()) }
+    }
+}
+
+/// Splits `/app/a.js:3:12` into the path and the position. Python has no position.
+fn split_position(place: &str) -> (&str, Option<Position>) {
+    fn split_number(text: &str) -> Option<(&str, u32)> {
+        let (rest, last) = text.rsplit_once(':')?;
+        Some((rest, last.parse().ok()?))
+    }
+    let Some((rest, last)) = split_number(place) else { return (place, None) };
+    match split_number(rest) {
+        Some((path, line)) => (path, Some(Position { line, column: Some(last) })),
+        None => (rest, Some(Position { line: last, column: None })),
+    }
 }
 
 /// `f.isra.0`, `f() [clone .cold]` and `f() (.llvm.123)` are `f` and `f()`.
@@ -89,56 +129,26 @@ fn without_symbol_version(name: &str) -> &str {
         .map_or(name, |(name, _)| name)
 }
 
-/// Removes Rust's `::h0123456789abcdef` and `std[e28293b1aa0f68bd]`, Java's `/0x00007fcbb0000c28`
-/// and the numbers of its generated classes, and the tag of a BPF program.
-fn without_hashes(name: &str) -> String {
-    // What stands before the digits, their least number, what follows them, and what replaces it all.
-    const MARKS: [(&str, usize, &str, &str); 12] = [
-        ("::h", 16, "", ""),
-        ("17h", 16, "", ""),
-        ("[", 12, "]", ""),
-        ("/0x", 8, "", ""),
-        (".0x", 8, "", ""),
-        ("+0x", 16, "", ""),
-        ("$Proxy", 1, ".", "$Proxy."),
-        ("jdk.proxy", 1, ".", "jdk.proxy."),
-        ("MethodAccessor", 1, ".", "MethodAccessor."),
-        ("ConstructorAccessor", 1, ".", "ConstructorAccessor."),
-        ("CGLIB$$", 1, ".", "CGLIB."),
-        ("bpf_prog_", 16, "_", "bpf_prog_"),
-    ];
-    let (mut stable, mut rest) = (String::with_capacity(name.len()), name);
-    while let Some(next) = rest.chars().next() {
-        let after_hash = MARKS.iter().find_map(|(start, least_digits, end, replacement)| {
-            let digits = rest.strip_prefix(start)?;
-            let after = digits.trim_start_matches(|c: char| matches!(c, '0'..='9' | 'a'..='f'));
-            let is_long = digits.len() - after.len() >= *least_digits;
-            after.strip_prefix(end).filter(|_| is_long).map(|after| (*replacement, after))
-        });
-        let (kept, after) = after_hash.unwrap_or(rest.split_at(next.len_utf8()));
-        stable += kept;
-        rest = after;
-    }
-    stable
-}
-
 /// A library's file name without versions and hashes: `libc-2.31.so` and `libc.so.6` are `libc.so`.
 pub fn stable_library(library: &str) -> String {
     if library.starts_with('[') {
-        return without_hashes(library);
+        return without_hashes(library, &OF_A_BUILD).into();
     }
-    let name = file_name(library).trim_end_matches(" [deleted]");
+    let library = without_random_part(library);
+    let name = file_name(&library).trim_end_matches(" [deleted]");
     // perf names the kernel's parts after their files where it has found those.
     match DsoKind::of(name) {
         DsoKind::Kernel => return "[kernel.kallsyms]".into(),
         DsoKind::KernelModule => return module_name(name),
-        DsoKind::Bpf => return without_hashes(name),
+        DsoKind::Bpf => return without_hashes(name, &OF_A_BUILD).into(),
         _ => {}
     }
-    let (stem, extension) = name
-        .split_once(".so")
-        .filter(|(_, rest)| rest.is_empty() || rest.starts_with('.'))
-        .map_or((name, ""), |(stem, _)| (stem, ".so"));
+    // Neither `v1.solver` nor `libfoo.sound` ends in `.so`.
+    let is_extension = |&at: &usize| matches!(name.as_bytes().get(at + 3), None | Some(b'.'));
+    let (stem, extension) = match name.match_indices(".so").map(|(at, _)| at).find(is_extension) {
+        Some(at) => (&name[..at], ".so"),
+        None => (name, ""),
+    };
     // `1.2.3`, `v2`, `r0`, `rc1`
     let is_version = |word: &str| {
         let digits =
@@ -150,8 +160,7 @@ pub fn stable_library(library: &str) -> String {
         digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
     let mut words = stem.split('-');
-    // `python3.11` has a version, and `libssl3` is a name. Java unpacks a library under its name and
-    // a long random number.
+    // `python3.11` has a version, and `libssl3` is a name. A long number is a time stamp.
     let first = words.next().unwrap_or_default();
     let bare = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let digits = &first[bare.len()..];
@@ -169,39 +178,37 @@ mod tests {
     use super::*;
 
     #[test]
-    fn what_a_build_or_a_run_adds_to_a_function_is_removed() {
-        for (name, stable, position) in [
-            ("parse.isra.0", "parse", None),
-            ("parse.constprop.0.isra.3", "parse", None),
-            ("parse.cold", "parse", None),
-            ("a::b.llvm.8F3A90", "a::b", None),
-            ("f(int) [clone .part.0] [clone .cold]", "f(int)", None),
-            ("f(int) (.llvm.123)", "f(int)", None),
-            ("app::run::h0123456789abcdef", "app::run", None),
-            ("std[e28293b1aa0f68bd]::rt::start", "std::rt::start", None),
-            ("memcpy@@GLIBC_2.14", "memcpy", None),
-            ("Main$$Lambda$2/0x00007fcbb0000c28.apply(int)", "Main$$Lambda.apply(int)", Some(2)),
-            ("Main$$Lambda/0x00007fcbb0000c28.run()", "Main$$Lambda.run()", None),
-            ("Main$$Lambda$7/1804094807.run()", "Main$$Lambda.run()", Some(7)),
-            ("step.123", "step", None),
-            ("jdk.proxy2.$Proxy12.find(int)", "jdk.proxy.$Proxy.find(int)", None),
-            ("a.GeneratedMethodAccessor15.invoke()", "a.GeneratedMethodAccessor.invoke()", None),
-            (
-                "Shop$$EnhancerBySpringCGLIB$$9f3c01ab.buy()",
-                "Shop$$EnhancerBySpringCGLIB.buy()",
-                None,
-            ),
-            ("bpf_prog_6deef7357e7b4530_ingress", "bpf_prog_ingress", None),
-            ("fib (/app/7/a.js:3:12)", "fib (a.js)", Some(3 << 32 | 12)),
-            ("get (/lib/http/index.js:3)", "get (http/index.js)", Some(3)),
+    fn what_a_build_adds_to_a_function_is_removed() {
+        for (name, base) in [
+            ("parse.isra.0", "parse"),
+            ("parse.constprop.0.isra.3", "parse"),
+            ("parse.cold", "parse"),
+            ("a::b.llvm.8F3A90", "a::b"),
+            ("f(int) [clone .part.0] [clone .cold]", "f"),
+            ("f(int) (.llvm.123)", "f"),
+            ("app::run::h0123456789abcdef", "app::run"),
+            ("std[e28293b1aa0f68bd]::rt::start", "std::rt::start"),
+            ("memcpy@@GLIBC_2.14", "memcpy"),
+            ("step.123", "step"),
+            ("bpf_prog_6deef7357e7b4530_ingress", "bpf_prog_ingress"),
+            ("fib (/app/7/a.js:3:12)", "fib (a.js)"),
         ] {
-            assert_eq!(stable_function(name), (stable.into(), position), "{name}");
+            assert_eq!(StableName::of(name).base, base, "{name}");
         }
         for name in
-            ["memcpy@plt", "java.lang.Object.clone()", "mime.part", "main.run.func1.2", "a::hash"]
+            ["memcpy@plt", "java.lang.Object.clone", "mime.part", "main.f.func1.2", "a::hash"]
         {
-            assert_eq!(stable_function(name).0, name);
+            assert_eq!(StableName::of(name), StableName::plain(name.into()));
         }
+    }
+
+    #[test]
+    fn the_details_are_kept_beside_the_base() {
+        let method = StableName::of("A::f(int) const [clone .isra.0]");
+        assert_eq!(method.parameters.as_deref(), Some("(int) const"));
+        let script = StableName::of("fib (file:///app/a.js:3:12)");
+        assert_eq!(script.path.as_deref(), Some("file:///app/a.js"));
+        assert_eq!(script.position, Some(Position { line: 3, column: Some(12) }));
     }
 
     #[test]
@@ -219,6 +226,8 @@ mod tests {
             ("vmlinux-6.1.0-9-amd64", "[kernel.kallsyms]"),
             ("nf-nat.ko.xz", "[nf_nat]"),
             ("cc1", "cc1"),
+            ("v1.solver", "v1.solver"),
+            ("libmy.sound.so.2", "libmy.sound.so"),
             ("[kernel.kallsyms]", "[kernel.kallsyms]"),
         ] {
             assert_eq!(stable_library(name), stable);

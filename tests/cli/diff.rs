@@ -60,7 +60,7 @@ fn weights_are_compared_and_noise_is_folded() {
     );
     let screen = diff(&[], &regression());
     for expected in [
-        "+19.0% of OLD's total",
+        "(+19.0%)",
         "+200.0 ms through save",
         "retry  (new)",
         "cache  (gone)",
@@ -95,7 +95,7 @@ fn a_caller_that_grew_through_many_small_callees_shows() {
     let sides = [side(3), side(6)];
     assert_eq!(changes(&[], &sides), json!([]));
     let screen = diff(&[], &sides);
-    assert!(screen.text().split("many small callees").nth(1).unwrap().contains("render"));
+    assert!(screen.text().split("with their callees").nth(1).unwrap().contains("render"));
     assert_eq!(diff(&["--fail-over", "10"], &sides).says("render grew").code, Some(3));
 }
 

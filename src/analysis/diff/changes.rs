@@ -1,151 +1,147 @@
-//! What `diff` says. This is also its JSON.
+//! Puts the comparison together: the change of the total and of each function, and whom to blame.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use super::causes::{Finding, Place, Subject, find_causes, places};
+use super::events::FirstRun;
+use super::matching::match_functions;
+use super::moves::{Move, find_moves, unmoved_part};
+use super::noise::Estimate;
+use super::runs::Runs;
+use super::sides::{Pair, Side};
+use super::tally::{SelfAndTotal, Tally};
+use crate::diagnostics::Warning;
+use crate::model::{FunctionId, StackId};
 
-use serde::Serialize;
+/// Runs are taken to have done unlike work only if one side's are this many times as long. A
+/// smaller difference is more likely a slowdown, which `--normalize` would hide.
+const UNLIKE_LENGTHS: f64 = 1.5;
 
-use super::matching::Matching;
-use super::noise::{Measured, Noise};
-use super::spread::spread_changes;
-use super::tally::{Tally, tally};
-use crate::analysis::measurement::Measurement;
-
-#[derive(Serialize)]
-pub struct Diff<'a> {
-    pub weight_by: String,
-    pub unit: &'static str,
-    pub old: Side<'a>,
-    pub new: Side<'a>,
-    /// What OLD's weights were multiplied by: 1 without `--normalize`.
-    pub scale: f64,
-    /// These two are of the totals.
-    pub change: i128,
-    pub significant: bool,
-    /// The largest growth first.
-    pub functions: Vec<Function>,
-    #[serde(skip)]
-    pub sides: &'a [Measurement<'a>; 2],
-    #[serde(skip)]
-    pub matching: Matching<'a>,
-    #[serde(skip)]
-    pub noise: Noise,
-    /// Whether `--normalize` would explain most of what changed.
-    #[serde(skip)]
-    pub changed_alike: bool,
+pub struct Diff {
+    /// Their table of stacks has one function for each pair that matches.
+    pub runs: Runs,
+    pub first: Pair<FirstRun>,
+    pub is_normalized: bool,
+    pub total: Estimate,
+    /// Indexed by function.
+    pub functions: Vec<FunctionChange>,
+    /// The most telling first.
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+    /// The mean weights of each stack that has any.
+    pub means: Vec<(StackId, Pair<f64>)>,
 }
 
-#[derive(Serialize)]
-pub struct Side<'a> {
-    pub file: &'a str,
-    pub samples: u64,
-    pub weight: u64,
-    pub duration_ns: u64,
-}
-
-#[derive(Serialize)]
-pub struct Function {
-    pub name: String,
-    pub library: String,
-    pub old: Weights,
-    pub new: Weights,
-    /// These two are of its own weight.
-    pub change: i128,
-    pub significant: bool,
-    /// A significant change of its total that no other function's explains.
-    #[serde(skip_serializing_if = "Option::is_none")]
+pub struct FunctionChange {
+    pub id: FunctionId,
+    /// Its self weight.
+    pub own: Estimate,
+    pub total: Estimate,
+    /// If it is blamed together with its callees: the change that no earlier finding explains.
     pub change_in_callees: Option<i128>,
-    /// Its number in the matching.
-    #[serde(skip)]
-    pub number: usize,
+    pub moved: Option<Move>,
+    pub place: Place,
 }
 
-#[derive(Serialize)]
-pub struct Weights {
-    #[serde(rename = "self")]
-    pub self_weight: u64,
-    pub total: u64,
-}
-
-impl<'a> Diff<'a> {
-    pub fn new(sides: &'a [Measurement<'a>; 2], files: [&'a str; 2], normalize: bool) -> Self {
-        let matching = Matching::new(sides.each_ref().map(|side| &side.recording.stacks));
-        let tallies = tally(sides, &matching, |_, _| true);
-        let sums = sides.each_ref().map(Measurement::sum);
-        let measure = &sides[1].measure;
-        // Only periods grow when the rate falls. A size or a wait is what it is.
-        let has_rates = measure.weight.is_period() && sums.iter().all(|sum| sum.weight > 0);
-        let rates =
-            sums.map(|sum| if has_rates { sum.weight as f64 / sum.count as f64 } else { 1.0 });
-        let is_sampled = |tally: &&Tally| tally.depth != [0; 2];
-        let unscaled =
-            Noise { rates, scale: 1.0, tests: tallies.iter().filter(is_sampled).count() * 2 };
-        let normalized = match sums.map(|sum| sum.weight as f64) {
-            [old, new] if old > 0.0 && new > 0.0 => Noise { scale: new / old, ..unscaled },
-            _ => unscaled,
+impl FunctionChange {
+    pub(super) fn finding_in_own_code(&self) -> Option<Finding> {
+        let proven = match &self.moved {
+            Some(moved) => unmoved_part(self.own.proven?, &moved.together)?,
+            None => self.own.proven?,
         };
-        let noise = if normalize { normalized } else { unscaled };
+        Some(Finding { subject: Subject::OwnCode(self.id), proven })
+    }
+}
 
-        let spread: BTreeMap<_, _> =
-            spread_changes(sides, &matching, noise, &tallies).into_iter().collect();
-        let rows = tallies.iter().enumerate().filter(|(_, tally)| is_sampled(tally)).map(
-            |(number, tally)| Function {
-                name: matching.functions[number].0.clone(),
-                library: matching.functions[number].1.clone(),
-                old: Weights {
-                    self_weight: noise.scaled(tally.own[0].weight),
-                    total: noise.scaled(tally.total[0].weight),
-                },
-                new: Weights { self_weight: tally.own[1].weight, total: tally.total[1].weight },
-                change: noise.change(tally.own),
-                significant: noise.is_significant(tally.own),
-                change_in_callees: spread.get(&number).copied(),
-                number,
-            },
-        );
-        let mut functions: Vec<_> = rows.collect();
-        functions.sort_by_key(|function| Reverse(function.change));
+impl Diff {
+    pub fn new(mut runs: Runs, first: Pair<FirstRun>, normalize: bool) -> Self {
+        if normalize {
+            runs.normalize();
+        }
+        let warnings = match_functions(&mut runs);
+        let tally = Tally::new(&runs, first.new.measure.weight.is_period());
+        let estimates = tally.of_functions().into_iter().zip(places(&runs.stacks));
+        let mut functions: Vec<_> = estimates
+            .enumerate()
+            .map(|(index, (SelfAndTotal { own, total }, place))| FunctionChange {
+                id: index.into(),
+                own,
+                total,
+                change_in_callees: None,
+                moved: None,
+                place,
+            })
+            .collect();
+        find_moves(&tally, &mut functions);
 
-        let totals = sums.map(Measured::from);
-        let significant = Noise { tests: 1, ..noise }.is_significant(totals);
-        let [old, new] = [0, 1].map(|side| Side {
-            file: files[side],
-            samples: sums[side].count,
-            weight: if side == 0 { noise.scaled(sums[0].weight) } else { sums[1].weight },
-            duration_ns: sides[side].recording.duration(),
-        });
-        Self {
-            weight_by: measure.weight.to_string(),
-            unit: measure.unit.name(),
-            old,
-            new,
-            scale: noise.scale,
-            change: noise.change(totals),
-            changed_alike: significant && changed_alike(&tallies, normalized, noise.change(totals)),
-            significant,
-            functions,
-            sides,
-            matching,
-            noise,
+        let total = tally.of_all();
+        let mut findings = find_causes(&tally, &mut functions);
+        findings
+            .extend(total.proven.map(|proven| Finding { subject: Subject::Everything, proven }));
+        // Those that were not picked, such as `malloc` beneath a function that was, still count.
+        let mut others: Vec<_> =
+            functions.iter().filter_map(FunctionChange::finding_in_own_code).collect();
+        others.retain(|other| findings.iter().all(|picked| picked.subject != other.subject));
+        others.sort_by(|a, b| b.proven.abs().total_cmp(&a.proven.abs()));
+        findings.extend(others);
+
+        let means = tally.means;
+        Self { runs, first, is_normalized: normalize, total, functions, findings, warnings, means }
+    }
+
+    pub fn estimate(&self, subject: Subject) -> &Estimate {
+        match subject {
+            Subject::Everything => &self.total,
+            Subject::OwnCode(function) => &self.functions[function.index()].own,
+            Subject::WithCallees(function) => &self.functions[function.index()].total,
         }
     }
 
-    /// The function whose significant growth is greatest, if that is over `percent` of OLD's total,
-    /// with its share of that. The share is infinite if OLD has nothing.
-    pub fn regression(&self, percent: f64) -> Option<(&Function, f64)> {
-        let growth = |function: &Function| {
-            function.change_in_callees.max(function.significant.then_some(function.change))
-        };
-        let worst = self.functions.iter().max_by_key(|function| growth(function))?;
-        let share = growth(worst)? as f64 * 100.0 / self.old.weight as f64;
-        (share > percent).then_some((worst, share))
+    pub fn is_one_pair(&self) -> bool {
+        self.runs.count() == 2
     }
-}
 
-/// Whether scaling OLD leaves little of `change`, and more than one function had a part in it.
-fn changed_alike(tallies: &[Tally], normalized: Noise, change: i128) -> bool {
-    let left = tallies.iter().filter(|tally| normalized.is_significant(tally.own));
-    let left: i128 = left.map(|tally| normalized.change(tally.own).abs()).sum();
-    let in_both = tallies.iter().filter(|tally| tally.own.iter().all(|own| own.weight > 0));
-    left * 4 < change.abs() && in_both.count() > 1
+    /// `old.data`, or `old-1.data and 4 more`.
+    pub fn files(&self, side: Side) -> String {
+        match self.runs.sides[side].len() - 1 {
+            0 => self.first[side].file.clone(),
+            others => format!("{} and {others} more", self.first[side].file),
+        }
+    }
+
+    /// What OLD's mean total was multiplied by.
+    pub fn scale(&self) -> f64 {
+        let recorded = self.runs.mean(|run| run.weight).old;
+        if self.is_normalized && recorded > 0.0 { self.total.means().old / recorded } else { 1.0 }
+    }
+
+    /// How many times as long one side's runs are, if that suggests that they did more of the same
+    /// work: they have as many times the samples, spread over the same functions.
+    pub fn unlike_lengths(&self) -> Option<f64> {
+        let ratio = |means: Pair<f64>| means.new / means.old;
+        let length = ratio(self.runs.mean(|run| run.duration_ns));
+        let samples = ratio(self.runs.mean(|run| run.samples));
+        let is_near = |ratio: f64| (1.0 / UNLIKE_LENGTHS..UNLIKE_LENGTHS).contains(&ratio);
+        if self.is_normalized
+            || !length.is_normal()
+            || is_near(length)
+            || !is_near(samples / length)
+        {
+            return None;
+        }
+        // What is left of the significant changes once OLD is scaled to NEW's total.
+        let scale = ratio(self.total.means());
+        let changed = self.functions.iter().filter(|function| function.own.is_significant());
+        let left: f64 = changed
+            .map(|function| function.own.means())
+            .map(|means| (means.new - means.old * scale).abs())
+            .sum();
+        let is_in_both =
+            |it: &&FunctionChange| it.own.means().old > 0.0 && it.own.means().new > 0.0;
+        // A program with a single function looks the same when that function gets slower.
+        let has_several = self.functions.iter().filter(is_in_both).count() > 1;
+        if has_several && left < self.total.means().change().abs() / 4.0 {
+            Some(length)
+        } else {
+            None
+        }
+    }
 }

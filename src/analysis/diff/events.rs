@@ -1,59 +1,82 @@
-//! Whether two recordings measure the same thing.
+//! Checks that two recordings measure the same thing.
 
 use crate::advice;
-use crate::analysis::measurement::Measurement;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
-use crate::measure::{are_unlike_rates, privilege_levels};
+use crate::measure::{Measure, are_unlike_rates, privilege_levels};
+use crate::model::Recording;
 use crate::text::printable;
 
-/// Fails if the weights cannot be compared, and warns if they can only with care.
-pub fn check_alike(sides: &[Measurement<'_>; 2], files: [&str; 2]) -> Result<Vec<Warning>, Error> {
-    let [old, new] = sides;
-    let is_time = new.measure.weight.is_always_time();
-    let events = old.measure.main_event(old.recording).zip(new.measure.main_event(new.recording));
-    let Some((old_event, new_event)) = events.filter(|_| !is_time) else { return Ok(Vec::new()) };
+/// A recording that is kept to say what all runs of its side measure.
+pub struct FirstRun {
+    pub file: String,
+    pub recording: Recording,
+    pub measure: Measure,
+}
 
-    let [old_file, new_file] = files.map(printable);
-    let [old_name, new_name] = [old_event, new_event].map(|event| printable(event.title()));
-    if old_event.parsed_name().identity() != new_event.parsed_name().identity() {
-        return Err(Error::NoSamples(format!(
-            "unlike events cannot be compared: {old_file} has {old_name}, and {new_file} has \
-             {new_name}. Choose one that both have with `--event`, or record both alike"
-        )));
-    }
-    let counts = sides.each_ref().map(|side| side.measure.counts_samples(side.recording));
-    if counts[0] != counts[1]
-        && [old_event, new_event].iter().any(|event| event.stats.has_periods_above_one())
-    {
-        return Err(Error::NoSamples(format!(
-            "only {} has the periods of {new_name}. Print both with `-F +period`, or use `--weight count`",
-            if counts[0] { new_file } else { old_file }
-        )));
-    }
+impl FirstRun {
+    /// Fails if another run's weights cannot be compared with this one's, and warns if they can
+    /// only with care.
+    pub fn check_alike(
+        &self,
+        file: &str,
+        recording: &Recording,
+        measure: &Measure,
+    ) -> Result<Vec<Warning>, Error> {
+        if measure.weight.is_always_time() {
+            return Ok(Vec::new());
+        }
+        let (Some(first_event), Some(event)) =
+            (self.measure.main_event(&self.recording), measure.main_event(recording))
+        else {
+            return Ok(Vec::new());
+        };
 
-    let levels = sides.each_ref().map(|side| {
-        let levels = side
-            .measure
-            .weighted_events(side.recording)
-            .map(|(event, _)| privilege_levels(event.parsed_name()));
+        let (first_file, file) = (printable(&self.file), printable(file));
+        let (first_name, name) = (printable(first_event.title()), printable(event.title()));
+        if first_event.parsed_name().identity() != event.parsed_name().identity() {
+            return Err(Error::NoSamples(format!(
+                "unlike events cannot be compared: {first_file} has {first_name}, and {file} has \
+                 {name}. Choose one that both have with `--event`, or record both alike"
+            )));
+        }
+        let counts_samples = measure.counts_samples(recording);
+        if self.measure.counts_samples(&self.recording) != counts_samples
+            && (first_event.stats.has_periods_above_one() || event.stats.has_periods_above_one())
+        {
+            return Err(Error::NoSamples(format!(
+                "only {} has the periods of {name}. Print both with `-F +period`, or use \
+                 `--weight count`",
+                if counts_samples { first_file } else { file }
+            )));
+        }
+
+        let mut warnings = Vec::new();
+        if levels(&self.recording, &self.measure) != levels(recording, measure) {
+            let message = format!(
+                "{first_name} and {name} do not cover the same code, so some changes are not \
+                 real. Record both with the same modifiers and privileges"
+            );
+            warnings.push(Warning::new(WarningKind::UnlikeRecordings, message));
+        }
+        if counts_samples
+            && event.kind.measures_cpu_time()
+            && are_unlike_rates(self.recording.interval(first_event), recording.interval(event))
+        {
+            warnings.push(advice::unlike_rates());
+        }
+        Ok(warnings)
+    }
+}
+
+/// Whether the measured events count in user space, and whether they do in the kernel.
+fn levels(recording: &Recording, measure: &Measure) -> [bool; 2] {
+    let mut all = [false; 2];
+    for (event, _) in measure.weighted_events(recording) {
+        let own = privilege_levels(event.parsed_name());
         // An event without a modifier counts at all levels.
-        levels.fold([false; 2], |all, own| {
-            [0, 1].map(|level| all[level] || own[level] || own == [false; 3])
-        })
-    });
-    let has_unlike_rates =
-        are_unlike_rates(old.recording.interval(old_event), new.recording.interval(new_event));
-    let mut warnings = Vec::new();
-    if levels[0] != levels[1] {
-        let message = format!(
-            "{old_name} and {new_name} do not cover the same code, so some changes are not real. \
-             Record both with the same modifiers and privileges"
-        );
-        warnings.push(Warning::new(WarningKind::UnlikeRecordings, message));
+        let has_none = own == [false; 3];
+        all = [all[0] || own[0] || has_none, all[1] || own[1] || has_none];
     }
-    if counts[1] && has_unlike_rates && new_event.kind.measures_cpu_time() {
-        warnings.push(advice::unlike_rates());
-    }
-    Ok(warnings)
+    all
 }

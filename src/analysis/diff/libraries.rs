@@ -1,94 +1,119 @@
-//! Which library of OLD is which of NEW.
+//! Decides which library or program of OLD is which of NEW.
+//!
+//! Most match by their file names without versions. A program may also have been renamed, as from
+//! `bench-main` to `bench-branch`, and is then recognised by its functions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::model::Stacks;
-use crate::symbols::{stable_function, stable_library};
+use super::runs::Runs;
+use super::sides::{Pair, Side};
+use crate::symbols::{StableName, stable_library};
 
-/// For each library of each side, the name under which both are shown.
-pub struct Libraries<'a>([BTreeMap<&'a str, String>; 2]);
+/// A program is compared only with a few others: those that have one of its rarest functions.
+/// Comparing all with all would take minutes for a test suite that builds 10,000 programs.
+const RAREST_FUNCTIONS: usize = 4;
+const PROGRAMS_FOR_EACH_FUNCTION: usize = 16;
 
-/// The libraries that have one stable name, and their functions.
+/// The files that have one name, apart from their versions.
 #[derive(Default)]
-struct Family<'a> {
-    names: BTreeSet<&'a str>,
+struct Library<'a> {
+    files: Pair<BTreeSet<&'a str>>,
     functions: Vec<&'a str>,
 }
 
-impl<'a> Libraries<'a> {
-    pub fn new(sides: [&'a Stacks; 2]) -> Self {
-        let [mut old, new] = sides.map(families);
-        for (old_key, new_key) in renamed(&old, &new) {
-            old.remove(&old_key).map(|family| old.insert(new_key, family));
-        }
-        // NEW's name is shown if it has only one.
-        let shown = |key: &String| {
-            let family = new.get(key).or(old.get(key));
-            let only = family
-                .filter(|family| family.names.len() == 1)
-                .and_then(|family| family.names.first());
-            only.map_or(key.clone(), |&name| name.into())
-        };
-        Self([&old, &new].map(|side| {
-            side.iter()
-                .flat_map(|(key, family)| family.names.iter().map(|&name| (name, shown(key))))
-                .collect()
-        }))
-    }
-
-    pub fn shown_name(&self, side: usize, library: &str) -> &str {
-        &self.0[side][library]
-    }
-
-    /// Pairs of a library of OLD and the name under which it is shown.
-    pub fn of_old(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0[0].iter().map(|(&name, shown)| (name, shown.as_str()))
-    }
+/// A program that only one side has.
+struct Program<'a> {
+    stable_name: &'a str,
+    functions: BTreeSet<String>,
 }
 
-fn families(stacks: &Stacks) -> BTreeMap<String, Family<'_>> {
-    let mut by_name = BTreeMap::<&str, Vec<&str>>::new();
+/// For each file, the name under which it is shown together with those that it matches.
+pub fn shown_names(runs: &Runs) -> BTreeMap<&str, String> {
+    let stacks = &runs.stacks;
+    let (mut stable_names, mut libraries) = (BTreeMap::new(), BTreeMap::<_, Library<'_>>::new());
     for function in (0..stacks.function_count()).map(Into::into) {
-        by_name.entry(stacks.library(function)).or_default().push(stacks.name(function));
+        let file = stacks.library(function);
+        let stable_name = stable_names.entry(file).or_insert_with(|| stable_library(file));
+        let library = libraries.entry(stable_name.clone()).or_default();
+        library.functions.push(stacks.name(function));
+        for sighting in runs.sightings(function) {
+            library.files[sighting.run.side].insert(file);
+        }
     }
-    let mut families = BTreeMap::<String, Family<'_>>::new();
-    for (library, functions) in by_name {
-        let family = families.entry(stable_library(library)).or_default();
-        family.names.insert(library);
-        family.functions.extend(functions);
-    }
-    families
+
+    let renamed = renamed_programs(Pair {
+        old: programs_missing_from(Side::New, &libraries),
+        new: programs_missing_from(Side::Old, &libraries),
+    });
+    let shown = |stable_name: &str| {
+        let stable_name = renamed.get(stable_name).copied().unwrap_or(stable_name);
+        let Pair { old, new } = &libraries[stable_name].files;
+        match Vec::from_iter(if new.is_empty() { old } else { new })[..] {
+            [only_file] => only_file.to_string(),
+            _ => stable_name.to_string(),
+        }
+    };
+    stable_names.into_iter().map(|(file, stable_name)| (file, shown(&stable_name))).collect()
 }
 
-/// Pairs the files that only one side has: those that share most of their functions, and then the
-/// two programs, if one is left on each side.
-fn renamed(
-    old: &BTreeMap<String, Family<'_>>,
-    new: &BTreeMap<String, Family<'_>>,
-) -> Vec<(String, String)> {
-    let only_in = |ours: &BTreeMap<String, Family<'_>>, theirs: &BTreeMap<String, Family<'_>>| {
-        let alone =
-            ours.iter().filter(|(key, _)| !theirs.contains_key(*key) && !key.starts_with('['));
-        let names = |family: &Family<'_>| {
-            family.functions.iter().map(|name| stable_function(name).0).collect::<BTreeSet<_>>()
-        };
-        alone.map(|(key, family)| (key.clone(), names(family))).collect::<Vec<_>>()
-    };
-    let (mut old, mut new, mut pairs) = (only_in(old, new), only_in(new, old), Vec::new());
-    let is_program = |key: &str| !key.contains(".so");
-    old.retain(|(key, ours)| {
-        let shared = |at: usize| ours.intersection(&new[at].1).count();
-        // A shared object that replaces another, such as a new allocator, is a change to show.
-        let candidates = (0..new.len()).filter(|&at| is_program(key) && is_program(&new[at].0));
-        let best = candidates.max_by_key(|&at| shared(at));
-        let best =
-            best.filter(|&at| shared(at) > 0 && shared(at) * 2 >= ours.len().min(new[at].1.len()));
-        pairs.extend(best.map(|at| (key.clone(), new.remove(at).0)));
-        best.is_none()
+/// Shared objects are left out: one that replaces another, such as a new allocator, is a change.
+fn programs_missing_from<'a>(
+    side: Side,
+    libraries: &'a BTreeMap<String, Library<'_>>,
+) -> Vec<Program<'a>> {
+    let missing = libraries.iter().filter(|(stable_name, library)| {
+        let is_program = !stable_name.starts_with('[') && !stable_name.ends_with(".so");
+        is_program && library.files[side].is_empty()
     });
-    [&mut old, &mut new].into_iter().for_each(|side| side.retain(|(key, _)| is_program(key)));
-    if let ([(old_key, _)], [(new_key, _)]) = (&old[..], &new[..]) {
-        pairs.push((old_key.clone(), new_key.clone()));
+    let program = |(stable_name, library): (&'a String, &Library<'_>)| Program {
+        stable_name,
+        functions: library.functions.iter().map(|name| StableName::of(name).base).collect(),
+    };
+    missing.map(program).collect()
+}
+
+/// NEW's name for each program of OLD that was renamed. Two programs match if the smaller shares
+/// half of its functions with the larger, or if they are the only two that are left.
+fn renamed_programs<'a>(programs: Pair<Vec<Program<'a>>>) -> BTreeMap<&'a str, &'a str> {
+    let Pair { old, new } = &programs;
+    let mut having = BTreeMap::<&str, VecDeque<usize>>::new();
+    for (index, program) in new.iter().enumerate() {
+        for function in &program.functions {
+            having.entry(function).or_default().push_back(index);
+        }
     }
-    pairs
+
+    let (mut renamed, mut unmatched) = (BTreeMap::new(), Vec::new());
+    let mut is_taken = vec![false; new.len()];
+    for program in old {
+        let mut known: Vec<_> = program.functions.iter().map(String::as_str).collect();
+        known.retain(|function| having.contains_key(function));
+        known.sort_by_key(|function| having[function].len());
+        let mut candidates = BTreeSet::<usize>::new();
+        for function in known.into_iter().take(RAREST_FUNCTIONS) {
+            let indices = having.entry(function).or_default();
+            while indices.front().is_some_and(|&index| is_taken[index]) {
+                indices.pop_front();
+            }
+            let first = indices.iter().take(PROGRAMS_FOR_EACH_FUNCTION);
+            candidates.extend(first.filter(|&&index| !is_taken[index]));
+        }
+
+        let shared = |index: usize| program.functions.intersection(&new[index].functions).count();
+        match candidates.into_iter().rev().max_by_key(|&index| shared(index)) {
+            Some(best)
+                if shared(best) * 2 >= program.functions.len().min(new[best].functions.len()) =>
+            {
+                is_taken[best] = true;
+                renamed.insert(program.stable_name, new[best].stable_name);
+            }
+            _ => unmatched.push(program),
+        }
+    }
+
+    let left: Vec<_> = new.iter().zip(is_taken).filter(|(_, is_taken)| !is_taken).collect();
+    if let ([old], [(new, _)]) = (&unmatched[..], &left[..]) {
+        renamed.insert(old.stable_name, new.stable_name);
+    }
+    renamed
 }

@@ -1,70 +1,291 @@
-//! Whether a change is more than sampling explains.
+//! Tests whether a weight changed by more than the noise between runs.
 //!
-//! A function's samples are taken as a Poisson count, and the two sides are compared by a
-//! likelihood-ratio test. Uneven weights make a sum as noisy as that of fewer samples, so the test
-//! uses that effective number.
+//! A weight, such as the total or that of a function, has one value in each run. The two sides'
+//! means are compared by Student's t-test. Three things are added to that test:
+//!
+//! - **Shares.** A busy machine slows all functions alike, so a function's share of its run is far
+//!   steadier than its weight. The share is therefore tested too. A share also rises when the rest
+//!   of the program gets faster, so it counts only if the function's weight moved in the same
+//!   direction, and by a larger factor than the rest's did.
+//! - **Many tests.** Among a thousand functions, some differ by chance. So the chance of a false
+//!   alarm is divided among the functions in proportion to their shares (a weighted Bonferroni
+//!   correction): a function with 1% of the weight needs stronger evidence than one with 50%.
+//! - **Few runs.** One run a side has no spread, so a usual noise of machines stands in for it. A
+//!   change that would be significant in a single pair of runs is significant in more runs too,
+//!   unless they show a larger noise. Without that rule, two runs a side would show less than one,
+//!   because the t-test distrusts a spread that comes from so few.
 
+use distrs::{Normal, StudentsT};
+
+use super::sides::{Pair, Side};
 use crate::analysis::tree::Amount;
+use crate::store::Sum;
 
-/// The chance that a diff of two alike recordings shows any change at all.
-const FALSE_ALARMS: f64 = 0.005;
+/// The chance that equal builds show a growth of the total. That of a fall is the same.
+const FALSE_ALARMS: f64 = 0.01;
 
-/// A sum of weights, with what tells its noise.
+/// The same for a single pair of runs. It is far lower, because noise that is only assumed is often
+/// exceeded: real runs have outliers that the normal distribution does not expect.
+const FALSE_ALARMS_OF_ONE_PAIR: f64 = 0.0005;
+
+/// The chance that "not changed" is said of a change that is just at the limit.
+const MISSES: f64 = 0.05;
+
+/// How much a weight is taken to vary between runs, if the runs cannot show it. This is a standard
+/// deviation, as a fraction of the weight. Shared machines vary by 5 to 15%.
+pub const USUAL_NOISE: f64 = 0.1;
+
+/// The same for a function's weight relative to the rest of its run.
+const USUAL_NOISE_OF_SHARES: f64 = 0.03;
+
+/// A few runs can agree exactly by chance, so no weight is taken to vary by less than this.
+const LEAST_NOISE: f64 = 0.01;
+
+/// The mean and the variance of one value for each run, by Welford's algorithm.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Measured {
-    pub weight: u64,
-    pub squares: f64,
+pub struct Moments {
+    count: f64,
+    pub mean: f64,
+    squared_deviations: f64,
 }
 
-impl Amount for Measured {
+impl Moments {
+    pub fn add(&mut self, value: f64) {
+        let deviation = value - self.mean;
+        self.count += 1.0;
+        self.mean += deviation / self.count;
+        self.squared_deviations += deviation * (value - self.mean);
+    }
+
+    /// One run has none.
+    pub fn standard_deviation(self) -> Option<f64> {
+        if self.count > 1.0 {
+            Some((self.squared_deviations / (self.count - 1.0)).sqrt())
+        } else {
+            None
+        }
+    }
+
+    pub fn rounded_mean(self) -> u64 {
+        self.mean.round() as u64
+    }
+}
+
+/// The sum of some weights and that of their squares. Their quotient is the size of a typical one.
+///
+/// Sampled weights, such as the periods of `cpu-clock`, are kept apart from measured ones, such as
+/// waits. Thirty samples could as well have been twenty-five, but thirty waits are thirty waits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Squares {
+    sampled: f64,
+    sampled_squares: f64,
+    measured: f64,
+    measured_squares: f64,
+}
+
+impl Squares {
+    pub fn of(sum: Sum, is_sampled: bool) -> Self {
+        let (weight, squares) = (sum.weight as f64, sum.squares);
+        if is_sampled {
+            Self { sampled: weight, sampled_squares: squares, ..Self::default() }
+        } else {
+            Self { measured: weight, measured_squares: squares, ..Self::default() }
+        }
+    }
+
+    pub fn has_measurements(self) -> bool {
+        self.measured > 0.0
+    }
+
+    fn typical_sample(self) -> f64 {
+        ratio(self.sampled_squares, self.sampled)
+    }
+
+    fn typical_measurement(self) -> f64 {
+        ratio(self.measured_squares, self.measured)
+    }
+}
+
+impl Amount for Squares {
     fn plus(self, other: Self) -> Self {
-        Self { weight: self.weight.plus(other.weight), squares: self.squares + other.squares }
+        Self {
+            sampled: self.sampled + other.sampled,
+            sampled_squares: self.sampled_squares + other.sampled_squares,
+            measured: self.measured + other.measured,
+            measured_squares: self.measured_squares + other.measured_squares,
+        }
     }
 }
 
+/// What the runs show of one weight.
+#[derive(Clone, Copy, Default)]
+pub struct Observed {
+    weight: Pair<Moments>,
+    share: Pair<Moments>,
+    pub squares: Pair<Squares>,
+}
+
+impl Observed {
+    pub fn add_run(&mut self, side: Side, weight: f64, total: f64) {
+        self.weight[side].add(weight);
+        self.share[side].add(ratio(weight, total));
+    }
+}
+
+/// The outcome of the test for one weight. All amounts are in the unit of the weight.
 #[derive(Clone, Copy)]
-pub struct Noise {
-    /// How much the samples of each side weigh only because of its rate.
-    pub rates: [f64; 2],
-    /// What OLD's weights are multiplied by.
-    pub scale: f64,
-    /// How many changes are tested. Each must clear a bar that is so much higher (Bonferroni).
-    pub tests: usize,
+pub struct Estimate {
+    pub weight: Pair<Moments>,
+    /// The change, if it is significant. If only the share shows it, then this is no more than the
+    /// function changed relative to the rest, because the remainder may be the machine's doing.
+    pub proven: Option<f64>,
+    /// The least change of the weight that would have been significant.
+    pub margin: f64,
+    /// How large the true change can be, in either direction.
+    pub bound: f64,
+    /// The standard deviation of one run: the one that was seen, or else the usual one.
+    pub noise: f64,
 }
 
-impl Noise {
-    /// Twice the log of how much likelier the two sums are with a change than without.
-    pub fn evidence(self, [old, new]: [Measured; 2]) -> f64 {
-        let unevenness = (old.squares / self.rates[0] + new.squares / self.rates[1])
-            / (old.weight as f64 + new.weight as f64);
-        // What one effective sample weighs on each side.
-        let steps = [unevenness * self.rates[0] * self.scale, unevenness * self.rates[1]];
-        let sums = [old.weight as f64 * self.scale, new.weight as f64];
-        let common = (sums[0] / steps[0] + sums[1] / steps[1]) / (1.0 / steps[0] + 1.0 / steps[1]);
-        let term = |side: usize| {
-            if sums[side] > 0.0 {
-                sums[side] / steps[side] * (sums[side] / common).ln()
-            } else {
-                0.0
-            }
+impl Estimate {
+    pub fn means(&self) -> Pair<f64> {
+        self.weight.map(|side| side.mean)
+    }
+
+    /// The difference of the means as they are shown.
+    pub fn change(&self) -> i128 {
+        i128::from(self.weight.new.rounded_mean()) - i128::from(self.weight.old.rounded_mean())
+    }
+
+    pub fn is_significant(&self) -> bool {
+        self.proven.is_some()
+    }
+}
+
+/// What all tests of one comparison have in common.
+pub struct Test {
+    pub totals: Pair<f64>,
+    /// The mean period on the side with the lower rate, or 0 if the weights are no periods. A side
+    /// that has no sample of a function cannot tell how much one would have weighed.
+    pub coarsest_period: f64,
+    /// What each side's weights were multiplied by, on average.
+    pub scale: Pair<f64>,
+    /// Whether all weights are sampled. Waits and sizes do not follow the machine's speed, so their
+    /// shares are no steadier than they are themselves.
+    pub tests_shares: bool,
+}
+
+impl Test {
+    pub fn estimate(&self, observed: &Observed) -> Estimate {
+        let Observed { weight, share, squares } = observed;
+        let means = weight.map(|side| side.mean);
+        let (mean, total) = (means.midpoint(), self.totals.midpoint());
+        let part = ratio(mean, total).clamp(1e-9, 1.0);
+
+        let larger = |typical: fn(Squares) -> f64| {
+            f64::max(typical(squares.old) * self.scale.old, typical(squares.new) * self.scale.new)
         };
-        2.0 * (term(0) + term(1))
-    }
+        let both = squares.old.plus(squares.new);
+        let sample = larger(Squares::typical_sample).max(self.coarsest_period);
+        // A count of samples varies as a Poisson count does. Within a given total it is binomial.
+        let poisson = sample * mean * ratio(both.sampled, both.sampled + both.measured);
+        let of_sampling = sample.powi(2) + poisson * (1.0 - part);
+        // A single run may well have one wait or call more, so one long wait is no evidence.
+        let of_one_more = sample.max(larger(Squares::typical_measurement)).powi(2);
 
-    pub fn is_significant(self, sums: [Measured; 2]) -> bool {
-        let evidence = self.evidence(sums);
-        // An upper bound of the tail of the chi-squared distribution with one degree of freedom.
-        let chance = (-evidence / 2.0).exp() / (evidence * std::f64::consts::FRAC_PI_2).sqrt();
-        chance * (self.tests.max(1) as f64) < FALSE_ALARMS
-    }
+        let by_weight = Variances {
+            least: of_sampling + (LEAST_NOISE * mean).powi(2),
+            usual: of_one_more + poisson + (USUAL_NOISE * mean).powi(2),
+        }
+        .interval(weight, part);
+        let by_share = || {
+            let with =
+                |noise: f64| of_sampling / total.powi(2) + (noise * part * (1.0 - part)).powi(2);
+            Variances { least: with(LEAST_NOISE), usual: with(USUAL_NOISE_OF_SHARES) }
+                .interval(share, part)
+        };
 
-    pub fn scaled(self, old: u64) -> u64 {
-        if self.scale == 1.0 { old } else { (old as f64 * self.scale).round() as u64 }
+        let (change, change_of_share) = (means.change(), share.map(|side| side.mean).change());
+        let rest = Pair::from_fn(|side| self.totals[side] - means[side]);
+        let proven = if change.abs() > by_weight.margin {
+            Some(change)
+        } else if self.tests_shares
+            && change * change_of_share > 0.0
+            && means.relative_change().abs() > rest.relative_change().abs()
+            && change_of_share.abs() > by_share().margin
+            && rest.new > 0.0
+        {
+            let at_old_speed = means.new * rest.old / rest.new;
+            Some(change.signum() * change.abs().min((at_old_speed - means.old).abs()))
+        } else {
+            None
+        };
+        let Interval { margin, reach, noise } = by_weight;
+        Estimate { weight: *weight, proven, margin, bound: change.abs() + reach, noise }
     }
+}
 
-    pub fn change(self, [old, new]: [Measured; 2]) -> i128 {
-        i128::from(new.weight) - i128::from(self.scaled(old.weight))
+/// What is assumed of the variance of one run.
+struct Variances {
+    /// The least that is believed, however well the runs agree.
+    least: f64,
+    /// What a usual machine has.
+    usual: f64,
+}
+
+/// How well a difference of two means is known.
+struct Interval {
+    /// A difference is significant if it is larger than this.
+    margin: f64,
+    /// The true difference can be larger than the observed one by this much.
+    reach: f64,
+    noise: f64,
+}
+
+impl Variances {
+    /// `part` is the fraction of all false alarms that this test may use up.
+    fn interval(&self, values: &Pair<Moments>, part: f64) -> Interval {
+        let margin_of_one_pair = |variance: f64| {
+            -Normal::ppf(FALSE_ALARMS_OF_ONE_PAIR * part, 0.0, 1.0) * (2.0 * variance).sqrt()
+        };
+        let degrees_of_freedom = values.old.count + values.new.count - 2.0;
+        if degrees_of_freedom == 0.0 {
+            return Interval {
+                margin: margin_of_one_pair(self.usual),
+                reach: -Normal::ppf(MISSES, 0.0, 1.0) * (2.0 * self.usual).sqrt(),
+                noise: self.usual.sqrt(),
+            };
+        }
+        let pooled =
+            (values.old.squared_deviations + values.new.squared_deviations) / degrees_of_freedom;
+        // If one side has few runs and an outlier among them, the pooled variance would hide it.
+        let of_means = values.map(|side| {
+            let own = side.standard_deviation().unwrap_or(0.0).powi(2);
+            let is_smaller_side = side.count * 2.0 < values.old.count + values.new.count;
+            let variance = if is_smaller_side { pooled.max(own) } else { pooled };
+            variance.max(self.least) / side.count
+        });
+        let standard_error = (of_means.old + of_means.new).sqrt();
+        let t = |chance: f64| -StudentsT::ppf(chance, degrees_of_freedom);
+        let margin = t(FALSE_ALARMS * part) * standard_error;
+        Interval {
+            margin: margin.min(margin_of_one_pair(pooled.max(self.usual))),
+            reach: t(MISSES) * standard_error,
+            noise: pooled.max(self.least).sqrt(),
+        }
     }
+}
+
+/// How many runs a side it takes to tell a change of `size` from none, about nine times in ten, if
+/// one run varies by `noise`. This is the usual formula for the size of a two-sample test.
+pub fn runs_to_show(size: f64, noise: f64) -> f64 {
+    let quantiles = -Normal::ppf(FALSE_ALARMS, 0.0, 1.0) + Normal::ppf(0.9, 0.0, 1.0);
+    // The formula is for a known variance. Two more runs make up for an estimated one.
+    2.0 * (quantiles * noise / size).powi(2) + 2.0
+}
+
+fn ratio(dividend: f64, divisor: f64) -> f64 {
+    if divisor > 0.0 { dividend / divisor } else { 0.0 }
 }
 
 #[cfg(test)]
@@ -72,62 +293,64 @@ mod tests {
     use super::*;
     use crate::store::scramble;
 
-    const FUNCTIONS: usize = 2000;
-    const TRIALS: u64 = 200;
-
-    /// A recording in which function `n` has a share in proportion to 1/(n+1). Function 9, which
-    /// has 1.2%, runs `boost` times as long. `spread` makes periods differ up to that many times.
-    fn record(seed: u64, samples: u64, period: f64, spread: f64, boost: u64) -> Vec<Measured> {
-        let uniform = |draw: u64| (scramble(seed << 32 | draw) >> 11) as f64 / (1_u64 << 53) as f64;
-        let mut sums = vec![Measured::default(); FUNCTIONS];
-        for draw in 0..samples * boost {
-            let function = ((FUNCTIONS + 1) as f64).powf(uniform(draw * 2)) as usize - 1;
-            let weight = period * spread.powf(uniform(draw * 2 + 1));
-            if draw < samples || function == 9 {
-                sums[function] = sums[function]
-                    .plus(Measured { weight: weight as u64, squares: weight * weight });
+    /// Tests a function, given its number of samples and the total in each run.
+    fn estimate(old: &[(f64, f64)], new: &[(f64, f64)]) -> Estimate {
+        let (runs, mut observed) = (Pair { old, new }, Observed::default());
+        for side in Side::BOTH {
+            for &(weight, total) in runs[side] {
+                observed.add_run(side, weight, total);
             }
+            observed.squares[side] =
+                Squares { sampled: 1.0, sampled_squares: 1.0, ..Squares::default() };
         }
-        sums
+        let totals = runs.map(|runs| runs.iter().map(|run| run.1).sum::<f64>() / runs.len() as f64);
+        let scale = Pair { old: 1.0, new: 1.0 };
+        Test { totals, coarsest_period: 1.0, scale, tests_shares: true }.estimate(&observed)
     }
 
-    /// In how many trials an unchanged function is reported, and in how many the boosted one is.
-    fn simulate(rate_ratio: u64, spread: f64, boost: u64) -> (usize, usize) {
-        let noise = Noise { rates: [rate_ratio as f64, 1.0], scale: 1.0, tests: FUNCTIONS * 2 };
-        let trials = (0..TRIALS).map(|trial| {
-            let old = record(trial * 2, 20_000, 1e6 * rate_ratio as f64, spread, 1);
-            let new = record(trial * 2 + 1, 20_000 * rate_ratio, 1e6, spread, boost);
-            let is_found = |function: usize| noise.is_significant([old[function], new[function]]);
-            (
-                (0..FUNCTIONS).any(|function| is_found(function) && (function != 9 || boost == 1)),
-                is_found(9),
-            )
-        });
-        trials.fold((0, 0), |(alarms, hits), (alarm, hit)| {
-            (alarms + usize::from(alarm), hits + usize::from(hit))
-        })
-    }
-
-    /// `docs/diff.md` states these rates.
-    #[test]
-    fn noise_is_seldom_reported_and_a_doubling_nearly_always() {
-        for (rate_ratio, spread) in [(1, 1.0), (1, 10.0), (4, 1.0)] {
-            let (alarms, hits) =
-                (simulate(rate_ratio, spread, 1).0, simulate(rate_ratio, spread, 2).1);
-            println!(
-                "rates 1:{rate_ratio}, periods 1:{spread}: {alarms} false alarms, {hits} found, of {TRIALS}"
-            );
-            assert!(alarms <= 2 && hits >= 196, "{alarms} {hits}");
-        }
+    fn totals(values: &[f64]) -> Vec<(f64, f64)> {
+        values.iter().map(|&total| (total, total)).collect()
     }
 
     #[test]
-    fn one_huge_sample_or_none_at_all_is_no_evidence() {
-        let noise = Noise { rates: [1.0; 2], scale: 1.0, tests: 1 };
-        assert!(!noise.is_significant([
-            Measured::default(),
-            Measured { weight: 1 << 30, squares: 2_f64.powi(60) }
-        ]));
-        assert!(!noise.is_significant([Measured::default(); 2]));
+    fn the_margin_is_that_of_students_test() {
+        // Each side has a variance of 250,000, and the table has t = 2.896 for 1% and 8 degrees.
+        let runs = totals(&[9500.0, 9500.0, 10_000.0, 10_500.0, 10_500.0]);
+        let expected = 2.896 * (250_000.0_f64 * 2.0 / 5.0).sqrt();
+        assert!((estimate(&runs, &runs).margin - expected).abs() < 1.0);
+    }
+
+    #[test]
+    fn a_share_counts_only_for_the_function_that_moved() {
+        let speeds = [0.8, 1.0, 1.2, 0.9, 1.1];
+        let runs = |own: f64, rest: f64| speeds.map(|speed| (own * speed, (own + rest) * speed));
+        let proven = |own, rest| estimate(&runs(3000.0, 7000.0), &runs(own, rest)).proven;
+        assert_eq!(proven(3600.0, 7000.0).map(f64::round), Some(600.0));
+        // The rest got faster, and the machine is a little slower.
+        assert_eq!(proven(3200.0, 5000.0), None);
+        // Of a growth by 26%, the machine explains 5%.
+        assert_eq!(proven(3780.0, 7350.0).map(f64::round), Some(600.0));
+    }
+
+    /// Totals that vary by 8%, which is below the usual noise.
+    #[test]
+    fn false_alarms_and_the_number_of_runs_are_as_stated() {
+        let mut draws = 1..;
+        let mut runs = |count: usize, mean: f64| {
+            let mut run = || {
+                let uniform = scramble(draws.next().unwrap()) as f64 / u64::MAX as f64;
+                Normal::ppf(uniform, mean, 800.0)
+            };
+            totals(&(0..count).map(|_| run()).collect::<Vec<_>>())
+        };
+        let mut growths_in_2000 = |counts: [usize; 2], mean: f64| {
+            let mut draw = || estimate(&runs(counts[0], 10_000.0), &runs(counts[1], mean)).proven;
+            (0..2000).filter(|_| draw() > Some(0.0)).count()
+        };
+        for counts in [[1, 1], [2, 2], [1, 6], [3, 8], [5, 5], [30, 30]] {
+            assert!(growths_in_2000(counts, 10_000.0) <= 32, "{counts:?}");
+        }
+        let needed = runs_to_show(1000.0, 800.0).ceil() as usize;
+        assert!((1740..1900).contains(&growths_in_2000([needed; 2], 11_000.0)));
     }
 }

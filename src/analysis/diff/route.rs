@@ -1,70 +1,68 @@
-//! The caller through which a function's change came.
+//! Finds the caller that a function's change came through.
+//!
+//! Of the callers, near or far, that brought most of the change, we name the one whose calls changed
+//! by the largest factor. Say that `malloc` grew from 400 to 700, all through `xmalloc`, and that
+//! the part of it under `parse` grew from 100 to 400. Then the answer is `parse`. The user's own
+//! functions go before the system's, and of a tie the nearest wins.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::changes::{Diff, Function};
-use super::noise::Measured;
-use crate::symbols::Category;
+use super::causes::{NEARLY, Subject};
+use super::changes::Diff;
+use super::sides::Pair;
+use crate::analysis::tree::Amount;
+use crate::model::FunctionId;
+use crate::symbols::abbreviations;
 
-/// A caller further up is named if it has this share of the direct caller's change, and no more than
-/// this share of its unchanged weight.
-const MOST: f64 = 0.8;
-
-/// The weight that a function gets through one caller, and how far up that is at least.
-#[derive(Clone, Copy, Default)]
-struct Through {
-    sums: [Measured; 2],
+pub struct Route {
+    pub caller: FunctionId,
+    /// The mean weights that the function got through this caller.
+    pub means: Pair<f64>,
+    /// The least number of frames between the two.
     distance: usize,
 }
 
-/// The caller through which most of `function`'s change came, and how much did. That is the direct
-/// one, unless it is a wrapper such as `xmalloc`, and the change parts from the rest further up.
-pub fn main_caller<'a>(diff: &'a Diff<'_>, function: &Function) -> Option<(&'a str, i128)> {
-    let (mut direct, mut all) =
-        (BTreeMap::<usize, Through>::new(), BTreeMap::<usize, Through>::new());
-    for (side, measurement) in diff.sides.iter().enumerate() {
-        let stacks = &measurement.recording.stacks;
-        let ends_in_function = |stack| {
-            diff.matching.number(side, stacks.leaf_frame(stack).function) == function.number
+pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
+    let (Subject::OwnCode(function) | Subject::WithCallees(function)) = subject else {
+        return None;
+    };
+    let stacks = &diff.runs.stacks;
+    let mut routes = BTreeMap::<FunctionId, Route>::new();
+    for &(stack, means) in &diff.means {
+        let frames = if subject == Subject::WithCallees(function) {
+            stacks.walk(stack).skip_while(|frame| frame.function != function).collect()
+        } else if stacks.leaf_frame(stack).function == function {
+            // Every wait passes through the scheduler, so that is no answer.
+            stacks.walk(stacks.without_scheduler(stack)).collect()
+        } else {
+            Vec::new()
         };
-        for (stack, sum) in measurement.stacks().filter(|&(stack, _)| ends_in_function(stack)) {
-            let add = |callers: &mut BTreeMap<usize, Through>, caller: usize, distance: usize| {
-                let through =
-                    callers.entry(caller).or_insert(Through { distance, ..Through::default() });
-                through.sums[side].weight = through.sums[side].weight.saturating_add(sum.weight);
-                through.distance = through.distance.min(distance);
-            };
-            // Every wait passes through the scheduler, so the program's frames tell more.
-            let is_wait = stacks.leaf_frame(stack).category == Category::Idle
-                && stacks.walk(stack).any(|frame| !frame.category.is_kernel());
-            let frames =
-                stacks.walk(stack).skip_while(|frame| is_wait && frame.category.is_kernel());
-            let numbers = frames.map(|frame| diff.matching.number(side, frame.function));
-            let mut seen = foldhash::HashSet::default();
-            for (distance, caller) in numbers
-                .filter(|&caller| caller != function.number && seen.insert(caller))
-                .enumerate()
-            {
-                add(&mut all, caller, distance);
-                if distance == 0 {
-                    add(&mut direct, caller, 0);
-                }
+        let mut seen = BTreeSet::new();
+        for (distance, caller) in frames.iter().map(|frame| frame.function).enumerate() {
+            if seen.insert(caller) {
+                let unused = Route { caller, means: Pair::default(), distance };
+                let route = routes.entry(caller).or_insert(unused);
+                route.means = route.means.plus(means);
+                route.distance = route.distance.min(distance);
             }
         }
     }
 
-    let change = |through: &Through| diff.noise.change(through.sums) * function.change.signum();
-    let unchanged =
-        |through: &Through| diff.noise.scaled(through.sums[0].weight).min(through.sums[1].weight);
-    let nearest = direct.iter().max_by_key(|(_, through)| change(through))?;
-    let parts_it = |(_, through): &(&usize, &Through)| {
-        change(through) as f64 >= change(nearest.1) as f64 * MOST
-            && (unchanged(through) as f64) < unchanged(nearest.1) as f64 * MOST
-    };
-    let further = all
-        .iter()
-        .filter(parts_it)
-        .min_by_key(|(_, through)| (unchanged(through), std::cmp::Reverse(through.distance)));
-    let (&caller, through) = further.unwrap_or(nearest);
-    Some((&diff.matching.functions[caller].0, diff.noise.change(through.sums)))
+    // An overload or another instance of a template would look like the function calling itself.
+    let short_name = |function| abbreviations(stacks.name(function)).last();
+    let (own_name, change) = (short_name(function), diff.estimate(subject).means().change());
+    let place = |route: &Route| diff.functions[route.caller.index()].place;
+    let mut routes: Vec<_> = routes.into_values().collect();
+    routes.retain(|route| {
+        route.means.change() / change > 0.5
+            && place(route).can_be_blamed
+            && short_name(route.caller) != own_name
+    });
+    if routes.iter().any(|route| place(route).is_users) {
+        routes.retain(|route| place(route).is_users);
+    }
+    let factor = |route: &Route| route.means.relative_change().abs();
+    let largest = routes.iter().map(factor).reduce(f64::max)?;
+    routes.retain(|route| factor(route) >= largest * NEARLY);
+    routes.into_iter().min_by_key(|route| route.distance)
 }

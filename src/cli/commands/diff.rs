@@ -1,99 +1,143 @@
-//! `diff`.
+//! The `diff` command: reads the runs one at a time, writes the comparison and sets the exit status.
 
 use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
-use crate::advice::advice;
-use crate::analysis::diff::{self, Diff};
-use crate::analysis::{Measurement, check_patterns};
+use crate::analysis::diff::{Diff, FirstRun, Pair, Runs, Side};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
+use crate::cli::input::InputPath;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
-use crate::measure::{Measure, no_weight};
-use crate::output::{self, comparison, json};
-use crate::pipeline::Collector;
-use crate::store::{Split, Totals};
+use crate::diagnostics::Warning;
+use crate::model::{Recording, Stacks};
+use crate::output::terminal::diff::Screen;
+use crate::output::{comparison, diff_json};
+use crate::pipeline::totals::Question;
+use crate::pipeline::{check_patterns, pattern_warnings};
+use crate::store::Split;
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let mut delivery = Delivery::prepare(args)?;
     let mut run = Run::start(args, console)?;
-    let split = if args.folded { Split::Comm } else { Split::Nothing };
-    let mut collectors =
-        [(); 2].map(|()| Collector::new(args.settings.clone(), Totals::new(split.clone())));
-    for (path, collector) in args.inputs.iter().zip(&mut collectors) {
-        run.read(path, run.open(path)?, collector)?;
-        if run.signals.was_stopped() {
-            return Err(Failure::Other(format!(
-                "{path} was cut short, so there is nothing to compare"
-            )));
-        }
-    }
-    let names = [0, 1].map(|side| args.inputs[side].shown(args.settings.naming.redact));
-    let files = names.each_ref().map(String::as_str);
-    let weigh = |side: usize| {
-        weigh(&collectors[side]).map_err(|error| {
-            run.explain(Error::NoSamples(format!("{}: {error}", args.inputs[side])))
-        })
+    let mut reader = RunReader {
+        run: &mut run,
+        runs: Runs::default(),
+        later_runs: Vec::new(),
+        warnings: Vec::new(),
     };
-    let sides = [weigh(0)?, weigh(1)?];
-    check_patterns(&args.settings.filter, &sides.each_ref().map(|side| side.recording))?;
-    let warnings: Vec<_> =
-        diff::check_alike(&sides, files)?.iter().map(ToString::to_string).collect();
-    for (file, Measurement { recording, settings, measure, .. }) in args.inputs.iter().zip(&sides) {
-        let own = advice(recording, settings, measure).into_iter().chain(measure.warn_of_others(
-            recording,
-            "left out",
-            |_| true,
-        ));
-        run.warn_about(file, own);
-    }
+    let (old_files, new_files) = args.inputs.split_at(args.first_new_input.unwrap_or(1));
+    let old = reader.read_side(Side::Old, old_files, None)?;
+    let new = reader.read_side(Side::New, new_files, Some(&old))?;
+    let RunReader { runs, later_runs, mut warnings, .. } = reader;
+    let recordings: Vec<_> =
+        [&old.recording, &new.recording].into_iter().chain(&later_runs).collect();
+    check_patterns(&args.settings.filter, &recordings)?;
+    warnings.extend(pattern_warnings(&args.settings.filter, &recordings));
 
-    let changes = Diff::new(&sides, files, args.normalize);
-    let written = delivery.write(&run, &mut |mut out| match () {
-        () if args.writes_profile() => comparison::write_profile(&changes, args.palette, out),
-        () if args.folded => comparison::write_folded(&changes, out),
-        () if args.json => json::write_line(&changes, &mut out),
-        () => output::terminal::diff::write_screen(
-            &changes,
-            args.top,
-            terminal(run.is_on_terminal()),
-            out,
-        ),
-    });
-    let regression = args.fail_over.and_then(|limit| {
-        let (function, percent) = changes.regression(limit)?;
-        let growth = if percent.is_finite() {
-            format!("by {percent:.1}% of OLD's total")
+    let diff = Diff::new(runs, Pair { old, new }, args.normalize);
+    warnings.extend(diff.warnings.iter().cloned());
+    let verdict = diff.verdict(args.fail_over);
+    let screen = Screen::new(&diff, &verdict, args.top, terminal(run.is_on_terminal()));
+    let written = delivery.write(&run, &mut |out| {
+        if args.writes_profile() {
+            comparison::write_profile(&diff, args.palette, out)
+        } else if args.folded {
+            comparison::write_folded(&diff, out)
+        } else if args.json {
+            diff_json::write(&diff, &verdict, out)
         } else {
-            "from nothing".into()
-        };
-        Some(Failure::Regression(format!(
-            "{} grew {growth}, which is over --fail-over {limit}",
-            function.name
-        )))
+            screen.write(out)
+        }
     });
+
+    let mut gate = Ok(());
+    if let Some(limit) = args.fail_over
+        && let Some(finding) = diff.regression(limit)
+    {
+        let growth = screen.describe(finding.subject);
+        gate = Err(Failure::Regression(format!("{growth}, which is over --fail-over {limit}")));
+    }
     let outcome = match written {
         // `diff … | head` must not hide a regression from a CI job.
-        Err(Failure::OutputClosed) => regression.map_or(Ok(()), Err),
-        written => {
-            written.and_then(|_| run.print_warnings(&warnings)).and(regression.map_or(Ok(()), Err))
-        }
+        Err(Failure::OutputClosed) => gate,
+        written => written.and_then(|_| run.print_warnings(&warnings)).and(gate),
     };
-    if !args.open {
-        // Exiting frees the tables faster.
-        std::mem::forget(collectors);
-    }
     delivery.finish(&run, outcome)
 }
 
-/// A side that `--focus` leaves empty is fine: the function is new, or gone.
-fn weigh(collector: &Collector<Totals>) -> Result<Measurement<'_>, Error> {
-    let (recording, settings) = (collector.recording(), collector.settings());
-    let measure = Measure::for_cost(recording, settings)?;
-    if measure.events.is_empty() && !measure.weight.includes_waits() {
-        return Err(no_weight(recording, settings, &measure));
+struct RunReader<'r, 'a> {
+    run: &'r mut Run<'a>,
+    runs: Runs,
+    /// All runs but the first of each side, without their stacks. They are kept only if there are
+    /// patterns, as for `--focus`, since a pattern need match in only one of the runs.
+    later_runs: Vec<Recording>,
+    /// Those that concern two files rather than one.
+    warnings: Vec<Warning>,
+}
+
+impl RunReader<'_, '_> {
+    /// `old` is OLD's first run, once that side has been read. All runs must measure what it does.
+    fn read_side(
+        &mut self,
+        side: Side,
+        files: &[InputPath],
+        old: Option<&FirstRun>,
+    ) -> Result<FirstRun, Failure> {
+        let first = self.read(side, &files[0], old)?;
+        for path in &files[1..] {
+            let later = self.read(side, path, old.or(Some(&first)))?;
+            if self.has_patterns() {
+                let mut recording = later.recording;
+                recording.stacks = Stacks::default();
+                self.later_runs.push(recording);
+            }
+        }
+        Ok(first)
     }
-    Ok(Measurement { recording, settings, totals: collector.store(), measure })
+
+    fn has_patterns(&self) -> bool {
+        self.run.args.settings.filter.patterns().next().is_some()
+    }
+
+    fn read(
+        &mut self,
+        side: Side,
+        path: &InputPath,
+        reference: Option<&FirstRun>,
+    ) -> Result<FirstRun, Failure> {
+        let (args, run) = (self.run.args, &mut *self.run);
+        let question = Question::cost(if args.folded { Split::Comm } else { Split::Nothing });
+        let mut collector = question.collector(&args.settings);
+        run.read(path, run.open(path)?, &mut collector)?;
+        if run.signals.was_stopped() {
+            let message = format!("{path} was cut short, so there is nothing to compare");
+            return Err(Failure::Other(message));
+        }
+        let measurement = question
+            .measure_run(&collector)
+            .map_err(|error| run.explain(Error::NoSamples(format!("{path}: {error}"))))?;
+        run.warn_about(path, question.warnings(&measurement));
+
+        let file = path.shown(args.settings.naming.redact);
+        if let Some(reference) = reference {
+            for warning in
+                reference.check_alike(&file, measurement.recording, &measurement.measure)?
+            {
+                if !self.warnings.contains(&warning) {
+                    self.warnings.push(warning);
+                }
+            }
+        }
+        self.runs.add(side, file.clone(), &measurement);
+
+        let (measure, mut recording) = (measurement.measure, collector.into_recording());
+        // The stacks are most of a recording. They are needed again only to suggest names for a
+        // mistyped pattern.
+        if !self.has_patterns() {
+            recording.stacks = Stacks::default();
+        }
+        Ok(FirstRun { file, recording, measure })
+    }
 }

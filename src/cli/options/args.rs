@@ -48,6 +48,8 @@ pub struct Args {
     pub json: bool,
     pub rules: Rules,
     pub by: Vec<String>,
+    /// How many of the `inputs` stand before `--vs`.
+    pub first_new_input: Option<usize>,
     pub normalize: bool,
     pub fail_over: Option<f64>,
     pub folded: bool,

@@ -85,8 +85,8 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
     {
         args.inputs.extend(defaults.iter().map(|name| InputPath::new(name.into())));
     }
-    if args.command == Command::Diff && args.inputs.len() != 2 {
-        return Err(format!("diff takes two FILEs, OLD and NEW, not {}", args.inputs.len()));
+    if args.command == Command::Diff {
+        check_sides(args)?;
     }
     let files = args.inputs.iter().map(|input| match input.as_path() {
         Some(path) if path.as_os_str().as_bytes().starts_with(b"-") => {
@@ -100,4 +100,19 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
         args.inputs.push(InputPath::new("-".into()));
     }
     Ok(())
+}
+
+/// Checks that `diff` has at least one run for each side.
+fn check_sides(args: &Args) -> Result<(), String> {
+    match (args.first_new_input, args.inputs.len()) {
+        (None, 2) => Ok(()),
+        (None, count) => Err(format!(
+            "diff takes two FILEs, OLD and NEW, not {count}. For several runs a side, write \
+             `diff OLD... --vs NEW...`"
+        )),
+        (Some(first_new), count) if first_new == 0 || first_new == count => {
+            Err("--vs needs OLD's files before it, and NEW's after it".into())
+        }
+        (Some(_), _) => Ok(()),
+    }
 }

@@ -103,13 +103,13 @@ pub const COMMANDS: &[About] = &[
     About {
         command: Command::Diff,
         name: "diff",
-        operands: "OLD NEW",
+        operands: "OLD... [--vs] NEW...",
         purpose: "what changed",
         examples: &[
             ("perf-gecko diff perf.data.old perf.data", "What got slower, and what is only noise"),
             (
-                "perf-gecko diff old.txt new.txt --fail-over 5",
-                "Fail a CI job if a function grew by 5% of the whole",
+                "perf-gecko diff old-*.data --vs new-*.data --fail-over 5",
+                "Fail a CI job if the total or a function grew by 5% of the total",
             ),
         ],
     },

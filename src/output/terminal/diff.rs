@@ -1,180 +1,346 @@
-//! `diff` as one screen of text.
+//! `diff` as one screen of text: the totals, the functions that changed, and the verdict.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use crate::analysis::diff::main_caller;
-use crate::analysis::diff::{Diff, Function};
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncertainty, Verdict};
+use crate::analysis::diff::{USUAL_NOISE, main_caller};
+use crate::model::FunctionId;
 use crate::output::terminal::page::Page;
 use crate::output::terminal::width::{Style, Terminal, fit_name};
-use crate::text::{duration, plural};
+use crate::text::{duration, grouped, plural};
 
 /// Without `--top`, so that the whole fits a screen.
-const ROWS: usize = 10;
+const ROWS: usize = 8;
 const ROWS_WITH_CALLER: usize = 3;
+const ROWS_OF_TOTALS: usize = 5;
 
-struct Screen<'a, W> {
-    diff: &'a Diff<'a>,
-    page: Page<W>,
-    /// The change that fills a bar.
-    greatest: u128,
-}
+/// The width of a name inside a sentence.
+const NAME_WIDTH: usize = 40;
 
-pub fn write_screen(
-    diff: &Diff<'_>,
-    top: Option<usize>,
+pub struct Screen<'a> {
+    diff: &'a Diff,
+    verdict: &'a Verdict,
     terminal: Terminal,
-    out: impl Write,
-) -> io::Result<()> {
-    let (mut changed, unchanged): (Vec<_>, Vec<_>) =
-        diff.functions.iter().partition(|function| function.significant);
-    changed.sort_by_key(|function| Reverse(function.change.abs()));
-    let mut spread: Vec<_> =
-        diff.functions.iter().filter(|function| function.change_in_callees.is_some()).collect();
-    spread.sort_by_key(|function| Reverse(total_change(function).abs()));
-    let greatest = changed
-        .iter()
-        .map(|function| function.change)
-        .chain(spread.iter().map(|function| total_change(function)));
-    let greatest = greatest.map(i128::unsigned_abs).max().unwrap_or(0);
-
-    let mut screen = Screen { diff, page: Page { terminal, out }, greatest };
-    screen.totals()?;
-    let shown = top.unwrap_or(ROWS).min(changed.len());
-    screen.functions(&changed[..shown])?;
-    screen.callers(&spread)?;
-    writeln!(screen.page.out)?;
-    screen.folded(&changed[shown..], "more with a significant change")?;
-    if changed.is_empty() && spread.is_empty() {
-        screen.page.paragraph("No function changed by more than the noise of sampling.")?;
-    } else {
-        let with_own_work =
-            unchanged.into_iter().filter(|it| it.old.self_weight > 0 || it.new.self_weight > 0);
-        screen.folded(&with_own_work.collect::<Vec<_>>(), "within the noise")?;
-    }
-    if diff.changed_alike {
-        screen.page.paragraph("Nearly everything changed alike, as in runs of unlike length. --normalize scales OLD to NEW's total.")?;
-    }
-    Ok(())
+    /// The rows of the two tables, with the largest change first.
+    by_self: Vec<Subject>,
+    by_total: Vec<Subject>,
+    /// The significant changes of self weights that there is no room for.
+    cut_off: Vec<Subject>,
+    /// Of the columns for OLD, NEW, the change and its percentage.
+    widths: [usize; 4],
 }
 
-fn total_change(function: &Function) -> i128 {
-    i128::from(function.new.total) - i128::from(function.old.total)
-}
+const HEADINGS: [&str; 4] = ["Old", "New", "Change", "of total"];
 
-impl<W: Write> Screen<'_, W> {
-    fn amount(&self, weight: u64) -> String {
-        self.diff.sides[1].measure.unit.format(weight)
-    }
-
-    fn signed(&self, change: i128) -> String {
-        format!(
-            "{}{}",
-            if change < 0 { '-' } else { '+' },
-            self.amount(change.unsigned_abs().try_into().unwrap_or(u64::MAX))
-        )
-    }
-
-    fn of_old(&self, change: i128) -> String {
-        match self.diff.old.weight {
-            0 => "-".into(),
-            old => format!("{:+.1}%", change as f64 * 100.0 / old as f64),
-        }
-    }
-
-    fn cells(&self, [old, new, change, share]: [&str; 4]) -> String {
-        let width = self.amount(self.diff.old.weight.max(self.diff.new.weight)).len().max(9);
-        format!("{old:>width$} {new:>width$} {change:>0$} {share:>12}", width + 1)
-    }
-
-    fn totals(&mut self) -> io::Result<()> {
-        let diff = self.diff;
-        for (title, side, measurement) in
-            [("OLD", &diff.old, &diff.sides[0]), ("NEW", &diff.new, &diff.sides[1])]
-        {
-            let what = measurement.measure.describe(measurement.recording);
-            let length = if side.duration_ns > 0 {
-                format!(" in {}", duration(side.duration_ns))
-            } else {
-                String::new()
-            };
-            self.page.line(&format!("{title} {}: {what}{length}", side.file))?;
-        }
-        if diff.scale != 1.0 {
-            self.page.line(&format!("OLD is scaled by {:.3}, to NEW's total", diff.scale))?;
-        }
-        let (old, new) = (self.amount(diff.old.weight), self.amount(diff.new.weight));
-        let noise = if diff.significant { "" } else { ", within the noise" };
-        let share = match diff.old.weight {
-            0 => String::new(),
-            _ => format!(" ({} of OLD's total)", self.of_old(diff.change)),
+impl<'a> Screen<'a> {
+    pub fn new(
+        diff: &'a Diff,
+        verdict: &'a Verdict,
+        top: Option<usize>,
+        terminal: Terminal,
+    ) -> Self {
+        let blamed = match verdict {
+            Verdict::Changed(finding) => Some(finding.subject),
+            Verdict::NotChanged { .. } | Verdict::CannotTell(_) => None,
         };
-        let change = self.signed(diff.change);
-        self.page.styled(Style::Heading, &format!("Total: {old} to {new}, {change}{share}{noise}"))
-    }
-
-    /// Writes a row, and gives its figures.
-    fn row(&mut self, function: &Function, old: u64, new: u64) -> io::Result<String> {
-        let change = i128::from(new) - i128::from(old);
-        let figures = self.cells([
-            &self.amount(old),
-            &self.amount(new),
-            &self.signed(change),
-            &self.of_old(change),
-        ]);
-        let remark = match (function.old.total, function.new.total) {
-            (0, _) => "(new)",
-            (_, 0) => "(gone)",
-            _ => &function.library,
+        // The row that the verdict names is always shown.
+        let cut = |mut rows: Vec<Subject>, most: usize| {
+            let size = |row: &Subject| Reverse(diff.estimate(*row).change().abs());
+            rows.sort_by_key(|row| (Some(*row) != blamed, size(row)));
+            let rest = rows.split_off(top.unwrap_or(most).min(rows.len()));
+            rows.sort_by_key(size);
+            (rows, rest)
         };
-        self.page.row(
-            &figures,
-            change.abs() as f64 / self.greatest.max(1) as f64,
-            &function.name,
-            remark,
-        )?;
-        Ok(figures)
-    }
+        let changed = diff.functions.iter().filter(|function| function.own.is_significant());
+        let (by_self, cut_off) = cut(changed.map(|it| Subject::OwnCode(it.id)).collect(), ROWS);
+        let callers = diff.functions.iter().filter(|function| function.change_in_callees.is_some());
+        let (by_total, _) =
+            cut(callers.map(|it| Subject::WithCallees(it.id)).collect(), ROWS_OF_TOTALS);
 
-    fn heading(&mut self, title: &str) -> io::Result<()> {
-        self.page.columns(&self.cells(["Old", "New", "Change", "of OLD total"]), title)
-    }
-
-    fn functions(&mut self, functions: &[&Function]) -> io::Result<()> {
-        for (rank, function) in functions.iter().enumerate() {
-            if rank == 0 {
-                self.heading("Functions by self")?;
+        let mut screen = Self {
+            diff,
+            verdict,
+            terminal,
+            by_self,
+            by_total,
+            cut_off,
+            widths: HEADINGS.map(str::len),
+        };
+        let rows = screen.by_self.iter().chain(&screen.by_total);
+        for cells in rows.map(|&row| screen.cells(row)).collect::<Vec<_>>() {
+            for (width, cell) in screen.widths.iter_mut().zip(cells) {
+                *width = cell.width().max(*width);
             }
-            let figures = self.row(function, function.old.self_weight, function.new.self_weight)?;
-            if let Some((caller, change)) =
-                (rank < ROWS_WITH_CALLER).then(|| main_caller(self.diff, function)).flatten()
-            {
-                self.page.note(
-                    &figures,
-                    &format!("{} through {}", self.signed(change), fit_name(caller, 40)),
-                )?;
+        }
+        screen
+    }
+
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        let page = &mut Page { terminal: self.terminal, out };
+        self.write_totals(page)?;
+        self.write_table(page, &self.by_self, "Functions by self")?;
+        self.write_table(page, &self.by_total, "Totals, with their callees")?;
+        writeln!(page.out)?;
+        self.write_other_functions(page)?;
+        self.write_verdict(page)
+    }
+
+    /// `checksum grew by 16.5% of OLD's total`, with the name and the figure that its row has.
+    pub fn describe(&self, subject: Subject) -> String {
+        let change = self.diff.estimate(subject).change();
+        let verb = if change < 0 { "shrank" } else { "grew" };
+        let amount = match self.percent_of_old(change.abs() as f64) {
+            Some(percent) => format!("by {percent:.1}%"),
+            None => "from nothing".into(),
+        };
+        let Some(function) = self.function(subject) else {
+            return format!("the total {verb} {amount}");
+        };
+        let whole = if self.diff.total.means().old > 0.0 { " of OLD's total" } else { "" };
+        let mut text = format!("{} {verb} {amount}{whole}", self.row_name(function));
+        // Nobody will change `malloc`, but they can change what calls it.
+        if !function.place.is_users
+            && let Some(route) = main_caller(self.diff, subject)
+        {
+            text += &format!(" through {}", self.short_name(route.caller));
+        }
+        text
+    }
+
+    fn write_totals(&self, page: &mut Page<impl Write>) -> io::Result<()> {
+        let diff = self.diff;
+        for (title, side) in [("OLD", Side::Old), ("NEW", Side::New)] {
+            let (first, run_count) = (&diff.first[side], diff.runs.sides[side].len());
+            let what = if run_count == 1 {
+                first.measure.describe(&first.recording)
+            } else {
+                let samples = diff.runs.mean(|run| run.samples)[side].round() as u64;
+                let event = first.measure.main_event(&first.recording).map_or("", |it| it.title());
+                format!(
+                    "{run_count} runs of about {}",
+                    first.measure.describe_count(samples, event)
+                )
+            };
+            let length = match diff.runs.mean(|run| run.duration_ns)[side] as u64 {
+                0 => String::new(),
+                nanoseconds => format!(" in {}", duration(nanoseconds)),
+            };
+            page.line(&format!("{title} {}: {what}{length}", diff.files(side)))?;
+        }
+        if diff.scale() != 1.0 {
+            page.line(&format!("OLD is scaled by {:.3}, to NEW's total", diff.scale()))?;
+        }
+        let [old, new, change, percent] = self.cells(Subject::Everything);
+        let mut line = format!("Total: {old} to {new}, {change}");
+        if diff.total.means().old > 0.0 {
+            line += &format!(" ({percent})");
+        }
+        if !diff.total.is_significant() {
+            line += ", within the noise";
+        }
+        page.styled(Style::Heading, &line.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+
+    fn write_table(
+        &self,
+        page: &mut Page<impl Write>,
+        rows: &[Subject],
+        title: &str,
+    ) -> io::Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        page.columns(&self.figures(HEADINGS), title)?;
+        let size = |row: &Subject| self.diff.estimate(*row).change().abs() as f64;
+        let full_bar = self.by_self.iter().chain(&self.by_total).map(size).fold(1.0, f64::max);
+        for (rank, row) in rows.iter().enumerate() {
+            let Some(function) = self.function(*row) else { continue };
+            let figures = self.figures(self.cells(*row));
+            let (name, remark) = (self.row_name(function), self.remark(function));
+            page.row(&figures, size(row) / full_bar, &name, remark)?;
+            if let Some(note) = self.note(*row, rank) {
+                page.note(&figures, &note)?;
             }
         }
         Ok(())
     }
 
-    fn callers(&mut self, callers: &[&Function]) -> io::Result<()> {
-        if !callers.is_empty() {
-            self.heading("Totals, through many small callees")?;
+    /// The line under a row, which says where its change came from.
+    fn note(&self, row: Subject, rank: usize) -> Option<String> {
+        let function = self.function(row)?;
+        if let (Subject::OwnCode(_), Some(moved)) = (row, &function.moved) {
+            let direction = if function.own.change() > 0 { "from" } else { "to" };
+            let (partner, net) =
+                (self.short_name(moved.partner), self.signed(moved.together.change()));
+            return Some(format!("work moved {direction} {partner}, together {net}"));
         }
-        callers
-            .iter()
-            .try_for_each(|caller| self.row(caller, caller.old.total, caller.new.total).map(drop))
+        // A function of the user's that is listed with its callees is itself the answer.
+        let needs_caller = matches!(row, Subject::OwnCode(_)) || !function.place.is_users;
+        if rank >= ROWS_WITH_CALLER || !needs_caller {
+            return None;
+        }
+        let route = main_caller(self.diff, row)?;
+        let change = route.means.new.round() as i128 - route.means.old.round() as i128;
+        Some(format!("{} through {}", self.signed(change), self.short_name(route.caller)))
     }
 
-    fn folded(&mut self, functions: &[&Function], what: &str) -> io::Result<()> {
-        if functions.is_empty() {
-            return Ok(());
+    fn write_other_functions(&self, page: &mut Page<impl Write>) -> io::Result<()> {
+        if self.by_self.is_empty() && self.by_total.is_empty() && self.cut_off.is_empty() {
+            return page.paragraph("No function changed by more than the noise.");
         }
-        let change = self.signed(functions.iter().map(|function| function.change).sum());
-        self.page.line(&format!(
-            "{} {what}, together {change}",
-            plural(functions.len() as u64, "function")
-        ))
+        let cut_off = self.cut_off.iter().map(|&row| self.diff.estimate(row)).collect();
+        let own_weights = self.diff.functions.iter().map(|function| &function.own);
+        let unchanged: Vec<_> = own_weights
+            .filter(|own| !own.is_significant() && own.means().midpoint() > 0.0)
+            .collect();
+        for (estimates, what) in
+            [(cut_off, "more with a significant change"), (unchanged, "within the noise")]
+        {
+            if !estimates.is_empty() {
+                let change: f64 = estimates.iter().map(|own| own.means().change()).sum();
+                let count = plural(estimates.len() as u64, "function");
+                page.line(&format!(
+                    "{count} {what}, together {}",
+                    self.signed(change.round() as i128)
+                ))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_verdict(&self, page: &mut Page<impl Write>) -> io::Result<()> {
+        page.paragraph(&match self.verdict {
+            Verdict::Changed(finding) => format!("Changed: {}.", self.describe(finding.subject)),
+            Verdict::NotChanged { limit } if self.diff.is_normalized => {
+                format!(
+                    "Not changed: no function's share moved by as much as {limit}% of the total."
+                )
+            }
+            Verdict::NotChanged { limit } => format!(
+                "Not changed: neither the total nor any function moved by as much as {limit}% of \
+                 OLD's total."
+            ),
+            Verdict::CannotTell(uncertainty) => self.cannot_tell(uncertainty),
+        })?;
+        if self.diff.is_one_pair() {
+            page.paragraph(&format!(
+                "With one run a side, the machine's noise is taken to be {}%. Five or more runs \
+                 measure it:",
+                USUAL_NOISE * 100.0
+            ))?;
+            page.line("  perf-gecko diff old-*.data --vs new-*.data")?;
+        }
+        if let Some(ratio) = self.diff.unlike_lengths() {
+            let (longer, ratio) = if ratio > 1.0 { ("NEW", ratio) } else { ("OLD", 1.0 / ratio) };
+            page.paragraph(&format!(
+                "{longer} ran {ratio:.1} times as long. If it did more work, --normalize compares \
+                 the shares alone. That also hides a slowdown of everything."
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn cannot_tell(&self, uncertainty: &Uncertainty) -> String {
+        let Uncertainty { limit, subject, detectable, runs_needed, runs_to_confirm } = *uncertainty;
+        let what = match self.function(subject) {
+            Some(function) => self.short_name(function.id),
+            None => "the total".into(),
+        };
+        let size = match self.percent_of_old(detectable) {
+            Some(percent) if subject == Subject::Everything => format!("{percent:.0}%"),
+            Some(percent) => format!("{percent:.0}% of OLD's total"),
+            None => self.amount(detectable.round() as u64),
+        };
+        let mut text = format!(
+            "These runs cannot tell whether {what} changed by {limit}%. They could have shown a \
+             change of {size} or more. At this noise, about {} runs a side would settle it",
+            grouped(runs_needed)
+        );
+        if let Some(runs) = runs_to_confirm {
+            let seen = self.signed(self.diff.estimate(subject).change());
+            text += &format!(", and {} would show whether the {seen} is real", grouped(runs));
+        }
+        text + "."
+    }
+
+    fn function(&self, subject: Subject) -> Option<&'a FunctionChange> {
+        match subject {
+            Subject::Everything => None,
+            Subject::OwnCode(id) | Subject::WithCallees(id) => {
+                Some(&self.diff.functions[id.index()])
+            }
+        }
+    }
+
+    fn short_name(&self, function: FunctionId) -> String {
+        fit_name(self.diff.runs.stacks.name(function), NAME_WIDTH)
+    }
+
+    /// The name as its row has it. It leaves the remark the room that [`Page::row`] gives that.
+    fn row_name(&self, function: &FunctionChange) -> String {
+        let page = Page { terminal: self.terminal, out: io::sink() };
+        let room = page.room_after(&self.figures(HEADINGS)).max(8);
+        let remark = self.remark(function).width().min(room / 4);
+        fit_name(self.diff.runs.stacks.name(function.id), room - remark - 2)
+    }
+
+    fn remark(&self, function: &FunctionChange) -> &'a str {
+        let means = function.total.means();
+        if means.old == 0.0 {
+            "(new)"
+        } else if means.new == 0.0 {
+            "(gone)"
+        } else {
+            self.diff.runs.stacks.library(function.id)
+        }
+    }
+
+    fn cells(&self, subject: Subject) -> [String; 4] {
+        let estimate = self.diff.estimate(subject);
+        let percent = self.percent_of_old(estimate.change() as f64);
+        [
+            self.mean_with_spread(estimate.weight.old),
+            self.mean_with_spread(estimate.weight.new),
+            self.signed(estimate.change()),
+            percent.map_or("-".into(), |percent| format!("{percent:+.1}%")),
+        ]
+    }
+
+    fn figures(&self, cells: [impl AsRef<str>; 4]) -> String {
+        let aligned = cells.iter().zip(self.widths);
+        aligned
+            .map(|(cell, width)| format!(" {:>width$}", cell.as_ref()))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
+    /// `1.2 s ±4%`, where the percentage is the standard deviation between runs.
+    fn mean_with_spread(&self, weight: Moments) -> String {
+        let mean = self.amount(weight.rounded_mean());
+        match weight.standard_deviation() {
+            None => mean,
+            Some(_) if weight.mean == 0.0 => format!("{mean} {:4}", ""),
+            Some(deviation) => {
+                format!("{mean} {:>4}", format!("±{:.0}%", deviation * 100.0 / weight.mean))
+            }
+        }
+    }
+
+    fn amount(&self, weight: u64) -> String {
+        self.diff.first.new.measure.unit.format(weight)
+    }
+
+    fn signed(&self, change: i128) -> String {
+        let amount = self.amount(change.unsigned_abs().try_into().unwrap_or(u64::MAX));
+        format!("{}{amount}", if change < 0 { '-' } else { '+' })
+    }
+
+    /// `None` if OLD has no weight at all.
+    fn percent_of_old(&self, weight: f64) -> Option<f64> {
+        let old = self.diff.total.means().old;
+        if old > 0.0 { Some(weight * 100.0 / old) } else { None }
     }
 }

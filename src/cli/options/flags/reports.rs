@@ -51,15 +51,27 @@ pub const CALLERS: &[Flag] = &[
 
 pub const DIFF: &[Flag] = &[
     Flag {
+        long: "vs",
+        summary: "Separate several runs of OLD from those of NEW",
+        detail: "Each FILE is one run. Five or more a side, recorded in turns, show how noisy the \
+                 machine is.",
+        apply: |args, _| match args.first_new_input.replace(args.inputs.len()) {
+            Some(_) => Err("there are only two sides".into()),
+            None => Ok(()),
+        },
+        ..Flag::PLAIN
+    },
+    Flag {
         long: "normalize",
         summary: "Scale OLD to the same total, for runs of unlike length",
+        detail: "This compares shares alone, so it hides a slowdown of everything.",
         apply: |args, _| set(&mut args.normalize, true),
         ..Flag::PLAIN
     },
     Flag {
         long: "fail-over",
         takes: Takes::Text("PERCENT"),
-        summary: "Exit 3 if a function grew by more than PERCENT",
+        summary: "Exit 3 if the total or a function grew by more than PERCENT",
         detail: "PERCENT is a share of OLD's total. Growth within the noise never fails.",
         apply: |args, value| set(&mut args.fail_over, Some(value.percent()?)),
         ..Flag::PLAIN
