@@ -91,7 +91,7 @@ fn read_words(
             return Ok(());
         }
     }
-    read_command_as_file(args);
+    read_command_as_file(args, given);
     Ok(())
 }
 
@@ -99,13 +99,19 @@ fn subcommand(word: &OsStr) -> Option<Command> {
     SUBCOMMANDS.iter().find(|about| word == about.name).map(|about| about.command)
 }
 
-/// Scripts that are older than `view` and `diff` may have an input of that name.
-fn read_command_as_file(args: &mut Args) {
-    let path = Path::new(args.command.about().name);
-    let is_input = path.exists() && (!path.is_dir() || path.join("data").is_file());
-    if matches!(args.command, Command::View | Command::Diff) && args.inputs.is_empty() && is_input {
-        args.inputs.push(InputPath::new(path.into()));
-        args.command = Command::Profile;
+/// `perf-gecko view` meant "convert the file `view`" before there was such a command, and a script
+/// may still rely on that. `report`, `callers` and `folded` have always been commands.
+fn read_command_as_file(args: &mut Args, given: &Given) {
+    use Command::{Callers, Folded, Profile, Report};
+    if matches!(args.command, Profile | Report | Callers | Folded) || !args.inputs.is_empty() {
+        return;
+    }
+    let file = InputPath::new(args.command.about().name.into());
+    if given.iter().all(|(section, _)| section.commands.contains(&Profile))
+        && file.holds_recording()
+    {
+        args.inputs.push(file);
+        args.command = Profile;
     }
 }
 
