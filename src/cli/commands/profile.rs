@@ -34,7 +34,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
                 args.inputs[0]
             )));
         }
-        delivery.keep(&run, profile)?;
+        delivery.keep_finished(&run, profile)?;
         return delivery.finish(&run, Ok(()));
     }
 

@@ -1,6 +1,9 @@
 //! Delivers a profile: to its destination, and under `--open` to the viewer.
 
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{Read, Write};
+
+use serde::de::IgnoredAny;
 
 use crate::Error;
 use crate::cli::Failure;
@@ -11,6 +14,7 @@ use crate::cli::run::Run;
 use crate::cli::server::Server;
 use crate::cli::signals::Phase;
 use crate::cli::writing::{Produce, encode};
+use crate::input::Gzip;
 
 /// The server of `--open`, if there is to be one, and the profile once it is made.
 pub struct Delivery {
@@ -38,16 +42,34 @@ impl Delivery {
         run.signals.enter(Phase::Writing);
         let mut profile = Vec::new();
         let size = encode(&mut profile, run.gzip, produce).map_err(Error::Write)?;
-        self.keep(run, profile).map(|()| size)
+        self.profile = profile;
+        if run.args.output.is_some() {
+            run.write_as_is(&mut |out| out.write_all(&self.profile))?;
+        }
+        Ok(size)
     }
 
-    /// Keeps a finished profile to be served. It is written too if there is a `-o`.
-    pub fn keep(&mut self, run: &Run<'_>, profile: Vec<u8>) -> Result<(), Failure> {
+    /// Keeps a profile that was given as FILE, to be served as it is. If there is a `-o`, it is also
+    /// written there, compressed or not as that name says.
+    pub fn keep_finished(&mut self, run: &Run<'_>, profile: Vec<u8>) -> Result<(), Failure> {
+        let damaged = |why: &dyn Display| {
+            let file = &run.args.inputs[0];
+            Failure::Other(format!("{file} is a profile, but damaged or cut short: {why}"))
+        };
+        let mut unpacked = Vec::new();
+        let json = if profile.starts_with(b"\x1f\x8b") {
+            Gzip::new(&profile[..]).read_to_end(&mut unpacked).map_err(|error| damaged(&error))?;
+            &unpacked
+        } else {
+            &profile
+        };
+        let text = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        serde_json::from_slice::<IgnoredAny>(text).map_err(|error| damaged(&error))?;
+        if run.args.output.is_some() {
+            run.write(&mut |out| out.write_all(json))?;
+        }
         self.profile = profile;
-        run.args
-            .output
-            .iter()
-            .try_for_each(|_| run.write_as_is(&mut |out| out.write_all(&self.profile)))
+        Ok(())
     }
 
     /// Serves until a signal comes, if there is a server. `outcome` is that of the command.
