@@ -36,6 +36,20 @@ pub enum Failure {
     Other(String),
 }
 
+impl Failure {
+    /// Prints the message, and gives the exit status.
+    fn report(self, console: &Console) -> u8 {
+        let (message, exit_status) = match self {
+            Self::OutputClosed => return 0,
+            Self::Other(message) => (message, 1),
+            Self::Usage(message) => (message, 2),
+            Self::Regression(message) => (message, 3),
+        };
+        console.say(&message);
+        exit_status
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
@@ -65,12 +79,5 @@ pub fn run_command_line() -> ExitCode {
         Ok(args) => commands::run(&args, &console),
     };
     console.stop_progress();
-    let (message, code) = match outcome {
-        Ok(()) | Err(Failure::OutputClosed) => return ExitCode::SUCCESS,
-        Err(Failure::Other(message)) => (message, 1),
-        Err(Failure::Usage(message)) => (message, 2),
-        Err(Failure::Regression(message)) => (message, 3),
-    };
-    console.say(&message);
-    ExitCode::from(code)
+    ExitCode::from(outcome.map_or_else(|failure| failure.report(&console), |()| 0))
 }

@@ -29,7 +29,10 @@ pub enum Phase {
     /// After one Ctrl-C.
     Draining,
     Writing,
-    Serving,
+    /// Any signal ends the program, with this status.
+    Serving {
+        exit_status: u8,
+    },
 }
 
 struct State {
@@ -111,7 +114,7 @@ impl Signals {
         let is_insisting =
             state.stopped_at.is_some_and(|at| at.elapsed() > DUPLICATE_SIGNAL_WINDOW);
         match state.phase {
-            Phase::Serving => std::process::exit(0),
+            Phase::Serving { exit_status } => std::process::exit(exit_status.into()),
             phase if phase == Phase::FilesOnly || is_insisting => {
                 console.stop_progress();
                 end_by(signal);

@@ -75,19 +75,17 @@ impl Delivery {
     /// Serves until a signal comes, if there is a server. `outcome` is that of the command.
     pub fn finish(self, run: &Run<'_>, outcome: Result<(), Failure>) -> Result<(), Failure> {
         let Some(server) = self.server else { return outcome };
-        if let Err(Failure::Other(message) | Failure::Regression(message)) = &outcome {
-            run.console.say(message);
-        }
         if run.signals.must_leave() {
-            return if run.args.output.is_some() {
-                Ok(())
-            } else {
-                save_to_temp_file(run, &self.profile)
-            };
+            if run.args.output.is_none() {
+                save_to_temp_file(run, &self.profile)?;
+            }
+            return outcome;
         }
+        // What was read is shown all the same, and the exit status tells of the failure afterwards.
+        let exit_status = outcome.map_or_else(|failure| failure.report(run.console), |()| 0);
         let viewer = run.args.viewer.clone().unwrap_or_default();
         let link = viewer.link(&server.url());
-        run.signals.enter(Phase::Serving);
+        run.signals.enter(Phase::Serving { exit_status });
         run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
         print(&format!("{link}\n"))?;
         browser::show(&link, server.port, run.console);
