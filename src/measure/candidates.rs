@@ -114,7 +114,13 @@ fn list_fields(events: &Ranked<'_>) -> String {
 
 /// The error for a recording of which nothing is left.
 pub fn no_samples(recording: &Recording, settings: &Settings) -> Error {
+    // A header or a task record shows that the text is perf's, and that perf had no more to print.
+    let is_from_perf = recording.counts.has_task_records
+        || recording.captures().iter().any(|capture| capture.header.captured_on.is_some());
     Error::NoSamples(match recording.rejected.count {
+        0 if is_from_perf => format!(
+            "{EMPTY_INPUT} perf recorded none: record for longer, or while the program works"
+        ),
         0 => format!("{EMPTY_INPUT} Expected the output of `perf script -F +pid`"),
         count => format!(
             "the filters leave no samples. The input has {}, with {}",
