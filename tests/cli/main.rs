@@ -27,6 +27,7 @@ mod real_perf;
 mod real_viewer;
 mod recorder;
 mod recordings;
+mod running_perf;
 mod saved_files;
 mod serving;
 mod sharing;

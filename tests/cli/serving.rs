@@ -176,3 +176,30 @@ fn view_serves_a_finished_profile_as_it_is() {
     }
     run_in(&folder, &["view", "saved", "--redact"], "").fails(2).says("finished profile");
 }
+
+#[test]
+fn a_finished_profile_is_written_as_the_outputs_name_says() {
+    let (folder, input) = (folder_with(&[]), fixture("recordings/basic"));
+    let read = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
+    run_in(&folder, &["-o", "p.json"], &input).text();
+    for (from, to) in [("p.json", "q.json.gz"), ("q.json.gz", "r.json")] {
+        Serving::of(command(&["view", from, "-o", to]).current_dir(&folder)).stop().text();
+    }
+    assert!(read("q.json.gz").starts_with(b"\x1f\x8b") && read("r.json") == read("p.json"));
+
+    for name in ["p.json", "q.json.gz"] {
+        let whole = read(name);
+        run(&["view"], &whole[..whole.len() - 100]).fails(1).says("cut short");
+    }
+}
+
+#[test]
+fn view_shows_a_partial_read_and_then_exits_with_1() {
+    let folder = folder_with(&[("perf.data", "PERFILE2")]);
+    let script = "echo 'a 1/1 1.000000: cycles:'; exit 3";
+    crate::files::write_script(&folder.path().join("perf"), script);
+    let mut view = command(&["view", "perf.data"]);
+    let server = Serving::of(view.current_dir(&folder).env("PATH", folder.path()));
+    assert!(server.get().starts_with("HTTP/1.1 200"));
+    assert_eq!(server.stop().says("`perf script` failed").code, Some(1));
+}

@@ -3,6 +3,7 @@
 mod debug_files;
 mod frames;
 mod settings;
+mod several_perfs;
 mod streams;
 
 use crate::harness::Outcome;

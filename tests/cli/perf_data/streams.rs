@@ -124,3 +124,24 @@ fn a_second_perf_data_in_the_stream_is_not_lost_in_silence() {
         assert_eq!(outcome.says("second perf.data").code, Some(1));
     }
 }
+
+#[test]
+#[ignore = "needs perf and compilers; .ci/run runs it"]
+fn a_recording_that_is_empty_or_only_lists_a_hardware_trace_is_understood() {
+    for recorder in Recorder::with_each_perf() {
+        recorder.shell("perf record -q -g -e cpu-clock -F 1 -o perf.data true");
+        recorder.run("report perf.data").fails(1).says("record for longer");
+
+        // After `perf inject --itrace`, the trace's event is listed and its data is gone.
+        recorder.build("inlined.c", "-O2");
+        for output in ["-o plain.data ./app", "-o - ./app >plain.data"] {
+            recorder.shell(&format!(
+                "{RECORD} -e dummy/name=AAAAAAAAAAAAAAAA/ {output} && \
+                 sed 's|AAAAAAAAAAAAAAAA|cs_etm/autofdo/u|g' plain.data >injected.data"
+            ));
+            let samples =
+                |file| recorder.run(&format!("report --json {file}")).json()["samples"].clone();
+            assert_eq!(samples("injected.data"), samples("plain.data"));
+        }
+    }
+}
