@@ -9,7 +9,7 @@ use super::trackers::Trackers;
 use super::waits::may_state_wait;
 use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{Content, HeaderField, Record, Sample, SampleId, SideBand};
+use crate::record::{Content, EventKind, HeaderField, Record, Sample, SampleId, SideBand};
 use crate::settings::{Settings, Tracks};
 use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
@@ -29,6 +29,8 @@ pub struct Collector<S> {
     fields: Vec<u8>,
     /// A buffer for [`with_idle_loop`].
     path: Vec<FrameId>,
+    /// The earliest time in the current capture.
+    earliest_time: Option<u64>,
     /// The latest time in the current capture.
     latest_time: u64,
     capture_has_samples: bool,
@@ -48,6 +50,7 @@ impl<S: Store> Collector<S> {
             clock: Clock::default(),
             fields: Vec::new(),
             path: Vec::new(),
+            earliest_time: None,
             latest_time: 0,
             capture_has_samples: false,
         }
@@ -120,6 +123,9 @@ impl<S: Store> Collector<S> {
 
     fn end_capture(&mut self) {
         self.trackers.close_all(&mut self.sink, self.latest_time, WaitEnd::Unfinished);
+        if let Some(earliest) = self.earliest_time.take() {
+            self.sink.end_capture(earliest, self.latest_time);
+        }
     }
 
     fn start_capture(&mut self, file: Option<String>) {
@@ -158,7 +164,9 @@ impl<S: Store> Collector<S> {
                 self.sink.place_time_filter(offset);
                 offset
             });
-        shift(printed, offset)
+        let time = shift(printed, offset);
+        self.earliest_time = Some(self.earliest_time.map_or(time, |earliest| earliest.min(time)));
+        time
     }
 
     fn observe(&mut self, id: SampleId, comm: &[u8], time: u64) -> ThreadId {
@@ -260,6 +268,9 @@ impl<S: Store> Collector<S> {
             }
             // Any thread's records may be among the lost ones.
             SideBand::Lost { count } => {
+                if let Some(finder) = sink.stall_finder() {
+                    finder.records_lost(time);
+                }
                 trackers.close_all(sink, time, WaitEnd::Estimate);
                 sink.data_loss(thread, id.cpu, time, DataLoss::LostSamples(count), selection);
             }
@@ -309,6 +320,12 @@ impl<S: Store> Collector<S> {
             Selection::Selected => frames.len(),
             // A wait that starts before `--time` still reaches into it.
             Selection::OutsideTime if may_state_wait(self.recording(), event) => frames.len(),
+            // A thread that is not selected may be the one that held up those that are.
+            _ if self.settings().finds_stalls
+                && (event.kind.is_wakeup() || event.kind == EventKind::Switch) =>
+            {
+                frames.len()
+            }
             // The kernel's frames tell whether an interrupt woke a thread that is selected.
             _ if event.kind.is_wakeup() => {
                 frames.take_while(|&&raw| is_kernel_code(printed.symbols.frame(raw))).count()

@@ -10,6 +10,7 @@ mod hiding;
 mod patterns;
 mod resolver;
 mod sink;
+mod stalls;
 mod traces;
 mod trackers;
 mod waits;

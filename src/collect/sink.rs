@@ -6,8 +6,9 @@ use super::clock::{real_time, shift};
 use super::context::{SampleContext, Selection};
 use super::focus::Focus;
 use super::hiding::Hiding;
+use super::stalls::StallFinder;
 use crate::measure::{SampleWeight, WeightSource};
-use crate::model::{EventId, Recording, StackId, StartFinder, ThreadId, Wait, WaitEnd};
+use crate::model::{EventId, Recording, StackId, Stall, StartFinder, ThreadId, Wait, WaitEnd};
 use crate::record::SampleId;
 use crate::settings::{Ranges, Settings, TimeBound, Tracks};
 use crate::store::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
@@ -24,6 +25,8 @@ pub struct Sink<S> {
     focus: Focus,
     hiding: Hiding,
     starts: StartFinder,
+    /// It sees the records before the filters do.
+    stall_finder: Option<StallFinder>,
     /// The time of each thread's latest sample of each event.
     latest_samples: HashMap<(ThreadId, EventId), u64>,
 }
@@ -54,6 +57,7 @@ impl<S: Store> Sink<S> {
         Self {
             recording,
             times: settings.filter.time_ranges(|_| 0),
+            stall_finder: if settings.finds_stalls { Some(StallFinder::default()) } else { None },
             settings,
             store,
             line: 0,
@@ -102,12 +106,17 @@ impl<S: Store> Sink<S> {
     /// Gives the number of references.
     pub fn drop_unused_stacks(&mut self, others: &mut [&mut StackId]) -> usize {
         let mut references = 0;
+        let stalls = &mut self.recording.stalls;
         self.recording.stacks.retain(|keep| {
             let mut keep = |stack: &mut StackId| {
                 references += 1;
                 keep(stack);
             };
             self.store.visit_stacks(&mut keep);
+            if let Some(finder) = &mut self.stall_finder {
+                finder.visit_stacks(&mut keep);
+            }
+            stalls.iter_mut().flat_map(Stall::stacks_mut).for_each(&mut keep);
             others.iter_mut().for_each(|stack| keep(stack));
         });
         self.focus = Focus::default();
@@ -248,6 +257,9 @@ impl<S: Store> Sink<S> {
 
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
     pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, line: u64) {
+        if let Some(finder) = &mut self.stall_finder {
+            finder.wait(&self.recording, thread, wait, selection);
+        }
         let is_timed = wait.ending != WaitEnd::DurationOnly;
         if selection == Selection::Rejected || (!is_timed && selection != Selection::Selected) {
             return;
@@ -304,7 +316,9 @@ impl<S: Store> Sink<S> {
     }
 
     fn store_wait(&mut self, thread: ThreadId, mut wait: Wait) {
-        wait.stack = self.shown(wait.stack);
+        for stack in wait.stacks_mut() {
+            *stack = self.shown(*stack);
+        }
         self.keep(thread);
         wait.waker().inspect(|&waker| self.keep(waker));
         self.store.wait(&self.recording, thread, wait);
@@ -322,6 +336,50 @@ impl<S: Store> Sink<S> {
                 is_first: index == 0,
             };
             self.store.wait_phase(&self.recording, phase);
+        }
+    }
+
+    pub fn stall_finder(&mut self) -> Option<&mut StallFinder> {
+        self.stall_finder.as_mut()
+    }
+
+    /// Tells the stall finder that a thread was running. Takes any sample that has a time.
+    pub fn note_activity(&mut self, sample: &SampleContext<'_>) {
+        if let Some(finder) = &mut self.stall_finder {
+            let SampleContext { thread, resolved, selection, .. } = *sample;
+            let kind = self.recording.events.get(resolved.event).kind;
+            finder.sample(&self.recording, thread, resolved.time, kind, selection);
+        }
+    }
+
+    /// Ends a capture whose times reach from `earliest` to `latest`, after its last wait.
+    pub fn end_capture(&mut self, earliest: u64, latest: u64) {
+        let capture = self.recording.current_capture_mut();
+        capture.earliest_time = Some(earliest);
+        capture.selected_spans = self.times.clip(earliest, latest).collect();
+        self.add_stalls();
+    }
+
+    /// Adds the capture's stalls to the recording, as far as the filters select them.
+    fn add_stalls(&mut self) {
+        let Some(mut finder) = self.stall_finder.as_mut().map(std::mem::take) else { return };
+        let mut stalled = finder.stalled_threads(&self.recording);
+        stalled.retain(|stalled| match stalled.wait() {
+            Some(wait) => self.part_in_focus(wait).is_some(),
+            // A gap has no stack, so it belongs to whatever is left of its thread.
+            None => self.recording.threads.get(stalled.thread).is_kept,
+        });
+        for mut stall in finder.group(&self.recording.stacks, stalled) {
+            if self.times.clip(stall.start, stall.end).next().is_some() {
+                let waker = stall.wakeup.and_then(|wakeup| wakeup.waker);
+                for &thread in stall.threads.iter().chain(&waker) {
+                    self.keep(thread);
+                }
+                for stack in stall.stacks_mut() {
+                    *stack = self.shown(*stack);
+                }
+                self.recording.stalls.push(stall);
+            }
         }
     }
 

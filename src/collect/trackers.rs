@@ -55,6 +55,7 @@ impl Trackers {
             }
         }
         if sample.has_time && kind != EventKind::OffCpuTime {
+            sink.note_activity(&sample);
             self.waits.sample(sink, &sample, state);
         }
         let is_kept = sink.sample(&sample);
@@ -95,6 +96,9 @@ impl Trackers {
         let forgotten =
             sink.recording_mut().threads.forget_unused(in_use.into_iter(), UNKEPT_THREADS);
         self.waits.forget(&forgotten);
+        if let Some(finder) = sink.stall_finder() {
+            finder.forget(&forgotten);
+        }
         for thread in forgotten {
             self.traces.forget(thread);
             self.calls.close(sink, thread);

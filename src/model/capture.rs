@@ -17,6 +17,10 @@ pub struct Capture {
     /// What is added to its times to put them on the clock that all captures share. It is known from
     /// the first record that has a time.
     pub clock_offset: Option<i128>,
+    /// Its earliest time on the shared clock, whatever the filter. Known once it is read.
+    pub earliest_time: Option<u64>,
+    /// The start and the end of each stretch of it that `--time` selects. Known once it is read.
+    pub selected_spans: Vec<(u64, u64)>,
     /// Whether it has samples that state the length of a wait, as those of `offcpu-time` do.
     pub has_wait_lengths: bool,
     /// The least and the greatest period of `sched_switch`, unless the header says it was sampled.

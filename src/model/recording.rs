@@ -9,6 +9,7 @@ use super::header::{Header, Syscall};
 use super::rejected::Rejected;
 use super::sampling::Rate;
 use super::stacks::Stacks;
+use super::stall::Stall;
 use super::thread::ThreadId;
 use super::threads::Threads;
 use super::wait::Wakeup;
@@ -30,6 +31,8 @@ pub struct Recording {
     pub start_time: Option<u64>,
     /// The first and the last time that passed the filter.
     pub span: Option<(u64, u64)>,
+    /// The stalls that the filters select, if `Settings::finds_stalls` asks for them.
+    pub stalls: Vec<Stall>,
     pub counts: Counts,
     pub rejected: Rejected,
     /// In the order of the filter's patterns.
@@ -156,6 +159,11 @@ impl Recording {
     pub fn include_time(&mut self, time: u64) {
         let (first, last) = self.span.unwrap_or((time, time));
         self.span = Some((first.min(time), last.max(time)));
+    }
+
+    /// The earliest time in the input. It lies before `start_time` if the input is out of order.
+    pub fn earliest_time(&self) -> Option<u64> {
+        self.captures.iter().filter_map(|capture| capture.earliest_time).min()
     }
 
     /// Nanoseconds from `start_time`. Unsorted text can have earlier times.

@@ -51,6 +51,8 @@ pub struct Wakeup {
     pub time: u64,
     /// `None` for an interrupt.
     pub waker: Option<ThreadId>,
+    /// Where the waker was. For an interrupt, it starts with whatever was interrupted.
+    pub stack: StackId,
 }
 
 /// One wait, from the switch-out to the switch-in.
@@ -114,6 +116,11 @@ impl State {
         self.meaning == Meaning::Preempted
     }
 
+    /// Whether the thread cannot be merely idle: it waits for a disk, or was stopped by a signal.
+    pub fn is_stuck(self) -> bool {
+        matches!(self.meaning, Meaning::Uninterruptible | Meaning::Stopped)
+    }
+
     /// Whether the thread is gone. `runs_again` says whether it was seen afterwards.
     pub fn is_dead(self, runs_again: bool) -> bool {
         self.meaning == Meaning::Dead || (self.meaning == Meaning::Parked && !runs_again)
@@ -148,6 +155,12 @@ impl Wait {
     /// Whether `start` and `end` are real times. Otherwise only their difference has a meaning.
     pub fn is_timed(&self) -> bool {
         self.ending != WaitEnd::DurationOnly
+    }
+
+    /// Its own stack, and its waker's.
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
+        let of_waker = self.woken.iter_mut().map(|wakeup| &mut wakeup.stack);
+        std::iter::once(&mut self.stack).chain(of_waker)
     }
 
     pub fn length(&self) -> u64 {

@@ -24,6 +24,10 @@ pub struct Settings {
     pub max_samples: Option<usize>,
     /// Whether a profile holds the recorded command line.
     pub include_args: bool,
+    /// Whether the result shows stalls and the stacks of wakers.
+    pub finds_stalls: bool,
+    /// Whether every input is a regular file, and not a pipe.
+    pub can_read_again: bool,
 }
 
 impl Settings {

@@ -53,6 +53,6 @@ impl KeptWaits {
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         let kept = self.kept.iter_mut().map(|(wait, _)| wait);
-        kept.chain(self.last_survivor.as_mut().map(|(wait, _)| wait)).map(|wait| &mut wait.stack)
+        kept.chain(self.last_survivor.as_mut().map(|(wait, _)| wait)).flat_map(Wait::stacks_mut)
     }
 }

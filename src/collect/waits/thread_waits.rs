@@ -79,6 +79,12 @@ impl ThreadWaits {
         self.ended.iter_mut().chain(&mut self.open)
     }
 
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
+        let waits = self.ended.iter_mut().chain(&mut self.open);
+        let early = self.early_wakeup.iter_mut().map(|wakeup| &mut wakeup.stack);
+        waits.flat_map(|tracked| tracked.wait.stacks_mut()).chain(early)
+    }
+
     pub fn early_waker(&self) -> Option<ThreadId> {
         self.early_wakeup?.waker
     }

@@ -55,7 +55,8 @@ impl WaitTracker {
             // An interrupt runs on whichever thread it finds.
             let waker = Some(thread).filter(|_| !recording.stacks.is_in_interrupt(sample.stack));
             let may_be_early = event.kind == EventKind::Waking && sleeper != thread;
-            self.threads.get_mut(sleeper).wake(Wakeup { time: sample.time, waker }, may_be_early);
+            let wakeup = Wakeup { time: sample.time, waker, stack: sample.stack };
+            self.threads.get_mut(sleeper).wake(wakeup, may_be_early);
         }
         let waits = self.threads.get_mut(thread);
         if event.kind.is_syscall() {
@@ -124,7 +125,7 @@ impl WaitTracker {
     /// Passes on a thread's ended waits, but for the last `held`.
     pub fn release<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, held: usize) {
         while let Some(tracked) = self.threads.get_mut(thread).release(held) {
-            if is_wanted(sink.recording(), thread, &tracked) {
+            if is_real_wait(sink.recording(), thread, &tracked) {
                 sink.wait(thread, tracked.wait, tracked.selection, tracked.line);
             }
         }
@@ -136,7 +137,9 @@ impl WaitTracker {
         recording: &'a Recording,
     ) -> impl Iterator<Item = ThreadId> {
         self.threads.iter().flat_map(move |(thread, waits)| {
-            let wanted = waits.all().filter(move |tracked| is_wanted(recording, thread, tracked));
+            let wanted = waits.all().filter(move |tracked| {
+                tracked.selection != Selection::Rejected && is_real_wait(recording, thread, tracked)
+            });
             let wakers = wanted.flat_map(move |tracked| [Some(thread), tracked.wait.waker()]);
             wakers.chain([waits.early_waker()]).flatten()
         })
@@ -156,15 +159,14 @@ impl WaitTracker {
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
-        self.threads.values_mut().flat_map(ThreadWaits::all_mut).map(|known| &mut known.wait.stack)
+        self.threads.values_mut().flat_map(ThreadWaits::stacks_mut)
     }
 }
 
 /// A thread's last switch, after its exit, starts no wait.
-fn is_wanted(recording: &Recording, thread: ThreadId, tracked: &TrackedWait) -> bool {
+fn is_real_wait(recording: &Recording, thread: ThreadId, tracked: &TrackedWait) -> bool {
     let (thread, wait) = (recording.threads.get(thread), &tracked.wait);
-    tracked.selection != Selection::Rejected
-        && matches!(thread.identity, Identity::Task(_))
+    matches!(thread.identity, Identity::Task(_))
         && !wait.state.is_dead(wait.ending != WaitEnd::Unfinished)
         && thread.exit_time.is_none_or(|exit| wait.start < exit)
 }

@@ -1,0 +1,259 @@
+//! Decides which pauses are stalls.
+//!
+//! A stall is *long*: at least five times the thread's usual pause. If the thread waits for a lock
+//! or a disk, or was stopped by a signal, and had been at work before, that is enough. Any other
+//! long pause may be innocent, so it has to pass three more tests.
+//!
+//! | The pause is no stall if | For example |
+//! |---|---|
+//! | the thread does not work both before and after it | a server before its first client |
+//! | pauses like it are routine | a worker that rests after each batch |
+//! | it is at the pool's usual place, and no work was lost | Go moves a goroutine to another thread |
+
+use foldhash::HashMap;
+
+use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
+use super::{Pool, StallFinder, StalledThread, ThreadActivity};
+use crate::model::{StackId, Stacks, ThreadId, Wait};
+use crate::symbols::takes_lock;
+
+/// A stall is at least this many times as long as the usual pause.
+const TIMES_USUAL: u64 = 5;
+
+/// The shortest stall, where the wake-up shows that the thread was blocked throughout.
+const SHORTEST_BLOCKED_NS: u64 = 50_000_000;
+
+/// The shortest stall otherwise. The pause may then include time in which the thread was ready
+/// but did not get a CPU, and on a busy machine that can take tens of milliseconds.
+const SHORTEST_SILENCE_NS: u64 = 100_000_000;
+
+/// A thread is at work before or after a pause if it has this much [`PauseLog::activity`] there.
+const LEAST_ACTIVITY: u64 = 10;
+
+/// A thread usually works if it has this many CPU samples, or runs for 1% of its life.
+const LEAST_CPU_SAMPLES: u64 = 30;
+
+/// Where a thread spent a pause. Ordered from the least to the most suspicious.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    /// Where its pool spends at least as long at other times, or somewhere unknown.
+    Usual,
+    Unusual,
+    /// On a lock or a disk, or stopped by a signal. No idle thread waits there.
+    Stuck,
+}
+
+/// A thread with its logs.
+type Member<'a> = (ThreadId, &'a ThreadActivity);
+
+pub fn stalled_threads(finder: &StallFinder, stacks: &Stacks) -> Vec<StalledThread> {
+    let mut members = vec![Vec::new(); finder.pools.len()];
+    for (&thread, activity) in &finder.threads {
+        if let Some(pool) = activity.pool {
+            members[pool].push((thread, activity));
+        }
+    }
+    let mut stalled = Vec::new();
+    for (pool, members) in finder.pools.iter().zip(&members) {
+        let has_cpu_samples = finder.has_cpu_samples;
+        let judge = Judge::new(pool, members, stacks, has_cpu_samples);
+        for &(thread, activity) in members {
+            judge.add_stalls_of_thread(thread, activity, &mut stalled);
+        }
+        judge.add_stalls_of_pool(&mut stalled);
+    }
+    stalled
+}
+
+pub fn is_on_lock(stacks: &Stacks, wait: &Wait) -> bool {
+    stacks.walk(wait.stack).any(|frame| takes_lock(stacks.name(frame.function)))
+}
+
+/// Judges the pauses of one pool and of its threads.
+struct Judge<'a> {
+    pool: &'a Pool,
+    members: &'a [Member<'a>],
+    stacks: &'a Stacks,
+    has_cpu_samples: bool,
+    /// How long the pool was blocked on each stack, apart from its threads' long pauses.
+    usual_blocked_time: HashMap<StackId, u64>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(
+        pool: &'a Pool,
+        members: &'a [Member<'a>],
+        stacks: &'a Stacks,
+        has_cpu_samples: bool,
+    ) -> Self {
+        let mut usual_blocked_time = pool.blocked_time.clone();
+        for (_, activity) in members {
+            // The sleeps of a thread that hardly ever works are what is usual.
+            let is_at_work = |pause: &&Pause| pause.activity_before >= LEAST_ACTIVITY;
+            for pause in long_pauses(&activity.waits).iter().filter(is_at_work) {
+                let time = pause.wait.and_then(|wait| usual_blocked_time.get_mut(&wait.stack));
+                if let Some(time) = time {
+                    *time = time.saturating_sub(pause.length());
+                }
+            }
+        }
+        Self { pool, members, stacks, has_cpu_samples, usual_blocked_time }
+    }
+
+    fn add_stalls_of_thread(
+        &self,
+        thread: ThreadId,
+        activity: &ThreadActivity,
+        stalled: &mut Vec<StalledThread>,
+    ) {
+        let log = activity.pauses();
+        if activity.waits.is_empty() && !self.has_cpu_samples {
+            return;
+        }
+        let long = long_pauses(log);
+        for pause in &long {
+            let place = self.place(pause);
+            let is_stall = match place {
+                Place::Stuck => pause.activity_before >= LEAST_ACTIVITY,
+                Place::Unusual => interrupts_work(log, &long, pause),
+                Place::Usual => {
+                    interrupts_work(log, &long, pause)
+                        && activity.usually_works()
+                        && activity.pool_slowed_during(pause)
+                }
+            };
+            if is_stall {
+                stalled.push(StalledThread { thread, pause: *pause, place });
+            }
+        }
+    }
+
+    /// Adds the stalls in which no thread of the pool had a sample.
+    fn add_stalls_of_pool(&self, stalled: &mut Vec<StalledThread>) {
+        if self.members.len() < 2 || self.pool.cpu_samples < LEAST_CPU_SAMPLES {
+            return;
+        }
+        let long = long_pauses(&self.pool.gaps);
+        for gap in long.iter().filter(|gap| interrupts_work(&self.pool.gaps, &long, gap)) {
+            stalled.extend(self.threads_stalled_by(gap).unwrap_or_default());
+        }
+    }
+
+    /// The pool's working threads that were there before and after `gap`. `None` if one of them
+    /// was not blocked, but waited for a CPU.
+    fn threads_stalled_by(&self, gap: &Pause) -> Option<Vec<StalledThread>> {
+        let samples = |activity: &ThreadActivity| activity.gaps.activity;
+        let most_samples = self.members.iter().map(|(_, activity)| samples(activity)).max()?;
+        let mut stalled = Vec::new();
+        for &(thread, activity) in self.members {
+            if activity.gaps.pause_during(gap).is_none() {
+                continue;
+            }
+            let own = activity.pauses().pause_during(gap)?;
+            let place = self.place(own);
+            if place > Place::Usual || samples(activity) >= most_samples / 10 {
+                let (start, end) = (own.start.max(gap.start), own.end.min(gap.end));
+                stalled.push(StalledThread { thread, pause: Pause { start, end, ..*own }, place });
+            }
+        }
+        Some(stalled)
+    }
+
+    fn place(&self, pause: &Pause) -> Place {
+        let Some(wait) = &pause.wait else { return Place::Usual };
+        let usual_time = self.usual_blocked_time.get(&wait.stack).copied().unwrap_or(0);
+        if wait.state.is_stuck() || is_on_lock(self.stacks, wait) {
+            Place::Stuck
+        } else if wait.stack != StackId::EMPTY && usual_time < pause.length() / 2 {
+            Place::Unusual
+        } else {
+            Place::Usual
+        }
+    }
+}
+
+impl ThreadActivity {
+    /// Waits tell more than gaps do, so they are used if there are any.
+    fn pauses(&self) -> &PauseLog {
+        if self.waits.is_empty() { &self.gaps } else { &self.waits }
+    }
+
+    fn usually_works(&self) -> bool {
+        self.cpu_samples >= LEAST_CPU_SAMPLES || self.running_time > self.waits.lifetime() / 100
+    }
+
+    /// Whether the pool's rate of samples fell during `pause`, by at least half of this thread's
+    /// own rate. If it did not, another thread took the work over.
+    fn pool_slowed_during(&self, pause: &Pause) -> bool {
+        let Some(gap) = self.gaps.pause_during(pause) else {
+            return self.samples_of_others == 0;
+        };
+        let rate = |samples: u64, time: u64| samples as f64 / time.max(1) as f64;
+        let other_time = self.gaps.lifetime().saturating_sub(gap.length());
+        let own_rate = rate(self.gaps.activity, other_time);
+        let usual_rate_of_others = rate(self.samples_of_others - gap.pool_samples, other_time);
+        rate(gap.pool_samples, gap.length()) - usual_rate_of_others < own_rate / 2.0
+    }
+}
+
+/// The pauses that are long enough for a stall, in order of time. Two of them with hardly any work
+/// in between are one, as when a timeout wakes a waiter and it waits on.
+fn long_pauses(log: &PauseLog) -> Vec<Pause> {
+    let is_long = |pause: &&Pause| {
+        let is_woken = pause.wait.is_some_and(|wait| wait.woken.is_some());
+        let shortest = if is_woken { SHORTEST_BLOCKED_NS } else { SHORTEST_SILENCE_NS };
+        pause.length() >= shortest.max(log.usual_pause().saturating_mul(TIMES_USUAL))
+    };
+    let mut long: Vec<_> = log.longest.iter().filter(is_long).copied().collect();
+    long.sort_by_key(|pause| pause.start);
+    let mut joined = Vec::<Pause>::new();
+    let mut previous_activity = 0;
+    for pause in long {
+        let work_between = pause.activity_before.saturating_sub(previous_activity);
+        previous_activity = pause.activity_before;
+        match joined.last_mut() {
+            Some(last) if work_between <= 3 && is_at_same_place(last, &pause) => {
+                (last.end, last.wait) = (last.end.max(pause.end), pause.wait);
+            }
+            _ => joined.push(pause),
+        }
+    }
+    joined
+}
+
+fn is_at_same_place(one: &Pause, other: &Pause) -> bool {
+    one.wait.map(|wait| wait.stack) == other.wait.map(|wait| wait.stack)
+}
+
+/// Whether `pause`, which is one of the `long` ones in `log`, comes in the midst of work and is
+/// not routine.
+fn interrupts_work(log: &PauseLog, long: &[Pause], pause: &Pause) -> bool {
+    let is_work = |start: u64, end: u64, activity: u64| {
+        let within = long.iter().filter(|other| start <= other.start && other.end <= end);
+        let paused = within.map(Pause::length).fold(0, u64::saturating_add);
+        let working = end.saturating_sub(start).saturating_sub(paused);
+        activity >= LEAST_ACTIVITY && working >= pause.length() / 4
+    };
+    is_work(log.first, pause.start, pause.activity_before)
+        && is_work(pause.end, log.last, log.activity - pause.activity_before)
+        && !is_routine(log, pause)
+}
+
+/// Whether the thread has pauses like this one so often or so regularly that they are its habit.
+fn is_routine(log: &PauseLog, pause: &Pause) -> bool {
+    let is_alike =
+        |other: &&Pause| other.length() >= pause.length() / 2 && is_at_same_place(other, pause);
+    let mut alike: Vec<_> = log.longest.iter().filter(is_alike).collect();
+    alike.sort_by_key(|pause| pause.start);
+
+    // Three stalls are believable, and one more for every five seconds.
+    let most_stalls = (3 + log.lifetime() / 5_000_000_000).min(PAUSES_KEPT as u64 - 1);
+    let total = alike.iter().map(|pause| pause.length()).fold(0, u64::saturating_add);
+    let periods = alike.windows(2).map(|pair| pair[1].start - pair[0].start);
+    let (shortest, longest) = (periods.clone().min().unwrap_or(0), periods.max().unwrap_or(0));
+
+    let is_frequent = alike.len() as u64 > most_stalls;
+    let fills_its_life = alike.len() >= 2 && total > log.lifetime() / 2;
+    let is_periodic = alike.len() >= 3 && longest - shortest <= longest / 4;
+    is_frequent || fills_its_life || is_periodic
+}
