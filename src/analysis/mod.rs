@@ -9,7 +9,9 @@ pub mod measurement;
 mod rules;
 pub mod sort;
 pub mod summary;
+pub mod times;
 pub mod tree;
+pub mod wakers;
 
 pub use measurement::Measurement;
 pub use rules::Rules;

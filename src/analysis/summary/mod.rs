@@ -1,10 +1,9 @@
 //! What `report` says. This is also its JSON.
 
-mod culprit;
 mod focus;
 mod functions;
-mod standouts;
-mod stretches;
+mod spikes;
+mod stalls;
 mod tasks;
 mod timeline;
 mod waits;
@@ -15,13 +14,15 @@ use serde::Serialize;
 
 use super::measurement::Measurement;
 use super::sort::heaviest_first;
+use super::times::ShownTimes;
 use super::tree::Tree;
 use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::{CaptureId, program_name};
 pub use focus::{Focus, Neighbour};
 pub use functions::{Function, Line, Share, Step};
-pub use standouts::Standout;
+pub use spikes::Spike;
+pub use stalls::{ReportedStall, ThreadName};
 pub use tasks::Task;
 pub use timeline::TimeSlice;
 pub use waits::{Syscall, Waits};
@@ -41,7 +42,7 @@ pub struct Summary<'a> {
     pub weight_by: String,
     #[serde(serialize_with = "unit_name")]
     pub unit: Unit,
-    /// Of what is weighed, as are the lists down to the standouts.
+    /// Of what is weighed, as are the lists down to the spikes.
     pub samples: u64,
     pub weight: u64,
     /// The weight before `--focus` and `--ignore`, if there are any.
@@ -59,7 +60,9 @@ pub struct Summary<'a> {
     pub focus: Option<Focus<'a>>,
     pub hottest_path: Vec<Step<'a>>,
     pub timeline: Vec<TimeSlice>,
-    pub standouts: Vec<Standout<'a>>,
+    #[serde(rename = "standouts")]
+    pub spikes: Vec<Spike<'a>>,
+    pub stalls: Vec<ReportedStall<'a>>,
     pub waits: Vec<Waits<'a>>,
     pub syscalls: Vec<Syscall>,
 }
@@ -85,6 +88,7 @@ impl<'a> Summary<'a> {
         let tree = Tree::new(stacks, measurement.stacks().map(|(stack, sum)| (stack, sum.weight)));
         let functions = functions::functions(stacks, &tree);
         let (processes, threads) = tasks::tasks(measurement);
+        let times = ShownTimes::new(recording, settings.can_read_again);
         let slices = timeline::slices(measurement, all.weight);
         let captures = (0..recording.captures().len()).map(CaptureId::from);
         Self {
@@ -114,8 +118,9 @@ impl<'a> Summary<'a> {
             lines: functions::lines(stacks, &tree),
             focus: Focus::new(measurement),
             hottest_path: functions::hottest_path(stacks, &tree),
-            timeline: slices.iter().flat_map(timeline::timeline).collect(),
-            standouts: slices.iter().flat_map(|slices| standouts::find(stacks, slices)).collect(),
+            timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
+            spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
+            stalls: stalls::stalls(recording, times),
             waits: waits::waits(measurement),
             syscalls: waits::syscalls(measurement),
         }

@@ -1,9 +1,9 @@
-//! The weight in each stretch of the recording.
+//! The weight in each slice of the recording's time.
 
 use serde::Serialize;
 
-use crate::analysis::measurement::Measurement;
-use crate::analysis::tree::Amount;
+use crate::analysis::Measurement;
+use crate::analysis::times::ShownTimes;
 use crate::store::SliceRow;
 
 #[derive(Serialize)]
@@ -13,20 +13,20 @@ pub struct TimeSlice {
     pub weight: u64,
 }
 
-/// `None` if some of the `weight` has no place in time.
+/// `None` if some of the whole `weight` has no place in time.
 pub fn slices<'a>(measurement: &Measurement<'a>, weight: u64) -> Option<SliceRow<'a>> {
     let Measurement { recording, totals, measure, .. } = measurement;
     let (first, last) = recording.span?;
-    let row =
-        totals.slices.row(measure, (recording.since_start(first), recording.since_start(last)));
-    (row.weights().fold(0, u64::plus) == weight).then_some(row)
+    let row = totals.slices.row(measure, recording.since_start(first), recording.since_start(last));
+    let placed = (0..row.slice_count()).map(|index| row.weight(index)).fold(0, u64::saturating_add);
+    if placed == weight { Some(row) } else { None }
 }
 
-pub fn timeline(row: &SliceRow<'_>) -> Vec<TimeSlice> {
-    let slice = |(index, weight)| TimeSlice {
-        start_ns: row.shown_time(index),
-        end_ns: row.shown_time(index + 1),
-        weight,
+pub fn timeline(row: &SliceRow<'_>, times: ShownTimes) -> Vec<TimeSlice> {
+    let slice = |index| TimeSlice {
+        start_ns: times.of_slice(row.time(index)),
+        end_ns: times.of_slice(row.time(index + 1)),
+        weight: row.weight(index),
     };
-    row.weights().enumerate().map(slice).collect()
+    (0..row.slice_count()).map(slice).collect()
 }

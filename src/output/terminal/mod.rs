@@ -4,6 +4,7 @@ pub mod callers;
 pub mod diff;
 mod page;
 pub mod report;
+mod stack_lines;
 mod width;
 
 pub use width::Terminal;

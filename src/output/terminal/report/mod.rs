@@ -6,6 +6,7 @@ mod lines;
 mod next_steps;
 mod overview;
 mod path;
+mod stalls;
 mod timeline;
 mod view;
 mod waits;

@@ -15,8 +15,9 @@ pub enum NextStep {
 /// One or two steps, the most useful first.
 pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
     let (settings, recording) = (measurement.settings, measurement.recording);
-    let standout = summary.standouts.iter().max_by_key(|standout| standout.weight);
-    let zoom = standout.filter(|_| settings.filter.times.is_empty());
+    let with_culprit = summary.spikes.iter().filter(|spike| spike.function.is_some());
+    let spike = with_culprit.max_by_key(|spike| spike.weight);
+    let zoom = spike.filter(|_| settings.filter.times.is_empty());
 
     let cpu_time =
         if summary.unit == Unit::Nanoseconds { summary.weight } else { summary.duration_ns };
@@ -37,7 +38,7 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
             .find(is_named),
     };
     let steps = [
-        zoom.map(|standout| NextStep::Report("--time", standout.time.clone())),
+        zoom.map(|spike| NextStep::Report("--time", spike.time.clone())),
         mostly_waits.then(|| NextStep::Report("--weight", "wait".into())),
         hottest
             .filter(|_| summary.focus.is_none())

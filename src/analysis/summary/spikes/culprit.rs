@@ -1,0 +1,183 @@
+//! Picks the function to blame for a spike.
+//!
+//! Only a function whose share of the weight grew can be blamed. If the same work merely got more
+//! of the CPU, every share stays as it was, and there is no culprit.
+//!
+//! Suppose that `serve` usually calls `lookup`, in the spike it also calls `grow_table`, and both
+//! of those call `hash_key`. `serve` has the same share as ever, so it is no suspect. `grow_table`
+//! and `hash_key` each explain the rise. But `hash_key` is common at other times too, so
+//! `grow_table` is what changed. Among suspects that are equally new, the innermost tells most.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::scan::{LEAST_LOG_LIKELIHOOD_RATIO, log_likelihood};
+use crate::model::{FunctionId, StackId, Stacks};
+use crate::store::SliceRow;
+use crate::symbols::Category;
+
+/// How many stacks are looked at in the spike, and outside it. They give a share to about 1%.
+const STACKS_SAMPLED: usize = 2048;
+
+/// A suspect's share must grow by this much. The mix of steady work wavers by less.
+const LEAST_GROWTH_OF_SHARE: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+pub struct Culprit {
+    pub function: FunctionId,
+    pub caller: Option<FunctionId>,
+    /// Under `function`, the function whose self weight rose most.
+    pub leaf: FunctionId,
+}
+
+/// Something's share of the weight in the spike, and its share at other times.
+#[derive(Clone, Copy, Default)]
+struct Shares {
+    in_spike: f64,
+    usual: f64,
+}
+
+/// A function that is on the sampled stacks.
+#[derive(Default)]
+struct Suspect {
+    shares: Shares,
+    /// The sum of its distances from the root in the spike, each weighted by its stack's share.
+    depth_sum: f64,
+    /// Whether it is the kernel's, or has no name of its own. It then tells a user little.
+    is_obscure: bool,
+    /// The number of the latest stack that was added, so that recursion counts once.
+    latest_stack: usize,
+}
+
+/// `times_usual` is the weight per second in the `spike`'s slices over that in the `usual` ones.
+pub fn find(
+    stacks: &Stacks,
+    row: &SliceRow<'_>,
+    spike: Range<usize>,
+    usual: &[usize],
+    times_usual: f64,
+) -> Option<Culprit> {
+    let inside = to_shares(row.sample_stacks(spike, STACKS_SAMPLED));
+    let outside = to_shares(row.sample_stacks(usual.iter().copied(), STACKS_SAMPLED));
+    let sizes = [&inside, &outside].map(|sample| effective_size(sample));
+    let inside =
+        inside.into_iter().map(|(stack, in_spike)| (stack, Shares { in_spike, usual: 0.0 }));
+    let outside =
+        outside.into_iter().map(|(stack, usual)| (stack, Shares { in_spike: 0.0, usual }));
+    let sampled: Vec<_> =
+        inside.chain(outside).filter(|&(stack, _)| stack != StackId::EMPTY).collect();
+
+    // The part of the spike's weight that is there because of the spike.
+    let rise = (1.0 - 1.0 / times_usual).max(0.0);
+    let mut suspects: Vec<_> = suspects(stacks, &sampled).into_iter().collect();
+    suspects.retain(|(_, suspect)| {
+        suspect.shares.extra_weight() >= rise / 2.0 && suspect.shares.has_grown(sizes)
+    });
+    if suspects.iter().any(|(_, suspect)| !suspect.is_obscure) {
+        suspects.retain(|(_, suspect)| !suspect.is_obscure);
+    }
+    let greatest = |suspects: &[(FunctionId, Suspect)], of: fn(Shares) -> f64| {
+        suspects.iter().map(|(_, suspect)| of(suspect.shares)).fold(0.0, f64::max)
+    };
+    let most_weight = greatest(&suspects, Shares::extra_weight);
+    suspects.retain(|(_, suspect)| suspect.shares.extra_weight() >= most_weight * 2.0 / 3.0);
+    let newest = greatest(&suspects, Shares::newness);
+    suspects.retain(|(_, suspect)| suspect.shares.newness() >= newest - 0.1);
+    let depth = |suspect: &Suspect| suspect.depth_sum / suspect.shares.in_spike;
+    let innermost =
+        suspects.iter().max_by(|a, b| depth(&a.1).total_cmp(&depth(&b.1)).then(a.0.cmp(&b.0)));
+    describe(stacks, &sampled, innermost?.0, times_usual)
+}
+
+impl Shares {
+    fn add(&mut self, other: Self) {
+        self.in_spike += other.in_spike;
+        self.usual += other.usual;
+    }
+
+    /// The part of the spike that would have to go for this function to have its usual share.
+    fn extra_weight(self) -> f64 {
+        (self.in_spike - self.usual) / (1.0 - self.usual).max(f64::EPSILON)
+    }
+
+    /// 1 for a function that occurs only in the spike, and 0 for one that has its usual share.
+    fn newness(self) -> f64 {
+        1.0 - self.usual / self.in_spike
+    }
+
+    /// Whether the share grew by much, and by more than chance explains. The latter is a G-test of
+    /// two proportions, which were measured on samples of these sizes.
+    fn has_grown(self, [spike_size, usual_size]: [f64; 2]) -> bool {
+        let binomial =
+            |hits: f64, size: f64| log_likelihood(hits, size) + log_likelihood(size - hits, size);
+        let (in_spike, usual) = (self.in_spike * spike_size, self.usual * usual_size);
+        let ratio = binomial(in_spike, spike_size) + binomial(usual, usual_size)
+            - binomial(in_spike + usual, spike_size + usual_size);
+        // The spike itself was found already, so this test needs only half as much evidence. And
+        // where nothing happens at other times, all that happens in the spike is new.
+        let is_significant = ratio >= LEAST_LOG_LIKELIHOOD_RATIO / 2.0 || usual_size == 0.0;
+        self.in_spike - self.usual >= LEAST_GROWTH_OF_SHARE && is_significant
+    }
+}
+
+/// Scales the weights so that they add up to 1.
+fn to_shares(mut sample: Vec<(StackId, f64)>) -> Vec<(StackId, f64)> {
+    let sum: f64 = sample.iter().map(|(_, weight)| weight).sum();
+    for (_, weight) in &mut sample {
+        *weight /= sum;
+    }
+    sample
+}
+
+/// Kish's effective sample size: how many stacks of equal weight would be as precise.
+fn effective_size(sample: &[(StackId, f64)]) -> f64 {
+    if sample.is_empty() {
+        return 0.0;
+    }
+    1.0 / sample.iter().map(|(_, share)| share * share).sum::<f64>()
+}
+
+fn suspects(stacks: &Stacks, sampled: &[(StackId, Shares)]) -> HashMap<FunctionId, Suspect> {
+    let mut suspects = HashMap::<FunctionId, Suspect>::default();
+    let mut leaf_first = Vec::new();
+    for (&(stack, shares), number) in sampled.iter().zip(1..) {
+        leaf_first.clear();
+        leaf_first.extend(stacks.walk(stack));
+        for (depth, frame) in leaf_first.iter().rev().enumerate() {
+            let suspect = suspects.entry(frame.function).or_default();
+            if suspect.latest_stack != number {
+                suspect.latest_stack = number;
+                suspect.shares.add(shares);
+                suspect.depth_sum += depth as f64 * shares.in_spike;
+                suspect.is_obscure =
+                    frame.is_unknown || matches!(frame.category, Category::Kernel | Category::Idle);
+            }
+        }
+    }
+    suspects
+}
+
+/// Finds the caller of `function`, and the leaf under it, whose weights rose most.
+fn describe(
+    stacks: &Stacks,
+    sampled: &[(StackId, Shares)],
+    function: FunctionId,
+    times_usual: f64,
+) -> Option<Culprit> {
+    let (mut callers, mut leaves) = (BTreeMap::new(), BTreeMap::new());
+    for &(stack, shares) in sampled {
+        let functions: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
+        if let Some(outermost) = functions.iter().rposition(|&on_stack| on_stack == function) {
+            let rise = shares.in_spike - shares.usual / times_usual;
+            *callers.entry(functions.get(outermost + 1).copied()).or_insert(0.0) += rise;
+            *leaves.entry(functions[0]).or_insert(0.0) += rise;
+        }
+    }
+    Some(Culprit { function, caller: rose_most(callers)?, leaf: rose_most(leaves)? })
+}
+
+fn rose_most<K>(rises: BTreeMap<K, f64>) -> Option<K> {
+    rises.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, _)| key)
+}
