@@ -3,6 +3,7 @@
 //! Everything here starts from the totals of each stack, not from single samples. How an answer
 //! looks on the screen is up to `output::terminal`.
 
+pub mod call_tree;
 pub mod callers;
 pub mod diff;
 pub mod measurement;

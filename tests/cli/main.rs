@@ -37,6 +37,7 @@ mod terminal;
 mod thinning;
 mod timeline;
 mod traces;
+mod tree;
 mod triage;
 mod truth;
 mod waits;

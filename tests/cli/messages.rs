@@ -81,7 +81,7 @@ fn wrong_usage_exits_with_2() {
         (&["--cpu", "3-1"], "ranges"),
         (&["--time", "10%/2"], "START,END"),
         (&["--time", "1,3 2,4"], "overlap"),
-        (&["--json"], "only for report, callers and diff"),
+        (&["--json"], "only for report, tree, "),
         (&["--port", "1"], "need --open"),
         (&["--open", "--viewer", "https://a\r\nb"], "expected a URL"),
         (&["diff", "a"], "two FILEs"),

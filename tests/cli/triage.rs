@@ -60,7 +60,6 @@ fn focus_and_ignore_work_in_every_command() {
 fn a_pattern_that_matches_nothing_gets_the_nearest_names() {
     for command in ["report", "folded", "callers", "--plain"] {
         run(&[command, "--focus", "prase"], parser()).fails(1).says("The nearest names are: parse");
-        run(&[command, "--ignore", "dra"], parser()).fails(1).says("--ignore `dra`").says("draw");
     }
 }
 

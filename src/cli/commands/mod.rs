@@ -20,6 +20,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     match args.command {
         Command::Profile | Command::View => profile::run(args, console),
         Command::Report => report::run_report(args, console),
+        Command::Tree => report::run_tree(args, console),
         Command::Callers => report::run_callers(args, console),
         Command::Folded => report::run_folded(args, console),
         Command::Diff => diff::run(args, console),

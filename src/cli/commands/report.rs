@@ -1,8 +1,9 @@
-//! `report`, `callers` and `folded`.
+//! `report`, `tree`, `callers` and `folded`.
 
 use std::sync::Arc;
 
 use super::answer;
+use crate::analysis::call_tree::CallTree;
 use crate::analysis::{Measurement, Summary, callers};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
@@ -13,6 +14,7 @@ use crate::measure::Measure;
 use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
+use crate::output::terminal::tree::write_tree;
 use crate::output::{folded, json};
 use crate::pipeline::totals::Question;
 use crate::store::Split;
@@ -21,6 +23,19 @@ pub fn run_report(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let question =
         Question { needs_lines: true, shows_everything: true, ..Question::cost(Split::Everything) };
     answer(args, console, &question, report)
+}
+
+pub fn run_tree(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    answer(args, console, &Question::cost(Split::Nothing), |run, measurement| {
+        let tree = CallTree::new(measurement, args.invert);
+        run.write(&mut |mut out| {
+            if args.json {
+                return json::write_line(&tree, &mut out);
+            }
+            write_tree(measurement, &tree, args.tree_limits, terminal(run.is_on_terminal()), out)
+        })?;
+        Ok(Vec::new())
+    })
 }
 
 pub fn run_callers(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {

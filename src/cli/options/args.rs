@@ -11,6 +11,7 @@ use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
 use crate::measure::Weight;
+use crate::output::terminal::tree::Limits;
 use crate::output::viewer::Palette;
 use crate::settings::{Filter, Format, Settings};
 use crate::text::is_control;
@@ -46,6 +47,8 @@ pub struct Args {
     pub viewer: Option<Viewer>,
     pub top: Option<usize>,
     pub json: bool,
+    pub invert: bool,
+    pub tree_limits: Limits,
     pub rules: Rules,
     pub by: Vec<String>,
     /// How many of the `inputs` stand before `--vs`.
@@ -68,7 +71,7 @@ impl Args {
         match self.command {
             Command::Profile | Command::View => true,
             Command::Diff => self.open || self.format.is_some(),
-            Command::Report | Command::Callers | Command::Folded => false,
+            Command::Report | Command::Tree | Command::Callers | Command::Folded => false,
         }
     }
 

@@ -6,6 +6,7 @@ pub enum Command {
     Profile,
     View,
     Report,
+    Tree,
     Callers,
     Folded,
     Diff,
@@ -72,6 +73,16 @@ pub const COMMANDS: &[About] = &[
             ),
             ("perf-gecko report perf.data --time +0.8,+1.2", "Only one stretch of the timeline"),
             ("perf-gecko report perf.data --weight wait", "Where threads wait, and who wakes them"),
+        ],
+    },
+    About {
+        command: Command::Tree,
+        name: "tree",
+        operands: "[FILE...]",
+        purpose: "the call tree, top down or inverted",
+        examples: &[
+            ("perf-gecko tree perf.data --hide-system", "Your own code, as a tree"),
+            ("perf-gecko tree perf.data --focus malloc --invert", "All the ways to a function"),
         ],
     },
     About {

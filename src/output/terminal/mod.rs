@@ -5,6 +5,7 @@ pub mod diff;
 mod page;
 pub mod report;
 mod stack_lines;
+pub mod tree;
 mod width;
 
 pub use width::Terminal;

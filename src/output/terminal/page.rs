@@ -97,6 +97,23 @@ impl<W: Write> Page<W> {
             .try_for_each(|line| self.line(line))
     }
 
+    /// Fills at most `most_lines` with a chain of calls. If that is too few, `…` stands for those
+    /// that follow the first: the last calls tell most.
+    pub fn chain(&self, steps: &[String], separator: &str, most_lines: usize) -> Vec<String> {
+        let Some((first, rest)) = steps.split_first() else { return Vec::new() };
+        let with_last = |count: usize| {
+            let gap = (count < rest.len()).then(|| "…".to_string());
+            let shown = [first].into_iter().chain(&gap).chain(&rest[rest.len() - count..]);
+            let mut lines = self.wrap("", &shown.cloned().collect::<Vec<_>>(), separator);
+            lines[0].remove(0);
+            lines
+        };
+        let mut attempts = (1..=rest.len().min(50)).rev().map(with_last);
+        attempts
+            .find(|lines| lines.len() <= most_lines)
+            .unwrap_or_else(|| with_last(rest.len().min(1)))
+    }
+
     /// A sentence, broken between its words.
     pub fn paragraph(&mut self, text: &str) -> io::Result<()> {
         let mut words = text.split(' ').map(String::from);

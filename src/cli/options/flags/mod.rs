@@ -6,10 +6,10 @@ mod reading;
 mod reports;
 
 use super::args::Args;
-use super::commands::Command::{self, Callers, Diff, Folded, Profile, Report, View};
+use super::commands::Command::{self, Callers, Diff, Folded, Profile, Report, Tree, View};
 use super::value::Value;
 
-pub const EVERY_COMMAND: &[Command] = &[Profile, View, Report, Callers, Folded, Diff];
+pub const EVERY_COMMAND: &[Command] = &[Profile, View, Report, Tree, Callers, Folded, Diff];
 
 pub const SECTIONS: &[Section] = &[
     content("Selection", EVERY_COMMAND, reading::SELECTION),
@@ -21,6 +21,8 @@ pub const SECTIONS: &[Section] = &[
     content("Profiles", &[Profile, View], profile::PROFILE),
     other("From gecko.py", &[Profile], general::SAVE_ONLY),
     other("Tables", &[Report, Callers, Diff], reports::TABLES),
+    other("For programs", &[Report, Tree, Callers, Diff], reports::JSON),
+    other("The tree", &[Tree], reports::TREE),
     other("Callers", &[Callers], reports::CALLERS),
     other("Comparing", &[Diff], reports::DIFF),
     other("General", EVERY_COMMAND, general::GENERAL),

@@ -1,19 +1,46 @@
-//! The flags of `report`, `callers` and `diff`.
+//! The flags of `report`, `tree`, `callers` and `diff`.
 
 use super::{Flag, Takes, set};
 
-pub const TABLES: &[Flag] = &[
+pub const TABLES: &[Flag] = &[Flag {
+    long: "top",
+    takes: Takes::Text("N"),
+    summary: "Show N rows in each table",
+    apply: |args, value| set(&mut args.top, Some(value.count()?)),
+    ..Flag::PLAIN
+}];
+
+pub const JSON: &[Flag] = &[Flag {
+    long: "json",
+    summary: "Write everything, uncut, as JSON",
+    apply: |args, _| set(&mut args.json, true),
+    ..Flag::PLAIN
+}];
+
+pub const TREE: &[Flag] = &[
     Flag {
-        long: "top",
-        takes: Takes::Text("N"),
-        summary: "Show N rows in each table",
-        apply: |args, value| set(&mut args.top, Some(value.count()?)),
+        long: "invert",
+        is_common: true,
+        summary: "Start from the leaves, and show their callers",
+        detail: "With --focus, start from that function.",
+        apply: |args, _| set(&mut args.invert, true),
         ..Flag::PLAIN
     },
     Flag {
-        long: "json",
-        summary: "Write everything, uncut, as JSON",
-        apply: |args, _| set(&mut args.json, true),
+        long: "min",
+        takes: Takes::Text("PERCENT"),
+        is_common: true,
+        summary: "Sum the calls below this share into one row",
+        detail: "The default is 0.5, or more if the tree would not fit two screens.",
+        apply: |args, value| set(&mut args.tree_limits.min_percent, Some(value.percent()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "depth",
+        takes: Takes::Text("N"),
+        is_common: true,
+        summary: "Show only N levels of calls",
+        apply: |args, value| set(&mut args.tree_limits.depth, Some(value.count()?)),
         ..Flag::PLAIN
     },
 ];
