@@ -113,6 +113,11 @@ impl<T: Copy + Eq + Hash> Values<T> {
         entry.get().1 as usize
     }
 
+    /// Changes what `index` stands for. Interning the former value still gives `index`.
+    pub fn redefine(&mut self, index: usize, value: T) {
+        self.values[index] = value;
+    }
+
     pub fn len(&self) -> usize {
         self.values.len()
     }

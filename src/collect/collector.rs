@@ -119,6 +119,9 @@ impl<S: Store> Collector<S> {
         self.release_held_records();
         self.resolver.patterns.write_outcomes(&mut self.sink.recording_mut().pattern_outcomes);
         self.end_capture();
+        if self.recording().captures().len() > 1 {
+            self.sink.recording_mut().stacks.remove_run_numbers();
+        }
     }
 
     fn end_capture(&mut self) {

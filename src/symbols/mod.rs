@@ -33,7 +33,7 @@ pub use naming::Naming;
 pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
 pub use pattern::{Closeness, Marks, Pattern, short_pattern};
-pub use run_names::{without_addresses, without_random_part};
+pub use run_names::{without_addresses, without_random_part, without_run_numbers};
 pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;

@@ -2,6 +2,7 @@
 
 use super::abbreviate::abbreviations;
 use super::dso::dso_name;
+use super::run_names::without_run_numbers;
 use super::signature::{Signature, replace_ranges, type_arguments};
 use super::standard_library::is_compiler_suffix;
 
@@ -136,6 +137,16 @@ impl Pattern {
 /// The ways to write a function's name. Those of `void A<int>::f<char>(int) const` include
 /// `A<int>::f<char>(int)`, `A<int>::f<char>`, `A<int>::f` and `A::f`.
 fn forms(name: &str) -> Vec<String> {
+    let mut forms = shorter_forms(name);
+    // This is how merged recordings and `diff` show the name of a Java lambda.
+    let without_numbers = without_run_numbers(name);
+    if without_numbers != name {
+        forms.extend(shorter_forms(&without_numbers));
+    }
+    forms
+}
+
+fn shorter_forms(name: &str) -> Vec<String> {
     let signature = Signature::of(name);
     let Signature { path, parameters, qualifiers, .. } = signature;
     let short = signature.without_parameters();

@@ -72,28 +72,36 @@ pub fn without_addresses(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// Takes out the number by which a runtime or a compiler counts functions: `Cart$$Lambda$7.run`,
-/// Julia's `julia_relax_1184`, OCaml's `camlList__map_233` and LuaJIT's `TRACE_12::a.lua:3`.
-pub fn split_counter(name: &str) -> (Cow<'_, str>, Option<u64>) {
+/// Takes out the number by which a runtime counts the functions that it compiles:
+/// `Cart$$Lambda$7.run`, Julia's `julia_relax_1184` and LuaJIT's `TRACE_12::a.lua:3`.
+pub(super) fn split_counter(name: &str) -> Option<(String, u64)> {
     const JULIA: [&str; 5] = ["julia_", "japi1_", "japi3_", "jfptr_", "jlcapi_"];
-    let is_ocaml = name.strip_prefix("caml").is_some_and(|it| it.starts_with(char::is_uppercase));
+    if JULIA.iter().any(|start| name.starts_with(start)) {
+        return split_last_number(name);
+    }
     // The offset of the `$` or `_` before the number.
-    let separator = if let Some(at) = name.find("$$Lambda$") {
-        Some(at + "$$Lambda".len())
-    } else if name.starts_with("TRACE_") && name.contains("::") {
-        Some("TRACE".len())
-    } else if is_ocaml || JULIA.iter().any(|start| name.starts_with(start)) {
-        name.rfind('_').filter(|&at| leading_digits(&name[at + 1..]).len() == name.len() - at - 1)
+    let separator = if name.starts_with("TRACE_") && name.contains("::") {
+        "TRACE".len()
     } else {
-        None
+        name.find("$$Lambda$")? + "$$Lambda".len()
     };
-    let Some(at) = separator else { return (name.into(), None) };
-    let digits = leading_digits(&name[at + 1..]);
-    match digits.parse() {
-        Ok(counter) => {
-            ([&name[..at], &name[at + 1 + digits.len()..]].concat().into(), Some(counter))
-        }
-        Err(_) => (name.into(), None),
+    let digits = leading_digits(&name[separator + 1..]);
+    let rest = &name[separator + 1 + digits.len()..];
+    Some(([&name[..separator], rest].concat(), digits.parse().ok()?))
+}
+
+/// `relax_1184` is `relax` and 1184.
+pub(super) fn split_last_number(name: &str) -> Option<(String, u64)> {
+    let (rest, number) = name.rsplit_once('_')?;
+    Some((rest.into(), number.parse().ok()?))
+}
+
+/// `name` with neither addresses nor counters.
+pub fn without_run_numbers(name: &str) -> Cow<'_, str> {
+    let name = without_addresses(name);
+    match split_counter(&name) {
+        Some((without_counter, _)) => without_counter.into(),
+        None => name,
     }
 }
 
@@ -140,13 +148,12 @@ mod tests {
             ("a.GeneratedMethodAccessor15.invoke()", "a.GeneratedMethodAccessor.invoke()", None),
             ("A$$EnhancerBySpringCGLIB$$9f3c01ab.f()", "A$$EnhancerBySpringCGLIB.f()", None),
             ("julia_relax_1184", "julia_relax", Some(1184)),
-            ("camlStdlib__List.map_233", "camlStdlib__List.map", Some(233)),
             ("TRACE_12::a.lua:3", "TRACE::a.lua:3", Some(12)),
-            ("caml_apply_2", "caml_apply_2", None),
             ("julia_init", "julia_init", None),
             ("sha_256", "sha_256", None),
         ] {
-            assert_eq!(split_counter(&without_addresses(name)), (expected.into(), counter));
+            assert_eq!(without_run_numbers(name), expected);
+            assert_eq!(split_counter(name).map(|(_, counter)| counter), counter);
         }
     }
 

@@ -3,7 +3,7 @@
 
 use super::dso::{DsoKind, file_name, module_name};
 use super::run_names::{
-    Hash, split_counter, without_addresses, without_hashes, without_random_part,
+    Hash, split_counter, split_last_number, without_addresses, without_hashes, without_random_part,
 };
 use super::signature::Signature;
 
@@ -43,7 +43,7 @@ pub struct StableName {
     pub path: Option<String>,
     /// The place in the script.
     pub position: Option<Position>,
-    /// The number that a runtime gave the function.
+    /// The number that a runtime or a compiler gave the function.
     pub counter: Option<u64>,
 }
 
@@ -70,7 +70,10 @@ impl StableName {
 
         let name = without_addresses(without_symbol_version(without_local_number(name)));
         let name = without_hashes(&name, &OF_A_BUILD);
-        let (name, counter) = split_counter(&name);
+        let (name, counter) = match split_counter(&name).or_else(|| split_ocaml_stamp(&name)) {
+            Some((name, counter)) => (name.into(), Some(counter)),
+            None => (name, None),
+        };
         let signature = Signature::of(&name);
         let parameters = match signature.parameters {
             "" => None,
@@ -78,6 +81,16 @@ impl StableName {
         };
         Self { parameters, counter, ..Self::plain(signature.without_parameters()) }
     }
+}
+
+/// OCaml's compiler numbers all names of a module, so an edit renumbers those after it:
+/// `Stdlib.List.map_233`, which is `camlStdlib__List__map_233` before it is demangled.
+fn split_ocaml_stamp(name: &str) -> Option<(String, u64)> {
+    let module = match name.strip_prefix("caml") {
+        Some(module) => module,
+        None => name.split_once('.')?.0,
+    };
+    if module.starts_with(char::is_uppercase) { split_last_number(name) } else { None }
 }
 
 /// Splits `/app/a.js:3:12` into the path and the position. Python has no position.
@@ -190,6 +203,10 @@ mod tests {
             ("std[e28293b1aa0f68bd]::rt::start", "std::rt::start"),
             ("memcpy@@GLIBC_2.14", "memcpy"),
             ("step.123", "step"),
+            ("camlStdlib__List.map_233", "camlStdlib__List.map"),
+            ("Shop.total_275", "Shop.total"),
+            ("main.step_2", "main.step_2"),
+            ("caml_apply_2", "caml_apply_2"),
             ("bpf_prog_6deef7357e7b4530_ingress", "bpf_prog_ingress"),
             ("fib (/app/7/a.js:3:12)", "fib (a.js)"),
         ] {

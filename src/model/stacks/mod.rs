@@ -6,6 +6,7 @@
 mod copy;
 mod frame;
 mod roots;
+mod run_names;
 mod stack_table;
 mod stats;
 mod tables;

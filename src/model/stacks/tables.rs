@@ -95,6 +95,17 @@ impl Stacks {
         }
     }
 
+    /// Makes `frame` a frame of the function with this name and library.
+    pub(super) fn rename(&mut self, frame: FrameId, name: &str, library: &str) {
+        let renamed = Function {
+            name: self.texts.intern(name.as_bytes()).into(),
+            library: self.texts.intern(library.as_bytes()).into(),
+            ..self.function(self.frame(frame).function)
+        };
+        let function = self.functions.intern(renamed).into();
+        self.frames.redefine(frame.index(), Frame { function, ..self.frame(frame) });
+    }
+
     /// A frame that stands for something other than code.
     pub fn label_frame(&mut self, name: &str, library: &str) -> FrameId {
         self.intern_frame(&Symbol::new(name, library, Category::Other))
