@@ -101,6 +101,11 @@ impl<'a> Screen<'a> {
         };
         let whole = if self.diff.total.means().old > 0.0 { " of OLD's total" } else { "" };
         let mut text = format!("{} {verb} {amount}{whole}", self.row_name(function));
+        if let (Subject::OwnCode(_), Some(moved)) = (subject, &function.moved)
+            && let Some(net) = self.percent_of_old(moved.together.change().abs() as f64)
+        {
+            text += &format!(" ({net:.1}% without the work that only moved)");
+        }
         // Nobody will change `malloc`, but they can change what calls it.
         if !function.place.is_users
             && let Some(route) = main_caller(self.diff, subject)
@@ -175,7 +180,7 @@ impl<'a> Screen<'a> {
             let direction = if function.own.change() > 0 { "from" } else { "to" };
             let (partner, net) =
                 (self.short_name(moved.partner), self.signed(moved.together.change()));
-            return Some(format!("work moved {direction} {partner}, together {net}"));
+            return Some(format!("likely moved {direction} {partner}; together {net}"));
         }
         // A function of the user's that is listed with its callees is itself the answer.
         let needs_caller = matches!(row, Subject::OwnCode(_)) || !function.place.is_users;

@@ -1,8 +1,12 @@
 //! `diff`.
 
+mod blame;
+mod names;
+mod runs;
+
 use serde_json::{Value, json};
 
-use crate::harness::{Outcome, columns, folder_with, record, run_in, sleep, tick};
+use crate::harness::{Outcome, columns, folder_with, record, run_in, sleep, testdata, tick};
 use crate::processed::Processed;
 use crate::profile::list;
 
@@ -18,6 +22,24 @@ fn diff(args: &[&str], [old, new]: &[String; 2]) -> Outcome {
         &[&["diff", "old", "new"], args].concat(),
         "",
     )
+}
+
+/// Compares runs, whose files are called `old0`, `old1`, `new0` and so on.
+fn compare(args: &[&str], old: &[String], new: &[String]) -> Outcome {
+    let names =
+        |side: &str, count| (0..count).map(|run| format!("{side}{run}")).collect::<Vec<_>>();
+    let names = [names("old", old.len()), names("new", new.len())].concat();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let files: Vec<_> =
+        names.iter().copied().zip(old.iter().chain(new).map(String::as_str)).collect();
+    let (old_names, new_names) = names.split_at(old.len());
+    run_in(folder_with(&files), &[&["diff"], old_names, &["--vs"], new_names, args].concat(), "")
+}
+
+/// Runs the gate on a pair in `testdata/misleading`.
+fn diff_pair(name: &str, args: &[&str]) -> Outcome {
+    let [old, new] = ["old", "new"].map(|side| format!("{name}-{side}.txt.gz"));
+    run_in(testdata("misleading"), &[&["diff", &old, &new, "--fail-over", "5"], args].concat(), "")
 }
 
 /// The name and the change in milliseconds of each function whose change is significant.
