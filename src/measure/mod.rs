@@ -7,6 +7,7 @@
 //! added here alone, and the compiler lists the questions that it has to answer.
 
 mod candidates;
+mod cpu_time;
 mod spellings;
 mod unit;
 mod warnings;
@@ -21,6 +22,7 @@ use crate::record::EventKind;
 use crate::settings::Settings;
 use candidates::Ranked;
 
+pub use cpu_time::CpuTimeScale;
 pub use spellings::privilege_levels;
 pub use unit::Unit;
 pub use warnings::weight_warnings;

@@ -17,6 +17,9 @@ pub struct Settings {
     /// The event that supplies the samples.
     pub event: Option<String>,
     pub weight: Weight,
+    /// Whether `--weight period` was given. A profile otherwise shows CPU time in rounded
+    /// milliseconds, whatever the event.
+    pub keeps_periods: bool,
     pub format: Format,
     /// One row for each sample, and no rows or tracks besides.
     pub plain: bool,
@@ -56,6 +59,7 @@ impl Settings {
             (Some(_), None) => Format::Processed,
             (None, _) => Format::Gecko,
         };
+        self.keeps_periods = weight.as_ref().is_some_and(Weight::is_period);
         self.weight = weight.unwrap_or_default();
         Ok(())
     }

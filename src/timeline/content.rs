@@ -1,7 +1,7 @@
 //! Which of the kept rows a profile shows, and as what.
 
 use crate::error::Error;
-use crate::measure::{Measure, no_weight};
+use crate::measure::{CpuTimeScale, Measure, no_weight};
 use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::settings::{Settings, Tracks};
@@ -15,6 +15,8 @@ pub struct Content<'a> {
     pub measure: Measure,
     /// For each event, the time between two samples as they were recorded, if the text tells.
     intervals: Vec<Option<u64>>,
+    /// For each event, what turns its periods into time, if the profile shows them so.
+    time_scales: Vec<Option<CpuTimeScale>>,
     /// Where thinning has left no row of the measured event, the series whose samples make one.
     last_resort: Option<&'a Series>,
 }
@@ -39,7 +41,8 @@ impl<'a> Content<'a> {
         let series = || rows.series.iter().filter(|series| measure.has_event(series.event));
         let has_no_rows = series().all(|series| series.rows.is_empty());
         let last_resort = series().max_by_key(|series| series.sample_count).filter(|_| has_no_rows);
-        Ok(Self { recording, settings, rows, measure, intervals, last_resort })
+        let time_scales = time_scales(recording, settings, &measure);
+        Ok(Self { recording, settings, rows, measure, intervals, time_scales, last_resort })
     }
 
     /// The event that supplies the samples.
@@ -53,6 +56,15 @@ impl<'a> Content<'a> {
 
     pub fn recorded_interval(&self, series: &Series) -> Option<u64> {
         self.intervals[series.event.index()]
+    }
+
+    pub fn time_scale(&self, event: EventId) -> Option<CpuTimeScale> {
+        self.time_scales[event.index()]
+    }
+
+    /// Whether the periods of the measured event are turned into time.
+    pub fn has_time_scale(&self) -> bool {
+        self.measure.events.first().is_some_and(|&event| self.time_scale(event).is_some())
     }
 
     pub fn series(&self, thread: ThreadId) -> impl Iterator<Item = &'a Series> + use<'a> {
@@ -114,7 +126,7 @@ impl<'a> Content<'a> {
     /// Whether waits may share a call tree with the measured event's samples.
     pub fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {
-            return self.measure.can_add_waits(self.recording);
+            return self.measure.can_add_waits(self.recording) || self.has_time_scale();
         }
         self.event().is_none_or(|Event { kind, .. }| {
             kind.measures_cpu_time() || *kind == EventKind::OffCpuTime || kind.is_scheduler()
@@ -134,6 +146,29 @@ impl<'a> Content<'a> {
     pub fn thinning_factor(&self, event: &Event) -> u64 {
         self.rows.base_event(event).map_or(1, |base| base.samples.factor())
     }
+}
+
+/// The viewer cuts off long numbers, and calls them samples. So by default a profile with weights
+/// shows `cycles` as time.
+fn time_scales(
+    recording: &Recording,
+    settings: &Settings,
+    measure: &Measure,
+) -> Vec<Option<CpuTimeScale>> {
+    let mut scales = vec![None; recording.events.len()];
+    if !settings.format.has_weights() || !measure.weight.is_period() || settings.keeps_periods {
+        return scales;
+    }
+    let measured = measure.events.iter().map(|&event| recording.events.get(event));
+    let of_measured = CpuTimeScale::of(recording, measured);
+    for (id, event) in recording.events.counted() {
+        scales[id.index()] = if measure.has_event(id) {
+            of_measured
+        } else {
+            CpuTimeScale::of(recording, [event].into_iter())
+        };
+    }
+    scales
 }
 
 fn check_cpu_tracks(recording: &Recording, measure: &Measure) -> Result<(), Error> {

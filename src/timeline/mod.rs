@@ -72,6 +72,11 @@ impl<'a> Timeline<'a> {
         samples::unit(&self.content, track)
     }
 
+    /// Whether the weights on `track` are CPU time or waits.
+    pub fn weighs_thread_time(&self, track: &Track) -> bool {
+        samples::weighs_thread_time(&self.content, track)
+    }
+
     /// How busy `track` is: the weight of its samples, and of its waits if those are what is weighed.
     pub fn weight(&self, track: &Track) -> u128 {
         samples::total_weight(&self.content, track)

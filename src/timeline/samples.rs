@@ -4,7 +4,7 @@ use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
 use crate::measure::{Unit, WeightSource};
-use crate::model::{Phase, StackId, ThreadId, Wait, WaitFrame};
+use crate::model::{Event, Phase, StackId, ThreadId, Wait, WaitFrame};
 use crate::record::EventKind;
 use crate::store::{Row, Series};
 use crate::symbols::Category;
@@ -80,12 +80,29 @@ pub fn unit(content: &Content<'_>, track: &Track) -> Unit {
         TrackKind::Main if content.event().is_some_and(|event| event.stats.is_trace) => {
             Unit::Nanoseconds
         }
+        TrackKind::Main if content.has_time_scale() => Unit::Nanoseconds,
         TrackKind::Main => content.measure.unit,
+        TrackKind::Event(event) if content.time_scale(event).is_some() => Unit::Nanoseconds,
         TrackKind::Event(event) => {
             content.measure.unit_of_other(recording, recording.events.get(event))
         }
         TrackKind::Waits => Unit::Nanoseconds,
     }
+}
+
+/// Whether a track's weights are CPU time or waits, as opposed to the exact times of traced calls.
+pub fn weighs_thread_time(content: &Content<'_>, track: &Track) -> bool {
+    let event = match track.kind {
+        TrackKind::Main if content.measure.weight.includes_waits() => None,
+        TrackKind::Main => content.event(),
+        TrackKind::Event(event) => Some(content.recording.events.get(event)),
+        TrackKind::Waits => None,
+    };
+    let is_thread_time = |event: &Event| {
+        (event.kind.measures_cpu_time() || event.kind == EventKind::OffCpuTime)
+            && !event.stats.is_trace
+    };
+    unit(content, track) == Unit::Nanoseconds && event.is_none_or(is_thread_time)
 }
 
 pub fn total_weight(content: &Content<'_>, track: &Track) -> u128 {
@@ -127,11 +144,15 @@ fn is_shown(content: &Content<'_>, track: &Track, series: &Series) -> bool {
 /// A row's weight in its track's unit; `None` if it shows only CPU time.
 fn weight(content: &Content<'_>, series: &Series, row: &Row) -> Option<u64> {
     let measure = &content.measure;
-    match measure.has_event(series.event) {
-        true => Some(row.weight.saturating_mul(measure.factor(WeightSource::Event(series.event))?)),
-        false if measure.weight.is_period() => Some(row.weight),
-        // `--weight` is about the measured event.
-        false => Some(row.sample_count.into()),
+    if let Some(scale) = content.time_scale(series.event) {
+        Some(scale.nanoseconds(row.weight))
+    } else if measure.has_event(series.event) {
+        Some(row.weight.saturating_mul(measure.factor(WeightSource::Event(series.event))?))
+    } else if measure.weight.is_period() {
+        Some(row.weight)
+    } else {
+        // `--weight` applies only to the measured event.
+        Some(row.sample_count.into())
     }
 }
 

@@ -35,13 +35,16 @@ pub fn write_comparison(
     let tables = RefCell::new(Tables::new(stacks));
     let step = (LENGTH_NS / weights.len().max(1) as u64).max(1);
     let track = |name: &str, pid: i32, weigh: fn(i128, i128) -> i128| {
-        let mut samples = Samples::new(new.1.unit);
+        let (mut samples, mut row_weights) = (Samples::new(new.1.unit), Vec::new());
         for (&(stack, [old, new]), row) in weights.iter().zip(0..) {
             let weight = weigh(old.into(), new.into());
             if weight != 0 {
-                samples.push(row * step, Some(tables.borrow_mut().stack(stack, None)), weight);
+                // The times are made up, so the rows claim no CPU time and the viewer draws no graph.
+                samples.push(row * step, Some(tables.borrow_mut().stack(stack, None)), 0);
+                row_weights.push(weight);
             }
         }
+        samples.set_weights(row_weights.into_iter());
         Thread::new(name, pid, samples, Markers::<[(); 0]>::default())
     };
     let mut threads = [

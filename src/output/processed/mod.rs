@@ -6,6 +6,7 @@ mod document;
 mod facts;
 mod frames;
 mod profile;
+mod rounding;
 mod shared;
 mod tables;
 mod thread;

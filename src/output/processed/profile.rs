@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use super::document::{MarkerSchema, Meta, write_document};
 use super::facts;
+use super::frames::FrameRow;
+use super::rounding;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
 use super::waits::WaitCutter;
@@ -16,6 +18,7 @@ use crate::output::json::Streamed;
 use crate::output::viewer::{CommonMeta, CpuDeltas, MarkerData, MarkerNames, Palette, Schemas};
 use crate::output::viewer::{marker_category, milliseconds, with_gaps};
 use crate::source_files::SourceFiles;
+use crate::symbols::Category;
 use crate::timeline::{Timeline, Track, TrackKind};
 
 /// A marker's stack.
@@ -45,13 +48,14 @@ pub fn write(
         marker_schemas.map(|schema| MarkerSchema { head: &schema.head, fields: &schema.fields }),
     );
 
-    let (tables, cutter) =
-        (RefCell::new(Tables::new(&content.recording.stacks)), WaitCutter::new(timeline));
+    let tables = RefCell::new(Tables::new(&content.recording.stacks));
+    let cutter = WaitCutter::new(timeline);
+    let all_time = timeline.weight(tracks[0]) + content.wait_time();
+    let rounds = !content.settings.keeps_periods && all_time >= rounding::LEAST_ROUNDED_NS;
     let threads = tracks.into_iter().map(|track| {
         let tables = &mut *tables.borrow_mut();
-        let (samples, markers) =
-            (samples(timeline, track, cutter, tables), markers(timeline, track, &schemas, tables));
-        thread(timeline, track, samples, markers)
+        let samples = samples(timeline, track, cutter, rounds, tables);
+        thread(timeline, track, samples, markers(timeline, track, &schemas, tables))
     });
     write_document(&meta, Streamed::new(threads), &tables, source_files, out)
 }
@@ -77,19 +81,36 @@ fn thread<D>(
     thread
 }
 
+/// With `rounds`, weights of CPU time and waits are rounded.
 fn samples(
     timeline: &Timeline<'_>,
     track: &Track,
     cutter: WaitCutter,
+    rounds: bool,
     tables: &mut Tables<'_>,
 ) -> Samples {
     let rows = timeline.rows(track, |thread| cutter.rows(thread.waits.clone()));
     let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
+    let mut weights = Vec::new();
     with_gaps(rows, track, &timeline.axis, |row| {
         let stack = row.stack.map(|stack| tables.sample(stack, row.wait_frame, row.weight));
-        samples.push(row.time, stack, stack.map_or(0, |_| row.weight.into()));
-        samples.thread_cpu_delta.push(cpu_deltas.next(row.cpu_time));
+        samples.push(row.time, stack, cpu_deltas.next(row.cpu_time));
+        weights.push(if stack.is_some() { row.weight } else { 0 });
     });
+    if rounds && timeline.weighs_thread_time(track) {
+        let total = weights.iter().fold(0_u64, |sum, &weight| sum.saturating_add(weight));
+        // In this order, the self time of each function, each line and each stack stays within a
+        // step, and so does the CPU time without the waits.
+        let leaf = |row: usize| {
+            samples.stack[row].map(|stack| {
+                let frame = tables.stacks[stack as usize].frame;
+                let FrameRow { category, func, .. } = tables.frames.rows[frame as usize];
+                (category == Category::Idle as u8, func, frame, stack)
+            })
+        };
+        rounding::round(&mut weights, rounding::step(timeline.axis.interval, total), leaf);
+    }
+    samples.set_weights(weights.into_iter().map(i128::from));
     samples
 }
 

@@ -31,23 +31,35 @@ pub struct Samples {
     length: usize,
     /// The time since the row before, which has fewer digits than the time itself.
     time_deltas: Vec<f64>,
-    stack: Vec<Option<u32>>,
+    pub stack: Vec<Option<u32>>,
     weight_type: &'static str,
     /// `None` if every sample weighs 1, which lets the viewer's sidebar show traced time.
-    weight: Option<Vec<Amount>>,
-    #[serde(rename = "threadCPUDelta", skip_serializing_if = "Vec::is_empty")]
-    pub thread_cpu_delta: Vec<u64>,
+    weight: Option<Vec<Number>>,
+    #[serde(rename = "threadCPUDelta")]
+    thread_cpu_delta: Vec<u64>,
     #[serde(skip)]
     unit: Unit,
     #[serde(skip)]
     latest_time: u64,
 }
 
+/// An amount in the unit that the viewer expects. A whole one is written without `.0`.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(untagged)]
-enum Amount {
+pub enum Number {
     Whole(i128),
-    Milliseconds(f64),
+    Fractional(f64),
+}
+
+impl Number {
+    /// Turns nanoseconds into milliseconds, and leaves other units as they are.
+    pub fn new(amount: i128, unit: Unit) -> Self {
+        match unit {
+            Unit::Nanoseconds if amount % 1_000_000 == 0 => Self::Whole(amount / 1_000_000),
+            Unit::Nanoseconds => Self::Fractional(amount as f64 / 1e6),
+            Unit::Bytes | Unit::Count => Self::Whole(amount),
+        }
+    }
 }
 
 /// `D` is the list of the markers' data.
@@ -66,13 +78,7 @@ pub struct Markers<D> {
 
 impl<D> Thread<D> {
     /// The main thread of a process of the same name.
-    pub fn new(name: &str, pid: i32, mut samples: Samples, markers: Markers<D>) -> Self {
-        let mut rows = samples.stack.iter().zip(samples.weight.iter().flatten());
-        if samples.unit == Unit::Count
-            && rows.all(|(stack, &weight)| stack.is_none() || weight == Amount::Whole(1))
-        {
-            samples.weight = None;
-        }
+    pub fn new(name: &str, pid: i32, samples: Samples, markers: Markers<D>) -> Self {
         Self {
             name: name.into(),
             is_main_thread: true,
@@ -106,21 +112,29 @@ impl Samples {
             latest_time,
             stack,
             weight_type,
-            weight: Some(Vec::new()),
+            weight: None,
             thread_cpu_delta,
             unit,
         }
     }
 
     /// Rows have to come in the order of their times.
-    pub fn push(&mut self, time: u64, stack: Option<u32>, weight: i128) {
+    pub fn push(&mut self, time: u64, stack: Option<u32>, cpu_microseconds: u64) {
         self.length += 1;
         self.time_deltas.push(milliseconds(time.saturating_sub(self.latest_time)));
         self.latest_time = self.latest_time.max(time);
         self.stack.push(stack);
-        self.weight.get_or_insert_default().push(match self.unit {
-            Unit::Nanoseconds if weight != 0 => Amount::Milliseconds(weight as f64 / 1e6),
-            _ => Amount::Whole(weight),
-        });
+        self.thread_cpu_delta.push(cpu_microseconds);
+    }
+
+    /// `weights` has one for each row.
+    pub fn set_weights(&mut self, weights: impl Iterator<Item = i128>) {
+        let weights: Vec<_> = weights.map(|weight| Number::new(weight, self.unit)).collect();
+        let is_one = |(stack, &weight): (&Option<u32>, &Number)| {
+            stack.is_none() || weight == Number::Whole(1)
+        };
+        if self.unit != Unit::Count || !self.stack.iter().zip(&weights).all(is_one) {
+            self.weight = Some(weights);
+        }
     }
 }
