@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::cpu_graph::{self, Bridging};
 use super::document::{MarkerSchema, Meta, write_document};
 use super::facts;
 use super::frames::FrameRow;
@@ -90,6 +91,16 @@ fn samples(
     tables: &mut Tables<'_>,
 ) -> Samples {
     let rows = timeline.rows(track, |thread| cutter.rows(thread.waits.clone()));
+    let weight = &timeline.content.measure.weight;
+    let bridging = if weight.is_count() {
+        // Without weights, the sidebar adds up the times between rows.
+        Bridging::Never
+    } else if weight.includes_waits() {
+        Bridging::EmptyGaps
+    } else {
+        Bridging::GapsWithWaits
+    };
+    let rows = cpu_graph::arrange(rows, timeline.axis.interval, bridging);
     let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
     let mut weights = Vec::new();
     with_gaps(rows, track, &timeline.axis, |row| {
