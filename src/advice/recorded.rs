@@ -20,6 +20,7 @@ pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -
         branches_without_flags(recording, settings),
         upside_down_stacks(recording),
         estimated_waits(recording),
+        late_scheduler_samples(recording),
         pooled_threads(recording),
         delta_time(recording),
     ];
@@ -183,6 +184,15 @@ fn estimated_waits(recording: &Recording) -> Option<Warning> {
         plural(count, "wait")
     );
     Some(Warning::new(WarningKind::EstimatedWaits, message))
+}
+
+fn late_scheduler_samples(recording: &Recording) -> Option<Warning> {
+    let samples = recording.counts.late_scheduler_samples.if_any()?.describe("sample");
+    let message = format!(
+        "the scheduler's events are far out of order in {samples}, so some waits are missing, or \
+         lack their stack or waker. Record without `defer` in `--call-graph`"
+    );
+    Some(Warning::new(WarningKind::DeferredChains, message))
 }
 
 fn pooled_threads(recording: &Recording) -> Option<Warning> {

@@ -80,6 +80,7 @@ impl Trackers {
         for thread in std::mem::take(&mut self.active) {
             self.is_active.take(thread);
             self.close(sink, thread, time, ending);
+            self.waits.release_all(sink, thread);
         }
     }
 
@@ -91,7 +92,7 @@ impl Trackers {
         {
             return;
         }
-        self.active.iter().for_each(|&thread| self.waits.release(sink, thread, 0));
+        self.active.iter().for_each(|&thread| self.waits.release_all(sink, thread));
         let in_use: Vec<_> = self.waits.threads_in_use(sink.recording()).collect();
         let forgotten =
             sink.recording_mut().threads.forget_unused(in_use.into_iter(), UNKEPT_THREADS);

@@ -59,6 +59,8 @@ pub struct Counts {
     pub trace_errors: Occurrences,
     pub steps_back_in_time: Occurrences,
     pub estimated_waits: Occurrences,
+    /// The switches and wake-ups that were printed too late to be joined to their wait.
+    pub late_scheduler_samples: Occurrences,
     pub has_switch_records: bool,
     pub has_task_records: bool,
     /// The captures that share no clock with an earlier one, and were moved to `start_time`.

@@ -3,8 +3,10 @@
 //! `sched_switch` knows the state and the stack. Switch records know every switch-in, even in a
 //! recording of one process. One switch can be reported by both, and is then one wait.
 //!
-//! With deferred call chains, perf prints a sample only when its thread is back in user code. So a
-//! switch or a wake-up can come after the end of its wait, and ended waits are held back for a while.
+//! With deferred call chains (`--call-graph fp,defer`), perf prints a sample only when its thread is
+//! back in user code, or even at the very end. A switch or a wake-up can therefore come long after
+//! its wait has ended, so ended waits are held back for a while. However late a switch comes, it
+//! never makes two waits of a thread overlap.
 
 use std::collections::VecDeque;
 
@@ -17,6 +19,28 @@ const SAME_SWITCH_NS: u64 = 50_000;
 
 /// A wake-up this soon before a switch-out met the thread on its way off the CPU.
 const LEAVING_NS: u64 = 20_000;
+
+/// How many of a thread's ended waits are always held back.
+const FEW_WAITS: usize = 15;
+
+/// How many are held back at most, as long as their `sched_switch` may still come.
+const MANY_WAITS: usize = 4096;
+
+/// Which of a thread's ended waits to hold back.
+#[derive(Clone, Copy)]
+pub struct Hold {
+    /// Whether to hold the latest few, for a wake-up that is printed late.
+    pub latest: bool,
+    /// Whether to hold those whose `sched_switch` has not come yet.
+    pub incomplete: bool,
+}
+
+impl Hold {
+    pub const NOTHING: Self = Self { latest: false, incomplete: false };
+}
+
+/// A switch or a wake-up came after its wait had been passed on, or too far out of order to be placed.
+pub struct TooLate;
 
 /// A wait that later records may still add to.
 #[derive(Clone, Copy)]
@@ -41,6 +65,10 @@ pub struct ThreadWaits {
     early_wakeup: Option<Wakeup>,
     /// The latest switch-in that ended no wait.
     spare_switch_in: Option<u64>,
+    /// The end of the last wait that was released.
+    released_until: u64,
+    /// The time of the latest `sched_switch` away from this thread.
+    latest_tracepoint: u64,
 }
 
 impl TrackedWait {
@@ -55,6 +83,20 @@ impl TrackedWait {
             has_record: false,
             is_woken_early: false,
         }
+    }
+
+    /// Adds what `sched_switch` knows to a wait that a switch record has started. The wait then
+    /// starts at `time`, if that is earlier.
+    fn add_tracepoint(&mut self, tracepoint: Self, time: u64) {
+        let wait = &mut self.wait;
+        wait.start = wait.start.min(time);
+        (wait.state, wait.stack) = (tracepoint.wait.state, tracepoint.wait.stack);
+        if wait.state.is_runnable() {
+            wait.woken = None;
+        }
+        // A switch record lacks the CPU unless that was recorded for all events.
+        self.selection = self.selection.min(tracepoint.selection);
+        self.has_tracepoint = true;
     }
 
     /// Takes a wake-up that may have come while the thread was leaving the CPU.
@@ -89,9 +131,25 @@ impl ThreadWaits {
         self.early_wakeup?.waker
     }
 
-    /// Takes the oldest ended wait, if more than `held` have ended.
-    pub fn release(&mut self, held: usize) -> Option<TrackedWait> {
-        if self.ended.len() > held { self.ended.pop_front() } else { None }
+    /// Removes the oldest ended wait, unless it is to be held back.
+    pub fn release(&mut self, hold: Hold) -> Option<TrackedWait> {
+        let oldest = self.ended.front()?;
+        // Late samples keep their order, so once a later `sched_switch` is here, its own is lost.
+        let awaits_tracepoint =
+            oldest.wait.start > self.latest_tracepoint && !oldest.has_tracepoint;
+        if (hold.latest && self.ended.len() <= FEW_WAITS)
+            || (hold.incomplete && awaits_tracepoint && self.ended.len() <= MANY_WAITS)
+        {
+            return None;
+        }
+        self.released_until = oldest.wait.end;
+        self.ended.pop_front()
+    }
+
+    /// Forgets what could start or end another wait, and frees the memory of those released.
+    pub fn reset(&mut self) {
+        (self.early_wakeup, self.spare_switch_in) = (None, None);
+        self.ended.shrink_to_fit();
     }
 
     /// Takes a `PERF_RECORD_SWITCH OUT`.
@@ -103,35 +161,56 @@ impl ThreadWaits {
     }
 
     /// Takes a `sched_switch` away from this thread.
-    pub fn switch_tracepoint(&mut self, new: TrackedWait) {
-        let start = new.wait.start;
-        let is_late =
-            self.all().next_back().is_some_and(|last| last.has_record && last.wait.start > start);
-        let next = self.ended.iter_mut().find(|known| known.wait.start >= start);
-        let open = self
-            .open
-            .as_mut()
-            .filter(|open| open.wait.start.saturating_add(SAME_SWITCH_NS) >= start);
-        match next.filter(|next| !next.has_tracepoint).or(open.filter(|open| !open.has_tracepoint))
-        {
-            Some(known) => {
-                let Wait { state, stack, .. } = new.wait;
-                let woken = known.wait.woken.filter(|_| !state.is_runnable());
-                known.wait =
-                    Wait { start: start.min(known.wait.start), state, stack, woken, ..known.wait };
-                // A switch record lacks the CPU unless that was recorded for all events.
-                known.selection = known.selection.min(new.selection);
-                known.has_tracepoint = true;
+    pub fn switch_tracepoint(&mut self, new: TrackedWait) -> Result<(), TooLate> {
+        let time = new.wait.start;
+        if time < self.released_until {
+            return Err(TooLate);
+        }
+        self.latest_tracepoint = self.latest_tracepoint.max(time);
+        // The kernel writes the switch record just after the tracepoint, so the wait of this switch
+        // is the first that starts no earlier.
+        let earlier = self.ended.partition_point(|known| {
+            known.wait.start < time || (known.wait.start == time && known.has_tracepoint)
+        });
+        let previous_end = self.ended.range(..earlier).next_back().map_or(0, |it| it.wait.end);
+        let has_ended = earlier < self.ended.len();
+        let next = self.ended.get_mut(earlier).or(self.open.as_mut());
+        match next {
+            Some(known)
+                if !known.has_tracepoint
+                    && known.wait.start.saturating_add(SAME_SWITCH_NS) >= time =>
+            {
+                known.add_tracepoint(new, time.max(previous_end));
             }
-            // Its wait is known from the records, and was passed on.
-            None if is_late => {}
-            None => self.start(TrackedWait { has_tracepoint: true, ..new }),
+            Some(known) if has_ended || (known.has_record && known.wait.start > time) => {
+                return Err(TooLate);
+            }
+            _ => {
+                self.cut_last_wait(time);
+                self.start(TrackedWait { has_tracepoint: true, ..new });
+            }
+        }
+        Ok(())
+    }
+
+    /// The thread left the CPU at `time`, so its last wait cannot have lasted longer. If it seemed
+    /// to, the switch-in that ended it really belongs to a later wait.
+    fn cut_last_wait(&mut self, time: u64) {
+        if let Some(TrackedWait { wait, .. }) = self.ended.back_mut()
+            && wait.end > time
+        {
+            if wait.ending == WaitEnd::Exact {
+                self.spare_switch_in = Some(wait.end);
+            }
+            (wait.end, wait.ending) = (time.max(wait.start), WaitEnd::Estimate);
         }
     }
 
     fn start(&mut self, mut new: TrackedWait) {
         self.end(new.wait.start, WaitEnd::Estimate);
-        self.early_wakeup.take().inspect(|&wakeup| new.wake_early(wakeup));
+        if let Some(wakeup) = self.early_wakeup.take() {
+            new.wake_early(wakeup);
+        }
         self.open = Some(new);
         if let Some(time) = self.spare_switch_in.take().filter(|&time| time > new.wait.start) {
             self.end(time, WaitEnd::Exact);
@@ -160,13 +239,13 @@ impl ThreadWaits {
 
     /// The first wake-up counts: `sched_waking` comes before `sched_wakeup`, and only it is sure to
     /// run on the waker. `may_be_early` is set for a `sched_waking` on another thread.
-    pub fn wake(&mut self, wakeup: Wakeup, may_be_early: bool) {
+    pub fn wake(&mut self, wakeup: Wakeup, may_be_early: bool) -> Result<(), TooLate> {
+        if wakeup.time < self.released_until {
+            return Err(TooLate);
+        }
         self.early_wakeup = None;
-        let is_unended = |known: &&mut TrackedWait| {
-            known.wait.ending == WaitEnd::Unfinished || wakeup.time < known.wait.end
-        };
-        let first_unended = self.all_mut().rev().take_while(is_unended).last();
-        match first_unended {
+        let over = self.ended.partition_point(|known| known.wait.end <= wakeup.time);
+        match self.ended.get_mut(over).or(self.open.as_mut()) {
             Some(next) if wakeup.time < next.wait.start => {
                 if may_be_early {
                     next.wake_early(wakeup);
@@ -175,8 +254,10 @@ impl ThreadWaits {
             Some(current) if current.can_be_woken() || (current.is_woken_early && may_be_early) => {
                 (current.wait.woken, current.is_woken_early) = (Some(wakeup), false);
             }
-            _ => self.early_wakeup = may_be_early.then_some(wakeup),
+            _ if may_be_early => self.early_wakeup = Some(wakeup),
+            _ => {}
         }
+        Ok(())
     }
 
     /// Ends the open wait, if there is one.

@@ -2,16 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::thread_waits::{ThreadWaits, TrackedWait};
+use super::thread_waits::{Hold, ThreadWaits, TooLate, TrackedWait};
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
 use crate::model::{Identity, PerThread, Recording, StackId, State, ThreadId};
 use crate::model::{WaitEnd, Wakeup};
 use crate::record::EventKind;
 use crate::store::Store;
-
-/// How many of a thread's ended waits are held back for samples that are printed late.
-const HELD_WAITS: usize = 15;
 
 /// Turns the scheduler's events into waits.
 #[derive(Default)]
@@ -22,6 +19,8 @@ pub struct WaitTracker {
     host_ids: Option<HashMap<i32, ThreadId>>,
     /// Whether the scheduler has been heard of. Until then, samples need no look.
     is_active: bool,
+    /// Whether `sched_switch` is known to be recorded, so that it is worth waiting for.
+    has_tracepoints: bool,
 }
 
 impl WaitTracker {
@@ -43,12 +42,15 @@ impl WaitTracker {
         if let Some(state) = state {
             self.learn_host_id(recording, thread, id("prev_pid"));
             let wait = TrackedWait::new(sample.time, state, sample.stack, selection, sink.line());
-            self.threads.get_mut(thread).switch_tracepoint(wait);
+            self.has_tracepoints = true;
+            let outcome = self.threads.get_mut(thread).switch_tracepoint(wait);
             if let Some(next) = self.find(recording, id("next_pid")) {
                 self.threads.get_mut(next).switch_in(sample.time);
             }
-            return self.release(sink, thread, HELD_WAITS);
+            count_if_late(sink, outcome, selection);
+            return self.release(sink, thread, self.usual_hold());
         }
+        let mut outcome = Ok(());
         if event.kind.is_wakeup()
             && let Some(sleeper) = self.find(recording, id("pid"))
         {
@@ -56,13 +58,14 @@ impl WaitTracker {
             let waker = Some(thread).filter(|_| !recording.stacks.is_in_interrupt(sample.stack));
             let may_be_early = event.kind == EventKind::Waking && sleeper != thread;
             let wakeup = Wakeup { time: sample.time, waker, stack: sample.stack };
-            self.threads.get_mut(sleeper).wake(wakeup, may_be_early);
+            outcome = self.threads.get_mut(sleeper).wake(wakeup, may_be_early);
         }
         let waits = self.threads.get_mut(thread);
         if event.kind.is_syscall() {
             waits.forget_early_wakeup();
         }
         waits.running(sample.time, event.kind.is_tracepoint());
+        count_if_late(sink, outcome, selection);
     }
 
     fn learn_host_id(&mut self, recording: &Recording, thread: ThreadId, host_id: Option<i32>) {
@@ -99,7 +102,7 @@ impl WaitTracker {
         let state = if preempted { State::RUNNABLE } else { State::BLOCKED };
         let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.line());
         self.threads.get_mut(thread).switch_record(wait);
-        self.release(sink, thread, HELD_WAITS);
+        self.release(sink, thread, self.usual_hold());
     }
 
     /// Takes a `PERF_RECORD_SWITCH IN`.
@@ -107,7 +110,8 @@ impl WaitTracker {
         self.threads.get_mut(thread).switch_in(time);
     }
 
-    /// Ends a thread's wait, if it is in one, and passes on all that were held back.
+    /// Ends a thread's wait, if it is in one, and passes on those that are complete. A thread's
+    /// `sched_switch` can be printed even after its exit.
     pub fn close<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
@@ -117,14 +121,24 @@ impl WaitTracker {
     ) {
         if self.threads.get(thread).is_some() {
             self.threads.get_mut(thread).end(time, ending);
-            self.release(sink, thread, 0);
-            self.threads.take(thread);
+            self.release(sink, thread, Hold { latest: false, ..self.usual_hold() });
+            self.threads.get_mut(thread).reset();
         }
     }
 
-    /// Passes on a thread's ended waits, but for the last `held`.
-    pub fn release<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, held: usize) {
-        while let Some(tracked) = self.threads.get_mut(thread).release(held) {
+    /// Passes on all of a thread's ended waits.
+    pub fn release_all<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
+        if self.threads.get(thread).is_some() {
+            self.release(sink, thread, Hold::NOTHING);
+        }
+    }
+
+    fn usual_hold(&self) -> Hold {
+        Hold { latest: true, incomplete: self.has_tracepoints }
+    }
+
+    fn release<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, hold: Hold) {
+        while let Some(tracked) = self.threads.get_mut(thread).release(hold) {
             if is_real_wait(sink.recording(), thread, &tracked) {
                 sink.wait(thread, tracked.wait, tracked.selection, tracked.line);
             }
@@ -155,11 +169,18 @@ impl WaitTracker {
 
     /// The next capture has ids of its own.
     pub fn start_capture(&mut self) {
-        self.host_ids = None;
+        (self.host_ids, self.has_tracepoints) = (None, false);
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         self.threads.values_mut().flat_map(ThreadWaits::stacks_mut)
+    }
+}
+
+fn count_if_late<S: Store>(sink: &mut Sink<S>, outcome: Result<(), TooLate>, selection: Selection) {
+    if outcome.is_err() && selection == Selection::Selected {
+        let line = sink.line();
+        sink.recording_mut().counts.late_scheduler_samples.add(1, line);
     }
 }
 

@@ -155,6 +155,41 @@ fn a_switch_that_is_printed_late_is_the_same_wait() {
     assert!(report["waits"][0]["stack"].to_string().contains("nanosleep"));
 }
 
+/// Thread 2 sleeps `count` times for 60 µs and exits, and only then are its stacks printed.
+fn all_switches_late(count: u64) -> String {
+    let starts = || (1..=count).map(|index| index * 100);
+    let records = starts()
+        .map(|at| record("t2 1/2", at + 1, "PERF_RECORD_SWITCH OUT", "") + &switch_in(2, at + 60));
+    let exit = record("t2 1/2", count * 100 + 90, "PERF_RECORD_EXIT(1:2):(1:1)", "");
+    let switches = starts().map(|at| harness::switch(2, at, "S", 0, "main;nap"));
+    let other_thread = harness::sleep(3, 0..7, "main;other");
+    [other_thread].into_iter().chain(records).chain([exit]).chain(switches).collect()
+}
+
+#[test]
+fn switches_that_are_many_waits_late_still_find_their_own() {
+    let outcome = run(&["folded", "--weight", "wait"], all_switches_late(1000));
+    assert_eq!(outcome.text(), "t2;main;nap;[blocked] 60000000\nt3;main;other;[blocked] 7000\n");
+    assert_eq!(outcome.stderr, "");
+}
+
+#[test]
+fn a_switch_that_is_too_late_is_joined_to_no_other_wait() {
+    let outcome =
+        run(&["report", "--json", "--weight", "wait", "--tid", "2"], all_switches_late(5000));
+    // The last 4096 start at their `sched_switch`, and the others a microsecond later.
+    assert_eq!(outcome.json()["weight"], 4096 * 60_000 + 904 * 59_000);
+    outcome.says("out of order in 904 samples");
+}
+
+#[test]
+fn without_switch_records_late_switches_do_not_overlap_either() {
+    let mut input = tick("t2 1/2", 0, "main") + &harness::switch(3, 900, "X", 2, "main");
+    input.extend([100, 300, 500].map(|at| harness::switch(2, at, "S", 0, "main")));
+    input += &tick("t2 1/2", 1000, "main");
+    assert_eq!(report(&["--weight", "wait"], input)["weight"], 800_000);
+}
+
 #[test]
 fn the_short_form_has_letters_of_its_own() {
     let report = report(&[], fixture("faults/plugin-states"));
