@@ -33,6 +33,7 @@ mod serving;
 mod sharing;
 mod signals;
 mod source;
+mod stalls;
 mod terminal;
 mod thinning;
 mod timeline;

@@ -1,0 +1,194 @@
+//! Stalls: which pauses are stalls, and who is blamed for them.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use crate::harness::{columns, record, report, run, switch, switch_in, tick, waking};
+
+const IDLE: &str = "start_thread;serve;recv;k_sk_wait_data;k_schedule";
+const ON_LOCK: &str = "start_thread;serve;transfer;__lll_lock_wait;k_futex_wait;k_schedule";
+
+/// Records, each with its time in microseconds. They are put in order at the end.
+#[derive(Default)]
+pub struct Script(Vec<(u64, String)>);
+
+impl Script {
+    /// A sample every `step` milliseconds.
+    fn samples(mut self, who: &str, milliseconds: Range<u64>, step: usize) -> Self {
+        let times = milliseconds.step_by(step).map(|at| at * 1000);
+        self.0.extend(times.map(|at| (at, tick(who, at, "main;work"))));
+        self
+    }
+
+    /// Thread `tid` runs for one millisecond in every five, and is idle for the rest.
+    pub fn serves(mut self, tid: u32, milliseconds: Range<u64>) -> Self {
+        for at in milliseconds.step_by(5) {
+            self = self.samples(&format!("t{tid} 1/{tid}"), at..at + 1, 1);
+            self = self.waits(tid, at + 1..at + 5, "S", IDLE);
+        }
+        self
+    }
+
+    pub fn waits(mut self, tid: u32, milliseconds: Range<u64>, state: &str, stack: &str) -> Self {
+        let (start, end) = (milliseconds.start * 1000, milliseconds.end * 1000);
+        self.0.push((start, switch(tid, start, state, 0, stack)));
+        self.0.push((end, switch_in(tid, end)));
+        self
+    }
+
+    /// The wake-up comes 100 µs before `millisecond`.
+    fn wakes(mut self, waker: u32, millisecond: u64, sleeper: u32, stack: &str) -> Self {
+        let at = millisecond * 1000 - 100;
+        self.0.push((at, waking(waker, at, sleeper, stack)));
+        self
+    }
+
+    pub fn text(mut self) -> String {
+        self.0.sort_by_key(|(time, _)| *time);
+        self.0.into_iter().map(|(_, text)| text).collect()
+    }
+}
+
+/// From 1 to 1.3 s, threads 2 and 3 wait for a lock. Thread 9 sleeps with it, and then wakes
+/// thread 3, which wakes thread 2. Thread 7 only sleeps.
+pub fn convoy() -> Script {
+    let mut script = Script::default();
+    for (tid, woken) in [(2, 1305), (3, 1300)] {
+        script = script.serves(tid, 0..1000).waits(tid, 1001..woken, "S", ON_LOCK);
+        script = script.serves(tid, woken..3000);
+    }
+    for second in 0..3 {
+        script = script.waits(7, second * 1000 + 1..second * 1000 + 1000, "S", "timer;nanosleep");
+    }
+    script
+        .waits(9, 990..1299, "S", "main;save;upload;nanosleep;k_do_nanosleep")
+        .wakes(9, 1300, 3, "main;save;unlock;k_futex_wake")
+        .wakes(3, 1301, 2, "start_thread;serve;transfer;unlock;k_futex_wake")
+}
+
+/// The start and the end of each stall, in milliseconds.
+fn spans(args: &[&str], input: &str) -> Vec<(u64, u64)> {
+    let milliseconds = |time: &Value| (time.as_u64().unwrap() + 500_000) / 1_000_000;
+    let stalls = report(args, input)["stalls"].as_array().unwrap().clone();
+    stalls.iter().map(|it| (milliseconds(&it["start_ns"]), milliseconds(&it["end_ns"]))).collect()
+}
+
+#[test]
+fn a_lock_names_the_moment_the_waiters_and_the_holder() {
+    let input = convoy().text();
+    assert_eq!(spans(&[], &input), [(1001, 1300)]);
+    let whole = report(&[], &input);
+    let stall = &whole["stalls"][0];
+    assert_eq!(columns(&stall["threads"], &["name", "tid"]), json!([["t3", 3], ["t2", 2]]));
+    assert_eq!(stall["stack"][2], "transfer");
+    let holder = json!({"name": "t9", "tid": 9, "stack": ["main", "save", "unlock", "futex_wake"]});
+    assert_eq!(stall["waker"], holder);
+    assert_eq!(whole["standouts"], json!([]));
+
+    let screen = run(&["report"], &input);
+    for words in ["!!!", "2 × t*", "transfer > __lll_lock_wait", "t9 9 from main > save", "upload"] {
+        assert!(screen.text().contains(words), "no `{words}` in {}", screen.text());
+    }
+}
+
+#[test]
+fn filters_select_a_stall_without_changing_it() {
+    let input = convoy().text();
+    let whole = report(&[], &input)["stalls"].clone();
+    assert_eq!(report(&["--time", whole[0]["time"].as_str().unwrap()], &input)["stalls"], whole);
+    assert_eq!(report(&["--focus", "transfer"], &input)["stalls"], whole);
+    // Thread 2 was woken by thread 3, so the chain has to be followed through a thread left out.
+    assert_eq!(report(&["--tid", "2"], &input)["stalls"][0]["waker"], whole[0]["waker"]);
+    for args in [["--time", "+2,+3"], ["--tid", "7"], ["--ignore", "transfer"]] {
+        assert_eq!(spans(&args, &input), [], "{args:?}");
+    }
+}
+
+#[test]
+fn a_holder_that_waited_for_a_disk_is_still_the_holder() {
+    let input = Script::default()
+        .serves(2, 0..1000)
+        .waits(2, 1001..1300, "S", ON_LOCK)
+        .serves(2, 1300..2000)
+        .waits(9, 990..1298, "D", "main;save;fsync;k_io_schedule")
+        .wakes(8, 1298, 9, "k_kthread;k_end_io")
+        .wakes(9, 1300, 2, "main;save;unlock");
+    assert_eq!(report(&[], input.text())["stalls"][0]["waker"]["tid"], 9);
+}
+
+#[test]
+fn samples_alone_show_when_a_pool_froze() {
+    // Each worker has a sample only every 80 ms, so the freeze shows only in all of them together.
+    let mut script = Script::default();
+    for worker in 0..8 {
+        let who = format!("worker 1/{}", worker + 2);
+        script = script.samples(&who, worker * 10..1600, 80);
+        script = script.samples(&who, 1850 + worker * 10..4000, 80);
+    }
+    let input = script.text();
+    assert_eq!(spans(&[], &input), [(1590, 1850)]);
+    let whole = report(&[], &input);
+    assert_eq!(columns(&whole["stalls"], &["stack", "waker"]), json!([[null, null]]));
+    assert_eq!(whole["stalls"][0]["threads"].as_array().unwrap().len(), 8);
+    assert!(run(&["report"], &input).text().contains("-e sched:sched_waking"));
+}
+
+#[test]
+fn the_healthy_time_around_a_long_stall_is_no_spike() {
+    let input = Script::default().samples("db 1/1", 0..800, 2).samples("db 1/1", 3000..4000, 2);
+    let input = input.text();
+    assert_eq!(spans(&[], &input), [(798, 3000)]);
+    assert_eq!(report(&[], &input)["standouts"], json!([]));
+}
+
+#[test]
+fn one_stalled_worker_shows_while_the_others_go_on() {
+    let script = Script::default().samples("w 1/2", 0..3000, 2).samples("w 1/3", 0..1000, 2);
+    assert_eq!(spans(&[], &script.samples("w 1/3", 1500..3000, 2).text()), [(998, 1500)]);
+}
+
+#[test]
+fn a_deadlock_lasts_until_the_recording_ends() {
+    let hangs_in = |stack| {
+        let mut script = Script::default().serves(2, 0..1000).samples("clock 1/5", 0..2001, 10);
+        script.0.push((1_001_000, switch(2, 1_001_000, "S", 0, stack)));
+        script.text()
+    };
+    assert_eq!(spans(&[], &hangs_in(ON_LOCK)), [(1001, 2000)]);
+    assert_eq!(spans(&[], &hangs_in(IDLE)), []);
+}
+
+#[test]
+fn innocent_pauses_are_no_stalls() {
+    let new = Script::default;
+    let in_batches = |work: u64, rest: u64, count: u64| {
+        let starts = (0..count).map(|batch| batch * (work + rest));
+        starts.fold(new(), |script, at| script.samples("app 1/1", at..at + work, 1))
+    };
+    let mut lost = new().samples("app 1/1", 0..1000, 1).samples("app 1/1", 1500..2500, 1);
+    lost.0.push((1_499_000, record("app 1/1", 1_499_000, "PERF_RECORD_LOST lost 500", "")));
+    let serving_around_a_pause = || new().serves(2, 0..1000).serves(2, 1300..2000);
+    for (case, script) in [
+        ("preempted", serving_around_a_pause().waits(2, 1001..1300, "R", "main;work")),
+        (
+            "woken in time, but without a CPU",
+            serving_around_a_pause().waits(2, 1001..1300, "S", IDLE).wakes(9, 1004, 2, "main"),
+        ),
+        ("not yet begun", new().samples("app 1/1", 0..40, 1).samples("app 1/1", 900..3000, 1)),
+        ("ended", new().samples("app 1/1", 0..2000, 1).samples("app 1/1", 2600..2605, 1)),
+        ("periodic", in_batches(700, 300, 4)),
+        ("mostly resting", in_batches(200, 800, 3)),
+        ("often resting", in_batches(100, 150, 20)),
+        (
+            "handed over",
+            new()
+                .samples("go 1/2", 0..1000, 1)
+                .samples("go 1/3", 1000..1400, 1)
+                .samples("go 1/2", 1400..2500, 1),
+        ),
+        ("lost", lost),
+    ] {
+        assert_eq!(spans(&[], &script.text()), [], "{case}");
+    }
+}
