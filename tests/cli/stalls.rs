@@ -87,7 +87,8 @@ fn a_lock_names_the_moment_the_waiters_and_the_holder() {
     assert_eq!(whole["standouts"], json!([]));
 
     let screen = run(&["report"], &input);
-    for words in ["!!!", "2 × t*", "transfer > __lll_lock_wait", "t9 9 from main > save", "upload"] {
+    for words in ["!!!", "2 × t*", "transfer > __lll_lock_wait", "t9 9 from main > save", "upload"]
+    {
         assert!(screen.text().contains(words), "no `{words}` in {}", screen.text());
     }
 }
@@ -182,10 +183,11 @@ fn innocent_pauses_are_no_stalls() {
         ("often resting", in_batches(100, 150, 20)),
         (
             "handed over",
-            new()
-                .samples("go 1/2", 0..1000, 1)
-                .samples("go 1/3", 1000..1400, 1)
-                .samples("go 1/2", 1400..2500, 1),
+            new().samples("go 1/2", 0..1000, 1).samples("go 1/3", 1000..1400, 1).samples(
+                "go 1/2",
+                1400..2500,
+                1,
+            ),
         ),
         ("lost", lost),
     ] {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::pauses::Pause;
-use super::rules::is_on_lock;
+use super::rules::{is_on_lock, last_steps};
 use super::{StallFinder, StalledThread};
 use crate::model::{StackId, Stacks, Stall, Wait};
 
@@ -55,12 +55,16 @@ impl StallFinder {
         }
 
         let first = self.first_of_chain(stacks, main.pause);
+        let wakeup = first.wait.and_then(|wait| wait.woken);
+        // A worker that slept with the lock held is the cause, and not one of those held up.
+        let waker = wakeup.and_then(|wakeup| wakeup.waker);
+        threads.retain(|&thread| Some(thread) != waker || thread == main.thread);
         Stall {
             start,
             end,
             threads,
             wait: main.pause.wait,
-            wakeup: first.wait.and_then(|wait| wait.woken),
+            wakeup,
             wait_of_waker: self.pause_of_waker(&first).and_then(|pause| pause.wait),
         }
     }
@@ -113,11 +117,9 @@ fn main_waiter(group: &[StalledThread]) -> &StalledThread {
 /// Whether a waker's `earlier` wait was for the same thing as the `wait` that it then ended, or
 /// for another lock. If it was for a disk or a socket instead, the waker is the holder.
 fn is_same_queue(stacks: &Stacks, wait: &Wait, earlier: &Wait) -> bool {
-    let last_steps = |wait: &Wait| {
-        let in_program = stacks.walk(wait.stack).skip_while(|frame| frame.category.is_kernel());
-        in_program.take(3).map(|frame| frame.function).collect::<Vec<_>>()
-    };
     let is_on_futex =
         || stacks.walk(earlier.stack).any(|frame| stacks.name(frame.function).contains("futex"));
-    last_steps(wait) == last_steps(earlier) || is_on_lock(stacks, earlier) || is_on_futex()
+    last_steps(stacks, wait.stack) == last_steps(stacks, earlier.stack)
+        || is_on_lock(stacks, earlier)
+        || is_on_futex()
 }

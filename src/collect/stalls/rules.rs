@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
 use super::{Pool, StallFinder, StalledThread, ThreadActivity};
-use crate::model::{StackId, Stacks, ThreadId, Wait};
+use crate::model::{FunctionId, StackId, Stacks, ThreadId, Wait};
 use crate::symbols::takes_lock;
 
 /// A stall is at least this many times as long as the usual pause.
@@ -30,6 +30,11 @@ const SHORTEST_SILENCE_NS: u64 = 100_000_000;
 /// A thread is at work before or after a pause if it has this much [`PauseLog::activity`] there.
 const LEAST_ACTIVITY: u64 = 10;
 
+/// The work before a stall must last half as long as the stall, or else this long, since a program
+/// that starts up and then waits for its first client has no stall. The work after it must last a
+/// quarter as long.
+const ENOUGH_WORK_NS: u64 = 500_000_000;
+
 /// A thread usually works if it has this many CPU samples, or runs for 1% of its life.
 const LEAST_CPU_SAMPLES: u64 = 30;
 
@@ -39,8 +44,9 @@ pub enum Place {
     /// Where its pool spends at least as long at other times, or somewhere unknown.
     Usual,
     Unusual,
-    /// On a lock or a disk, or stopped by a signal. No idle thread waits there.
+    /// Waiting for a disk, or stopped by a signal. No idle thread is in such a state.
     Stuck,
+    OnLock,
 }
 
 /// A thread with its logs.
@@ -69,14 +75,20 @@ pub fn is_on_lock(stacks: &Stacks, wait: &Wait) -> bool {
     stacks.walk(wait.stack).any(|frame| takes_lock(stacks.name(frame.function)))
 }
 
+/// The three innermost functions outside the kernel. Waits that share them are in the same place.
+pub fn last_steps(stacks: &Stacks, stack: StackId) -> Vec<FunctionId> {
+    let in_program = stacks.walk(stack).skip_while(|frame| frame.category.is_kernel());
+    in_program.take(3).map(|frame| frame.function).collect()
+}
+
 /// Judges the pauses of one pool and of its threads.
 struct Judge<'a> {
     pool: &'a Pool,
     members: &'a [Member<'a>],
     stacks: &'a Stacks,
     has_cpu_samples: bool,
-    /// How long the pool was blocked on each stack, apart from its threads' long pauses.
-    usual_blocked_time: HashMap<StackId, u64>,
+    /// How long the pool was blocked in each place, apart from its threads' long pauses.
+    usual_blocked_time: HashMap<Vec<FunctionId>, u64>,
 }
 
 impl<'a> Judge<'a> {
@@ -86,14 +98,18 @@ impl<'a> Judge<'a> {
         stacks: &'a Stacks,
         has_cpu_samples: bool,
     ) -> Self {
-        let mut usual_blocked_time = pool.blocked_time.clone();
+        let mut usual_blocked_time = HashMap::<_, u64>::default();
+        for (&stack, &time) in &pool.blocked_time {
+            let sum = usual_blocked_time.entry(last_steps(stacks, stack)).or_default();
+            *sum = sum.saturating_add(time);
+        }
         for (_, activity) in members {
-            // The sleeps of a thread that hardly ever works are what is usual.
-            let is_at_work = |pause: &&Pause| pause.activity_before >= LEAST_ACTIVITY;
-            for pause in long_pauses(&activity.waits).iter().filter(is_at_work) {
-                let time = pause.wait.and_then(|wait| usual_blocked_time.get_mut(&wait.stack));
-                if let Some(time) = time {
-                    *time = time.saturating_sub(pause.length());
+            // The sleeps of a thread that has hardly worked stay in: they are what is usual.
+            let follows_work = |pause: &&Pause| pause.activity_before >= LEAST_ACTIVITY;
+            for pause in long_pauses(&activity.waits).iter().filter(follows_work) {
+                let place = pause.wait.map(|wait| last_steps(stacks, wait.stack));
+                if let Some(sum) = place.and_then(|place| usual_blocked_time.get_mut(&place)) {
+                    *sum = sum.saturating_sub(pause.length());
                 }
             }
         }
@@ -114,7 +130,7 @@ impl<'a> Judge<'a> {
         for pause in &long {
             let place = self.place(pause);
             let is_stall = match place {
-                Place::Stuck => pause.activity_before >= LEAST_ACTIVITY,
+                Place::Stuck | Place::OnLock => pause.activity_before >= LEAST_ACTIVITY,
                 Place::Unusual => interrupts_work(log, &long, pause),
                 Place::Usual => {
                     interrupts_work(log, &long, pause)
@@ -161,8 +177,11 @@ impl<'a> Judge<'a> {
 
     fn place(&self, pause: &Pause) -> Place {
         let Some(wait) = &pause.wait else { return Place::Usual };
-        let usual_time = self.usual_blocked_time.get(&wait.stack).copied().unwrap_or(0);
-        if wait.state.is_stuck() || is_on_lock(self.stacks, wait) {
+        let place = last_steps(self.stacks, wait.stack);
+        let usual_time = self.usual_blocked_time.get(&place).copied().unwrap_or(0);
+        if is_on_lock(self.stacks, wait) {
+            Place::OnLock
+        } else if wait.state.is_stuck() {
             Place::Stuck
         } else if wait.stack != StackId::EMPTY && usual_time < pause.length() / 2 {
             Place::Unusual
@@ -182,8 +201,7 @@ impl ThreadActivity {
         self.cpu_samples >= LEAST_CPU_SAMPLES || self.running_time > self.waits.lifetime() / 100
     }
 
-    /// Whether the pool's rate of samples fell during `pause`, by at least half of this thread's
-    /// own rate. If it did not, another thread took the work over.
+    /// Whether work was lost during `pause`, and not just done by the pool's other threads.
     fn pool_slowed_during(&self, pause: &Pause) -> bool {
         let Some(gap) = self.gaps.pause_during(pause) else {
             return self.samples_of_others == 0;
@@ -192,7 +210,13 @@ impl ThreadActivity {
         let other_time = self.gaps.lifetime().saturating_sub(gap.length());
         let own_rate = rate(self.gaps.activity, other_time);
         let usual_rate_of_others = rate(self.samples_of_others - gap.pool_samples, other_time);
-        rate(gap.pool_samples, gap.length()) - usual_rate_of_others < own_rate / 2.0
+        let rate_of_others = rate(gap.pool_samples, gap.length());
+        match pause.wait {
+            // The thread waits where it does when it is idle, so the whole pool must have slowed.
+            Some(_) => rate_of_others < (own_rate + usual_rate_of_others) / 4.0,
+            // It may be stuck anywhere, so it is enough that the others did not make up for it.
+            None => rate_of_others - usual_rate_of_others < own_rate / 4.0,
+        }
     }
 }
 
@@ -228,14 +252,14 @@ fn is_at_same_place(one: &Pause, other: &Pause) -> bool {
 /// Whether `pause`, which is one of the `long` ones in `log`, comes in the midst of work and is
 /// not routine.
 fn interrupts_work(log: &PauseLog, long: &[Pause], pause: &Pause) -> bool {
-    let is_work = |start: u64, end: u64, activity: u64| {
+    let is_work = |start: u64, end: u64, activity: u64, least: u64| {
         let within = long.iter().filter(|other| start <= other.start && other.end <= end);
         let paused = within.map(Pause::length).fold(0, u64::saturating_add);
         let working = end.saturating_sub(start).saturating_sub(paused);
-        activity >= LEAST_ACTIVITY && working >= pause.length() / 4
+        activity >= LEAST_ACTIVITY && working >= least.min(ENOUGH_WORK_NS)
     };
-    is_work(log.first, pause.start, pause.activity_before)
-        && is_work(pause.end, log.last, log.activity - pause.activity_before)
+    is_work(log.first, pause.start, pause.activity_before, pause.length() / 2)
+        && is_work(pause.end, log.last, log.activity - pause.activity_before, pause.length() / 4)
         && !is_routine(log, pause)
 }
 

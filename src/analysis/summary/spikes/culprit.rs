@@ -24,6 +24,12 @@ const STACKS_SAMPLED: usize = 2048;
 /// A suspect's share must grow by this much. The mix of steady work wavers by less.
 const LEAST_GROWTH_OF_SHARE: f64 = 0.1;
 
+/// A share of fewer stacks than this is mostly chance.
+const LEAST_STACKS: f64 = 20.0;
+
+/// A stack with the weight that it stands for.
+type Sampled = (StackId, f64);
+
 #[derive(Clone, Copy)]
 pub struct Culprit {
     pub function: FunctionId,
@@ -37,6 +43,9 @@ pub struct Culprit {
 struct Shares {
     in_spike: f64,
     usual: f64,
+    /// Its share in each quarter of the other times. The average would mislead where a program has
+    /// phases: a function that is absent at start-up is not new in a spike that comes much later.
+    by_quarter: [f64; 4],
 }
 
 /// A function that is on the sampled stacks.
@@ -45,7 +54,8 @@ struct Suspect {
     shares: Shares,
     /// The sum of its distances from the root in the spike, each weighted by its stack's share.
     depth_sum: f64,
-    /// Whether it is the kernel's, or has no name of its own. It then tells a user little.
+    /// Whether it is the kernel's, or known only by its library. It is then blamed only if no
+    /// other function can be.
     is_obscure: bool,
     /// The number of the latest stack that was added, so that recursion counts once.
     latest_stack: usize,
@@ -59,15 +69,12 @@ pub fn find(
     usual: &[usize],
     times_usual: f64,
 ) -> Option<Culprit> {
-    let inside = to_shares(row.sample_stacks(spike, STACKS_SAMPLED));
-    let outside = to_shares(row.sample_stacks(usual.iter().copied(), STACKS_SAMPLED));
-    let sizes = [&inside, &outside].map(|sample| effective_size(sample));
-    let inside =
-        inside.into_iter().map(|(stack, in_spike)| (stack, Shares { in_spike, usual: 0.0 }));
-    let outside =
-        outside.into_iter().map(|(stack, usual)| (stack, Shares { in_spike: 0.0, usual }));
-    let sampled: Vec<_> =
-        inside.chain(outside).filter(|&(stack, _)| stack != StackId::EMPTY).collect();
+    let inside = row.sample_stacks(spike, STACKS_SAMPLED);
+    let quarters = usual.chunks(usual.len().div_ceil(4).max(1));
+    let quarters: Vec<_> =
+        quarters.map(|part| row.sample_stacks(part.iter().copied(), STACKS_SAMPLED / 4)).collect();
+    let sizes = [effective_size(&inside), effective_size(&quarters.concat())];
+    let sampled = to_shares(&inside, &quarters);
 
     // The part of the spike's weight that is there because of the spike.
     let rise = (1.0 - 1.0 / times_usual).max(0.0);
@@ -95,6 +102,9 @@ impl Shares {
     fn add(&mut self, other: Self) {
         self.in_spike += other.in_spike;
         self.usual += other.usual;
+        for (own, other) in self.by_quarter.iter_mut().zip(other.by_quarter) {
+            *own += other;
+        }
     }
 
     /// The part of the spike that would have to go for this function to have its usual share.
@@ -118,25 +128,38 @@ impl Shares {
         // The spike itself was found already, so this test needs only half as much evidence. And
         // where nothing happens at other times, all that happens in the spike is new.
         let is_significant = ratio >= LEAST_LOG_LIKELIHOOD_RATIO / 2.0 || usual_size == 0.0;
-        self.in_spike - self.usual >= LEAST_GROWTH_OF_SHARE && is_significant
+        let highest_usual = self.by_quarter.into_iter().fold(self.usual, f64::max);
+        self.in_spike - highest_usual >= LEAST_GROWTH_OF_SHARE && is_significant
     }
 }
 
-/// Scales the weights so that they add up to 1.
-fn to_shares(mut sample: Vec<(StackId, f64)>) -> Vec<(StackId, f64)> {
-    let sum: f64 = sample.iter().map(|(_, weight)| weight).sum();
-    for (_, weight) in &mut sample {
-        *weight /= sum;
+/// Gives each stack that was sampled in the spike or in one of the `quarters` its shares.
+fn to_shares(spike: &[Sampled], quarters: &[Vec<Sampled>]) -> Vec<(StackId, Shares)> {
+    let sum = |sample: &[Sampled]| sample.iter().map(|(_, weight)| weight).sum::<f64>();
+    let (spike_sum, usual_sum) = (sum(spike), quarters.iter().map(|it| sum(it)).sum::<f64>());
+    let mut all = Vec::new();
+    for &(stack, weight) in spike {
+        all.push((stack, Shares { in_spike: weight / spike_sum, ..Shares::default() }));
     }
-    sample
+    for (index, quarter) in quarters.iter().enumerate() {
+        let (quarter_sum, is_telling) = (sum(quarter), effective_size(quarter) >= LEAST_STACKS);
+        for &(stack, weight) in quarter {
+            let mut shares = Shares { usual: weight / usual_sum, ..Shares::default() };
+            if is_telling {
+                shares.by_quarter[index] = weight / quarter_sum;
+            }
+            all.push((stack, shares));
+        }
+    }
+    all.retain(|&(stack, _)| stack != StackId::EMPTY);
+    all
 }
 
 /// Kish's effective sample size: how many stacks of equal weight would be as precise.
-fn effective_size(sample: &[(StackId, f64)]) -> f64 {
-    if sample.is_empty() {
-        return 0.0;
-    }
-    1.0 / sample.iter().map(|(_, share)| share * share).sum::<f64>()
+fn effective_size(sample: &[Sampled]) -> f64 {
+    let sum: f64 = sample.iter().map(|(_, weight)| weight).sum();
+    let squares: f64 = sample.iter().map(|(_, weight)| weight * weight).sum();
+    if squares > 0.0 { sum * sum / squares } else { 0.0 }
 }
 
 fn suspects(stacks: &Stacks, sampled: &[(StackId, Shares)]) -> HashMap<FunctionId, Suspect> {
@@ -146,6 +169,9 @@ fn suspects(stacks: &Stacks, sampled: &[(StackId, Shares)]) -> HashMap<FunctionI
         leaf_first.clear();
         leaf_first.extend(stacks.walk(stack));
         for (depth, frame) in leaf_first.iter().rev().enumerate() {
+            if frame.is_unknown && stacks.name(frame.function) == "[unknown]" {
+                continue;
+            }
             let suspect = suspects.entry(frame.function).or_default();
             if suspect.latest_stack != number {
                 suspect.latest_stack = number;
@@ -175,7 +201,8 @@ fn describe(
             *leaves.entry(functions[0]).or_insert(0.0) += rise;
         }
     }
-    Some(Culprit { function, caller: rose_most(callers)?, leaf: rose_most(leaves)? })
+    let caller = rose_most(callers)?.filter(|&caller| stacks.name(caller) != "[unknown]");
+    Some(Culprit { function, caller, leaf: rose_most(leaves)? })
 }
 
 fn rose_most<K>(rises: BTreeMap<K, f64>) -> Option<K> {

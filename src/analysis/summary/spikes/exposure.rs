@@ -54,8 +54,15 @@ pub fn exposed_slices(recording: &Recording, row: &SliceRow<'_>) -> Vec<ExposedS
         (row.weight(index) as f64) < expected[index]
             && stalls.any(|stall| part_in(index, (stall.start, stall.end)) > 0.0)
     };
-    indices
-        .filter(|&index| covered[index] >= 0.5 && !is_emptied_by_stall(index))
-        .map(|index| ExposedSlice { index, exposure: expected[index] / usual })
-        .collect()
+    let mut kept: Vec<_> =
+        indices.filter(|&index| covered[index] >= 0.5 && !is_emptied_by_stall(index)).collect();
+
+    // A server is often recorded from before its load begins until after it has ended. If it is
+    // busy for a third of the time or more, that is the usual, and the idle slices are left out.
+    let is_busy = |&index: &usize| row.weight(index) as f64 >= expected[index] / 10.0;
+    if kept.iter().copied().filter(is_busy).count() >= kept.len() / 3 {
+        kept.retain(is_busy);
+    }
+    let exposed = |index| ExposedSlice { index, exposure: expected[index] / usual };
+    kept.into_iter().map(exposed).collect()
 }

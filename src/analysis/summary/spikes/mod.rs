@@ -21,6 +21,10 @@ use exposure::{ExposedSlice, exposed_slices};
 /// Where the whole stays level, a function makes a spike if its share grows by this much.
 const LEAST_GROWTH_OF_SHARE: f64 = 0.5;
 
+/// More of the same work is worth a line only if it is a burst: at least this many times the
+/// usual, and brief. A busy machine alone gives a program twice as much CPU at times.
+const LEAST_TIMES_USUAL_OF_BURST: f64 = 3.0;
+
 /// A higher ratio only says that there is next to nothing at other times.
 const MOST_TIMES_USUAL: f64 = 100.0;
 
@@ -48,8 +52,7 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
         slices.iter().map(|slice| row.weight(slice.index) as f64 / slice.exposure).collect();
 
     // The peaks are ranges of `slices`, which may skip some of the row's.
-    let of_whole = scan::peaks(&series, row.sample_weight());
-    let mut peaks = of_whole.clone();
+    let mut peaks = scan::peaks(&series, row.sample_weight());
     for peak in peaks_of_one_function(stacks, row, &slices, &series) {
         if peaks.iter().all(|known| known.end < peak.start || peak.end < known.start) {
             peaks.push(peak);
@@ -65,10 +68,17 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
         let ratio = series[peak.clone()].iter().sum::<f64>() / peak.len() as f64 / usual;
         let indices = slices[peak.start].index..slices[peak.end - 1].index + 1;
         let culprit = culprit::find(stacks, row, indices.clone(), &usual_slices, ratio);
-        if culprit.is_none() && !of_whole.contains(peak) {
-            continue;
-        }
         let (start, end) = (row.time(indices.start), row.time(indices.end));
+        if culprit.is_none() {
+            let is_brief = rest.len() >= slices.len() * 3 / 4;
+            // After a stall, a server catches up on the requests that have queued.
+            let just_before = row.time(indices.start.saturating_sub(1))..end;
+            let mut stall_ends = recording.stalls.iter().map(|it| recording.since_start(it.end));
+            let follows_stall = stall_ends.any(|time| just_before.contains(&time));
+            if ratio < LEAST_TIMES_USUAL_OF_BURST || !is_brief || follows_stall {
+                continue;
+            }
+        }
         // `--time` selects a call by its start, which can lie in an earlier slice.
         let calls = indices.clone().filter_map(|index| row.earliest_call(index));
         spikes.push(Spike {

@@ -96,8 +96,9 @@ fn describe(spike: &Spike<'_>) -> Vec<String> {
     };
     let span = span(spike.start_ns, spike.end_ns);
     let Some(function) = spike.function else {
-        let verdict = "of the same work, so no function is to blame";
-        return vec![format!("From {span}, {level}"), verdict.into()];
+        let (verdict, time) =
+            ("no one function is to blame".into(), format!(" --time {}", spike.time));
+        return vec![format!("Spike from {span}, {level}:"), verdict, time];
     };
     let mut phrases = vec![format!("Spike from {span}, {level}:"), name(function)];
     if let Some(caller) = spike.caller {
