@@ -58,6 +58,10 @@ pub enum WarningKind {
     CutStacks,
     /// Many frames have no symbol.
     MissingSymbols,
+    /// Many of the kernel's frames have no symbol.
+    KernelSymbols,
+    /// perf took names from a file or a kernel that may not be the recorded one.
+    DoubtfulNames,
     /// perf printed the stacks root first.
     UpsideDownStacks,
     /// The ends of some waits are estimates.

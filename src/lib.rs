@@ -104,7 +104,8 @@ pub use error::{Error, ErrorKind};
 pub use measure::Weight;
 pub use pipeline::{Builder, Options, convert};
 pub use record::{
-    Branch, BranchKind, Frame, HeaderField, Record, RecordKind, Sample, SampleId, SideBand, Value,
+    Branch, BranchKind, Frame, HeaderField, MemoryMap, Record, RecordKind, Sample, SampleId,
+    SideBand, Value,
 };
 pub use script::{Line, Reader, SampleLine, parse_line};
 pub use settings::{Format, Tracks};

@@ -140,7 +140,11 @@ impl UnnamedFrames<'_> {
                  runtime a perf map: `node --perf-basic-prof`, `python -X perf_jit`"
             }
         };
-        Warning::new(WarningKind::MissingSymbols, format!("{message}. {remedy}"))
+        let kind = match self.cause {
+            Cause::Kernel => WarningKind::KernelSymbols,
+            _ => WarningKind::MissingSymbols,
+        };
+        Warning::new(kind, format!("{message}. {remedy}"))
     }
 
     /// The libraries that hold over a twentieth of these frames, the largest first. Those with a

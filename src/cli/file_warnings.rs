@@ -1,6 +1,6 @@
 //! The warnings that concern single input files.
 
-use crate::diagnostics::Warning;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::text::plural;
 
 /// Warnings, each with the file that it is about.
@@ -28,6 +28,9 @@ impl FileWarnings {
     pub fn add(&mut self, file: Option<String>, warnings: impl IntoIterator<Item = Warning>) {
         let earlier_count = self.entries.len();
         for warning in warnings {
+            if self.supersedes(&warning) {
+                continue;
+            }
             let same_kind = self.entries[..earlier_count]
                 .iter_mut()
                 .find(|entry| entry.warning.kind() == warning.kind());
@@ -43,6 +46,13 @@ impl FileWarnings {
                 _ => self.entries.push(Entry { file: file.clone(), warning, other_files: vec![] }),
             }
         }
+    }
+
+    /// Whether an earlier warning says more than `warning`. A perf.data can show that it is from
+    /// another kernel. The general advice on nameless kernel frames would then blame the wrong cause.
+    pub fn supersedes(&self, warning: &Warning) -> bool {
+        let is_on_kernel = |warning: &Warning| warning.kind() == WarningKind::KernelSymbols;
+        is_on_kernel(warning) && self.entries.iter().any(|entry| is_on_kernel(&entry.warning))
     }
 
     /// Each reads like `a.data, and likewise 9 other files: perf lost 3 samples`.

@@ -80,9 +80,10 @@ impl<'a> Run<'a> {
     }
 
     /// Prints all warnings. This comes after the result, so that they are not scrolled away.
-    pub fn print_warnings(&self, warnings: &[impl ToString]) -> Result<(), Failure> {
+    pub fn print_warnings(&self, warnings: &[Warning]) -> Result<(), Failure> {
         self.console.stop_progress();
-        let all = self.warnings.messages().chain(warnings.iter().map(ToString::to_string));
+        let further = warnings.iter().filter(|warning| !self.warnings.supersedes(warning));
+        let all = self.warnings.messages().chain(further.map(ToString::to_string));
         all.for_each(|warning| self.console.warn(&warning));
         if self.errors.is_empty() { Ok(()) } else { Err(Failure::Other(self.errors.join("\n"))) }
     }

@@ -230,7 +230,7 @@ impl<S: Store> Collector<S> {
     fn side_band(&mut self, comm: &[u8], id: SampleId, what: SideBand<'_>) {
         let task = |pid, tid| SampleId { pid: Some(pid), tid: Some(tid), ..id };
         let (subject, comm) = match what {
-            SideBand::Comm { pid, tid, name } => (Some(task(pid, tid)), name),
+            SideBand::Comm { pid, tid, name, .. } => (Some(task(pid, tid)), name),
             SideBand::Exit { pid, tid } => (Some(task(pid, tid)), &b""[..]),
             // The decoder does not always know whose trace it lost.
             SideBand::TraceError { .. } if id.tid.is_none() => {

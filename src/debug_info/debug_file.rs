@@ -1,27 +1,28 @@
 //! The debug information of one dso: from a frame as perf prints it to the functions there.
 
-use std::path::Path;
-
 use super::dwarf::{Candidate, Dwarf};
-use super::elf::Elf;
+use super::elf::{Elf, Segment};
 use super::origin::is_mangled;
-use super::problem::FileProblem;
-use super::search::SearchPaths;
-use super::symtab::Symtab;
+use super::problem::{FileProblem, Toolchain};
+use super::search::Search;
+use super::symtab::{FunctionSymbol, Symtab};
 use crate::record::SourceLine;
 
-/// A frame as perf prints it.
+/// Where in a dso a frame is.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub symbol: &'a [u8],
-    pub offset: u64,
-    /// The low bits of the address, if the file was mapped in whole pages.
-    pub page_offset: Option<u64>,
-    /// Whether the address is the one after a call, and so perhaps in the next line.
-    pub is_return: bool,
+pub enum Place<'a> {
+    InSymbol {
+        symbol: &'a [u8],
+        offset: u64,
+        /// The low bits of the address, if the file was mapped in whole pages.
+        page_offset: Option<u64>,
+    },
+    /// An offset into the file, for a frame that perf found no symbol for.
+    InFile(u64),
 }
 
 /// One of the functions at an address.
+#[derive(Default)]
 pub struct SourceFrame<'a> {
     /// The mangled name, where there is one.
     pub name: Vec<u8>,
@@ -32,42 +33,54 @@ pub struct SourceFrame<'a> {
 pub struct DebugFile {
     symtab: Symtab,
     dwarf: Dwarf,
+    /// Empty if only the debug file is here, and not the program itself.
+    segments: Vec<Segment>,
+    toolchain: Toolchain,
 }
 
 impl DebugFile {
-    /// Reads `elf`, which describes the dso that was at `path`.
-    pub fn load(elf: &Elf, path: &Path, paths: &SearchPaths) -> Result<Self, FileProblem> {
-        let find = |(name, id): (Vec<u8>, _)| {
-            paths.supplement(elf, path, &name, &id).ok_or(FileProblem::Incomplete)
-        };
-        let supplement = elf.supplement_link()?.map(find).transpose()?;
-        let dwarf = Dwarf::load(elf, supplement.as_ref(), paths.split_files(elf, path))?;
-        Ok(Self { symtab: Symtab::read(elf)?, dwarf })
+    pub fn load(search: &Search) -> Result<Self, FileProblem> {
+        search.find_with_dwarf(|elf| {
+            let find = |(name, id): (Vec<u8>, _)| {
+                search.supplement(elf, &name, &id).ok_or(FileProblem::Incomplete)
+            };
+            let supplement = elf.supplement_link()?.map(find).transpose()?;
+            Ok(Self {
+                dwarf: Dwarf::load(elf, supplement.as_ref(), search.split_files(elf))?,
+                symtab: Symtab::read(elf)?,
+                segments: search.find(Elf::segments).unwrap_or_default(),
+                toolchain: elf.toolchain(),
+            })
+        })
     }
 
-    /// The functions at `place`, innermost first; none if this file has no such place.
-    pub fn functions(&self, place: Place<'_>) -> Result<Vec<SourceFrame<'_>>, FileProblem> {
-        let Place { mut symbol, offset, page_offset, is_return } = place;
-        let Some(mut start) = self.symtab.start_of(symbol, offset, page_offset) else {
-            return Ok(Vec::new());
-        };
-        let address = (start + offset).saturating_sub(is_return.into());
-        // A call that ends a function returns to the start of the next, and perf names that one.
-        if address < start
-            && let Some(caller) = self.symtab.function_at(address)
-        {
-            (symbol, start) = (caller.name, caller.start);
-        }
+    pub fn describes_main(&self) -> bool {
+        self.symtab.start_of(b"main", 0, None).is_some_and(|start| self.dwarf.covers(start))
+    }
 
+    /// The functions at `place`, innermost first; none if this file has no such place. `is_return`
+    /// says that the place is the one after a call.
+    pub fn frames(
+        &self,
+        place: Place<'_>,
+        is_return: bool,
+    ) -> Result<Vec<SourceFrame<'_>>, FileProblem> {
+        let Some((address, symbol)) = self.locate(place, is_return) else { return Ok(Vec::new()) };
         let candidates = self.dwarf.candidates(address)?;
-        let (candidate, symbol) =
-            self.choose(&candidates, symbol, start).ok_or(FileProblem::Stripped)?;
-        let found = self.dwarf.frames(candidate, start, address)?;
+        let Some((candidate, name)) = self.choose(&candidates, symbol.name, symbol.start) else {
+            return match place {
+                Place::InSymbol { .. } => Err(FileProblem::Stripped(self.toolchain)),
+                Place::InFile(_) => {
+                    Ok(vec![SourceFrame { name: symbol.name.into(), source: None }])
+                }
+            };
+        };
+        let found = self.dwarf.frames(candidate, symbol.start, address)?;
         let mut frames = Vec::new();
         for (index, frame) in found.iter().enumerate() {
             let name = match frame.function {
                 Some(inlined) if index + 1 < found.len() => inlined.name(),
-                _ => symbol,
+                _ => name,
             };
             // An inlined function without a name says nothing.
             if !name.is_empty() {
@@ -75,6 +88,30 @@ impl DebugFile {
             }
         }
         Ok(frames)
+    }
+
+    /// The address to look up for `place`, and the symbol that holds it.
+    fn locate<'a>(
+        &'a self,
+        place: Place<'a>,
+        is_return: bool,
+    ) -> Option<(u64, FunctionSymbol<'a>)> {
+        let before_return = |address: u64| address.saturating_sub(is_return.into());
+        let address = match place {
+            Place::InSymbol { symbol: name, offset, page_offset } => {
+                let start = self.symtab.start_of(name, offset, page_offset)?;
+                let address = before_return(start + offset);
+                // A call that ends a function returns to the start of the next, and perf names that.
+                let caller = if address < start { self.symtab.function_at(address) } else { None };
+                return Some((address, caller.unwrap_or(FunctionSymbol { name, start })));
+            }
+            Place::InFile(offset) => {
+                let segment =
+                    self.segments.iter().find(|part| part.file_offsets.contains(&offset))?;
+                before_return(segment.address.checked_add(offset - segment.file_offsets.start)?)
+            }
+        };
+        Some((address, self.symtab.function_at(address)?))
     }
 
     /// Picks the function whose inlined frames are shown, and the symbol that they are shown under.

@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::iter::repeat_n;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,12 +13,13 @@ use std::sync::Arc;
 use gimli::{Reader, RunTimeEndian};
 use object::elf::SHF_EXECINSTR;
 use object::{
-    CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache,
-    RelocationKind, RelocationTarget, SectionFlags, SectionIndex,
+    CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSegment,
+    ObjectSymbol, ReadCache, RelocationKind, RelocationTarget, SectionFlags, SectionIndex,
 };
 
-use super::problem::FileProblem;
+use super::problem::{FileProblem, Toolchain};
 use super::ranges::RangeMap;
+use crate::scan::find;
 
 /// The bytes of a section.
 pub type Bytes = gimli::EndianArcSlice<RunTimeEndian>;
@@ -41,7 +43,7 @@ impl From<gimli::Error> for FileProblem {
 }
 
 /// A build-id, or the checksum of a supplementary file, in hex as perf prints it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BuildId(String);
 
 impl BuildId {
@@ -59,6 +61,12 @@ impl BuildId {
         self.significant() == other.significant()
     }
 
+    /// False only if the running kernel is known to have another id.
+    pub fn may_be_running_kernel(&self) -> bool {
+        let notes = std::fs::read("/sys/kernel/notes");
+        notes.map_or(true, |notes| Self::from_bytes(&notes).0.contains(self.significant()))
+    }
+
     fn significant(&self) -> &str {
         self.0[..self.0.len().min(40)].trim_end_matches('0')
     }
@@ -72,6 +80,12 @@ impl BuildId {
         let (first, rest) = self.0.split_at(self.0.len().min(2));
         format!(".build-id/{first}/{rest}")
     }
+}
+
+/// A part of a file, and the address at which the file's symbols and DWARF have it.
+pub struct Segment {
+    pub file_offsets: Range<u64>,
+    pub address: u64,
 }
 
 pub struct Elf {
@@ -111,6 +125,36 @@ impl Elf {
             (start..start.saturating_add(section.size()), ())
         });
         Ok(RangeMap::new(ranges.collect()))
+    }
+
+    /// The parts of the file that a process maps. A separate debug file has none: its headers say
+    /// where the code goes in memory, but not where it was in the program.
+    pub fn segments(&self) -> Result<Vec<Segment>, FileProblem> {
+        let headers = self.headers()?;
+        if !headers.sections().any(|section| is_code(&section) && section.file_range().is_some()) {
+            return Err(FileProblem::Missing);
+        }
+        let segments = headers.segments().map(|segment| {
+            let (offset, size) = segment.file_range();
+            Segment {
+                file_offsets: offset..offset.saturating_add(size),
+                address: segment.address(),
+            }
+        });
+        Ok(segments.collect())
+    }
+
+    pub fn toolchain(&self) -> Toolchain {
+        let has_section =
+            |name| self.headers().is_ok_and(|all| all.section_by_name(name).is_some());
+        if has_section(".go.buildinfo") || has_section(".gopclntab") {
+            Toolchain::Go
+        } else if self.section(".comment").is_ok_and(|text| find(&text, b"rustc version").is_some())
+        {
+            Toolchain::Rust
+        } else {
+            Toolchain::Other
+        }
     }
 
     /// The name and the CRC of the separate debug file.

@@ -1,35 +1,44 @@
-//! Rewrites call chains, and looks up each distinct frame only once.
+//! Rewrites the call chains of samples. Each distinct frame is looked up only once.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::debug_file::{Place, SourceFrame};
-use super::dsos::{DsoId, Dsos};
+use super::dsos::{DsoId, Dsos, FileIdentity};
+use super::elf::BuildId;
+use super::mappings::{Mapping, Mappings};
 use super::problem::FileProblem;
 use super::symtab::PAGE_OFFSET;
-use super::unwinding::{Unwinding, is_interrupt_entry};
+use super::unwinding::{AddressKind, ChainWalk, CodeKind, Unwinder, Unwinding};
 use crate::diagnostics::Warning;
 use crate::record::{
-    Content, HeaderField, Location, RawFrame, Record, Sample, SideBand, SymbolId, SymbolTable,
+    Frame, HeaderField, Location, MemoryMap, RawFrame, Record, RecordKind, Sample, SideBand,
+    SymbolId, SymbolTable,
 };
+use crate::symbols::{DsoKind, is_kernel_address};
+use crate::text::lossy;
 
-/// What an expansion depends on. The rest of the address differs from process to process.
+/// All that an expansion depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
+struct ExpansionKey {
     symbol: SymbolId,
-    offset: Option<u32>,
-    page_offset: u16,
-    role: Role,
+    dso: DsoId,
+    position: Position,
+    kind: AddressKind,
 }
 
+/// The part of a frame's address that is the same in every process.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Role {
-    /// The address of the instruction that ran.
-    Instruction,
-    ReturnAddress,
-    /// perf has expanded the frame itself, because the user passed it `--inline`.
-    Expanded,
+enum Position {
+    InSymbol {
+        offset: u32,
+        page_offset: u16,
+    },
+    /// An offset into the file, for a frame without a symbol.
+    InFile(u32),
+    /// The frame cannot be looked up, or is not to be.
+    Unknown,
 }
 
 /// What one printed frame becomes.
@@ -37,27 +46,30 @@ enum Role {
 struct Expansion {
     /// A range of [`DebugInfo::expanded`].
     frames: Range<u32>,
-    /// Why the frame stays as it was printed.
+    /// Why the frame has no inlined functions and no line.
     problem: Option<FileProblem>,
 }
 
-/// What is the same for all frames in a symbol.
+/// What is the same for all frames that have one symbol and one path.
 #[derive(Clone, Copy)]
-struct SymbolFacts {
-    dso: DsoId,
-    is_kernel: bool,
-    is_interrupt_entry: bool,
+struct SymbolInfo {
+    /// The first dso of the path.
+    path: DsoId,
+    code: CodeKind,
 }
 
 /// Stands between the reader and the collector. It gives each sample the call chain that perf would
 /// have printed with inlined frames and `-F +srcline`.
 pub struct DebugInfo {
     dsos: Dsos,
+    mappings: Mappings,
     unwinding: Unwinding,
-    /// The reader's table, to which the ids in `facts` and `expansions` belong.
+    /// False under `--no-inline`, where perf's names are only checked.
+    adds_frames: bool,
+    /// The reader's table, to which the ids in `symbol_infos` and `expansions` belong.
     table_id: u64,
-    facts: Vec<Option<SymbolFacts>>,
-    expansions: HashMap<Key, Expansion>,
+    symbol_infos: Vec<Option<SymbolInfo>>,
+    expansions: HashMap<ExpansionKey, Expansion>,
     /// The frames of all expansions, end to end. Their names are in `symbols`.
     expanded: Vec<RawFrame>,
     symbols: SymbolTable,
@@ -67,12 +79,14 @@ pub struct DebugInfo {
 }
 
 impl DebugInfo {
-    pub fn new(dsos: Dsos, unwinding: Unwinding) -> Self {
+    pub fn new(dsos: Dsos, unwinding: Unwinding, adds_frames: bool) -> Self {
         Self {
             dsos,
+            mappings: Mappings::default(),
             unwinding,
+            adds_frames,
             table_id: 0,
-            facts: Vec::new(),
+            symbol_infos: Vec::new(),
             expansions: HashMap::default(),
             expanded: Vec::new(),
             symbols: SymbolTable::default(),
@@ -85,65 +99,102 @@ impl DebugInfo {
     pub fn expand<'a>(&'a mut self, mut record: Record<'a>) -> Record<'a> {
         match &mut record.content {
             // A hardware trace's stack is built from its calls and returns.
-            Content::Sample(sample) if sample.branch.is_none() => {
+            RecordKind::Sample(sample) if sample.branch.is_none() => {
                 self.expand_callchain(sample);
                 (sample.callchain, sample.symbols) = (&self.callchain, &self.symbols);
             }
-            Content::Header(HeaderField::Host(host)) => self.dsos.provenance.set_host(host),
-            Content::Header(HeaderField::Kernel(release)) => self.dsos.set_kernel_release(release),
-            Content::SideBand { what: SideBand::Mmap { path, build_id }, .. } => {
-                let undoes_answers = self.dsos.set_build_id(path, build_id);
-                if undoes_answers {
-                    self.forget();
-                }
+            RecordKind::Header(HeaderField::Host(host)) => self.dsos.provenance.set_host(host),
+            RecordKind::Header(HeaderField::Kernel(release)) => {
+                self.dsos.provenance.kernel_release = Some(lossy(release).into());
             }
+            RecordKind::SideBand { what, sample_id, .. } => match *what {
+                SideBand::Mmap { path, build_id, map } => self.map(path, build_id, map),
+                SideBand::Comm { pid, is_exec: true, .. } => self.mappings.exec(pid),
+                // This is a new process, and not only a thread. The record is its parent's.
+                SideBand::Fork { pid, tid, .. } if pid == tid => {
+                    self.mappings.fork(sample_id.pid.unwrap_or(pid), pid);
+                }
+                _ => {}
+            },
             _ => {}
         }
         record
     }
 
     pub fn warnings(&self) -> Vec<Warning> {
-        Vec::from_iter(self.dsos.warning(self.sample_count))
+        self.dsos.warnings(self.sample_count)
     }
 
-    fn forget(&mut self) {
-        self.facts.clear();
-        self.expansions.clear();
-        self.expanded.clear();
-        self.symbols = SymbolTable::default();
+    fn map(&mut self, path: &[u8], build_id: &[u8], map: MemoryMap) {
+        let kind = DsoKind::of(&lossy(path));
+        let is_users_code = kind == DsoKind::File && map.is_executable;
+        if !is_users_code && !kind.is_in_kernel() {
+            return;
+        }
+        let build_id = BuildId::from_hex(build_id).map(FileIdentity::BuildId);
+        let identity = build_id.or(map.inode.map(FileIdentity::Inode));
+        let path = self.dsos.id(path);
+        let dso = self.dsos.mapped(path, identity, map.pid);
+        if is_users_code {
+            let addresses = map.start..map.start.saturating_add(map.length);
+            self.mappings
+                .map(map.pid, Mapping { path, dso, addresses, file_offset: map.file_offset });
+        }
     }
 
     fn expand_callchain(&mut self, sample: &Sample<'_>) {
         // The reader starts a new table to keep its memory bounded, and ours follows.
         if self.table_id != sample.symbols.table_id() {
             self.table_id = sample.symbols.table_id();
-            self.forget();
+            self.symbol_infos.clear();
+            self.expansions.clear();
+            self.expanded.clear();
+            self.symbols = SymbolTable::default();
         }
         self.callchain.clear();
         self.sample_count += 1;
         self.dsos.provenance.sample_time = sample.time_ns();
 
-        let has_user_returns = self.unwinding.has_return_addresses(sample.event);
-        let mut callee: Option<(RawFrame, SymbolFacts)> = None;
-        for &frame in sample.callchain {
-            let facts = self.facts(frame, sample.symbols);
-            let role = match callee {
-                _ if frame.is_inlined() || callee.is_some_and(|(raw, _)| raw.is_inlined()) => {
-                    Role::Expanded
+        let unwinder = self.unwinding.unwinder(sample.event);
+        if unwinder == Unwinder::Dwarf && sample.has_empty_chain {
+            for mapping in self.mappings.of(sample.pid()) {
+                self.dsos.count_not_unwound(mapping.dso, self.sample_count);
+            }
+        }
+        let mut walk = ChainWalk::new(sample.event, unwinder);
+        let (mut was_inlined, mut has_noted_chain) = (false, false);
+        for (depth, &frame) in sample.callchain.iter().enumerate() {
+            let (dso, code) = self.dso_and_code(frame, sample);
+            let kind = walk.next(code, frame.offset());
+            // perf expands frames itself if the user passes it `--inline`.
+            let is_expanded =
+                std::mem::replace(&mut was_inlined, frame.is_inlined()) || was_inlined;
+            let position = match frame.offset() {
+                _ if !self.adds_frames || is_expanded || kind == AddressKind::Function => {
+                    Position::Unknown
                 }
-                Some((_, callee)) if facts.is_kernel && !callee.is_interrupt_entry => {
-                    Role::ReturnAddress
+                Some(offset) => {
+                    Position::InSymbol { offset, page_offset: (frame.address & PAGE_OFFSET) as u16 }
                 }
-                // The first user frame under the kernel's is where the thread was interrupted.
-                Some((_, callee)) if !facts.is_kernel && !callee.is_kernel && has_user_returns => {
-                    Role::ReturnAddress
+                None if self.dsos.has_debug_file(dso) => {
+                    if !std::mem::replace(&mut has_noted_chain, true) {
+                        self.note_chain(sample);
+                    }
+                    self.position_in_file(frame, dso, sample)
                 }
-                _ => Role::Instruction,
+                None => Position::Unknown,
             };
-            let Expansion { frames, problem } =
-                self.expansion(frame, facts.dso, role, sample.symbols);
-            if let (Some(problem), None) = (problem, callee) {
-                self.dsos.count_unexpanded(facts.dso, problem);
+            let key = ExpansionKey { symbol: frame.symbol, dso, position, kind };
+            let Expansion { frames, problem } = match self.expansions.get(&key) {
+                Some(known) => known.clone(),
+                None => self.look_up(key, frame, sample),
+            };
+            match problem {
+                Some(problem) if depth == 0 || problem.affects_names() => {
+                    self.dsos.count_problem(dso, problem, self.sample_count);
+                }
+                None if depth == 0 => self.dsos.count_described(dso),
+                _ => {}
             }
             let expanded = &self.expanded[frames.start as usize..frames.end as usize];
             self.callchain.extend(expanded.iter().map(|&function| {
@@ -152,80 +203,94 @@ impl DebugInfo {
                 function.mark_inlined_if(frame.is_inlined());
                 function
             }));
-            callee = Some((frame, facts));
         }
     }
 
-    fn facts(&mut self, raw: RawFrame, printed: &SymbolTable) -> SymbolFacts {
+    fn dso_and_code(&mut self, raw: RawFrame, sample: &Sample<'_>) -> (DsoId, CodeKind) {
         let index = raw.symbol.index();
-        if index >= self.facts.len() {
-            self.facts.resize(index + 1, None);
+        if index >= self.symbol_infos.len() {
+            self.symbol_infos.resize(index + 1, None);
         }
-        *self.facts[index].get_or_insert_with(|| {
-            let frame = printed.frame(raw);
-            let dso = self.dsos.id(frame.dso.unwrap_or_default());
-            let is_kernel = frame.address >> 63 == 1 || self.dsos.is_kernel(dso);
-            let is_interrupt_entry = is_kernel && frame.symbol.is_some_and(is_interrupt_entry);
-            SymbolFacts { dso, is_kernel, is_interrupt_entry }
-        })
+        let SymbolInfo { path, code } = *self.symbol_infos[index].get_or_insert_with(|| {
+            let frame = sample.symbols.frame(raw);
+            let path = self.dsos.id(frame.dso.unwrap_or_default());
+            let is_kernel = frame.dso.is_some() && self.dsos.kind(path).is_in_kernel();
+            let code = if is_kernel || is_kernel_address(frame.address) {
+                CodeKind::of_kernel_function(frame.symbol.unwrap_or_default())
+            } else {
+                CodeKind::User
+            };
+            self.dsos.set_pid(self.mappings.dso_at(sample.pid(), path), sample.pid());
+            SymbolInfo { path, code }
+        });
+        if self.dsos.is_path_shared(path) {
+            return (self.mappings.dso_at(sample.pid(), path), code);
+        }
+        (path, code)
     }
 
-    fn expansion(
-        &mut self,
-        raw: RawFrame,
-        dso: DsoId,
-        role: Role,
-        printed: &SymbolTable,
-    ) -> Expansion {
-        // Frames without a symbol are all alike.
-        let page_offset = raw.offset().map_or(0, |_| (raw.address & PAGE_OFFSET) as u16);
-        let key = Key { symbol: raw.symbol, offset: raw.offset(), page_offset, role };
-        if let Some(known) = self.expansions.get(&key) {
-            return known.clone();
+    /// Shows the whole chain to [`Mappings::note_chain_frame`], before any frame of it is placed.
+    fn note_chain(&mut self, sample: &Sample<'_>) {
+        if sample.has_chain {
+            for &frame in sample.callchain {
+                let (dso, _) = self.dso_and_code(frame, sample);
+                self.mappings.note_chain_frame(sample.pid(), dso, frame.address);
+            }
         }
-        let expansion = self.look_up(raw, dso, role, printed);
-        self.expansions.insert(key, expansion.clone());
-        expansion
+    }
+
+    fn position_in_file(&self, frame: RawFrame, dso: DsoId, sample: &Sample<'_>) -> Position {
+        let offset = self.mappings.file_offset(sample.pid(), dso, frame.address, sample.has_chain);
+        offset.and_then(|offset| offset.try_into().ok()).map_or(Position::Unknown, Position::InFile)
     }
 
     #[cold]
-    fn look_up(
-        &mut self,
-        raw: RawFrame,
-        dso: DsoId,
-        role: Role,
-        printed: &SymbolTable,
-    ) -> Expansion {
-        let frame = printed.frame(raw);
-        let offset = raw.offset().map(u64::from);
-        let place = frame.symbol.zip(offset).filter(|_| role != Role::Expanded);
-        let place = place.map(|(symbol, offset)| Place {
-            symbol,
-            offset,
-            page_offset: Some(raw.address & PAGE_OFFSET),
-            is_return: role == Role::ReturnAddress,
+    fn look_up(&mut self, key: ExpansionKey, raw: RawFrame, sample: &Sample<'_>) -> Expansion {
+        let printed = sample.symbols.frame(raw);
+        let dso = printed.dso.unwrap_or_default();
+        let found = self.dsos.check_name(key.dso, dso, printed.symbol.is_some()).and_then(|()| {
+            if !self.adds_frames {
+                return Ok(Vec::new());
+            }
+            let place = place(key.position, printed, self.dsos.kind(key.dso));
+            self.dsos.frames(key.dso, place, key.kind == AddressKind::ReturnAddress)
         });
-        let found = self.dsos.functions(dso, place);
         let problem = found.as_ref().err().copied();
-        let mut functions = found.unwrap_or_default();
-        if functions.is_empty() {
-            let name = frame.symbol.unwrap_or_default().to_vec();
-            functions.push(SourceFrame { name, source: printed.source_line(raw) });
+        let mut frames = found.unwrap_or_default();
+        if problem == Some(FileProblem::OtherKernel) {
+            // perf has put another kernel's names on these addresses.
+            frames.push(SourceFrame::default());
+        } else if frames.is_empty() {
+            let name = printed.symbol.unwrap_or_default().to_vec();
+            frames.push(SourceFrame { name, source: sample.symbols.source_line(raw) });
         }
 
         let start = self.expanded.len() as u32;
-        for (index, SourceFrame { name, source }) in functions.iter().enumerate() {
-            let location = Location {
-                address: raw.address,
-                symbol: name,
-                offset,
-                dso: frame.dso.unwrap_or_default(),
-                inlined: index + 1 < functions.len(),
-            };
+        for (index, SourceFrame { name, source }) in frames.iter().enumerate() {
+            let inlined = index + 1 < frames.len();
+            let location =
+                Location { address: raw.address, symbol: name, offset: None, dso, inlined };
             let function = self.symbols.raw_frame(location, raw.line_kind());
             let with_line = source.map(|source| self.symbols.with_source_line(function, source));
             self.expanded.push(with_line.unwrap_or(function));
         }
-        Expansion { frames: start..self.expanded.len() as u32, problem }
+        let expansion = Expansion { frames: start..self.expanded.len() as u32, problem };
+        self.expansions.insert(key, expansion.clone());
+        expansion
+    }
+}
+
+fn place(position: Position, printed: Frame<'_>, dso: DsoKind) -> Option<Place<'_>> {
+    match (position, printed.symbol) {
+        // perf makes up the symbols of the PLT.
+        (Position::InSymbol { offset, page_offset }, Some(symbol))
+            if !symbol.ends_with(b"@plt") =>
+        {
+            let is_paged = matches!(dso, DsoKind::File | DsoKind::Kernel);
+            let page_offset = if is_paged { Some(page_offset.into()) } else { None };
+            Some(Place::InSymbol { symbol, offset: offset.into(), page_offset })
+        }
+        (Position::InFile(offset), None) => Some(Place::InFile(offset.into())),
+        _ => None,
     }
 }

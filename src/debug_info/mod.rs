@@ -14,6 +14,7 @@ mod dwarf;
 mod elf;
 mod expand;
 mod lines;
+mod mappings;
 mod origin;
 mod problem;
 mod provenance;
@@ -26,5 +27,5 @@ mod unwinding;
 
 pub use dsos::Dsos;
 pub use expand::DebugInfo;
-pub use search::SearchPaths;
-pub use unwinding::Unwinding;
+pub use search::{SearchPaths, debuginfod_caches};
+pub use unwinding::{Unwinder, Unwinding};

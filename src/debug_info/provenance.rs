@@ -1,47 +1,87 @@
-//! Whether a local file can be the one that ran, where the recording has no build-id for it.
+//! Decides whether a local file is the one that ran, where the recording has no build-id for it.
+//!
+//! perf itself does not ask. It takes the names from whichever file is at the recorded path now,
+//! and the kernel's names from the kernel that is running.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, SystemTime};
 
+use rustix::system::uname;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::problem::FileProblem;
-
-/// perf's clock and the monotonic one both count from boot, but differ by less than this,
-const CLOCK_OFFSET: Duration = Duration::from_millis(500);
-
-/// and by one part in this many.
-const CLOCK_DRIFT: u64 = 10_000;
+use crate::text::lossy;
 
 /// Where and when the code ran.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Provenance {
-    /// When the perf.data was last written. A pipe has no such time, and a copy has a later one.
+    /// When the perf.data was last written. One that comes through a pipe has no date.
     pub written_at: Option<SystemTime>,
     /// The time of the sample at hand, on perf's clock.
     pub sample_time: Option<u64>,
     pub is_from_other_host: bool,
+    /// What `uname -r` gave on the recorded machine.
+    pub kernel_release: Option<String>,
 }
 
 impl Provenance {
     pub fn set_host(&mut self, host: &[u8]) {
-        self.is_from_other_host = rustix::system::uname().nodename().to_bytes() != host;
+        self.is_from_other_host = uname().nodename().to_bytes() != host;
     }
 
-    /// Fails unless a file that was last changed at `modified` can be the one that ran.
-    pub fn check(&self, modified: SystemTime) -> Result<(), FileProblem> {
-        let is_newer = |time: Option<SystemTime>| time.is_some_and(|time| modified > time);
-        match () {
-            () if self.is_from_other_host => Err(FileProblem::Unverified),
-            () if is_newer(self.written_at) => Err(FileProblem::Rebuilt),
-            () if is_newer(self.sample_time.and_then(latest_date)) => Err(FileProblem::Unverified),
-            () => Ok(()),
+    /// False also if the recording does not name its kernel, as in the pipe form of an old perf.
+    pub fn has_running_kernels_release(&self) -> bool {
+        self.kernel_release.as_deref() == Some(&lossy(uname().release().to_bytes()))
+    }
+
+    /// Fails unless `file` can be the one that ran. `inode` is the number that it had then.
+    /// `is_in_cache` says that perf's cache holds a hard link to it.
+    pub fn check(
+        &self,
+        file: &Metadata,
+        inode: Option<u64>,
+        is_in_cache: bool,
+    ) -> Result<(), FileProblem> {
+        if self.is_from_other_host {
+            return Err(FileProblem::Unverified);
         }
+        let changed_at = changed_at(file, is_in_cache);
+        let is_later_than = |date: Option<SystemTime>| date.is_some_and(|date| changed_at > date);
+        if is_later_than(self.written_at) {
+            return Err(FileProblem::Changed);
+        }
+        let is_later_than_pipe =
+            self.written_at.is_none() && is_later_than(self.sample_time.and_then(latest_date));
+        if is_later_than_pipe || inode.is_some_and(|inode| !has_inode(file, inode)) {
+            return Err(FileProblem::Unverified);
+        }
+        Ok(())
     }
 }
 
+/// overlayfs can put the number of a layer into the high bits, so only the low ones are compared.
+pub fn has_inode(file: &Metadata, inode: u64) -> bool {
+    file.ino() as u32 == inode as u32
+}
+
+/// When the file last changed. dpkg, `cp -p` and `rsync -a` give a new file an old mtime, but
+/// nothing can set back its ctime.
+fn changed_at(file: &Metadata, is_in_cache: bool) -> SystemTime {
+    let since_1970 = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
+    let ctime = SystemTime::UNIX_EPOCH + since_1970;
+    // A later `perf record` moves the ctime too, when it links the file into its cache.
+    let arrived_at = if is_in_cache { file.created().unwrap_or(ctime) } else { ctime };
+    arrived_at.max(file.modified().unwrap_or(ctime))
+}
+
 /// The latest date at which perf's clock can have shown `time` on this machine.
+///
+/// This is the only way to date a perf.data in a pipe. Without it, `zcat old.data.gz | perf-gecko`
+/// would show the lines of a program that was rebuilt since.
 fn latest_date(time: u64) -> Option<SystemTime> {
+    // perf's clock and the monotonic one both count from boot, but they start and run a little apart.
+    let slack = Duration::from_millis(500) + Duration::from_nanos(time / 10_000);
     let uptime = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
-    let since_boot = Duration::from_nanos(time.saturating_add(time / CLOCK_DRIFT)) + CLOCK_OFFSET;
-    SystemTime::now().checked_sub(uptime)?.checked_add(since_boot)
+    SystemTime::now().checked_sub(uptime)?.checked_add(Duration::from_nanos(time) + slack)
 }

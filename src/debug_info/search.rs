@@ -1,23 +1,53 @@
 //! Where the debug information of a build may be, and which of those files belong to that build.
 
+use std::env;
 use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::elf::{BuildId, Elf};
 use super::problem::FileProblem;
-use super::provenance::Provenance;
+use super::provenance::{Provenance, has_inode};
 
 const SYSTEM_DEBUG: &str = "/usr/lib/debug";
 
 /// The places that perf looks in too.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SearchPaths {
     /// A copy of the recorded machine's files, as given with `--symfs`.
     pub symfs: Option<PathBuf>,
     pub vmlinux: Option<PathBuf>,
+    /// Whether the user told perf where the kernel's names are, so that it does not take them from
+    /// the running kernel.
+    pub has_kernel_symbols: bool,
     /// perf's cache, `~/.debug` by default.
     pub buildid_dir: Option<PathBuf>,
+    /// Where debuginfod's clients keep what they have fetched.
+    pub debuginfod_caches: Vec<PathBuf>,
+}
+
+/// The folders in which a debuginfod client such as gdb may keep its files.
+pub fn debuginfod_caches() -> Vec<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let caches = [
+        variable("DEBUGINFOD_CACHE_PATH"),
+        variable("XDG_CACHE_HOME").map(|cache| cache.join("debuginfod_client")),
+        env::home_dir().map(|home| home.join(".cache/debuginfod_client")),
+        env::home_dir().map(|home| home.join(".debuginfod_client_cache")),
+    ];
+    caches.into_iter().flatten().collect()
+}
+
+/// What the recording says about a program or library.
+#[derive(Clone, Copy)]
+pub struct MappedFile<'a> {
+    pub path: &'a Path,
+    pub build_id: Option<&'a BuildId>,
+    pub inode: Option<u64>,
+    /// A process that ran it.
+    pub pid: Option<i32>,
 }
 
 impl SearchPaths {
@@ -38,47 +68,75 @@ impl SearchPaths {
             // Before perf 4.8, the entry was the file itself.
             paths.extend([entry.join("debug"), entry.join("elf"), entry]);
         }
-        let fetched = format!(".cache/debuginfod_client/{}/debuginfo", id.as_str());
-        paths.extend(std::env::home_dir().map(|home| home.join(fetched)));
+        for cache in &self.debuginfod_caches {
+            paths
+                .extend(["debuginfo", "executable"].map(|name| cache.join(id.as_str()).join(name)));
+        }
         paths
     }
 
-    /// The files that may describe the program or library at `path`. `recorded` is its build-id,
-    /// if the recording has that.
-    pub fn for_dso(
+    /// The files that may describe `file`. Where the recording has no build-id for it, the file at
+    /// its path supplies one, if `provenance` allows that it is the one that ran.
+    pub fn for_file(
         &self,
-        path: &Path,
-        recorded: Option<&BuildId>,
-        provenance: &Provenance,
+        file: MappedFile<'_>,
+        provenance: Option<&Provenance>,
     ) -> Result<Search, FileProblem> {
-        let local = self.local(path);
-        let build_id = match recorded {
-            Some(id) => Some(id.clone()),
-            None => self.unchanged(&local, provenance)?.build_id,
-        };
-        let in_system = |path: &Path| self.local(inside(Path::new(SYSTEM_DEBUG), path));
-        let mut paths = vec![local.clone()];
-        if let Some(id) = &build_id {
-            paths.extend(self.cached(id));
-            paths.extend([with_suffix(&in_system(path), ".debug"), in_system(path)]);
+        let container = self.container_of(file);
+        let root = container.as_ref().unwrap_or(self);
+        let local = root.local(file.path);
+        let mut build_id = file.build_id.cloned();
+        if build_id.is_none() {
+            build_id = Elf::open(&local)?.build_id;
+            // The user vouches for the files under `--symfs`, which are as new as their copying.
+            if let (Some(provenance), None) = (provenance, &self.symfs) {
+                let metadata = local.metadata().map_err(|_| FileProblem::Missing)?;
+                provenance.check(&metadata, file.inode, self.is_in_cache(&metadata, &build_id))?;
+            }
         }
-        let folder = folder_of(&local);
-        let link_folders = vec![folder.into(), folder.join(".debug"), in_system(folder_of(path))];
-        Ok(Search { build_id, paths, link_folders })
+
+        let (mut paths, mut link_folders) = (vec![local.clone()], Vec::new());
+        // A container's debug files can be in the container, or on the host.
+        for root in container.iter().chain([self]) {
+            let folders = root.debug_folders(folder_of(file.path));
+            if let (Some(id), Some(name)) = (&build_id, file.path.file_name()) {
+                paths.extend(root.cached(id));
+                for beside in folders.iter().map(|folder| folder.join(name)) {
+                    paths.extend([with_suffix(&beside, ".debug"), beside]);
+                }
+            }
+            link_folders.extend(folders);
+        }
+        Ok(Search { root: root.clone(), path: file.path.into(), build_id, paths, link_folders })
     }
 
-    /// The file at `path`, which perf used for lack of a build-id, if it can be the one that ran.
-    fn unchanged(&self, path: &Path, provenance: &Provenance) -> Result<Elf, FileProblem> {
-        let elf = Elf::open(path)?;
-        // The files under `--symfs` are copies, and as new as the copying.
-        if self.symfs.is_none() {
-            provenance.check(
-                path.metadata()
-                    .and_then(|file| file.modified())
-                    .map_err(|_| FileProblem::Missing)?,
-            )?;
+    /// Where the debug files of the programs in `folder` may be.
+    fn debug_folders(&self, folder: &Path) -> Vec<PathBuf> {
+        let system = Path::new(SYSTEM_DEBUG);
+        let mut folders = vec![folder.into(), folder.join(".debug"), inside(system, folder)];
+        // Where `/lib` is a link to `/usr/lib`, a debug package may still use the old path.
+        folders.extend(folder.strip_prefix("/usr").map(|rest| system.join(rest)));
+        folders.into_iter().map(|folder| self.local(folder)).collect()
+    }
+
+    /// These paths as seen from the container of a process that still runs, if `file` is in one.
+    fn container_of(&self, file: MappedFile<'_>) -> Option<Self> {
+        let root = PathBuf::from(format!("/proc/{}/root", file.pid?));
+        let theirs = inside(&root, file.path).metadata().ok()?;
+        let is_ours_too = file.path.metadata().is_ok_and(|ours| is_same_file(&ours, &theirs));
+        // The pid may belong to another process by now.
+        let is_recorded = file.inode.is_none_or(|inode| has_inode(&theirs, inode));
+        if self.symfs.is_some() || is_ours_too || !is_recorded {
+            return None;
         }
-        Ok(elf)
+        Some(Self { symfs: Some(root), ..self.clone() })
+    }
+
+    /// Whether perf's cache has a hard link to `file`.
+    fn is_in_cache(&self, file: &Metadata, build_id: &Option<BuildId>) -> bool {
+        let (Some(cache), Some(id)) = (&self.buildid_dir, build_id) else { return false };
+        let cached = cache.join(id.cache_entry()).join("elf").metadata();
+        cached.is_ok_and(|cached| is_same_file(&cached, file))
     }
 
     /// The files that may describe the kernel whose `uname -r` is `release`.
@@ -99,41 +157,22 @@ impl SearchPaths {
             ];
             paths.extend(usual.map(|path| self.local(path)));
         }
-        Search { build_id: recorded.cloned(), paths, link_folders: Vec::new() }
-    }
-
-    /// dwz's file `name`, to which `debug_file` of the dso at `path` refers.
-    pub fn supplement(
-        &self,
-        debug_file: &Elf,
-        path: &Path,
-        name: &[u8],
-        id: &BuildId,
-    ) -> Option<Elf> {
-        let name = as_path(name);
-        // A relative name starts from the debug file's real place, not from a link to it.
-        let real = debug_file.path.canonicalize().ok()?;
-        let beside = folder_of(path);
-        let named =
-            [beside.join(name), beside.join(".debug").join(name)].map(|path| self.local(path));
-        let paths = [folder_of(&real).join(name)].into_iter().chain(named).chain(self.cached(id));
-        paths.filter_map(|path| Elf::open(&path).ok()).find(|elf| elf.is_supplement(id))
-    }
-
-    /// Where the split DWARF of the dso at `path` may be.
-    pub fn split_files(&self, debug_file: &Elf, path: &Path) -> SplitFiles {
-        let local = self.local(path);
-        let unlinked = debug_file.path.with_extension("");
-        SplitFiles {
-            packages: [&local, &debug_file.path, &unlinked].map(|path| with_suffix(path, ".dwp")),
-            folder: folder_of(&local).into(),
-            symfs: self.symfs.clone(),
+        Search {
+            root: self.clone(),
+            path: self.vmlinux.clone().unwrap_or_default(),
+            build_id: recorded.cloned(),
+            paths,
+            link_folders: Vec::new(),
         }
     }
 }
 
 /// The candidates for one dso's debug file.
 pub struct Search {
+    /// The paths as the dso's process saw them.
+    root: SearchPaths,
+    /// The dso's path on the recorded machine.
+    path: PathBuf,
     /// If this is known, a file with another or with none is not the dso's.
     build_id: Option<BuildId>,
     paths: Vec<PathBuf>,
@@ -142,21 +181,63 @@ pub struct Search {
 }
 
 impl Search {
-    /// Loads the first file of this build that has sound debug information. The first that exists
-    /// is often a stripped copy.
-    pub fn load<T>(&self, load: impl Fn(&Elf) -> Result<T, FileProblem>) -> Result<T, FileProblem> {
-        let mut worst = FileProblem::Missing;
+    /// Gives what `use_file` makes of the first file of this build that it accepts. If there is
+    /// none, it gives the problem that says the most.
+    pub fn find<T>(
+        &self,
+        use_file: impl Fn(&Elf) -> Result<T, FileProblem>,
+    ) -> Result<T, FileProblem> {
+        let mut most_telling = FileProblem::Missing;
         for path in &self.paths {
-            let loaded = self.open(path).and_then(|elf| match elf.has_dwarf() {
-                true => load(&elf),
-                false => load(&self.follow_link(&elf).ok_or(FileProblem::Stripped)?),
-            });
-            match loaded {
-                Ok(loaded) => return Ok(loaded),
-                Err(problem) => worst = worst.max(problem),
+            match self.open(path).and_then(|elf| use_file(&elf)) {
+                Ok(found) => return Ok(found),
+                Err(problem) => most_telling = most_telling.max(problem),
             }
         }
-        Err(worst)
+        Err(most_telling)
+    }
+
+    /// Fails if no file of this build is here, with or without debug information.
+    pub fn find_any(&self) -> Result<(), FileProblem> {
+        self.find(|_| Ok(()))
+    }
+
+    /// Loads the first file that has sound debug information. The first that exists is often a
+    /// stripped copy.
+    pub fn find_with_dwarf<T>(
+        &self,
+        load: impl Fn(&Elf) -> Result<T, FileProblem>,
+    ) -> Result<T, FileProblem> {
+        self.find(|elf| {
+            if elf.has_dwarf() {
+                return load(elf);
+            }
+            load(&self.follow_link(elf).ok_or_else(|| FileProblem::Stripped(elf.toolchain()))?)
+        })
+    }
+
+    /// dwz's file `name`, to which `debug_file` refers.
+    pub fn supplement(&self, debug_file: &Elf, name: &[u8], id: &BuildId) -> Option<Elf> {
+        let (name, folder) = (as_path(name), folder_of(&self.path));
+        // A relative name starts from the debug file's real place, not from a link to it.
+        let real = debug_file.path.canonicalize().unwrap_or_else(|_| debug_file.path.clone());
+        let mut paths = vec![folder_of(&real).join(name)];
+        paths.extend(
+            [folder.join(name), folder.join(".debug").join(name)].map(|p| self.root.local(p)),
+        );
+        paths.extend(self.root.cached(id));
+        paths.iter().filter_map(|path| Elf::open(path).ok()).find(|elf| elf.is_supplement(id))
+    }
+
+    /// Where the split DWARF that belongs to `debug_file` may be.
+    pub fn split_files(&self, debug_file: &Elf) -> SplitFiles {
+        let local = self.root.local(&self.path);
+        let unlinked = debug_file.path.with_extension("");
+        SplitFiles {
+            packages: [&local, &debug_file.path, &unlinked].map(|path| with_suffix(path, ".dwp")),
+            folder: folder_of(&local).into(),
+            symfs: self.root.symfs.clone(),
+        }
     }
 
     fn open(&self, path: &Path) -> Result<Elf, FileProblem> {
@@ -201,6 +282,10 @@ impl SplitFiles {
 
 pub fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
+}
+
+fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
+    one.dev() == other.dev() && one.ino() == other.ino()
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -61,7 +61,7 @@ impl Symtab {
             table => (table, file.symbols()),
         };
         if table.is_empty() {
-            return Err(FileProblem::Stripped);
+            return Err(FileProblem::Stripped(elf.toolchain()));
         }
         let (strings, hasher) = (elf.section_at(table.string_section())?, RandomState::default());
         // Bit 0 of a function's address says that it is in Thumb code.

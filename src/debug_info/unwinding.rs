@@ -1,33 +1,180 @@
-//! Which frames hold a return address.
+//! Decides what each address in a call chain points at.
 //!
-//! A return address is the one after the call, and can belong to the next line or to another
-//! inlined function. The address before it is looked up instead.
+//! A return address is the one after the call, so it can belong to the next line or to another
+//! inlined function. For such a frame the address before it is looked up.
 
-/// How the user part of each event's call chains was found.
+/// How the user part of a call chain was found. The kernel's part always has return addresses.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Unwinder {
+    /// The callers are return addresses.
+    #[default]
+    FramePointers,
+    /// perf has already subtracted 1 from the callers' addresses.
+    Dwarf,
+    /// The CPU's last branch record has the address of each call instruction.
+    Lbr,
+}
+
+/// The unwinder of each event that has call chains.
 #[derive(Default)]
 pub struct Unwinding {
-    /// Each event's name, and whether its callers' addresses lie inside their calls. perf's DWARF
-    /// unwinders have already subtracted 1, and LBR records the call itself.
-    events: Vec<(String, bool)>,
+    events: Vec<(String, Unwinder)>,
 }
 
 impl Unwinding {
-    pub fn add_event(&mut self, name: &str, points_at_calls: bool) {
-        self.events.push((name.into(), points_at_calls));
+    pub fn add_event(&mut self, name: &str, unwinder: Unwinder) {
+        self.events.push((name.into(), unwinder));
     }
 
-    /// Whether the callers in the user part of `event`'s call chains are return addresses. An event
-    /// that perf prints under another name is taken to be like the first.
-    pub fn has_return_addresses(&self, event: &[u8]) -> bool {
+    /// An event that perf prints under another name is taken to be like the first.
+    pub fn unwinder(&self, event: &[u8]) -> Unwinder {
         let named = self.events.iter().find(|(name, _)| name.as_bytes() == event);
-        named.or(self.events.first()).is_none_or(|&(_, points_at_calls)| !points_at_calls)
+        named.or(self.events.first()).map(|&(_, unwinder)| unwinder).unwrap_or_default()
     }
 }
 
-/// Whether the kernel function `symbol` is entered by an interrupt or a fault. The next frame is
-/// then the interrupted instruction, and no call.
-pub fn is_interrupt_entry(symbol: &[u8]) -> bool {
-    let entries = ["asm_sysvec_", "asm_exc_", "asm_common_interrupt", "el1h_64_"];
-    entries.iter().any(|entry| symbol.starts_with(entry.as_bytes()))
-        && !symbol.ends_with(b"_handler")
+/// What the address of a frame points at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AddressKind {
+    /// An instruction that was running.
+    Instruction,
+    ReturnAddress,
+    /// Only the function is known, and not the place in it.
+    Function,
+}
+
+/// What a frame's function tells about the frames below it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CodeKind {
+    User,
+    Kernel,
+    /// The kernel's entry for an interrupt or a fault. The next frame is the interrupted instruction.
+    InterruptEntry,
+    /// A function that only system calls pass through. The first user frame is then the address
+    /// after the `syscall` instruction.
+    SyscallEntry,
+}
+
+impl CodeKind {
+    pub fn of_kernel_function(symbol: &[u8]) -> Self {
+        const INTERRUPTS: [&str; 4] =
+            ["asm_sysvec_", "asm_exc_", "asm_common_interrupt", "el1h_64_"];
+        const SYSCALLS: [&str; 12] = [
+            // x86
+            "entry_SYSCALL",
+            "entry_SYSENTER",
+            "entry_INT80",
+            "asm_int80_emulation",
+            "do_syscall_",
+            // arm64 and arm
+            "el0_svc",
+            "ret_fast_syscall",
+            // RISC-V, POWER and s390
+            "do_trap_ecall_u",
+            "system_call",
+            "__do_syscall",
+            // A new thread starts by returning from `clone`.
+            "ret_from_fork",
+            "ret_from_syscall",
+        ];
+        let is_among = |starts: &[&str]| starts.iter().any(|s| symbol.starts_with(s.as_bytes()));
+        // On arm64, `el1h_64_irq` is the entry, and `el1h_64_irq_handler` is called by it.
+        if is_among(&INTERRUPTS) && !symbol.ends_with(b"_handler") {
+            Self::InterruptEntry
+        } else if is_among(&SYSCALLS) {
+            Self::SyscallEntry
+        } else {
+            Self::Kernel
+        }
+    }
+}
+
+/// Follows one call chain from its leaf to its root.
+pub struct ChainWalk {
+    unwinder: Unwinder,
+    /// The code of the frame before the next one; `None` at the leaf.
+    callee: Option<CodeKind>,
+    is_in_syscall: bool,
+    /// A probe on a function's return fires at the return address, in the caller.
+    is_return_probe: bool,
+}
+
+impl ChainWalk {
+    pub fn new(event: &[u8], unwinder: Unwinder) -> Self {
+        Self {
+            unwinder,
+            callee: None,
+            // The event tells this even if the chain has no kernel frames, or no names for them.
+            is_in_syscall: event.starts_with(b"syscalls:") || event.starts_with(b"raw_syscalls:"),
+            is_return_probe: event.ends_with(b"__return"),
+        }
+    }
+
+    /// What the next frame's address points at. `offset` is its distance from its symbol's start.
+    pub fn next(&mut self, code: CodeKind, offset: Option<u32>) -> AddressKind {
+        let callee = self.callee.replace(code);
+        self.is_in_syscall |= code == CodeKind::SyscallEntry;
+        let is_user = code == CodeKind::User;
+        let is_first_user_frame = is_user && callee != Some(CodeKind::User);
+        // In place of the instruction that ran, perf 6.1 and 6.12 print the target of the last call.
+        if is_first_user_frame && self.unwinder == Unwinder::Lbr && offset == Some(0) {
+            return AddressKind::Function;
+        }
+        let is_return = match callee {
+            None if self.is_return_probe => true,
+            _ if is_first_user_frame => self.is_in_syscall,
+            _ if is_user => self.unwinder == Unwinder::FramePointers,
+            None | Some(CodeKind::InterruptEntry) => false,
+            Some(_) => true,
+        };
+        if is_return { AddressKind::ReturnAddress } else { AddressKind::Instruction }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Unwinder::*;
+    use super::*;
+
+    /// Names that start with `u` are user code, and `u0` is at the start of its function. In the
+    /// result, `i` is an instruction, `r` a return address, and `f` only a function.
+    fn kinds(event: &str, unwinder: Unwinder, leaf_first: &str) -> String {
+        let mut walk = ChainWalk::new(event.as_bytes(), unwinder);
+        let letter = |name: &str| {
+            let kernel = CodeKind::of_kernel_function(name.as_bytes());
+            let code = if name.starts_with('u') { CodeKind::User } else { kernel };
+            match walk.next(code, Some(if name == "u0" { 0 } else { 5 })) {
+                AddressKind::Instruction => 'i',
+                AddressKind::ReturnAddress => 'r',
+                AddressKind::Function => 'f',
+            }
+        };
+        leaf_first.split(' ').map(letter).collect()
+    }
+
+    #[test]
+    fn the_first_user_frame_is_a_return_address_only_under_a_system_call() {
+        for (event, unwinder, chain, expected) in [
+            ("cycles", FramePointers, "u u", "ir"),
+            ("cycles", Dwarf, "u u", "ii"),
+            ("cycles", FramePointers, "k entry_SYSCALL_64_after_hwframe u u", "irrr"),
+            ("cycles", Dwarf, "k entry_SYSCALL_64_after_hwframe u u", "irri"),
+            ("cycles", FramePointers, "k asm_exc_page_fault u u", "irir"),
+            ("cycles", FramePointers, "k asm_exc_page_fault k do_syscall_64 u", "irirr"),
+            ("cycles", FramePointers, "el0_svc el0t_64_sync u", "irr"),
+            ("cycles", FramePointers, "el0_da el0t_64_sync u", "iri"),
+            ("syscalls:sys_enter_read", Dwarf, "u u", "ri"),
+            ("probe_app:parse__return", Dwarf, "u u", "ri"),
+            ("probe_app:parse", FramePointers, "u0 u", "ir"),
+        ] {
+            assert_eq!(kinds(event, unwinder, chain), expected, "{event}: {chain}");
+        }
+    }
+
+    #[test]
+    fn an_lbr_leaf_at_the_start_of_its_function_is_no_instruction() {
+        assert_eq!(kinds("cycles", Lbr, "u0 u0"), "fi");
+        assert_eq!(kinds("cycles", Lbr, "do_syscall_64 u0 u"), "ifi");
+        assert_eq!(kinds("cycles", Lbr, "u u"), "ii");
+    }
 }

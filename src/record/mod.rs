@@ -26,7 +26,7 @@ pub use payload::{Layout, payload_field, payload_fields};
 pub use sample::{Sample, SampleId};
 pub use saved::SavedRecords;
 pub use sched::is_short_switch;
-pub use side_band::SideBand;
+pub use side_band::{MemoryMap, SideBand};
 pub use value::{LARGEST_EXACT, Value};
 
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.

@@ -121,9 +121,11 @@ impl SavedRecords {
 fn map_side_band<'b>(what: SideBand<'_>, mut map: impl FnMut(&[u8]) -> &'b [u8]) -> SideBand<'b> {
     use SideBand::*;
     match what {
-        Comm { pid, tid, name } => Comm { pid, tid, name: map(name) },
+        Comm { pid, tid, name, is_exec } => Comm { pid, tid, name: map(name), is_exec },
         TraceError { message } => TraceError { message: map(message) },
-        Mmap { path, build_id } => Mmap { path: map(path), build_id: map(build_id) },
+        Mmap { path, build_id, map: memory } => {
+            Mmap { path: map(path), build_id: map(build_id), map: memory }
+        }
         Fork { pid, tid, parent_tid } => Fork { pid, tid, parent_tid },
         Exit { pid, tid } => Exit { pid, tid },
         SwitchIn => SwitchIn,

@@ -13,6 +13,8 @@ pub enum SideBand<'a> {
         tid: i32,
         /// Its new name.
         name: &'a [u8],
+        /// Whether the process has started another program.
+        is_exec: bool,
     },
     /// A thread or a process was created.
     #[non_exhaustive]
@@ -59,7 +61,27 @@ pub enum SideBand<'a> {
         path: &'a [u8],
         /// Its build id in hex; empty if none was printed.
         build_id: &'a [u8],
+        /// Where it was mapped.
+        map: MemoryMap,
     },
     /// Any other record. Its details are not parsed.
     Other,
+}
+
+/// The part of a process's memory that a [`SideBand::Mmap`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryMap {
+    /// The process, or -1 for the kernel.
+    pub pid: i32,
+    /// The first address.
+    pub start: u64,
+    /// The size in bytes.
+    pub length: u64,
+    /// The place in the file that is at `start`.
+    pub file_offset: u64,
+    /// The number of the file's inode, if that was printed.
+    pub inode: Option<u64>,
+    /// Whether the memory may hold code.
+    pub is_executable: bool,
 }

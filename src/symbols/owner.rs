@@ -51,8 +51,7 @@ impl Owner {
             match DsoKind::of(path) {
                 DsoKind::Vdso => return Self::System,
                 DsoKind::NoCode => return Self::Unknown,
-                DsoKind::File if is_interpreter(file_name(path)) => return Self::Interpreter,
-                DsoKind::File if is_system_library(path) => return Self::System,
+                DsoKind::File if Self::of_file(path) != Self::User => return Self::of_file(path),
                 _ => {}
             }
         }
@@ -65,6 +64,17 @@ impl Owner {
             (Some(name), _) => system_if(
                 is_standard_function(name) || frame.inlined_from.is_some_and(is_toolchain_source),
             ),
+        }
+    }
+
+    /// Whose the program or library at `path` is, as far as its path tells.
+    pub fn of_file(path: &str) -> Self {
+        if is_interpreter(file_name(path)) {
+            Self::Interpreter
+        } else if is_system_library(path) {
+            Self::System
+        } else {
+            Self::User
         }
     }
 

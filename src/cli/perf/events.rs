@@ -1,6 +1,6 @@
 //! What was recorded, and so what to ask of `perf script`.
 
-use crate::debug_info::Unwinding;
+use crate::debug_info::{Unwinder, Unwinding};
 
 /// A record is at most 64 KiB long, and each address in a call chain takes 8 bytes.
 const LONGEST_CALLCHAIN: u32 = 8192;
@@ -77,8 +77,14 @@ impl<'a> RecordedEvents<'a> {
     pub fn unwinding(&self) -> Unwinding {
         let mut unwinding = Unwinding::default();
         for event in self.0.iter().filter(|event| event.has("sample_type", "CALLCHAIN")) {
-            let is_lbr = event.has("branch_sample_type", "CALL_STACK");
-            unwinding.add_event(event.name, is_lbr || event.copied_stack().is_some());
+            let unwinder = if event.has("branch_sample_type", "CALL_STACK") {
+                Unwinder::Lbr
+            } else if event.copied_stack().is_some() {
+                Unwinder::Dwarf
+            } else {
+                Unwinder::FramePointers
+            };
+            unwinding.add_event(event.name, unwinder);
         }
         unwinding
     }
@@ -159,10 +165,10 @@ mod tests {
              # event : name = sched:sched_switch, , id = { 3, 4 }, sample_type = CALLCHAIN|RAW\n\
              cycles: type: 0, sample_type: CALLCHAIN, branch_sample_type: USER|CALL_STACK\n",
         );
-        let returns = |name: &str| events.unwinding().has_return_addresses(name.as_bytes());
+        let unwinder = |name: &str| events.unwinding().unwinder(name.as_bytes());
         assert_eq!(
-            ["cpu/a=1,b=2/", "sched:sched_switch", "cycles"].map(returns),
-            [false, true, false]
+            ["cpu/a=1,b=2/", "sched:sched_switch", "cycles"].map(unwinder),
+            [Unwinder::Dwarf, Unwinder::FramePointers, Unwinder::Lbr]
         );
         assert_eq!(events.max_stack(), 8191);
     }

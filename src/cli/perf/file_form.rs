@@ -19,6 +19,7 @@ const SECTION_SIZE: usize = 16;
 /// The features that we look for, by their numbers in perf's `HEADER_*`.
 #[derive(Clone, Copy)]
 pub enum Feature {
+    BuildId = 2,
     /// The records hold a hardware trace that has not been decoded.
     Auxtrace = 18,
     SampleTime = 21,

@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
@@ -34,6 +35,15 @@ impl PerfOptions {
         let given =
             paths.into_iter().filter_map(|(option, path)| Some(joined(option, path.as_ref()?)));
         given.chain(self.extra.iter().cloned())
+    }
+
+    /// Whether perf is told where the kernel's names are. It then ignores the running kernel.
+    pub(super) fn names_kernel_symbols(&self) -> bool {
+        self.script_arguments().any(|argument| {
+            let starts_with =
+                |option: &&str| argument.as_encoded_bytes().starts_with(option.as_bytes());
+            ["--symfs", "--vmlinux", "--kallsyms", "-k"].iter().any(starts_with)
+        })
     }
 }
 
@@ -98,6 +108,8 @@ impl PerfData {
     pub(super) fn written_at(&self) -> Option<SystemTime> {
         let metadata = match self {
             Self::Path(path) => path.join("data").metadata().or_else(|_| path.metadata()),
+            // A file without links is our own copy of a pipe, and as new as the copying.
+            Self::Unnamed(file) if file.metadata().ok()?.nlink() == 0 => return None,
             Self::Unnamed(file) => file.metadata(),
             Self::Pipe { written_at, .. } => return *written_at,
         };

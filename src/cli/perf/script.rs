@@ -16,7 +16,7 @@ use super::spans::{Plan, SPAN_SAMPLES, Survey};
 use crate::cli::Failure;
 use crate::cli::progress::Length;
 use crate::cli::stoppable::Stop;
-use crate::debug_info::{DebugInfo, Dsos, SearchPaths};
+use crate::debug_info::{DebugInfo, Dsos, SearchPaths, debuginfod_caches};
 use crate::scan::split_once;
 use crate::settings::Filter;
 
@@ -107,34 +107,31 @@ impl Script {
             None => header.as_ref().and_then(FileHeader::sample_times).map(Length::Times),
         };
 
-        let needs_maps = !options.no_inline && events.has_buildid_mmap();
+        // Without that list in the header, `perf buildid-list` gives the ids of today's files.
+        let needs_build_id_list = !events.has_buildid_mmap()
+            && header.as_ref().is_some_and(|header| header.has(Feature::BuildId));
         let (mut commands, mut config_files) = (Vec::new(), Vec::new());
         for index in 0..plan.perfs {
             let mut command = data.command("script", options)?;
             command.arg(SHOW_HEADER).args(SHOW_RECORDS).args(PLAIN_FRAMES);
             command.args(events.script_options(has_trace)).args(plan.time_option(index));
-            if needs_maps {
-                command.arg("--show-mmap-events");
-            }
-            command.args(options.script_arguments());
+            command.arg("--show-mmap-events").args(options.script_arguments());
             // The header gives the date without its time zone.
             command.env("TZ", "UTC");
             config_files.push(config.restore_order(&mut command)?);
             commands.push(command);
         }
         let (mut perfs, text) = RunningPerfs::start(children, commands, &plan.edges, header)?;
-        let is_pipe_form = records.is_some();
         if let Some(records) = records {
             perfs.feed(records)?;
-        }
-        if options.no_inline {
-            return Ok(Self { perfs, text, debug_info: None, length });
         }
 
         let mut dsos = Dsos::new(
             SearchPaths {
                 symfs: options.symfs.clone(),
                 vmlinux: options.vmlinux.clone(),
+                has_kernel_symbols: options.names_kernel_symbols(),
+                debuginfod_caches: debuginfod_caches(),
                 // This is where perf looks.
                 buildid_dir: options
                     .symfs
@@ -144,15 +141,16 @@ impl Script {
             },
             data.written_at(),
         );
-        if !is_pipe_form && !needs_maps {
+        if needs_build_id_list {
             let list = perfs.children.output_of(&mut data.command("buildid-list", options)?)?;
             for (id, path) in
                 list.split(|&byte| byte == b'\n').filter_map(|line| split_once(line, b" "))
             {
-                dsos.set_build_id(path.trim_ascii_start(), id);
+                dsos.add_build_id(path.trim_ascii_start(), id);
             }
         }
-        Ok(Self { perfs, text, debug_info: Some(DebugInfo::new(dsos, events.unwinding())), length })
+        let debug_info = Some(DebugInfo::new(dsos, events.unwinding(), !options.no_inline));
+        Ok(Self { perfs, text, debug_info, length })
     }
 }
 

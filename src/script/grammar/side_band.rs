@@ -4,10 +4,13 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::char;
+use nom::combinator::opt;
 use nom::sequence::{delimited, preceded, separated_pair};
 
-use crate::record::{SampleId, SideBand};
-use crate::scan::{Parsed, decimal, id, is_word, rsplit_once, seconds, span, split_once, whole};
+use crate::record::{MemoryMap, SampleId, SideBand};
+use crate::scan::{
+    Parsed, decimal, hex, id, is_word, rsplit_once, seconds, span, split_once, whole,
+};
 
 /// Reads from `PERF_RECORD_` on. A record of a kind that matters, but is damaged, gives `None`.
 pub fn side_band(text: &[u8]) -> Option<SideBand<'_>> {
@@ -18,7 +21,12 @@ pub fn side_band(text: &[u8]) -> Option<SideBand<'_>> {
         b"COMM" => {
             let (name, ids) = rsplit_once(split_once(rest, b": ")?.1, b":")?;
             let (pid, tid) = whole(separated_pair(id, char('/'), id), ids)?;
-            SideBand::Comm { pid, tid, name: name.trim_ascii() }
+            SideBand::Comm {
+                pid,
+                tid,
+                name: name.trim_ascii(),
+                is_exec: rest.starts_with(b" exec"),
+            }
         }
         b"FORK" => {
             let ((pid, tid), (_, parent_tid)) = whole(separated_pair(task, char(':'), task), rest)?;
@@ -45,13 +53,28 @@ pub fn side_band(text: &[u8]) -> Option<SideBand<'_>> {
     })
 }
 
-/// ` 310/310: [0x55b12050e000(0x1000) @ 0x1000 <9b19d3e0>]: r-xp /opt/demo/spin`. A device and an
-/// inode, or nothing, can stand in place of the build id.
+/// ` 310/310: [0x55b12050e000(0x1000) @ 0x1000 <9b19d3e0>]: r-xp /opt/demo/spin`. In place of the
+/// build id there can be nothing, or a device, an inode and its generation: `fe:00 123 0`.
 fn mmap(text: &[u8]) -> Option<SideBand<'_>> {
     let (mapping, file) = split_once(text, b"]: ")?;
-    let (_protection, path) = split_once(file, b" ")?;
-    let build_id = mapping.strip_suffix(b">").and_then(|start| rsplit_once(start, b"<"));
-    Some(SideBand::Mmap { path, build_id: build_id.map_or(b"", |(_, digits)| digits) })
+    let (protection, path) = split_once(file, b" ")?;
+    let number = || preceded(opt(tag("0x")), hex);
+    let (identity, (pid, _tid, start, length, file_offset)) = (
+        preceded(char(' '), id),
+        preceded(char('/'), id),
+        preceded(tag(": ["), number()),
+        preceded(char('('), number()),
+        preceded(tag(") @ "), number()),
+    )
+        .parse(mapping)
+        .ok()?;
+    let build_id = identity.strip_prefix(b" <").and_then(|rest| rest.strip_suffix(b">"));
+    let inode = identity.split(|&byte| byte == b' ').nth(2).and_then(|word| whole(decimal, word));
+    // The mappings that `perf inject` makes up have the inode 0.
+    let inode = inode.filter(|&inode| inode != 0);
+    let is_executable = protection.contains(&b'x');
+    let map = MemoryMap { pid, start, length, file_offset, inode, is_executable };
+    Some(SideBand::Mmap { path, build_id: build_id.unwrap_or_default(), map })
 }
 
 /// `(pid:tid)`
@@ -79,17 +102,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mapping_has_its_path_and_any_build_id() {
-        for (text, path, build_id) in [
+    fn a_mapping_has_its_place_its_path_and_a_build_id_or_an_inode() {
+        for (text, path, build_id, inode) in [
             (
-                "MMAP2 1/1: [0x5000(0x1000) @ 0x1000 <9b19>]: r-xp /opt/my app",
+                "MMAP2 7/8: [0x5000(0x1000) @ 0 <9b19>]: r-xp /opt/my app",
                 "/opt/my app",
                 "9b19",
+                None,
             ),
-            ("MMAP2 1/1: [0x5000(0x1000) @ 0 fe:00 123 0]: r-xp /a]: b", "/a]: b", ""),
-            ("MMAP -1/0: [0x5000(0x1000) @ 0x5000]: x [kernel]_text", "[kernel]_text", ""),
+            ("MMAP2 7/8: [0x5000(0x1000) @ 0 fe:00 123 9]: r-xp /a]: b", "/a]: b", "", Some(123)),
+            ("MMAP 7/0: [0x5000(0x1000) @ 0x0]: x [kernel]_text", "[kernel]_text", "", None),
         ] {
-            let expected = SideBand::Mmap { path: path.as_bytes(), build_id: build_id.as_bytes() };
+            let (start, length, is_executable) = (0x5000, 0x1000, true);
+            let map = MemoryMap { pid: 7, start, length, file_offset: 0, inode, is_executable };
+            let expected =
+                SideBand::Mmap { path: path.as_bytes(), build_id: build_id.as_bytes(), map };
             assert_eq!(side_band(format!("PERF_RECORD_{text}").as_bytes()), Some(expected));
         }
     }
