@@ -52,14 +52,31 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    /// Takes the next line, which ends at most one record. Each method that it calls gives
-    /// whether the line was perf's.
-    pub fn push(&mut self, line: Line<'_>, token: Token<RawFrame>) {
+    /// Takes the next line, which ends at most one record. `frame_of` looks up the locations in
+    /// its `token`.
+    #[inline]
+    pub fn push<L: Copy>(
+        &mut self,
+        line: Line<'_>,
+        token: &Token<L>,
+        frame_of: impl Fn(L) -> RawFrame,
+    ) {
+        // Each of these methods gives whether the line was perf's.
         let is_parsed = match token {
-            _ if self.open.is_command && self.continues_command(line, &token) => true,
-            Token::Record(lexed) => self.record_line(line, lexed),
-            Token::Frame(frame) => self.frame(line, frame),
-            Token::Other(other) => self.other_line(line, other),
+            _ if self.open.is_command && self.continues_command(line, &token.map(&frame_of)) => {
+                true
+            }
+            Token::Record(lexed) if lexed.fields.kind == RecordLineKind::Metric => true,
+            Token::Record(lexed) if !self.is_readable(line, &lexed.fields) => {
+                self.unknown_line(line)
+            }
+            Token::Record(LexedRecordLine { fields, ip, target }) => {
+                self.begin_record(line, fields);
+                (self.open.ip, self.open.target) = (ip.map(&frame_of), target.map(&frame_of));
+                true
+            }
+            Token::Frame(frame) => self.frame(line, frame_of(*frame)),
+            Token::Other(other) => self.other_line(line, *other),
         };
         self.unparsed_bytes = if is_parsed { 0 } else { self.unparsed_bytes + line.text.len() + 1 };
     }
@@ -67,13 +84,18 @@ impl Assembler {
     /// A shortcut for [`Self::push`]: takes as many of the next lines' `frames` as simply join the
     /// open sample, and gives their number. Without it, `folded` takes 1.1 to 1.3 times the CPU
     /// time on recordings of Java and Node.
-    pub fn push_frames(&mut self, frames: impl Iterator<Item = RawFrame>) -> usize {
-        if !self.expects_frames() {
+    pub fn push_frames(&mut self, frames: impl ExactSizeIterator<Item = RawFrame>) -> usize {
+        let before = self.open.callchain.len();
+        if !self.expects_frames() || before + frames.len() > STACK_LIMIT {
             return 0;
         }
-        let (before, callchain) = (self.open.callchain.len(), &mut self.open.callchain);
-        let certain = frames.take_while(|frame| frame.line_kind() != FrameLineKind::MaybeText);
-        callchain.extend(certain.take(STACK_LIMIT - before));
+        // Copying first and checking afterwards lets the CPU fetch many frames at once.
+        let callchain = &mut self.open.callchain;
+        callchain.extend(frames);
+        let is_doubtful = |frame: &RawFrame| frame.line_kind() == FrameLineKind::MaybeText;
+        if let Some(certain) = callchain[before..].iter().position(is_doubtful) {
+            callchain.truncate(before + certain);
+        }
         if callchain.len() > before {
             self.unparsed_bytes = 0;
         }
@@ -134,36 +156,36 @@ impl Assembler {
         self.open.is_command
     }
 
-    fn record_line(&mut self, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) -> bool {
-        let RecordLineSpans { kind, sample_id, event, payload, .. } = lexed.fields;
-        let (seen, has_event) = (&self.seen, !event.is_empty());
-        let is_unambiguous = sample_id.time.is_some() || (sample_id.tid.is_some() && has_event);
-        let is_readable = match kind {
-            RecordLineKind::Metric => return true,
-            RecordLineKind::SideBand => side_band(payload.get(line.text)).is_some(),
-            RecordLineKind::DeferredChain => true,
-            RecordLineKind::Sample if !is_unambiguous => {
+    /// Whether a line that has the form of a record's first line is one, given the earlier ones.
+    fn is_readable(&self, line: Line<'_>, fields: &RecordLineSpans) -> bool {
+        let (seen, has_event) = (&self.seen, !fields.event.is_empty());
+        match fields.kind {
+            RecordLineKind::Metric | RecordLineKind::DeferredChain => true,
+            RecordLineKind::SideBand => side_band(fields.payload.get(line.text)).is_some(),
+            RecordLineKind::Sample if !fields.is_unambiguous() => {
                 !seen.has_unambiguous_lines || (has_event && !seen.has_times)
             }
             // Among samples that have their ids and their event, one without them is damaged.
-            RecordLineKind::Sample if seen.has_pids && sample_id.tid.is_none() => false,
-            RecordLineKind::Sample => has_event || payload.is_empty() || !seen.has_event_names,
-        };
-        if !is_readable {
-            return self.unknown_line(line);
+            RecordLineKind::Sample if seen.has_pids && fields.sample_id.tid.is_none() => false,
+            RecordLineKind::Sample => {
+                has_event || fields.payload.is_empty() || !seen.has_event_names
+            }
         }
-        if is_unambiguous && !replace(&mut self.seen.has_unambiguous_lines, true) {
+    }
+
+    /// Ends the open record, and begins the one whose first line this is.
+    fn begin_record(&mut self, line: Line<'_>, fields: &RecordLineSpans) {
+        if fields.is_unambiguous() && !replace(&mut self.seen.has_unambiguous_lines, true) {
             self.retract_first_sample();
         }
-        if kind == RecordLineKind::DeferredChain {
+        if fields.kind == RecordLineKind::DeferredChain {
             self.problems.deferred_chains.add(1, line.number);
         }
-        self.seen.has_times |= sample_id.time.is_some();
-        self.seen.has_pids |= sample_id.pid.is_some();
-        self.seen.has_event_names |= has_event;
+        self.seen.has_times |= fields.sample_id.time.is_some();
+        self.seen.has_pids |= fields.sample_id.pid.is_some();
+        self.seen.has_event_names |= !fields.event.is_empty();
         self.finish_record();
-        self.open.begin(kind.into(), line, lexed);
-        true
+        self.open.begin(fields.kind.into(), line, fields);
     }
 
     /// The input began in the middle of a call chain. Counts those frames as skipped lines, not as
@@ -188,7 +210,7 @@ impl Assembler {
             let is_sample = frame.line_kind() == FrameLineKind::IpOnly;
             if is_sample || !self.open.takes_frames() || self.open.has_ended {
                 self.close();
-                self.open.begin(PendingKind::Sample, line, RecordLineSpans::default().into());
+                self.open.begin(PendingKind::Sample, line, &RecordLineSpans::default());
             }
             if is_sample {
                 self.open.ip = Some(frame);
@@ -245,7 +267,7 @@ impl Assembler {
         if let Some(record) = record {
             self.close();
             let fields = RecordLineSpans::new(&record, record.rest.trim_ascii(), last.text);
-            self.open.begin(PendingKind::Sample, last, fields.into());
+            self.open.begin(PendingKind::Sample, last, &fields);
         } else if self.seen.has_unambiguous_lines && (self.open.has_ended || is_damaged_record) {
             // The frames belong to a record line that could not be read.
             self.close();
@@ -315,7 +337,7 @@ impl Assembler {
     /// Begins a record whose line has none of a sample's fields.
     fn begin_whole_line(&mut self, kind: PendingKind, line: Line<'_>) {
         self.finish_record();
-        self.open.begin(kind, line, RecordLineSpans::default().into());
+        self.open.begin(kind, line, &RecordLineSpans::default());
     }
 
     fn unknown_line(&mut self, line: Line<'_>) -> bool {

@@ -3,7 +3,7 @@
 use super::grammar::header::header_field;
 use super::grammar::record_line::RecordLineKind;
 use super::grammar::side_band::{side_band, trace_error};
-use super::lex::token::{LexedRecordLine, RecordLineSpans};
+use super::lex::token::RecordLineSpans;
 use crate::record::{EventName, RawFrame, Record, RecordKind, Sample, SideBand, SymbolTable};
 
 /// One line of the input, without its line end.
@@ -59,9 +59,9 @@ pub struct PendingRecord {
 }
 
 impl PendingRecord {
-    pub fn begin(&mut self, kind: PendingKind, line: Line<'_>, lexed: LexedRecordLine<RawFrame>) {
+    pub fn begin(&mut self, kind: PendingKind, line: Line<'_>, fields: &RecordLineSpans) {
         (self.kind, self.first_line) = (kind, line.number);
-        (self.fields, self.ip, self.target) = (lexed.fields, lexed.ip, lexed.target);
+        (self.fields, self.ip, self.target) = (*fields, None, None);
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
         self.is_command = false;
         self.callchain.clear();
@@ -133,6 +133,7 @@ impl PendingRecord {
         }
     }
 
+    #[inline]
     pub fn record<'a>(&'a self, symbols: &'a SymbolTable) -> Option<Record<'a>> {
         let comm = self.fields.comm.get(&self.text);
         let sample_id = self.fields.known_sample_id();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
 use super::lex::batch::Batch;
+use super::lex::line_cache::LineId;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
 use super::pending::{Line, PendingKind};
@@ -20,6 +21,9 @@ use crate::record::{RawFrame, Record};
 /// How long a block may wait to fill up. perf writes a few KiB at a time, and passing each write
 /// to another thread would cost more than parsing it.
 const BLOCK_FILL_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// The most frames that are offered to the assembler at once.
+const LONGEST_RUN: usize = 128;
 
 /// Bytes of frame lines that all lexers together remember. On recordings of Java and Node, three
 /// times as many are no faster: the lines that they add are rare, and crowd the CPU's caches.
@@ -48,6 +52,8 @@ pub struct Reader<R> {
     batch: Batch,
     /// The next line of the batch.
     cursor: usize,
+    /// How many of the lines before the cursor are not frames.
+    non_frames_read: usize,
     lines_before_batch: u64,
     /// For each lexer, the frames that its ids stand for.
     frames: Vec<Vec<RawFrame>>,
@@ -81,6 +87,7 @@ impl<R: Read> Reader<R> {
             workers,
             batch: Batch::default(),
             cursor: 0,
+            non_frames_read: 0,
             lines_before_batch: 0,
             symbols_limit: cache_size * 3 / 2,
             split_line: SplitLine::default(),
@@ -91,11 +98,9 @@ impl<R: Read> Reader<R> {
     }
 
     /// The next record, or `None` at the end of the input.
+    #[inline]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
-        self.assembler.done.kind = PendingKind::None;
-        while !self.is_finished && !self.assembler.done.is_record() {
-            self.step()?;
-        }
+        self.assemble_record()?;
         Ok(self.assembler.done.record(&self.assembler.symbols))
     }
 
@@ -114,6 +119,15 @@ impl<R: Read> Reader<R> {
         &self.assembler.problems
     }
 
+    /// Reads on until the assembler has finished a record, or the input ends.
+    fn assemble_record(&mut self) -> Result<(), Error> {
+        self.assembler.done.kind = PendingKind::None;
+        while !self.is_finished && !self.assembler.done.is_record() {
+            self.step()?;
+        }
+        Ok(())
+    }
+
     /// Does a piece of work that ends at most one record.
     fn step(&mut self) -> Result<(), Error> {
         let number = self.lines_before_batch + self.cursor as u64 + 1;
@@ -121,7 +135,7 @@ impl<R: Read> Reader<R> {
             self.assembler.problems.stopped_at = Some(number - 1);
             self.finish();
         } else if self.cursor < self.batch.line_count() {
-            self.push_line(number);
+            self.push_lines(number);
         } else if self.batch.block.ending.is_none() {
             self.next_batch()?;
         } else if self.split_line.is_waiting() {
@@ -143,25 +157,45 @@ impl<R: Read> Reader<R> {
         self.is_finished = true;
     }
 
-    /// Passes on the line under the cursor, and the frames that follow it.
-    fn push_line(&mut self, number: u64) {
-        let frames = &self.frames[self.batch.lexer];
-        let line = Line { number, text: self.batch.text(self.cursor) };
-        let token = self.batch.token(self.cursor, frames);
-        if self.split_line.is_waiting() || matches!(token, Token::Other(OtherLine::SplitByStderr)) {
-            self.cursor += usize::from(self.split_line.push(line, token, &mut self.assembler));
-        } else {
-            self.assembler.push(line, token);
-            self.cursor += 1;
-            self.cursor += self.assembler.push_frames(self.batch.frames_from(self.cursor, frames));
+    /// Passes on the line under the cursor, or the run of frames that starts there.
+    fn push_lines(&mut self, number: u64) {
+        let Self { batch, assembler, split_line, cursor, .. } = self;
+        let frames = &self.frames[batch.lexer][..];
+        let frame_of = |id: LineId| frames[id.index()];
+        let next_non_frame = batch.non_frames.get(self.non_frames_read);
+        let frame_token;
+        let (text, token) = match next_non_frame {
+            Some(line) if line.index == *cursor => (line.text.get(batch.block.text()), &line.token),
+            _ => {
+                let end = next_non_frame.map_or(batch.line_count(), |line| line.index);
+                // Where the shortcut stops early, the rest of what it was offered is wasted work.
+                let ids = batch.frame_ids(*cursor..end.min(*cursor + LONGEST_RUN));
+                if !split_line.is_waiting()
+                    && let count @ 1.. = assembler.push_frames(ids.iter().copied().map(frame_of))
+                {
+                    return *cursor += count;
+                }
+                frame_token = Token::Frame(ids[0]);
+                (batch.text(*cursor), &frame_token)
+            }
+        };
+        let line = Line { number, text };
+        if !split_line.is_waiting() && !matches!(token, Token::Other(OtherLine::SplitByStderr)) {
+            assembler.push(line, token, frame_of);
+        } else if !split_line.push(line, token.map(frame_of), assembler) {
+            return;
         }
+        *cursor += 1;
+        self.non_frames_read += usize::from(!matches!(token, Token::Frame(_)));
     }
 
     fn next_batch(&mut self) -> Result<(), Error> {
         self.lines_before_batch += std::mem::take(&mut self.cursor) as u64;
+        self.non_frames_read = 0;
         let read = self.workers.next(&mut self.batch);
         self.is_finished = read.is_err();
         read.map_err(Error::Read)?;
+        self.batch.prefetch();
 
         let Assembler { symbols, open, problems, unparsed_bytes, .. } = &mut self.assembler;
         self.batch.update_frames(&mut self.frames[self.batch.lexer], symbols);

@@ -1,6 +1,8 @@
 //! Lines that did not arrive whole: those that perf's standard error split, and a last line that
 //! may be cut off.
 
+use std::convert::identity;
+
 use super::assembler::Assembler;
 use super::grammar::location::is_exact_frame;
 use super::grammar::other_line::OtherLine;
@@ -32,7 +34,7 @@ impl SplitLine {
         match token {
             _ if !self.is_waiting() => self.cut_messages(line, assembler),
             Token::Other(OtherLine::Blank) => {}
-            Token::Other(OtherLine::PerfStderr) => assembler.push(line, token),
+            Token::Other(OtherLine::PerfStderr) => assembler.push(line, &token, identity),
             _ if self.was_whole(line.text, &token) => {
                 self.finish(Line { text: b"", ..line }, assembler);
                 return false;
@@ -74,7 +76,7 @@ impl SplitLine {
     pub fn finish(&mut self, rest: Line<'_>, assembler: &mut Assembler) {
         let text = &[&std::mem::take(&mut self.start), rest.text].concat();
         let token = token(text, &mut assembler.symbols);
-        assembler.push(Line { text, ..rest }, token);
+        assembler.push(Line { text, ..rest }, &token, identity);
     }
 }
 
@@ -101,6 +103,6 @@ pub fn push_unterminated_line(line: Line<'_>, assembler: &mut Assembler) {
     if is_cut {
         assembler.problems.cut_at = Some(line.number);
     } else if !line.text.is_empty() {
-        assembler.push(line, token);
+        assembler.push(line, &token, identity);
     }
 }

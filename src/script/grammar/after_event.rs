@@ -99,7 +99,9 @@ pub fn last_address(text: &[u8]) -> Option<usize> {
         // Looking for the two spaces first rules out nearly every place.
         let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
         pairs
-            .filter(|(_, pair)| matches!(pair, (b' ', b' ' | b'\t')))
+            .filter(|(_, (before, after))| {
+                (**before == b' ') & ((**after == b' ') | (**after == b'\t'))
+            })
             .find_map(|(start, _)| digits_before(start + 17))
     })
 }

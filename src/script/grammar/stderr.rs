@@ -1,9 +1,6 @@
 //! perf's standard error, mixed into the text by `2>&1` or `ssh -t`.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
 
 use crate::scan::{find, rfind};
 
@@ -87,9 +84,9 @@ pub fn find_message(line: &[u8]) -> Option<Range<usize>> {
 }
 
 fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {
-    static SIGNS: LazyLock<[Finder<'static>; 2]> =
-        LazyLock::new(|| ["addr2line", "BFD: "].map(Finder::new));
-    SIGNS.iter().find_map(|sign| sign.find(line))?;
+    if !may_mention_addr2line(line) {
+        return None;
+    }
     let end = find(line, UNENDED).map(|at| (at, at + UNENDED.len())).or_else(|| {
         let start = ADDR2LINE_ENDS.iter().find_map(|end| line.strip_suffix(end.as_bytes()))?;
         Some((start.len(), line.len()))
@@ -101,6 +98,21 @@ fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {
     }
     let start = ADDR2LINE_STARTS.iter().find_map(|start| find(line, start.as_bytes()))?;
     Some(start..line.len())
+}
+
+/// Whether `line` has the `2l` of `addr2line` or the `FD` of `BFD`. Every record's line is asked,
+/// so this is written without branches, which lets the compiler test 16 places at once.
+fn may_mention_addr2line(line: &[u8]) -> bool {
+    let has_pair = |window: &[u8; 17]| {
+        (0..16).fold(false, |found, at| {
+            let (one, next) = (window[at], window[at + 1]);
+            found | ((one == b'2') & (next == b'l')) | ((one == b'F') & (next == b'D'))
+        })
+    };
+    // A shorter line is rare, and is left to the exact tests.
+    let Some(last) = line.last_chunk() else { return true };
+    let mut windows = (0..line.len() - 16).step_by(16).filter_map(|at| line[at..].first_chunk());
+    has_pair(last) || windows.any(has_pair)
 }
 
 pub fn is_message(text: &[u8]) -> bool {

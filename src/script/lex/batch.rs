@@ -3,12 +3,14 @@
 //! Locations travel as the [`LineId`]s of that lexer's cache. The reader keeps a list of frames for
 //! each lexer, to which every batch adds those that are new.
 
+use std::hint::black_box;
+use std::ops::Range;
+
 use super::line_cache::LineId;
 use super::span::Span;
-use super::token::{LexedRecordLine, Token, content};
+use super::token::{Token, content};
 use crate::input::Block;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
-use crate::script::grammar::other_line::OtherLine;
 
 /// A block and what a lexer found in it. A last line without a newline is left unread.
 #[derive(Default)]
@@ -20,22 +22,24 @@ pub struct Batch {
     pub(super) starts_afresh: bool,
     /// In the order of their ids.
     pub(super) new_locations: Vec<NewLocation>,
-    pub(super) lines: Vec<LexedLine>,
-    pub(super) record_lines: Vec<LexedRecordLine<LineId>>,
+    /// Where each line starts in the block, and last where the last line ends.
+    pub(super) line_starts: Vec<u32>,
+    /// The id of each line, or [`NO_FRAME`]. Most lines are frames, and this is nearly all that has
+    /// to reach the reader's core about them.
+    frame_ids: Vec<LineId>,
+    /// The lines that are not frames, in order.
+    pub non_frames: Vec<NonFrame>,
 }
 
-pub(super) struct LexedLine {
-    /// Where it ends in the block, after its newline.
-    pub end: u32,
-    pub kind: LineKind,
-}
+const NO_FRAME: usize = u32::MAX as usize;
 
-/// A [`Token`] in eight bytes.
-pub(super) enum LineKind {
-    Frame(LineId),
-    /// An index into [`Batch::record_lines`].
-    Record(u32),
-    Other(OtherLine),
+/// A line that is not a frame.
+pub struct NonFrame {
+    /// Which line of the block it is.
+    pub index: usize,
+    /// Its text, without the line end.
+    pub text: Span,
+    pub token: Token<LineId>,
 }
 
 /// A [`Location`] whose names are spans of the block.
@@ -53,24 +57,82 @@ impl NewLocation {
     }
 }
 
+/// The lexer's side.
+impl Batch {
+    pub(super) fn clear_lines(&mut self) {
+        self.new_locations.clear();
+        self.frame_ids.clear();
+        self.non_frames.clear();
+        self.line_starts.clear();
+        self.line_starts.push(0);
+    }
+
+    /// Where in the block the next line starts.
+    pub(super) fn lexed_length(&self) -> usize {
+        self.line_starts.last().map_or(0, |&end| end as usize)
+    }
+
+    pub(super) fn is_frame(&self, index: usize) -> bool {
+        self.frame_ids[index].index() != NO_FRAME
+    }
+
+    /// Adds the next line, which is the slice `raw` of `block`.
+    #[inline]
+    pub(super) fn add_line(&mut self, raw: &[u8], block: &[u8], token: Token<LineId>) {
+        let (index, start) = (self.line_count(), self.lexed_length());
+        self.line_starts.push((start + raw.len()) as u32);
+        if let Token::Frame(id) = token {
+            return self.frame_ids.push(id);
+        }
+        let text = Span::of(content(raw), block);
+        self.frame_ids.push(NO_FRAME.into());
+        self.non_frames.push(NonFrame { index, text, token });
+    }
+
+    /// Adds lines that are the same as these `earlier` frames.
+    pub(super) fn repeat_frames(&mut self, earlier: Range<usize>) {
+        let distance = self.lexed_length() as u32 - self.line_starts[earlier.start];
+        let count = self.line_starts.len();
+        self.line_starts.extend_from_within(earlier.start + 1..=earlier.end);
+        self.line_starts[count..].iter_mut().for_each(|start| *start += distance);
+        self.frame_ids.extend_from_within(earlier);
+    }
+}
+
+/// The reader's side.
 impl Batch {
     pub fn line_count(&self) -> usize {
-        self.lines.len()
+        self.frame_ids.len()
     }
 
     /// The text of a line. The one after the last is what the block has without a newline.
     pub fn text(&self, index: usize) -> &[u8] {
         let text = self.block.text();
-        let start = index.checked_sub(1).map_or(0, |before| self.lines[before].end as usize);
-        let end = self.lines.get(index).map_or(text.len(), |line| line.end as usize);
-        match &text[start..end] {
-            // Reading an empty line's newline would fetch it from another core's cache.
-            [_] if index < self.lines.len() => &[],
-            line => content(line),
-        }
+        let end = self.line_starts.get(index + 1).map_or(text.len(), |&end| end as usize);
+        content(&text[self.line_starts[index] as usize..end])
     }
 
-    /// Brings this lexer's list of `frames` up to date, for the two methods below.
+    /// The ids of these `lines`, which must all be frames.
+    pub fn frame_ids(&self, lines: Range<usize>) -> &[LineId] {
+        &self.frame_ids[lines]
+    }
+
+    /// Brings the text that the reader will need from the lexer's core to this one. The CPU waits
+    /// for all these reads at once, which takes far less than waiting for each when it is needed.
+    pub fn prefetch(&self) {
+        const CACHE_LINE: usize = 64;
+        let names = self.new_locations.iter().flat_map(|new| [new.symbol, new.dso]);
+        let mut sum = 0;
+        for span in self.non_frames.iter().map(|line| line.text).chain(names) {
+            let text = span.get(self.block.text());
+            for byte in [text.first(), text.get(CACHE_LINE), text.last()] {
+                sum ^= byte.unwrap_or(&0);
+            }
+        }
+        black_box(sum);
+    }
+
+    /// Brings this lexer's list of `frames` up to date, so that it has a frame for each id.
     pub fn update_frames(&self, frames: &mut Vec<RawFrame>, symbols: &mut SymbolTable) {
         if self.starts_afresh {
             frames.clear();
@@ -80,22 +142,5 @@ impl Batch {
             let (symbol, dso) = (new.symbol.get(text), new.dso.get(text));
             symbols.raw_frame(Location { symbol, dso, ..new.nameless }, new.kind)
         }));
-    }
-
-    pub fn token(&self, index: usize, frames: &[RawFrame]) -> Token<RawFrame> {
-        let frame = |id: LineId| frames[id.index()];
-        match self.lines[index].kind {
-            LineKind::Frame(id) => Token::Frame(frame(id)),
-            LineKind::Record(index) => Token::Record(self.record_lines[index as usize].map(frame)),
-            LineKind::Other(other) => Token::Other(other),
-        }
-    }
-
-    /// The frames from line `index` on, as far as the next line that is none.
-    pub fn frames_from(&self, index: usize, frames: &[RawFrame]) -> impl Iterator<Item = RawFrame> {
-        self.lines[index..].iter().map_while(|line| match line.kind {
-            LineKind::Frame(id) => Some(frames[id.index()]),
-            _ => None,
-        })
     }
 }

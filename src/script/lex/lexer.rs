@@ -1,10 +1,13 @@
 //! Lexes a block: tries the shortcuts on each line, and the grammar where they fail.
 
+use std::mem::take;
+
 use memchr::memchr;
 
-use super::batch::{Batch, LexedLine, LineKind, NewLocation};
-use super::line_cache::{CacheOffset, LineCache};
+use super::batch::{Batch, NewLocation};
+use super::line_cache::{LineCache, LineId};
 use super::prefix_cache::PrefixCache;
+use super::repeats::Repeats;
 use super::token::{LexedRecordLine, Locations, Token, content, token};
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
@@ -12,6 +15,7 @@ use crate::script::grammar::stderr::find_message;
 
 pub struct Lexer {
     number: usize,
+    repeats: Repeats,
     cache: LineCache,
     /// The cache is emptied when it grows past this many bytes.
     cache_limit: usize,
@@ -26,7 +30,7 @@ struct CachedLocations<'a> {
 
 impl Lexer {
     pub fn new(number: usize, cache_limit: usize) -> Self {
-        Self { number, cache: LineCache::default(), cache_limit }
+        Self { number, repeats: Repeats::default(), cache: LineCache::default(), cache_limit }
     }
 
     /// Fills `batch` with what its block holds.
@@ -36,44 +40,28 @@ impl Lexer {
         if batch.starts_afresh {
             self.cache.clear();
         }
-        let Batch { block, lines, record_lines, new_locations, .. } = batch;
-        lines.clear();
-        record_lines.clear();
-        new_locations.clear();
-
-        let block = block.text();
-        let mut locations = CachedLocations { cache: &mut self.cache, new_locations, block };
+        batch.clear_lines();
+        // Taking these out lets the caches borrow them while lines are added to the batch.
+        let (block, mut new_locations) = (take(&mut batch.block), take(&mut batch.new_locations));
+        let text = block.text();
+        let mut locations = CachedLocations {
+            cache: &mut self.cache,
+            new_locations: &mut new_locations,
+            block: text,
+        };
         let mut prefixes = PrefixCache::default();
-        let (mut end, mut previous_frame) = (0, None);
         loop {
-            while let Some(previous) = previous_frame
-                && let Some((entry, length)) = locations.cache.guess_next(previous, &block[end..])
-            {
-                end += length;
-                let kind = LineKind::Frame(locations.cache.id(entry));
-                lines.push(LexedLine { end: end as u32, kind });
-                previous_frame = Some(entry);
+            let repeated = self.repeats.find(text, &batch.line_starts, |line| batch.is_frame(line));
+            if !repeated.is_empty() {
+                batch.repeat_frames(repeated);
+                continue;
             }
-            let Some(length) = memchr(b'\n', &block[end..]) else { break };
-            let raw = &block[end..=end + length];
-            end += raw.len();
-            let previous = previous_frame.take();
-            let kind = match cached_token(raw, &mut prefixes, &mut locations) {
-                Token::Frame(entry) => {
-                    if let Some(previous) = previous {
-                        locations.cache.set_successor(previous, entry);
-                    }
-                    previous_frame = Some(entry);
-                    LineKind::Frame(locations.cache.id(entry))
-                }
-                Token::Record(record) => {
-                    record_lines.push(record.map(|entry| locations.cache.id(entry)));
-                    LineKind::Record(record_lines.len() as u32 - 1)
-                }
-                Token::Other(other) => LineKind::Other(other),
-            };
-            lines.push(LexedLine { end: end as u32, kind });
+            let rest = &text[batch.lexed_length()..];
+            let Some(newline) = memchr(b'\n', rest) else { break };
+            let raw = &rest[..=newline];
+            batch.add_line(raw, text, cached_token(raw, &mut prefixes, &mut locations));
         }
+        (batch.block, batch.new_locations) = (block, new_locations);
     }
 }
 
@@ -82,7 +70,7 @@ fn cached_token<'a>(
     raw: &'a [u8],
     prefixes: &mut PrefixCache<'a>,
     locations: &mut CachedLocations<'_>,
-) -> Token<CacheOffset> {
+) -> Token<LineId> {
     let line = content(raw);
     let exact_frame =
         || (is_exact_frame(line) && find_message(line).is_none()).then(|| frame(line))?;
@@ -102,13 +90,13 @@ fn cached_token<'a>(
 }
 
 impl<'a> Locations<'a> for CachedLocations<'_> {
-    type Handle = CacheOffset;
+    type Handle = LineId;
 
     fn handle(
         &mut self,
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
-    ) -> Option<CacheOffset> {
+    ) -> Option<LineId> {
         self.cache.find_or_add(text, || {
             let Some((location, kind)) = parse() else { return false };
             self.new_locations.push(NewLocation::new(location, kind, self.block));
@@ -138,9 +126,20 @@ mod tests {
                 blocks.fill(&mut batch.block).unwrap();
                 lexer.lex(&mut batch);
                 batch.update_frames(&mut frames, &mut symbols);
+                let mut non_frames = batch.non_frames.iter().peekable();
                 for (index, line) in (0..batch.line_count()).zip(&mut lines) {
                     let plain = token(line, &mut symbols);
-                    assert_eq!(batch.token(index, &frames), plain, "{}", line.escape_ascii());
+                    let cached = match non_frames.next_if(|other| other.index == index) {
+                        Some(other) => other.token,
+                        None => Token::Frame(batch.frame_ids(index..index + 1)[0]),
+                    };
+                    assert_eq!(
+                        cached.map(|id| frames[id.index()]),
+                        plain,
+                        "{}",
+                        line.escape_ascii()
+                    );
+                    assert_eq!(batch.text(index), content(line));
                 }
             }
             assert_eq!(lines.next(), None);

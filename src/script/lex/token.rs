@@ -11,7 +11,7 @@ use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alo
 use crate::script::grammar::stderr::find_message;
 
 /// One line, in which each location is an `L`.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<L> {
     Frame(L),
     Record(LexedRecordLine<L>),
@@ -118,6 +118,16 @@ fn fields_before_ip(line: &[u8]) -> Option<RecordLine<'_>> {
     fields_alone(fields, rest).filter(|_| is_code && !fields.trim_ascii().is_empty())
 }
 
+impl<L> Token<L> {
+    pub fn map<M>(self, convert: impl Fn(L) -> M) -> Token<M> {
+        match self {
+            Self::Frame(location) => Token::Frame(convert(location)),
+            Self::Record(lexed) => Token::Record(lexed.map(convert)),
+            Self::Other(other) => Token::Other(other),
+        }
+    }
+}
+
 impl<L> LexedRecordLine<L> {
     /// Finishes reading `line`, which the grammar has read as far as its event.
     pub fn new<'a>(
@@ -163,6 +173,11 @@ impl RecordLineSpans {
             branch: None,
             time_end: record.time_end as u32,
         }
+    }
+
+    /// Whether the line has a time, or a tid and an event, which prose never has.
+    pub fn is_unambiguous(&self) -> bool {
+        self.sample_id.time.is_some() || (self.sample_id.tid.is_some() && !self.event.is_empty())
     }
 
     /// The ids and the time, without the `[-01]` that perf prints where the CPU is not known.
