@@ -13,6 +13,7 @@ const DECIMAL: u8 = 2;
 const TEXT: u8 = 3;
 
 impl Fields<'_> {
+    #[inline]
     pub fn append(column: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let (tag, bits) = match value {
             Value::Integer(number) => (INTEGER, number as u64),
@@ -37,11 +38,16 @@ impl<'a> Iterator for Fields<'a> {
     /// The column's index, and the value.
     type Item = (usize, Value<'a>);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (&[column, kind], rest) = self.0.split_first_chunk()?;
         let (tag, size) = (kind & 3, usize::from(kind >> 2));
-        let (digits, rest) = rest.split_at(size);
-        let bits = digits.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = match rest.first_chunk() {
+            // Reading a fixed length and cutting it is faster than reading a varying one.
+            Some(&word) => u64::from_le_bytes(word) & ((1_u128 << (size * 8)) - 1) as u64,
+            None => rest[..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+        };
+        let rest = &rest[size..];
         let (text, rest) = rest.split_at(if tag == TEXT { bits as usize } else { 0 });
         self.0 = rest;
         let value = match tag {

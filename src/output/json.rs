@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::{self, BufWriter, Write};
 
 use serde::ser::{Error, Serialize, Serializer};
-use serde_json::ser::Formatter;
+use serde_json::ser::{CompactFormatter, Formatter};
 
 use crate::record::Value;
 use crate::text::{is_control, lossy};
@@ -16,9 +16,20 @@ impl Serialize for Value<'_> {
             Self::Hex(number) if self.is_number() => serializer.serialize_u64(number),
             Self::Decimal(number) => serializer.serialize_f64(number),
             Self::Text(text) => serializer.serialize_str(&lossy(text)),
-            Self::Integer(_) | Self::Hex(_) => serializer.collect_str(self),
+            Self::Integer(_) => serializer.collect_str(self),
+            Self::Hex(number) => serializer.serialize_str(hex_text(number, &mut [0; 18])),
         }
     }
+}
+
+/// What `format!("{number:#x}")` gives, in a third of the time. A trace has millions of addresses.
+fn hex_text(number: u64, buffer: &mut [u8; 18]) -> &str {
+    for (place, digit) in buffer[2..].iter_mut().rev().enumerate() {
+        *digit = b"0123456789abcdef"[(number >> (place * 4)) as usize & 15];
+    }
+    let text = &mut buffer[(number | 1).leading_zeros() as usize / 4..];
+    text[..2].copy_from_slice(b"0x");
+    str::from_utf8(text).unwrap_or_default()
 }
 
 /// A list that is written as its items are made, without holding them. It can be written once.
@@ -42,13 +53,14 @@ impl<I: Iterator<Item: Serialize>> Serialize for Streamed<I> {
 /// serde_json's `RawValue` does the same, but parses the text again, which on a trace of system
 /// calls is a sixth of all the work.
 #[derive(Clone)]
-pub struct Prepared(Box<[u8]>);
+pub struct Prepared(Vec<u8>);
 
 impl Prepared {
-    pub fn new(value: &impl Serialize) -> serde_json::Result<Self> {
-        let mut json = Vec::new();
-        value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, WithPrepared))?;
-        Ok(Self(json.into()))
+    /// `likely_size` spares the buffer from growing. Room that stays unused takes no memory.
+    pub fn new(value: &impl Serialize, likely_size: usize) -> serde_json::Result<Self> {
+        let mut json = Vec::with_capacity(likely_size);
+        value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, ForProfile))?;
+        Ok(Self(json))
     }
 }
 
@@ -58,10 +70,29 @@ impl Serialize for Prepared {
     }
 }
 
-/// Takes bytes for JSON. Nothing but [`Prepared`] is serialised as bytes.
-struct WithPrepared;
+/// Writes compact JSON as serde_json does, with two shortcuts.
+struct ForProfile;
 
-impl Formatter for WithPrepared {
+impl Formatter for ForProfile {
+    /// Nearly every fraction in a profile is a time in milliseconds that was made from whole
+    /// nanoseconds. Printing those digits gives the same text as the general algorithm, faster.
+    #[inline]
+    fn write_f64<W: ?Sized + Write>(&mut self, out: &mut W, value: f64) -> io::Result<()> {
+        let millionths = (value * 1e6 + 0.5) as i64;
+        // Smaller numbers are printed with an exponent, and an `f64` holds 15 digits for certain.
+        if !(1_000..10_i64.pow(15)).contains(&millionths) || millionths as f64 / 1e6 != value {
+            return CompactFormatter.write_f64(out, value);
+        }
+        self.write_u64(out, millionths as u64 / 1_000_000)?;
+        let fraction = (millionths as u64 % 1_000_000) as u32;
+        let digit = |unit: u32| b'0' + (fraction / unit % 10) as u8;
+        let text =
+            [b'.', digit(100_000), digit(10_000), digit(1_000), digit(100), digit(10), digit(1)];
+        let last = text.iter().rposition(|&digit| digit != b'0').unwrap_or(0).max(1);
+        out.write_all(&text[..=last])
+    }
+
+    /// Nothing but [`Prepared`] is serialised as bytes, so these are JSON already.
     fn write_byte_array<W: ?Sized + Write>(&mut self, out: &mut W, json: &[u8]) -> io::Result<()> {
         out.write_all(json)
     }
@@ -70,7 +101,7 @@ impl Formatter for WithPrepared {
 /// Writes a profile as one line. serde writes token by token, so the buffer is of a known type.
 pub fn write_document(value: &impl Serialize, out: impl Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, WithPrepared))?;
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, ForProfile))?;
     writeln!(out)?;
     out.flush()
 }
@@ -95,4 +126,24 @@ impl Formatter for ForTerminal {
 pub fn write_line(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, ForTerminal))?;
     out.write_all(b"\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(5000))]
+        #[test]
+        fn the_shortcuts_print_numbers_as_the_libraries_do(bits: u64, shift in 0..64, zeros in 0..7_u32) {
+            let number = bits >> shift;
+            let time = (number - number % 10_u64.pow(zeros)) as f64 / 1e6;
+            let fractions = [time, -time, time.next_up(), f64::from_bits(bits)];
+            let printed = Prepared::new(&fractions, 0).unwrap().0;
+            prop_assert_eq!(String::from_utf8(printed).unwrap(), serde_json::to_string(&fractions).unwrap());
+            prop_assert_eq!(hex_text(number, &mut [0; 18]).to_owned(), format!("{number:#x}"));
+        }
+    }
 }

@@ -16,6 +16,9 @@ use crate::timeline::{Timeline, Track};
 /// JSON would otherwise wait in memory for its turn.
 const LARGE_TRACK: u64 = 100_000;
 
+/// A row brings about 100 bytes of JSON, with its share of the stacks and names.
+const BYTES_PER_ROW: usize = 200;
+
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Profile<'a, T> {
@@ -90,11 +93,14 @@ pub fn write(
         let mut tables: Tables<'_> = writer.tables();
         move |index: usize| {
             let track = &timeline.tracks[index];
-            let is_small = timeline.row_count(track) <= LARGE_TRACK.min(all_rows / 2);
+            let rows = timeline.row_count(track);
+            let is_small = rows <= LARGE_TRACK.min(all_rows / 2);
+            let likely_size = rows as usize * BYTES_PER_ROW;
             Thread {
                 writer,
                 track,
-                prepared: is_small.then(|| Prepared::new(&writer.thread(track, &mut tables))),
+                prepared: is_small
+                    .then(|| Prepared::new(&writer.thread(track, &mut tables), likely_size)),
             }
         }
     };

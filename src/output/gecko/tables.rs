@@ -29,7 +29,7 @@ impl<'a> Locations<'a> {
     fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
         self.escaped[function.index()].get_or_init(|| {
             let location = location(self.stacks.name(function), self.stacks.library(function));
-            Prepared::new(&location).ok()
+            Prepared::new(&location, location.len() + 2).ok()
         })
     }
 
