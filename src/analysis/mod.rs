@@ -6,6 +6,7 @@
 pub mod call_tree;
 pub mod callers;
 pub mod diff;
+pub mod latency;
 pub mod measurement;
 mod rules;
 pub mod sort;

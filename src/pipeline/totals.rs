@@ -48,7 +48,9 @@ impl Question {
         let Measurement { recording, settings, measure, .. } = &measurement;
         check_patterns(&settings.filter, &[recording])?;
         let shows_waits = self.shows_everything && recording.waits().focused_time > 0;
-        if measurement.stacks().next().is_none() && !shows_waits {
+        // `latency` needs no samples, and has a message of its own for when it finds nothing.
+        let needs_samples = !shows_waits && !matches!(self.split, Split::Latencies { .. });
+        if needs_samples && measurement.stacks().next().is_none() {
             return Err(no_weight(recording, settings, measure));
         }
         Ok(measurement)

@@ -33,7 +33,7 @@ pub enum EventKind {
 }
 
 /// The kinds of call that have an event for their start and one for their end.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallKind {
     /// `raw_syscalls:sys_enter`, which has the call's number in its payload.
     RawSyscall,

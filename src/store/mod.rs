@@ -1,6 +1,8 @@
 //! Keeps what the collector finds: each row for a profile, or only totals for a report.
 
 mod interface;
+#[cfg(feature = "cli")]
+mod latencies;
 mod rows;
 mod series;
 #[cfg(feature = "cli")]
@@ -11,6 +13,8 @@ mod totals;
 mod waits;
 
 pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
+#[cfg(feature = "cli")]
+pub use latencies::{Distribution, Histogram, Interval, LatencyKey};
 pub use rows::Rows;
 pub use series::{Row, Series};
 #[cfg(feature = "cli")]

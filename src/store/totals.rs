@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::interface::{Marker, ResolvedSample, Store, WaitPhase};
+use super::latencies::Latencies;
 use super::slices::TimeSlices;
 use crate::intern::Texts;
 use crate::measure::{Measure, WeightSource};
@@ -21,6 +22,8 @@ pub enum Split {
     Comm,
     /// The label is these fields' values, packed.
     Fields(Vec<String>),
+    /// The lengths of single waits and calls, and this many of each thread's longest.
+    Latencies { longest_kept: usize },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -58,6 +61,7 @@ pub struct Totals {
     stacks: HashMap<(WeightSource, u32, StackId), Sum>,
     threads: HashMap<(WeightSource, ThreadId), Sum>,
     pub slices: TimeSlices,
+    pub latencies: Latencies,
     pub waits: HashMap<WaitKey, WaitSum>,
     pub syscalls: HashMap<(EventId, Option<Syscall>), Sum>,
 }
@@ -100,7 +104,11 @@ impl Totals {
         let mut labels = Texts::default();
         // Label 0, which all have where nothing is split.
         labels.intern(b"");
-        Self { split, labels, ..Self::default() }
+        let latencies = match split {
+            Split::Latencies { longest_kept } => Latencies::new(longest_kept),
+            _ => Latencies::default(),
+        };
+        Self { split, labels, latencies, ..Self::default() }
     }
 
     /// What has weight, by source, label and stack, in no particular order.
@@ -146,7 +154,7 @@ impl Totals {
         of: Labelled<'_>,
     ) {
         let label = match &self.split {
-            Split::Nothing => 0,
+            Split::Nothing | Split::Latencies { .. } => 0,
             Split::Everything => {
                 self.threads.entry((source, of.thread)).or_default().add(sum);
                 0
@@ -236,6 +244,9 @@ impl Store for Totals {
     }
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {
+        if matches!(self.split, Split::Latencies { .. }) {
+            return self.latencies.add_marker(recording, marker);
+        }
         let event = recording.events.get(marker.sample.event);
         if self.keeps_everything()
             && event.kind.is_syscall()
@@ -250,7 +261,10 @@ impl Store for Totals {
         }
     }
 
-    fn wait(&mut self, recording: &Recording, _: ThreadId, wait: Wait) {
+    fn wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait) {
+        if matches!(self.split, Split::Latencies { .. }) {
+            return self.latencies.add_wait(recording, thread, wait);
+        }
         if !self.keeps_everything() {
             return;
         }

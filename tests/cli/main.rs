@@ -12,6 +12,7 @@ mod files;
 mod filtering;
 mod harness;
 mod hiding;
+mod latency;
 mod limits;
 mod markers;
 mod messages;

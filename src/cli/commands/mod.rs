@@ -1,6 +1,7 @@
 //! The commands.
 
 mod diff;
+mod latency;
 mod profile;
 mod report;
 mod serve;
@@ -21,6 +22,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         Command::Profile | Command::View => profile::run(args, console),
         Command::Report => report::run_report(args, console),
         Command::Tree => report::run_tree(args, console),
+        Command::Latency => latency::run(args, console),
         Command::Callers => report::run_callers(args, console),
         Command::Folded => report::run_folded(args, console),
         Command::Diff => diff::run(args, console),

@@ -71,7 +71,11 @@ impl Args {
         match self.command {
             Command::Profile | Command::View => true,
             Command::Diff => self.open || self.format.is_some(),
-            Command::Report | Command::Tree | Command::Callers | Command::Folded => false,
+            Command::Report
+            | Command::Tree
+            | Command::Latency
+            | Command::Callers
+            | Command::Folded => false,
         }
     }
 

@@ -7,6 +7,7 @@ pub enum Command {
     View,
     Report,
     Tree,
+    Latency,
     Callers,
     Folded,
     Diff,
@@ -83,6 +84,19 @@ pub const COMMANDS: &[About] = &[
         examples: &[
             ("perf-gecko tree perf.data --hide-system", "Your own code, as a tree"),
             ("perf-gecko tree perf.data --focus malloc --invert", "All the ways to a function"),
+        ],
+    },
+    About {
+        command: Command::Latency,
+        name: "latency",
+        operands: "[FILE...]",
+        purpose: "how long waits and calls take",
+        examples: &[
+            (
+                "perf-gecko latency perf.data",
+                "Percentiles, and the longest waits with their wakers",
+            ),
+            ("perf-gecko latency perf.data --focus fsync", "A histogram of one kind"),
         ],
     },
     About {

@@ -2,6 +2,7 @@
 
 pub mod callers;
 pub mod diff;
+pub mod latency;
 mod page;
 pub mod report;
 mod stack_lines;

@@ -6,10 +6,11 @@ mod reading;
 mod reports;
 
 use super::args::Args;
-use super::commands::Command::{self, Callers, Diff, Folded, Profile, Report, Tree, View};
+use super::commands::Command::{self, Callers, Diff, Folded, Latency, Profile, Report, Tree, View};
 use super::value::Value;
 
-pub const EVERY_COMMAND: &[Command] = &[Profile, View, Report, Tree, Callers, Folded, Diff];
+pub const EVERY_COMMAND: &[Command] =
+    &[Profile, View, Report, Tree, Latency, Callers, Folded, Diff];
 
 pub const SECTIONS: &[Section] = &[
     content("Selection", EVERY_COMMAND, reading::SELECTION),
@@ -20,8 +21,8 @@ pub const SECTIONS: &[Section] = &[
     content("Threads and source", &[Profile, View, Report], profile::TRACKS),
     content("Profiles", &[Profile, View], profile::PROFILE),
     other("From gecko.py", &[Profile], general::SAVE_ONLY),
-    other("Tables", &[Report, Callers, Diff], reports::TABLES),
-    other("For programs", &[Report, Tree, Callers, Diff], reports::JSON),
+    other("Tables", &[Report, Latency, Callers, Diff], reports::TABLES),
+    other("For programs", &[Report, Tree, Latency, Callers, Diff], reports::JSON),
     other("The tree", &[Tree], reports::TREE),
     other("Callers", &[Callers], reports::CALLERS),
     other("Comparing", &[Diff], reports::DIFF),

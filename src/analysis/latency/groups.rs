@@ -1,0 +1,103 @@
+//! The distribution of each kind of wait or call.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{LatencyKind, name_of};
+use crate::analysis::Measurement;
+use crate::analysis::wakers::function_names;
+use crate::model::StackId;
+use crate::store::{Distribution, Histogram, LatencyKey};
+
+#[derive(Serialize)]
+pub struct LatencyGroup<'a> {
+    pub kind: LatencyKind,
+    pub name: String,
+    /// Root first. Only waits are grouped by stack.
+    pub stack: Option<Vec<&'a str>>,
+    pub count: u64,
+    /// Only system calls can fail.
+    pub errors: Option<u64>,
+    pub total_ns: u64,
+    pub p50_ns: u64,
+    pub p99_ns: u64,
+    pub max_ns: u64,
+    /// How many have an end that the text does not give.
+    pub estimated: u64,
+    #[serde(skip)]
+    pub stack_id: StackId,
+    #[serde(skip)]
+    pub is_preempted: bool,
+    #[serde(skip)]
+    pub histogram: Histogram,
+}
+
+/// Stacks that differ only in their lines are one group, and so are the calls of several captures.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey<'a> {
+    kind: LatencyKind,
+    name: String,
+    stack: Option<Vec<&'a str>>,
+    is_preempted: bool,
+}
+
+pub fn groups<'a>(measurement: &Measurement<'a>) -> Vec<LatencyGroup<'a>> {
+    let (recording, latencies) = (measurement.recording, &measurement.totals.latencies);
+    // `raw_syscalls` and `syscalls` can report the same calls, so events are kept apart at first.
+    let mut by_event = BTreeMap::<_, (StackId, Distribution)>::new();
+    for (&key, distribution) in &latencies.distributions {
+        let Some(kind) = LatencyKind::of(measurement, key) else { continue };
+        let (stack, is_preempted, event) = match key {
+            LatencyKey::Wait { stack, is_preempted, .. } => (stack, is_preempted, None),
+            LatencyKey::Runnable { .. } => (StackId::EMPTY, false, None),
+            LatencyKey::Call { event, .. } => (StackId::EMPTY, false, Some(event)),
+        };
+        let names = function_names(&recording.stacks, stack);
+        let key = GroupKey { kind, name: name_of(recording, key), stack: names, is_preempted };
+        let (first, all) = by_event.entry((key, event)).or_insert((stack, Default::default()));
+        *first = stack.min(*first);
+        all.merge(distribution);
+    }
+
+    // Within a capture, the event that saw the most calls stands for them.
+    let mut by_capture = BTreeMap::<_, (StackId, Distribution)>::new();
+    for ((key, event), (stack, distribution)) in by_event {
+        let capture = event.map(|event| recording.events.get(event).capture);
+        let (_, kept) = by_capture.entry((key, capture)).or_insert((stack, Default::default()));
+        if distribution.sum().count > kept.sum().count {
+            *kept = distribution;
+        }
+    }
+
+    let mut merged = BTreeMap::<_, (StackId, Distribution)>::new();
+    for ((key, _), (stack, distribution)) in by_capture {
+        merged.entry(key).or_insert((stack, Default::default())).1.merge(&distribution);
+    }
+    let mut groups: Vec<_> =
+        merged.into_iter().map(|(key, (stack, all))| LatencyGroup::new(key, stack, all)).collect();
+    groups.sort_by_key(|group| Reverse(group.total_ns));
+    groups
+}
+
+impl<'a> LatencyGroup<'a> {
+    fn new(key: GroupKey<'a>, stack_id: StackId, distribution: Distribution) -> Self {
+        let GroupKey { kind, name, stack, is_preempted } = key;
+        Self {
+            kind,
+            name,
+            stack,
+            count: distribution.sum().count,
+            errors: if kind == LatencyKind::Syscall { Some(distribution.errors) } else { None },
+            total_ns: distribution.sum().total,
+            p50_ns: distribution.percentile(50),
+            p99_ns: distribution.percentile(99),
+            max_ns: distribution.longest,
+            estimated: distribution.estimated,
+            stack_id,
+            is_preempted,
+            histogram: distribution.histogram,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The longest single waits and calls.
+//!
+//! By length alone, the list would be full of the sleeps of idle threads. So those that are long
+//! for their own thread come first: a worker's 300 ms on a lock before a timer thread's usual second.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::{LatencyKind, name_of};
+use crate::analysis::Measurement;
+use crate::analysis::times::ShownTimes;
+use crate::analysis::wakers::{Waker, function_names};
+use crate::model::{Recording, StackId, ThreadId};
+use crate::store::{Histogram, Interval};
+
+#[derive(Serialize)]
+pub struct LongInterval<'a> {
+    pub kind: LatencyKind,
+    pub name: String,
+    pub start_ns: u64,
+    pub duration_ns: u64,
+    pub pid: Option<i32>,
+    pub tid: Option<i32>,
+    pub thread: String,
+    /// Root first.
+    pub stack: Option<Vec<&'a str>>,
+    pub waker: Option<Waker<'a>>,
+    /// The value for `--time`.
+    pub time: String,
+    /// Whether the text does not give its end.
+    pub estimated: bool,
+    /// Whether its thread often waits or calls for about this long.
+    pub routine: bool,
+    #[serde(skip)]
+    pub stack_id: StackId,
+}
+
+/// The order of the list.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    LongForItsThread,
+    Routine,
+    /// It reaches to the edge of the recording or of `--time`, so only a part of it is known.
+    RoutineAndCut,
+}
+
+struct Candidate<'a> {
+    rank: Rank,
+    kind: LatencyKind,
+    thread: ThreadId,
+    interval: &'a Interval,
+}
+
+pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterval<'a>> {
+    let (recording, latencies) = (measurement.recording, &measurement.totals.latencies);
+    let times = ShownTimes::new(recording, measurement.settings.can_read_again);
+    let mut candidates = Vec::new();
+    for (&(thread, _), of_thread) in &latencies.threads {
+        for interval in &of_thread.longest {
+            if let Some(kind) = LatencyKind::of(measurement, interval.key) {
+                let rank = rank(recording, thread, interval, &of_thread.histogram);
+                candidates.push(Candidate { rank, kind, thread, interval });
+            }
+        }
+    }
+    candidates.sort_by_cached_key(|Candidate { rank, kind, thread, interval }| {
+        let name = name_of(recording, interval.key);
+        (*rank, Reverse(interval.length), interval.start, *thread, *kind, name)
+    });
+
+    let mut listed = Vec::<&Candidate<'_>>::new();
+    for candidate in &candidates {
+        if listed.len() == most {
+            break;
+        }
+        if !listed.iter().any(|other| is_same_syscall(candidate, other)) {
+            listed.push(candidate);
+        }
+    }
+    listed.into_iter().map(|candidate| describe(recording, times, candidate)).collect()
+}
+
+/// `histogram` has the lengths of all the thread's intervals of the same class.
+fn rank(
+    recording: &Recording,
+    thread: ThreadId,
+    interval: &Interval,
+    histogram: &Histogram,
+) -> Rank {
+    let (first, last) = recording.span.unwrap_or_default();
+    let end = interval.start + interval.length;
+    let thread = recording.threads.get(thread);
+    let lifetime = thread.last_seen().min(last).saturating_sub(thread.first_seen().max(first));
+
+    // An interval is long for its thread if few others are even a third as long, and if those
+    // leave the thread a good part of its life for other things.
+    let all = histogram.sum_from(0);
+    let alike = histogram.sum_from(Histogram::bucket_of(interval.length / 3));
+    let is_rare = alike.count <= (all.count / 20).max(3);
+    if is_rare && alike.total <= lifetime / 4 * 3 {
+        Rank::LongForItsThread
+    } else if first < interval.start && end < last {
+        Rank::Routine
+    } else {
+        Rank::RoutineAndCut
+    }
+}
+
+/// Whether `raw_syscalls` and `syscalls` both reported one call. System calls do not nest.
+fn is_same_syscall(one: &Candidate<'_>, other: &Candidate<'_>) -> bool {
+    let (a, b) = (one.interval, other.interval);
+    [one.kind, other.kind] == [LatencyKind::Syscall; 2]
+        && one.thread == other.thread
+        && a.start < b.start + b.length
+        && b.start < a.start + a.length
+}
+
+fn describe<'a>(
+    recording: &'a Recording,
+    times: ShownTimes,
+    candidate: &Candidate<'_>,
+) -> LongInterval<'a> {
+    let &Candidate { rank, kind, thread: id, interval } = candidate;
+    let (thread, start) = (recording.threads.get(id), times.of(interval.start));
+    let (pid, tid) = match thread.has_real_ids() {
+        true => (Some(recording.threads.process(id).pid), Some(thread.tid())),
+        false => (None, None),
+    };
+    LongInterval {
+        kind,
+        name: name_of(recording, interval.key),
+        start_ns: start,
+        duration_ns: interval.length,
+        pid,
+        tid,
+        thread: recording.labelled(id, thread.name()),
+        stack: function_names(&recording.stacks, interval.stack),
+        waker: interval.woken.map(|wakeup| Waker::new(recording, wakeup)),
+        // With a margin, it is the one interval that does not reach to the edges of `--time`.
+        time: times
+            .time_option(start.saturating_sub(1), (start + interval.length).saturating_add(1)),
+        estimated: interval.is_estimate,
+        routine: rank != Rank::LongForItsThread,
+        stack_id: interval.stack,
+    }
+}

@@ -1,0 +1,168 @@
+//! `latency` as one screen of text.
+
+use std::io::{self, Write};
+
+use super::page::{Page, share};
+use super::stack_lines::{take_path, telling_functions, write_stack, write_waker};
+use super::width::{Style, Terminal, fit_name};
+use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
+use crate::model::Stacks;
+use crate::store::Histogram;
+use crate::text::duration;
+
+/// What `latency` shows of its results.
+#[derive(Clone, Copy)]
+pub struct LatencyScreen<'a> {
+    pub latency: &'a Latency<'a>,
+    pub stacks: &'a Stacks,
+    /// The length of each table.
+    pub top: Option<usize>,
+    pub has_histograms: bool,
+}
+
+const TABLES: [(LatencyKind, &str); 4] = [
+    (LatencyKind::Wait, "Waits"),
+    (LatencyKind::Runnable, "Waits for a CPU"),
+    (LatencyKind::Syscall, "System calls"),
+    (LatencyKind::Probe, "Probed functions"),
+];
+
+impl LatencyScreen<'_> {
+    pub fn write(self, terminal: Terminal, out: impl Write) -> io::Result<()> {
+        let page = &mut Page { terminal, out };
+        let mut is_first = true;
+        for (kind, title) in TABLES {
+            // The row of `[runnable]` has all the waits of preempted threads, whatever their stack.
+            let of_kind = |group: &&LatencyGroup<'_>| group.kind == kind && !group.is_preempted;
+            let groups: Vec<_> = self.latency.groups.iter().filter(of_kind).collect();
+            if groups.is_empty() {
+                continue;
+            }
+            if !std::mem::take(&mut is_first) {
+                page.line("")?;
+            }
+            self.write_table(title, &groups, page)?;
+            if self.has_histograms {
+                write_histogram(&groups, page)?;
+            }
+        }
+        self.write_longest(page)
+    }
+
+    fn write_table(
+        self,
+        title: &str,
+        groups: &[&LatencyGroup<'_>],
+        page: &mut Page<impl Write>,
+    ) -> io::Result<()> {
+        let errors = groups[0].errors.map(|_| "Errors");
+        let titles = cells(["Count", "Total", "Median", "p99", "Longest"], errors);
+        page.styled(Style::Heading, &format!("{titles}  {title}"))?;
+        let shown = self.top.unwrap_or(5).min(groups.len());
+        for group in &groups[..shown] {
+            self.write_row(group, page)?;
+        }
+        if shown < groups.len() {
+            let more = format!("{} more, which --top shows", groups.len() - shown);
+            page.styled(Style::Faint, &format!("{:1$}  {more}", "", titles.len()))?;
+        }
+        Ok(())
+    }
+
+    fn write_row(self, group: &LatencyGroup<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+        let total = estimate(group.total_ns, group.estimated > 0);
+        let [median, p99, longest] = [group.p50_ns, group.p99_ns, group.max_ns].map(duration);
+        let errors = group.errors.map(|errors| errors.to_string());
+        let figures =
+            cells([&group.count.to_string(), &total, &median, &p99, &longest], errors.as_deref());
+        let room = page.terminal.width.saturating_sub(figures.chars().count() + 2);
+        let mut functions = telling_functions(self.stacks, group.stack_id);
+        if functions.is_empty() {
+            return page.line(&format!("{figures}  {}", fit_name(&group.name, room.max(8))));
+        }
+        page.line(&format!("{figures}  {}", take_path(&mut functions, room)))?;
+        if functions.is_empty() {
+            return Ok(());
+        }
+        let lead = "          under ";
+        let callers = take_path(&mut functions, page.terminal.width.saturating_sub(lead.len()));
+        page.styled(Style::Faint, &format!("{lead}{callers}"))
+    }
+
+    fn write_longest(self, page: &mut Page<impl Write>) -> io::Result<()> {
+        let shown: Vec<_> = self.latency.longest.iter().take(self.top.unwrap_or(5)).collect();
+        for run in shown.chunk_by(|one, next| one.routine == next.routine) {
+            page.heading(match run[0].routine {
+                false => "The longest that are unusual for their thread",
+                true => "The longest that are routine for their thread",
+            })?;
+            for interval in run {
+                self.write_interval(interval, page)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_interval(
+        self,
+        interval: &LongInterval<'_>,
+        page: &mut Page<impl Write>,
+    ) -> io::Result<()> {
+        const INDENT: &str = "            ";
+        let thread = match interval.tid {
+            Some(tid) => format!("{} {tid}", interval.thread),
+            None => interval.thread.clone(),
+        };
+        let action = match interval.kind {
+            LatencyKind::Wait => "waited".into(),
+            LatencyKind::Runnable => "waited for a CPU".into(),
+            LatencyKind::Syscall | LatencyKind::Probe => format!("called {}", interval.name),
+        };
+        let phrases = [
+            format!("at {:.3} s,", interval.start_ns as f64 / 1e9),
+            thread,
+            action,
+            format!(" --time {}", interval.time),
+        ];
+        let length = format!("{:>10} ", estimate(interval.duration_ns, interval.estimated));
+        for line in page.wrap(&length, &phrases, "") {
+            page.line(&line)?;
+        }
+        write_stack(page, &format!("{INDENT}in"), self.stacks, interval.stack_id)?;
+        match &interval.waker {
+            Some(waker) => write_waker(page, INDENT, self.stacks, waker),
+            None => Ok(()),
+        }
+    }
+}
+
+fn cells([count, total, median, p99, longest]: [&str; 5], errors: Option<&str>) -> String {
+    let errors = errors.map(|errors| format!(" {errors:>7}")).unwrap_or_default();
+    format!("{count:>8}{errors} {total:>9} {median:>9} {p99:>9} {longest:>9}")
+}
+
+/// A `~` marks a length whose end the text does not give.
+fn estimate(length: u64, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "~" } else { "" }, duration(length))
+}
+
+/// The lengths of all `groups` together, by powers of two.
+fn write_histogram(groups: &[&LatencyGroup<'_>], page: &mut Page<impl Write>) -> io::Result<()> {
+    let count_in = |index: usize| -> u64 {
+        groups.iter().filter_map(|group| group.histogram.0.get(index)).map(|it| it.count).sum()
+    };
+    let last = Histogram::bucket_of(groups.iter().map(|group| group.max_ns).max().unwrap_or(0));
+    let first = (0..last).find(|&index| count_in(index) > 0).unwrap_or(last);
+    let highest = (first..=last).map(count_in).max().unwrap_or(0);
+    page.heading(&format!("{:>8}  Histogram", "Count"))?;
+    for index in first..=last {
+        let (count, from) = (count_in(index), 1_u64 << index);
+        let to = duration(from.saturating_mul(2));
+        let figures = format!("{count:>8}  {:>8} to {to:<8}", duration(from));
+        let room = page.terminal.width.saturating_sub(figures.chars().count() + 1).min(40);
+        // Even a single one must show, since the rare long ones are what is looked for.
+        let length = (share(count, highest) * room as f64).ceil() as usize;
+        page.line(format!("{figures} {}", "█".repeat(length)).trim_end())?;
+    }
+    Ok(())
+}

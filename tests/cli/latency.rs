@@ -1,0 +1,85 @@
+//! `latency`: single waits and calls.
+
+use serde_json::{Value, json};
+
+use crate::harness::{assert_near, columns, fixture, record, run, tick};
+use crate::stalls::convoy;
+
+fn latency(args: &[&str], input: impl AsRef<[u8]>) -> Value {
+    run(&[&["latency", "--json"], args].concat(), input).json()
+}
+
+/// A `read` that starts at `start` µs and takes `length` µs, as both families of events report it.
+fn read(start: u64, length: u64, result: i64) -> String {
+    let event = |at, what: &str| record("app 1/1", at, what, "main;load;read");
+    let end = start + length;
+    event(start, "raw_syscalls:sys_enter: NR 0 (3, 0, 0, 0, 0, 0)")
+        + &event(start, "syscalls:sys_enter_read: fd: 0x3")
+        + &event(end, &format!("raw_syscalls:sys_exit: NR 0 = {result}"))
+        + &event(end, &format!("syscalls:sys_exit_read: {result:#x}"))
+}
+
+/// A thousand reads that take from 1 to 1000 µs. Every tenth fails.
+fn reads() -> String {
+    let calls = (1..=1000).map(|n| read(n * 2000, n, if n % 10 == 0 { -11 } else { 8 }));
+    "# arch : x86_64\n".to_owned() + &calls.collect::<String>()
+}
+
+#[test]
+fn system_calls_have_percentiles_and_errors() {
+    let all = latency(&[], reads());
+    let keys = ["kind", "name", "stack", "count", "errors", "total_ns", "max_ns"];
+    let expected = json!([["syscall", "read", null, 1000, 100, 500_500_000, 1_000_000]]);
+    assert_eq!(columns(&all["groups"], &keys), expected);
+    assert_near(all["groups"][0]["p50_ns"].as_f64().unwrap(), 500e3, 5e3);
+    assert_near(all["groups"][0]["p99_ns"].as_f64().unwrap(), 990e3, 9.9e3);
+    assert_eq!(
+        [&all["longest"][0]["duration_ns"], &all["longest"][1]["duration_ns"]],
+        [1_000_000, 999_000]
+    );
+}
+
+#[test]
+fn a_wait_that_is_long_for_its_thread_comes_before_routine_sleeps() {
+    let input = convoy().text();
+    let all = latency(&[], &input);
+    let first = &all["longest"][0];
+    let keys = ["kind", "name", "start_ns", "duration_ns", "pid", "tid", "thread"];
+    assert_eq!(
+        columns(&json!([first]), &keys),
+        json!([["wait", "__lll_lock_wait", 1_001_000_000, 304_000_000, 1, 2, "t2"]])
+    );
+    assert_eq!(first["waker"]["tid"], 3);
+    assert_eq!(columns(&all["longest"], &["tid"])[2], json!([7]));
+
+    let zoomed = latency(&["--time", first["time"].as_str().unwrap()], &input);
+    assert_eq!(columns(&zoomed["longest"], &keys)[0], columns(&all["longest"], &keys)[0]);
+}
+
+#[test]
+fn waits_are_grouped_by_stack_and_their_runnable_time_is_a_group_too() {
+    let groups = latency(&["--focus", "transfer"], convoy().text())["groups"].clone();
+    assert_eq!(groups[0]["total_ns"], 603_000_000);
+    let expected = json!([["wait", 2, 304_000_000], ["runnable", 2, 4_100_000]]);
+    assert_eq!(columns(&groups, &["kind", "count", "max_ns"]), expected);
+}
+
+#[test]
+fn a_probed_function_is_timed_from_entry_to_return() {
+    let groups = latency(&["--event", "log_sync"], fixture("own/journal"))["groups"].clone();
+    let expected = json!([["probe", "probe_journal:log_sync", 5, null]]);
+    assert_eq!(columns(&groups, &["kind", "name", "count", "errors"]), expected);
+}
+
+#[test]
+fn a_histogram_is_shown_under_focus() {
+    assert!(!run(&["latency"], reads()).text().contains("Histogram"));
+    let screen = run(&["latency", "--focus", "load"], reads());
+    assert!(screen.text().contains(" 476  524.3 µs to 1.0 ms   █"), "{}", screen.text());
+}
+
+#[test]
+fn without_waits_or_calls_it_says_how_to_record_them() {
+    let outcome = run(&["latency"], tick("app 1/1", 0, "main"));
+    outcome.fails(1).says("perf record -g --switch-events").says("raw_syscalls:sys_exit");
+}
