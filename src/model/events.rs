@@ -92,6 +92,20 @@ impl Event {
         if self.name.is_empty() { "[unnamed event]" } else { &self.name }
     }
 
+    /// The name without a tracepoint's group, for a narrow label: `sched_switch`, or `read`.
+    pub fn short_name(&self) -> &str {
+        match self.call_name().split_once(':') {
+            Some((_, name)) if self.kind.is_tracepoint() => name,
+            _ if self.kind.is_syscall() => self.call_name(),
+            _ => self.title(),
+        }
+    }
+
+    /// Whether it ends calls whose starts were recorded too.
+    pub fn is_paired_exit(&self) -> bool {
+        matches!(self.kind, EventKind::Exit(_)) && self.paired_event.is_some()
+    }
+
     /// The name of the calls that it starts, unless they are raw system calls.
     pub fn call_name(&self) -> &str {
         let syscall = syscall_name(self.parsed_name().base);

@@ -2,11 +2,13 @@
 
 mod axis;
 mod content;
+mod counters;
 mod markers;
 mod samples;
 mod tracks;
 mod warnings;
 
+pub use counters::{CountedEvent, Increment};
 pub use markers::{MarkerPayload, MarkerRow};
 pub use samples::{SampleRow, ThreadSamples, WaitRow};
 pub use tracks::{Track, TrackKind};
@@ -17,7 +19,7 @@ pub use content::Content;
 use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::measure::Unit;
-use crate::model::Recording;
+use crate::model::{Recording, ThreadId};
 use crate::settings::Settings;
 use crate::store::Rows;
 
@@ -85,6 +87,20 @@ impl<'a> Timeline<'a> {
     /// The markers of `track`, sorted by their start.
     pub fn markers(&self, track: &Track) -> Vec<MarkerRow<'a>> {
         markers::of_track(&self.content, &self.axis, track)
+    }
+
+    /// The events that get a counter.
+    pub fn counted_events(&self) -> Vec<CountedEvent> {
+        counters::counted_events(&self.content)
+    }
+
+    /// What `thread` adds to the counter of `counted`.
+    pub fn increments<'t>(
+        &'t self,
+        counted: &'t CountedEvent,
+        thread: ThreadId,
+    ) -> impl Iterator<Item = Increment> + 't {
+        counters::increments(&self.content, &self.axis, counted, thread)
     }
 
     /// Roughly how many samples and markers `track` has.

@@ -142,7 +142,7 @@ fn is_shown(content: &Content<'_>, track: &Track, series: &Series) -> bool {
 }
 
 /// A row's weight in its track's unit; `None` if it shows only CPU time.
-fn weight(content: &Content<'_>, series: &Series, row: &Row) -> Option<u64> {
+pub fn weight(content: &Content<'_>, series: &Series, row: &Row) -> Option<u64> {
     let measure = &content.measure;
     if let Some(scale) = content.time_scale(series.event) {
         Some(scale.nanoseconds(row.weight))

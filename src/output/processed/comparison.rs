@@ -61,5 +61,5 @@ pub fn write_comparison(
     meta.initial_selected_threads = [2];
     meta.extra = facts::sections("Before", old.0, old.1);
     meta.extra.extend(facts::sections("After", new.0, new.1));
-    write_document(&meta, threads, &tables, None, out)
+    write_document(&meta, threads, &[], &tables, None, out)
 }

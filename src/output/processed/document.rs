@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use serde::ser::{SerializeStruct, Serializer};
 
+use super::counters::Counter;
 use super::facts::Section;
 use super::shared::{libs, shared};
 use super::tables::Tables;
@@ -63,15 +64,19 @@ impl<'a> Meta<'a> {
 pub fn write_document(
     meta: &Meta<'_>,
     threads: impl serde::Serialize,
+    counters: &[Counter],
     tables: &RefCell<Tables<'_>>,
     source_files: Option<&mut SourceFiles>,
     out: impl Write,
 ) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(64 << 10, out);
     let mut serializer = serde_json::Serializer::new(&mut out);
-    let mut document = serializer.serialize_struct("Profile", 4)?;
+    let mut document = serializer.serialize_struct("Profile", 5)?;
     document.serialize_field("meta", meta)?;
     document.serialize_field("threads", &threads)?;
+    if !counters.is_empty() {
+        document.serialize_field("counters", counters)?;
+    }
     let tables = tables.borrow();
     let contents = match source_files {
         Some(files) => files.read(&tables.frames.wanted_sources()),

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cli")]
 mod comparison;
+mod counters;
 mod cpu_graph;
 mod document;
 mod facts;

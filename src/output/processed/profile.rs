@@ -6,13 +6,14 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::counters::counters;
 use super::cpu_graph::{self, Bridging};
 use super::document::{MarkerSchema, Meta, write_document};
 use super::facts;
 use super::frames::FrameRow;
 use super::rounding;
 use super::tables::Tables;
-use super::thread::{Markers, Samples, Thread};
+use super::thread::{Markers, Samples, Thread, pid_text};
 use super::waits::WaitCutter;
 use crate::model::StackId;
 use crate::output::json::Streamed;
@@ -53,12 +54,13 @@ pub fn write(
     let cutter = WaitCutter::new(timeline);
     let all_time = timeline.weight(tracks[0]) + content.wait_time();
     let rounds = !content.settings.keeps_periods && all_time >= rounding::LEAST_ROUNDED_NS;
+    let counters = counters(timeline, &tracks);
     let threads = tracks.into_iter().map(|track| {
         let tables = &mut *tables.borrow_mut();
         let samples = samples(timeline, track, cutter, rounds, tables);
         thread(timeline, track, samples, markers(timeline, track, &schemas, tables))
     });
-    write_document(&meta, Streamed::new(threads), &tables, source_files, out)
+    write_document(&meta, Streamed::new(threads), &counters, &tables, source_files, out)
 }
 
 fn thread<D>(
@@ -72,9 +74,7 @@ fn thread<D>(
     if track.is_main && timeline.content.recording.captures().len() > 1 {
         thread.name.clone_from(&track.process_name);
     }
-    if track.pid_reuse > 0 {
-        thread.pid = format!("{}.{}", track.pid, track.pid_reuse);
-    }
+    thread.pid = pid_text(track);
     thread.process_name.clone_from(&track.process_name);
     (thread.is_main_thread, thread.tid) = (track.is_main, track.tid);
     (thread.register_time, thread.unregister_time) =

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::measure::Unit;
 use crate::output::viewer::milliseconds;
+use crate::timeline::Track;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -74,6 +75,14 @@ pub struct Markers<D> {
     pub phase: Vec<u8>,
     pub category: Vec<u8>,
     pub data: D,
+}
+
+/// `8`, or `8.1` for the second process that had pid 8.
+pub fn pid_text(track: &Track) -> String {
+    match track.pid_reuse {
+        0 => track.pid.to_string(),
+        reuse => format!("{}.{reuse}", track.pid),
+    }
 }
 
 impl<D> Thread<D> {
