@@ -27,6 +27,7 @@ pub enum TrackKind {
 #[derive(Clone)]
 pub struct Track {
     pub kind: TrackKind,
+    /// The name of its thread, or of its group of threads.
     pub name: String,
     pub process_name: String,
     pub pid: i32,
@@ -148,20 +149,19 @@ fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
             members.entry(series.event).or_default().push(thread);
         }
     }
-    let extra = |title: &str, kind, threads| Track {
+    let extra = |kind, threads| Track {
         kind,
-        name: format!("{} [{title}]", main.name),
+        name: main.name.clone(),
         process_name: main.process_name.clone(),
         is_main: false,
         threads,
         ..*main
     };
-    let events = members.into_iter().map(|(event, threads)| {
-        extra(content.recording.events.get(event).title(), TrackKind::Event(event), threads)
-    });
+    let events =
+        members.into_iter().map(|(event, threads)| extra(TrackKind::Event(event), threads));
     let has_waits = main.threads.iter().any(|&thread| content.wait_time_of(thread) > 0);
     let waits = (has_waits && !content.waits_join_samples())
-        .then(|| extra("Off CPU", TrackKind::Waits, main.threads.clone()));
+        .then(|| extra(TrackKind::Waits, main.threads.clone()));
     events.chain(waits).collect()
 }
 

@@ -34,7 +34,8 @@ pub fn all(
     let count = tracks.iter().filter(|track| track.kind == TrackKind::Main).count();
     if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
         let message = format!(
-            "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges them"
+            "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges \
+             them, and `--tracks all` shows their total"
         );
         warnings.push(Warning::new(WarningKind::LargeProfile, message));
     }

@@ -9,7 +9,7 @@ use crate::output::json::Streamed;
 use crate::output::viewer::{
     CpuDeltas, MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
 };
-use crate::timeline::{MarkerRow, SampleRow, Timeline, Track};
+use crate::timeline::{MarkerRow, SampleRow, Timeline, Track, TrackKind};
 
 // The viewer wants all of these keys, even where no row has the cell.
 const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
@@ -21,7 +21,7 @@ const FRAME_COLUMNS: &[&str] =
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Thread<'a, M> {
-    name: &'a str,
+    name: String,
     process_name: &'a str,
     process_type: &'static str,
     pid: Id,
@@ -115,8 +115,7 @@ impl<'a> ThreadWriter<'a> {
 
         let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
         Thread {
-            // This name makes a track its process's row.
-            name: if track.is_main && !plain { "GeckoMain" } else { &track.name },
+            name: self.name(track),
             process_name: &track.process_name,
             process_type: "default",
             pid: match track.pid_reuse {
@@ -131,6 +130,19 @@ impl<'a> ThreadWriter<'a> {
             stack_table: Table { schema: STACK_COLUMNS, data: &tables.stacks },
             frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames.rows },
             string_table: &tables.frames.strings,
+        }
+    }
+
+    fn name(&self, track: &Track) -> String {
+        let content = &self.timeline.content;
+        match track.kind {
+            // This name makes a track its process's row.
+            TrackKind::Main if track.is_main && !content.settings.plain => "GeckoMain".into(),
+            TrackKind::Main => track.name.clone(),
+            TrackKind::Event(event) => {
+                format!("{} [{}]", track.name, content.recording.events.get(event).title())
+            }
+            TrackKind::Waits => format!("{} [Off CPU]", track.name),
         }
     }
 

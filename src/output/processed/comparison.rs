@@ -56,8 +56,11 @@ pub fn write_comparison(
     threads[2].process_type = "comparison";
 
     let axis = TimeAxis::of_length(new.0.span.unwrap_or_default().0, LENGTH_NS, step);
-    let mut meta =
-        Meta::new(CommonMeta::of(new.0, &axis, "perf: difference".into(), palette), threads.len());
+    let mut meta = Meta::new(
+        CommonMeta::of(new.0, &axis, "perf: difference".into(), palette),
+        stacks,
+        threads.len(),
+    );
     meta.initial_selected_threads = [2];
     meta.extra = facts::sections("Before", old.0, old.1);
     meta.extra.extend(facts::sections("After", new.0, new.1));

@@ -9,13 +9,11 @@ use super::counters::Counter;
 use super::facts::Section;
 use super::shared::{libs, shared};
 use super::tables::Tables;
+use crate::model::Stacks;
 use crate::output::viewer::{CommonMeta, Field, SchemaHead};
 use crate::source_files::SourceFiles;
 
 const PROCESSED_VERSION: u32 = 66;
-
-/// The viewer hides all but about this many tracks of its own profiles too.
-const VISIBLE_TRACKS: usize = 15;
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,8 +25,9 @@ pub struct Meta<'a> {
     symbolicated: bool,
     symbolication_not_supported: bool,
     source_code_is_not_on_searchfox: bool,
-    keep_profile_thread_order: bool,
-    /// They are the first ones, because an upload without hidden threads does not renumber them.
+    /// Removes the switch between script and native frames.
+    uses_only_one_stack_type: bool,
+
     initial_visible_threads: Vec<usize>,
     /// With more than one, the viewer would discard the weights.
     pub initial_selected_threads: [usize; 1],
@@ -44,15 +43,16 @@ pub struct MarkerSchema<'a> {
 }
 
 impl<'a> Meta<'a> {
-    pub fn new(common: CommonMeta<'a>, track_count: usize) -> Self {
+    /// The first `visible_count` threads are visible, and the first of them is selected.
+    pub fn new(common: CommonMeta<'a>, stacks: &Stacks, visible_count: usize) -> Self {
         Self {
             preprocessed_profile_version: PROCESSED_VERSION,
             common,
             symbolicated: true,
             symbolication_not_supported: true,
             source_code_is_not_on_searchfox: true,
-            keep_profile_thread_order: true,
-            initial_visible_threads: (0..track_count.min(VISIBLE_TRACKS)).collect(),
+            uses_only_one_stack_type: !stacks.frames().any(|frame| frame.category.is_script()),
+            initial_visible_threads: (0..visible_count).collect(),
             initial_selected_threads: [0],
             extra: Vec::new(),
             marker_schema: Vec::new(),

@@ -7,6 +7,7 @@ mod cpu_graph;
 mod document;
 mod facts;
 mod frames;
+mod layout;
 mod profile;
 mod rounding;
 mod shared;

@@ -1,7 +1,7 @@
 //! A timeline as a processed profile.
 
 use std::cell::RefCell;
-use std::cmp::Reverse;
+
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -11,6 +11,7 @@ use super::cpu_graph::{self, Bridging};
 use super::document::{MarkerSchema, Meta, write_document};
 use super::facts;
 use super::frames::FrameRow;
+use super::layout::Layout;
 use super::rounding;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread, pid_text};
@@ -37,13 +38,15 @@ pub fn write(
     out: impl Write,
 ) -> io::Result<()> {
     let content = &timeline.content;
-    let mut tracks: Vec<_> = timeline.tracks.iter().collect();
-    tracks.sort_by_cached_key(|track| {
-        (track.kind != TrackKind::Main, Reverse(timeline.weight(track)))
-    });
+    let layout = Layout::new(timeline);
 
     let schemas = Schemas::new(content);
-    let mut meta = Meta::new(CommonMeta::new(timeline, palette), tracks.len());
+    let mut meta = Meta::new(
+        CommonMeta::new(timeline, palette),
+        &content.recording.stacks,
+        layout.visible_count,
+    );
+    meta.initial_selected_threads = [layout.selected];
     meta.extra = facts::sections("Recording", content.recording, &content.measure);
     let marker_schemas = schemas.all.iter();
     meta.marker_schema.extend(
@@ -52,10 +55,10 @@ pub fn write(
 
     let tables = RefCell::new(Tables::new(&content.recording.stacks));
     let cutter = WaitCutter::new(timeline);
-    let all_time = timeline.weight(tracks[0]) + content.wait_time();
+    let all_time = layout.total_weight + content.wait_time();
     let rounds = !content.settings.keeps_periods && all_time >= rounding::LEAST_ROUNDED_NS;
-    let counters = counters(timeline, &tracks);
-    let threads = tracks.into_iter().map(|track| {
+    let counters = counters(timeline, &layout.tracks);
+    let threads = layout.tracks.iter().map(|track| {
         let tables = &mut *tables.borrow_mut();
         let samples = samples(timeline, track, cutter, rounds, tables);
         thread(timeline, track, samples, markers(timeline, track, &schemas, tables))
@@ -69,7 +72,17 @@ fn thread<D>(
     samples: Samples,
     markers: Markers<D>,
 ) -> Thread<D> {
-    let mut thread = Thread::new(&track.name, track.pid, samples, markers);
+    // The viewer cuts a name off after 18 characters, so what sets a track apart comes first.
+    let name = match track.kind {
+        TrackKind::Main => track.name.clone(),
+        TrackKind::Event(event) => format!(
+            "{} [{}]",
+            timeline.content.recording.events.get(event).short_name(),
+            track.name
+        ),
+        TrackKind::Waits => format!("Off CPU [{}]", track.name),
+    };
+    let mut thread = Thread::new(&name, track.pid, samples, markers);
     // The viewer shows a main thread's name in place of its process's, which may name the host.
     if track.is_main && timeline.content.recording.captures().len() > 1 {
         thread.name.clone_from(&track.process_name);

@@ -1,0 +1,94 @@
+//! Which tracks the viewer shows and selects when it opens a profile.
+
+use std::cmp::Reverse;
+
+use crate::model::Recording;
+use crate::timeline::{Timeline, Track, TrackKind};
+
+/// The viewer shows about this many tracks of its own profiles too.
+const MOST_VISIBLE: usize = 15;
+
+/// A track starts hidden if the heaviest one has this many times its weight.
+const HIDDEN_RATIO: u128 = 100;
+
+pub struct Layout<'t> {
+    /// The visible tracks come first, because the viewer does not renumber them when it leaves the
+    /// hidden ones out of an upload. Within each group, the heaviest is first.
+    pub tracks: Vec<&'t Track>,
+    pub visible_count: usize,
+    /// An index into `tracks`.
+    pub selected: usize,
+    pub selected_weight: u128,
+    /// The weight of all main tracks.
+    pub total_weight: u128,
+}
+
+struct RankedTrack<'t> {
+    track: &'t Track,
+    weight: u128,
+    interest: u128,
+    is_visible: bool,
+}
+
+impl<'t> Layout<'t> {
+    pub fn new(timeline: &'t Timeline<'_>) -> Self {
+        let recording = timeline.content.recording;
+        let shown = timeline.tracks.iter().filter(|track| !repeats_enters(recording, track));
+        let mut ranked: Vec<_> = shown
+            .map(|track| {
+                let weight = timeline.weight(track);
+                let interest = interest(timeline, track).unwrap_or(weight);
+                RankedTrack { track, weight, interest, is_visible: false }
+            })
+            .collect();
+        let is_main = |ranked: &RankedTrack<'_>| ranked.track.kind == TrackKind::Main;
+        let weights = || ranked.iter().filter(|it| is_main(it)).map(|it| it.weight);
+        let (heaviest, total_weight) = (weights().max().unwrap_or(0), weights().sum());
+
+        ranked.sort_by_key(|it| Reverse((is_main(it), it.interest, it.weight)));
+        let (selected_track, selected_weight) = (ranked[0].track, ranked[0].weight);
+        let is_selected = |track: &Track| std::ptr::eq(track, selected_track);
+        let notable = ranked.iter_mut().filter(|it| {
+            is_selected(it.track) || (is_main(it) && it.weight >= heaviest.div_ceil(HIDDEN_RATIO))
+        });
+        let mut visible_count = 0;
+        for ranked in notable.take(MOST_VISIBLE) {
+            ranked.is_visible = true;
+            visible_count += 1;
+        }
+
+        ranked.sort_by_key(|it| Reverse((it.is_visible, is_main(it), it.weight)));
+        let tracks: Vec<_> = ranked.into_iter().map(|it| it.track).collect();
+        let selected = tracks.iter().position(|track| is_selected(track)).unwrap_or(0);
+        Self { tracks, visible_count, selected, selected_weight, total_weight }
+    }
+}
+
+/// The stacks at the exits of calls are those of their enters, so one call tree is enough.
+fn repeats_enters(recording: &Recording, track: &Track) -> bool {
+    let TrackKind::Event(event) = track.kind else { return false };
+    let exit = recording.events.get(event);
+    let enter = exit.paired_event.map(|enter| recording.events.get(enter));
+    exit.is_paired_exit() && enter.is_some_and(|enter| enter.stats.has_frames)
+}
+
+/// How likely a track is to be what the user looks for, if its weight does not tell.
+///
+/// Where waits have weight, the heaviest thread is one that sleeps throughout, such as a database's
+/// background writer. The threads that serve requests are those that both work and wait often.
+fn interest(timeline: &Timeline<'_>, track: &Track) -> Option<u128> {
+    let content = &timeline.content;
+    if content.event().is_some() && !content.measure.weight.includes_waits() {
+        return None;
+    }
+    let (mut cpu_samples, mut waits) = (0, 0);
+    for &thread in &track.threads {
+        let of_cpu =
+            content.series(thread).filter(|it| content.event_of(it).kind.measures_cpu_time());
+        cpu_samples += of_cpu.map(|series| u128::from(series.sample_count)).sum::<u128>();
+        waits += content.waits(thread).count() as u128;
+    }
+    // Under `--weight wall`, a thread that never waits still has a call tree.
+    let least_waits = if content.measure.weight.is_waits_only() { 0 } else { 1 };
+    Some(cpu_samples.max(1) * waits.max(least_waits))
+}
