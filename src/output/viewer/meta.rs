@@ -1,13 +1,15 @@
 //! The part of `meta` that both formats spell alike. All of it comes from the text, because over
 //! ssh the converting machine is not the recorded one.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::categories::{CategoryInfo, Palette};
 use super::time::milliseconds;
 use crate::model::{Header, Recording, program_name};
 use crate::symbols::Category;
-use crate::timeline::{TimeAxis, Timeline};
+use crate::timeline::{Content, TimeAxis, Timeline};
 
 /// The Gecko format's version. 29 has all that is used here; from 33 on the viewer expects
 /// further tables.
@@ -96,17 +98,26 @@ impl<'a> CommonMeta<'a> {
 /// The program that perf started, or else the busiest process. The viewer's upload does not remove
 /// a title, so it must hold no arguments.
 fn title(timeline: &Timeline<'_>) -> String {
-    let recording = timeline.content.recording;
-    let Some(command) = recording.captures().iter().find_map(|part| part.header.command.as_deref())
-    else {
-        return format!(
-            "perf: {}",
-            timeline.content.event().map_or("waits", |event| event.title())
-        );
-    };
-    let busiest = || {
-        let tracks = timeline.tracks.iter().rev().max_by_key(|track| timeline.weight(track));
-        tracks.map(|track| recording.threads.process_name(track.threads[0]))
-    };
-    program_name(command).map(String::from).or_else(busiest).unwrap_or_default()
+    let captures = timeline.content.recording.captures();
+    let command = captures.iter().find_map(|capture| capture.header.command.as_deref());
+    match command.and_then(program_name) {
+        Some(program) => program.into(),
+        None => busiest_process(&timeline.content).unwrap_or("perf".into()),
+    }
+}
+
+/// The name of the process with the most samples, or the most waits. Processes of one name count
+/// together, and the idle task counts only if it is alone.
+fn busiest_process(content: &Content<'_>) -> Option<String> {
+    let threads = &content.recording.threads;
+    let mut counts = BTreeMap::<(bool, String), (u64, usize)>::new();
+    for (thread, _) in content.rows.threads.iter() {
+        let is_real = threads.process(thread).pid != 0;
+        let (samples, waits) = counts.entry((is_real, threads.process_name(thread))).or_default();
+        let measured = content.series(thread).filter(|it| content.measure.has_event(it.event));
+        *samples += measured.map(|series| series.sample_count).sum::<u64>();
+        *waits += content.waits(thread).count();
+    }
+    let busiest = counts.into_iter().rev().max_by_key(|&((is_real, _), counts)| (is_real, counts));
+    busiest.map(|((_, name), _)| name)
 }
