@@ -304,9 +304,15 @@ proptest! {
             };
             let functions = list(&report["functions"]).iter().filter(|function| function["self"] != 0);
             let expected = functions.map(|function| (text(&function["name"]), function["self"].as_u64().unwrap()));
-            prop_assert_eq!(self_weights(&[]), expected.collect::<BTreeMap<_, _>>(), "{}", weight);
+            let (expected, got) = (expected.collect::<BTreeMap<_, _>>(), self_weights(&[]));
+            // Waits and CPU time are rounded to at most a millisecond.
+            let tolerance = if weight.starts_with("wa") { 999_999 } else { 0 };
+            for name in expected.keys().chain(got.keys()) {
+                let [expected, got] = [&expected, &got].map(|sums| sums.get(name).copied().unwrap_or(0));
+                prop_assert!(expected.abs_diff(got) <= tolerance, "{weight}: {name} is {got}, not {expected}");
+            }
             let thinned: u64 = self_weights(&["--max-samples", &limit.to_string()]).values().sum();
-            prop_assert_eq!(&report["weight"], thinned, "{}", weight);
+            prop_assert!(report["weight"].as_u64().unwrap().abs_diff(thinned) <= tolerance, "{}", weight);
         }
     }
 }
