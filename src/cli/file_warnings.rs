@@ -55,6 +55,11 @@ impl FileWarnings {
         is_on_kernel(warning) && self.entries.iter().any(|entry| is_on_kernel(&entry.warning))
     }
 
+    /// The warnings without their files.
+    pub fn all(&self) -> Vec<Warning> {
+        self.entries.iter().map(|entry| entry.warning.clone()).collect()
+    }
+
     /// Each reads like `a.data, and likewise 9 other files: perf lost 3 samples`.
     pub fn messages(&self) -> impl Iterator<Item = String> {
         self.entries.iter().map(|Entry { file, warning, other_files }| {

@@ -32,7 +32,7 @@ pub struct Run<'a> {
     pub gzip: bool,
     pub(super) destination: Destination,
     /// What was wrong with the inputs.
-    warnings: FileWarnings,
+    pub warnings: FileWarnings,
     /// Why an input could be read only in part. The result is written, and the status is 1.
     pub(super) errors: Vec<String>,
 }

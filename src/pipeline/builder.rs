@@ -104,6 +104,7 @@ impl Builder {
         self.profile_warnings.clear();
         let mut profile = Profile::new(&self.collector)
             .map_err(|error| error.explained_by(&self.text_warnings))?;
+        profile.reading_warnings.clone_from(&self.text_warnings);
         profile.palette = self.options.palette;
         profile.source_files = self.options.source_files();
         profile.write(self.options.thread_count(), BufWriter::new(output)).map_err(Error::Write)?;

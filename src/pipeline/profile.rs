@@ -19,6 +19,8 @@ pub struct Profile<'a> {
     pub palette: Palette,
     /// Set if source is to be embedded.
     pub source_files: Option<SourceFiles>,
+    /// The warnings that came up as the input was read, for the viewer's info panel.
+    pub reading_warnings: Vec<Warning>,
     pattern_warnings: Vec<Warning>,
 }
 
@@ -40,15 +42,23 @@ impl<'a> Profile<'a> {
         }
         let timeline = timeline?;
         let pattern_warnings = pattern_warnings(&settings.filter, &[recording]);
-        Ok(Self { timeline, palette: Palette::default(), source_files: None, pattern_warnings })
+        Ok(Self {
+            timeline,
+            palette: Palette::default(),
+            source_files: None,
+            reading_warnings: Vec::new(),
+            pattern_warnings,
+        })
     }
 
     /// Writes on up to `jobs` threads. `out` should have a buffer.
     pub fn write(&mut self, jobs: usize, out: impl Write) -> io::Result<()> {
-        let Self { timeline, palette, source_files, .. } = self;
+        let Self { timeline, palette, source_files, reading_warnings, .. } = self;
         match timeline.content.settings.format {
             Format::Gecko => gecko::write(timeline, *palette, jobs, out),
-            Format::Processed => processed::write(timeline, *palette, source_files.as_mut(), out),
+            Format::Processed => {
+                processed::write(timeline, *palette, source_files.as_mut(), reading_warnings, out)
+            }
         }
     }
 

@@ -123,6 +123,12 @@ impl<'a> Content<'a> {
         self.rows.threads.iter().map(|(thread, _)| u128::from(self.wait_time_of(thread))).sum()
     }
 
+    /// Whether the waits are what the profile is about, or part of it.
+    pub fn weighs_waits(&self) -> bool {
+        self.measure.weight.includes_waits()
+            || self.event().is_none_or(|event| event.kind == EventKind::OffCpuTime)
+    }
+
     /// Whether waits may share a call tree with the measured event's samples.
     pub fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {

@@ -41,6 +41,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let mut collector = Profile::collector(&args.settings);
     run.read_all(&mut collector, Some(first))?;
     let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
+    profile.reading_warnings = run.warnings.all();
     profile.palette = args.palette;
     profile.source_files =
         args.embeds_source().then(|| run.source_files(args.source == Some(true)));

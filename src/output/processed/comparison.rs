@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use super::document::{Meta, write_document};
-use super::facts;
+use super::info_panel;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
 use crate::measure::Measure;
@@ -62,7 +62,9 @@ pub fn write_comparison(
         threads.len(),
     );
     meta.initial_selected_threads = [2];
-    meta.extra = facts::sections("Before", old.0, old.1);
-    meta.extra.extend(facts::sections("After", new.0, new.1));
+    meta.extra = vec![
+        info_panel::of_side("Before", old.0, old.1),
+        info_panel::of_side("After", new.0, new.1),
+    ];
     write_document(&meta, threads, &[], &tables, None, out)
 }

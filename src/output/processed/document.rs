@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::ser::{SerializeStruct, Serializer};
 
 use super::counters::Counter;
-use super::facts::Section;
+use super::info_panel::InfoSection;
 use super::shared::{libs, shared};
 use super::tables::Tables;
 use crate::model::Stacks;
@@ -31,7 +31,7 @@ pub struct Meta<'a> {
     initial_visible_threads: Vec<usize>,
     /// With more than one, the viewer would discard the weights.
     pub initial_selected_threads: [usize; 1],
-    pub extra: Vec<Section>,
+    pub extra: Vec<InfoSection>,
     pub marker_schema: Vec<MarkerSchema<'a>>,
 }
 

@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::counters::counters;
 use super::cpu_graph::{self, Bridging};
 use super::document::{MarkerSchema, Meta, write_document};
-use super::facts;
 use super::frames::FrameRow;
+use super::info_panel;
 use super::layout::Layout;
 use super::rounding;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread, pid_text};
 use super::waits::WaitCutter;
+use crate::diagnostics::Warning;
 use crate::model::StackId;
 use crate::output::json::Streamed;
 use crate::output::viewer::{CommonMeta, CpuDeltas, MarkerData, MarkerNames, Palette, Schemas};
@@ -35,6 +36,7 @@ pub fn write(
     timeline: &Timeline<'_>,
     palette: Palette,
     source_files: Option<&mut SourceFiles>,
+    reading_warnings: &[Warning],
     out: impl Write,
 ) -> io::Result<()> {
     let content = &timeline.content;
@@ -47,7 +49,7 @@ pub fn write(
         layout.visible_count,
     );
     meta.initial_selected_threads = [layout.selected];
-    meta.extra = facts::sections("Recording", content.recording, &content.measure);
+    meta.extra = info_panel::of_profile(timeline, &layout, reading_warnings);
     let marker_schemas = schemas.all.iter();
     meta.marker_schema.extend(
         marker_schemas.map(|schema| MarkerSchema { head: &schema.head, fields: &schema.fields }),
