@@ -42,6 +42,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     run.read_all(&mut collector, Some(first))?;
     let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
     profile.reading_warnings = run.warnings.all();
+    // The viewer would otherwise add the waits to the CPU time, and call both "Running Time".
+    delivery.hides_idle_samples = !profile.timeline.content.weighs_waits();
     profile.palette = args.palette;
     profile.source_files =
         args.embeds_source().then(|| run.source_files(args.source == Some(true)));

@@ -20,6 +20,8 @@ use crate::input::Gzip;
 pub struct Delivery {
     server: Option<Server>,
     profile: Vec<u8>,
+    /// Whether the link unticks the viewer's "Include idle samples".
+    pub hides_idle_samples: bool,
 }
 
 impl Delivery {
@@ -31,7 +33,7 @@ impl Delivery {
                 "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
             ))
         })?;
-        Ok(Self { server, profile: Vec::new() })
+        Ok(Self { server, profile: Vec::new(), hides_idle_samples: false })
     }
 
     /// Writes the profile, or keeps it to be served. Gives the size of its JSON.
@@ -84,7 +86,10 @@ impl Delivery {
         // What was read is shown all the same, and the exit status tells of the failure afterwards.
         let exit_status = outcome.map_or_else(|failure| failure.report(run.console), |()| 0);
         let viewer = run.args.viewer.clone().unwrap_or_default();
-        let link = viewer.link(&server.url());
+        let mut link = viewer.link(&server.url());
+        if self.hides_idle_samples {
+            link += "?hideIdleSamples";
+        }
         run.signals.enter(Phase::Serving { exit_status });
         run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
         print(&format!("{link}\n"))?;
