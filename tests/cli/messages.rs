@@ -119,6 +119,22 @@ fn help_fits_a_screen_and_every_flag_is_generated() {
 }
 
 #[test]
+fn each_commands_help_starts_with_one_screen_and_has_the_rare_options_after_it() {
+    let overview = run(&["-h"], "").text().to_owned();
+    let usages = overview.lines().filter_map(|line| line.strip_prefix("  perf-gecko "));
+    let names: Vec<_> =
+        usages.filter_map(|usage| Some(usage.split_once(" [OPTIONS]")?.0)).collect();
+    assert!(names.contains(&"report") && names.contains(&"diff"));
+    for name in names {
+        let (short, long) = (run(&[name, "-h"], ""), run(&[name, "--help"], ""));
+        let (screen, rest) = (short.text(), long.text().strip_prefix(short.text()).unwrap());
+        assert!(screen.lines().count() <= 26 && screen.contains("Examples:"), "{screen}");
+        assert!(!screen.contains("--symfs") && rest.contains("--symfs"), "{name}");
+        assert!(long.text().lines().all(|line| line.len() <= 80), "{}", long.text());
+    }
+}
+
+#[test]
 fn a_commands_help_has_its_own_options_and_examples() {
     let help = run(&["report", "--help"], "");
     assert!(

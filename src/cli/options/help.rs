@@ -1,9 +1,14 @@
 //! `-h` and `--help`.
+//!
+//! Every help starts with one screen for a newcomer: the usage, examples and the common options.
+//! `-h` stops there. A command's `--help` goes on with one line for each of its other options, and
+//! that of `perf-gecko` itself describes all options in full.
 
 use super::commands::{About, COMMANDS, Command};
 use super::flags::{self, EVERY_COMMAND, Flag, SECTIONS, Section, Takes};
 
 const WIDTH: usize = 80;
+const SUMMARY_COLUMN: usize = 26;
 
 pub const PURPOSE: &str = env!("CARGO_PKG_DESCRIPTION");
 
@@ -11,28 +16,16 @@ pub const INPUT: &str = "FILE is `perf script` text, plain or gzipped, or a perf
     is then run. Several FILEs make one result. Without FILE, or with `-`, standard input is read; \
     if that is a terminal, ./perf.data is.";
 
-const DIFF_INPUT: &str = "OLD and NEW are each `perf script` text, plain or gzipped, or a perf.data, \
-    on which perf is then run. One may be `-`, for standard input. In a terminal they default to \
+const DIFF_INPUT: &str = "OLD and NEW are `perf script` text, plain or gzipped, or a perf.data, on \
+    which perf is then run. One may be `-`, for standard input. In a terminal they default to \
     ./perf.data.old and ./perf.data.";
 
 pub const EXIT_STATUS: &str = "0: done, perhaps with warnings. 1: no samples, unreadable input, a \
     failed write, or anything skipped under --strict. 2: wrong usage. 3: diff --fail-over found a \
     regression.";
 
-/// The commands that the help for `command` covers. That of the profile covers all.
-fn covered(command: Command) -> impl Iterator<Item = &'static About> {
-    COMMANDS.iter().filter(move |about| command == Command::Profile || about.command == command)
-}
-
 pub fn synopsis(about: &About) -> String {
     format!("perf-gecko {} [OPTIONS] {}", about.name, about.operands).replace("  ", " ")
-}
-
-fn usage(command: Command) -> String {
-    let lines: String = covered(command)
-        .map(|about| format!("  {:<41}{}\n", synopsis(about), about.purpose))
-        .collect();
-    format!("{PURPOSE}.\n\nUsage:\n{lines}")
 }
 
 /// A section's title, with the commands that take its flags unless all do.
@@ -46,10 +39,11 @@ pub fn title(section: &Section) -> String {
 fn flag_line(flag: &Flag) -> String {
     let short = flag.short.map_or(String::new(), |short| format!("-{short},"));
     let spelling = format!("{short:<4}--{} {}", flag.long, flag.placeholder().unwrap_or_default());
-    format!("  {spelling:<23} {}\n", flag.summary)
+    let summary = wrap(flag.summary, SUMMARY_COLUMN);
+    format!("  {spelling:<23} {}", summary.trim_start())
 }
 
-/// What `--help` and the man page say after the summary.
+/// What the full help and the man page say after the summary.
 pub fn detail(flag: &Flag) -> String {
     match flag.takes {
         Takes::OneOf(name, choices) if flag.detail.is_empty() => {
@@ -70,33 +64,72 @@ fn wrap(text: &str, indent: usize) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
+fn example_lines(&(command_line, purpose): &(&str, &str)) -> String {
+    format!("  {command_line}\n      {purpose}\n")
+}
+
+/// Whether `section` is there for `command`, and not for profiles too. Such flags are few, and are
+/// what the user of that command is looking for.
+fn is_own(section: &Section, command: Command) -> bool {
+    section.commands.contains(&command) && !section.commands.contains(&Command::Profile)
+}
+
+/// The flags of `command` that are on its first screen, and the others.
+fn common_and_rare(command: Command) -> (Vec<&'static Flag>, Vec<&'static Flag>) {
+    let (mut common, mut rare) = (Vec::new(), Vec::new());
+    for (section, flag) in flags::all().filter(|(section, _)| section.commands.contains(&command)) {
+        if flag.is_common || is_own(section, command) {
+            common.push(flag);
+        } else {
+            rare.push(flag);
+        }
+    }
+    (common, rare)
+}
+
 pub fn short_help(command: Command) -> String {
-    // A command's own flags are few, and are what its user is looking for.
-    let is_own = |section: &Section| {
-        command != Command::Profile && !section.commands.contains(&Command::Profile)
+    let about = command.about();
+    let mut text = if command == Command::Profile {
+        let line = |about: &About| format!("  {:<40}  {}\n", synopsis(about), about.purpose);
+        let usage: String = COMMANDS.iter().map(line).collect();
+        format!("{PURPOSE}.\n\nUsage:\n{usage}\nExample:\n  {}\n", about.examples[0].0)
+    } else {
+        let examples: String = about.examples.iter().map(example_lines).collect();
+        format!("Usage: {}\n       {}\n\nExamples:\n{examples}", synopsis(about), about.purpose)
     };
-    let listed = flags::all().filter(|(section, flag)| {
-        section.commands.contains(&command) && (flag.is_common || is_own(section))
-    });
-    let listed: String = listed.map(|(_, flag)| flag_line(flag)).collect();
-    format!("{}\n  {}\n\nOptions:\n{listed}", usage(command), command.about().examples[0].0)
+    text += "\nCommon options:\n";
+    text.extend(common_and_rare(command).0.into_iter().map(flag_line));
+    text
 }
 
 pub fn long_help(command: Command) -> String {
     let input = if command == Command::Diff { DIFF_INPUT } else { INPUT };
-    let mut text = format!("{}\n{}", usage(command), wrap(input, 0));
-    for section in SECTIONS
-        .iter()
-        .filter(|section| command == Command::Profile || section.commands.contains(&command))
-    {
-        text += &format!(
-            "\n{}:\n",
-            if command == Command::Profile { title(section) } else { section.title.into() }
+    let mut text = format!("{}\n{}", short_help(command), wrap(input, 0));
+    text += &if command == Command::Profile { all_in_full() } else { rare_options(command) };
+    text + "\nExit status:\n" + &wrap(EXIT_STATUS, 2)
+}
+
+fn rare_options(command: Command) -> String {
+    let mut text = String::new();
+    for (section, flag) in flags::all() {
+        if is_own(section, command) && !flag.detail.is_empty() {
+            text += &format!("\n{}", wrap(&format!("--{}: {}", flag.long, flag.detail), 0));
+        }
+    }
+    text += "\nOther options (`perf-gecko --help` describes each in full):\n";
+    text.extend(common_and_rare(command).1.into_iter().map(flag_line));
+    text
+}
+
+fn all_in_full() -> String {
+    let mut text = String::new();
+    for section in SECTIONS {
+        text += &format!("\n{}:\n", title(section));
+        text.extend(
+            section.flags.iter().map(|flag| flag_line(flag) + &wrap(&detail(flag), SUMMARY_COLUMN)),
         );
-        text.extend(section.flags.iter().map(|flag| flag_line(flag) + &wrap(&detail(flag), 26)));
     }
     text += "\nExamples:\n";
-    let examples = covered(command).flat_map(|about| about.examples);
-    text.extend(examples.map(|(line, purpose)| format!("  {line}\n      {purpose}\n")));
-    text + "\nExit status:\n" + &wrap(EXIT_STATUS, 2)
+    text.extend(COMMANDS.iter().flat_map(|about| about.examples).map(example_lines));
+    text
 }

@@ -28,7 +28,6 @@ pub const FILES: &[Flag] = &[
     Flag {
         long: "gzip",
         short: Some('z'),
-        is_common: true,
         summary: "Compress the output; the viewer opens it as it is",
         apply: |args, _| set(&mut args.gzip, true),
         ..Flag::PLAIN
@@ -48,8 +47,9 @@ pub const GENERAL: &[Flag] = &[
         long: "jobs",
         short: Some('j'),
         takes: Takes::Text("N"),
-        summary: "Threads to use; the output is the same for any N",
-        detail: "By default the cores available, up to 4. More than 8 are never used.",
+        summary: "Cores to use; the output is the same for any N",
+        detail: "This many threads read the text, and as many perfs print a large perf.data. By \
+                 default the cores available, up to 4. More than 8 are never used.",
         apply: |args, value| set(&mut args.jobs, Some(value.count()?)),
         ..Flag::PLAIN
     },
@@ -62,7 +62,6 @@ pub const GENERAL: &[Flag] = &[
     Flag {
         long: "quiet",
         short: Some('q'),
-
         summary: "Print nothing but errors on standard error",
         apply: |args, _| set(&mut args.quiet, true),
         ..Flag::PLAIN
@@ -85,7 +84,7 @@ pub const GENERAL: &[Flag] = &[
         long: "help",
         short: Some('h'),
         is_common: true,
-        summary: "The common options; --help has all, and examples",
+        summary: "This screen; --help goes on with the other options",
         apply: |args, value| {
             set(
                 &mut args.print,

@@ -15,7 +15,6 @@ pub const VIEWER: &[Flag] = &[
     },
     Flag {
         long: "open",
-
         summary: "Serve the profile on 127.0.0.1 and open the viewer",
         detail: "Starts $BROWSER or the system's opener, and serves until Ctrl-C. In an ssh login \
                  or without a display, prints the `ssh -L` line to run.",
@@ -42,7 +41,6 @@ pub const TRACKS: &[Flag] = &[
     Flag {
         long: "tracks",
         takes: Takes::OneOf("BY", names::<Tracks>),
-        is_common: true,
         summary: "One per thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
                  `cpu`, the thread's name is the root frame. `all` is for totals, because the \
