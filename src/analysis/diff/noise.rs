@@ -19,6 +19,7 @@ use distrs::{Normal, StudentsT};
 
 use super::sides::{Pair, Side};
 use crate::analysis::tree::Amount;
+use crate::measure::Unit;
 use crate::store::Sum;
 
 /// The chance that equal builds show a growth of the total. That of a fall is the same.
@@ -81,16 +82,27 @@ pub struct Squares {
     sampled_squares: f64,
     measured: f64,
     measured_squares: f64,
+    /// The variance of a sum of times, as the differences among them suggest. Thirty equal sleeps
+    /// will add up to the same in the next run, but thirty waits for a lock will not. Sizes have
+    /// none, since the program decides them.
+    scatter: f64,
 }
 
 impl Squares {
-    pub fn of(sum: Sum, is_sampled: bool) -> Self {
-        let (weight, squares) = (sum.weight as f64, sum.squares);
-        if is_sampled {
-            Self { sampled: weight, sampled_squares: squares, ..Self::default() }
-        } else {
-            Self { measured: weight, measured_squares: squares, ..Self::default() }
-        }
+    pub fn of_samples(sum: Sum) -> Self {
+        Self { sampled: sum.weight as f64, sampled_squares: sum.squares, ..Self::default() }
+    }
+
+    pub fn of_measurements(sum: Sum, unit: Unit) -> Self {
+        let (measured, measured_squares) = (sum.weight as f64, sum.squares);
+        let scatter = match (unit, sum.count as f64) {
+            (Unit::Bytes | Unit::Count, _) => 0.0,
+            (Unit::Nanoseconds, ..2.0) => sum.squares,
+            (Unit::Nanoseconds, count) => {
+                (sum.squares - measured.powi(2) / count).max(0.0) * count / (count - 1.0)
+            }
+        };
+        Self { measured, measured_squares, scatter, ..Self::default() }
     }
 
     pub fn has_measurements(self) -> bool {
@@ -113,6 +125,7 @@ impl Amount for Squares {
             sampled_squares: self.sampled_squares + other.sampled_squares,
             measured: self.measured + other.measured,
             measured_squares: self.measured_squares + other.measured_squares,
+            scatter: self.scatter + other.scatter,
         }
     }
 }
@@ -192,10 +205,14 @@ impl Test {
         let of_sampling = sample.powi(2) + poisson * (1.0 - part);
         // A single run may well have one wait or call more, so one long wait is no evidence.
         let of_one_more = sample.max(larger(Squares::typical_measurement)).powi(2);
+        let scatter = Pair::from_fn(|side| {
+            squares[side].scatter * self.scale[side].powi(2) / weight[side].count
+        });
 
         let by_weight = Variances {
             least: of_sampling + (LEAST_NOISE * mean).powi(2),
-            usual: of_one_more + poisson + (USUAL_NOISE * mean).powi(2),
+            usual: poisson
+                + (of_one_more + (USUAL_NOISE * mean).powi(2)).max(scatter.old.max(scatter.new)),
         }
         .interval(weight, part);
         let by_share = || {

@@ -89,7 +89,11 @@ impl Runs {
             let comm = self.comms.intern(totals.label(label)) as u32;
             stacks.push(StackWeight { comm, stack, weight: sum.weight });
             let squares = self.squares[side].entry(stack).or_default();
-            *squares = squares.plus(Squares::of(sum, measure.is_sampled(recording, source)));
+            *squares = squares.plus(if measure.is_sampled(recording, source) {
+                Squares::of_samples(sum)
+            } else {
+                Squares::of_measurements(sum, measure.unit)
+            });
         }
 
         let sum = measurement.sum();

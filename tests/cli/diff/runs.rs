@@ -110,6 +110,20 @@ fn waits_and_sizes_are_measured_and_not_sampled() {
 }
 
 #[test]
+fn the_more_waits_differ_among_themselves_the_less_their_sum_proves() {
+    let status = |length: fn(u64) -> u64| {
+        let side = |factor: u64| {
+            let wait =
+                |at: u64| sleep(2, at * 100_000..at * 100_000 + length(at) * factor, "main;f");
+            (1..=30).map(wait).collect::<String>()
+        };
+        diff(&["--weight", "wait", "--fail-over", "5"], &[side(1), side(2)]).code
+    };
+    assert_eq!(status(|at| at * 1000), Some(3));
+    assert_eq!(status(|at| if at % 3 == 0 { 10_000 } else { 100 }), Some(0));
+}
+
+#[test]
 fn one_long_wait_is_evidence_only_if_several_runs_repeat_it() {
     let status = |count| {
         let side = |micros| vec![sleep(2, 0..micros, "main;connect"); count];
