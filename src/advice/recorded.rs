@@ -20,6 +20,7 @@ pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -
         branches_without_flags(recording, settings),
         upside_down_stacks(recording),
         estimated_waits(recording),
+        missing_sleepers(recording, measure),
         late_scheduler_samples(recording),
         pooled_threads(recording),
         delta_time(recording),
@@ -183,6 +184,16 @@ fn estimated_waits(recording: &Recording) -> Option<Warning> {
          and print with `--show-switch-events`",
         plural(count, "wait")
     );
+    Some(Warning::new(WarningKind::EstimatedWaits, message))
+}
+
+fn missing_sleepers(recording: &Recording, measure: &Measure) -> Option<Warning> {
+    let is_wall_time = measure.weight.includes_waits() && !measure.weight.is_waits_only();
+    if !is_wall_time || !recording.counts.lacks_sleeping_threads {
+        return None;
+    }
+    let message = "threads that never ran are missing from `--weight wall`, and so may be the sleep \
+                   before a thread's first record. Print with `--show-task-events`";
     Some(Warning::new(WarningKind::EstimatedWaits, message))
 }
 

@@ -126,6 +126,7 @@ impl<S: Store> Collector<S> {
 
     fn end_capture(&mut self) {
         self.trackers.close_all(&mut self.sink, self.latest_time, WaitEnd::Unfinished);
+        self.trackers.waits.add_waits_of_idle_threads(&mut self.sink, self.latest_time);
         if let Some(earliest) = self.earliest_time.take() {
             self.sink.end_capture(earliest, self.latest_time);
         }
@@ -168,6 +169,7 @@ impl<S: Store> Collector<S> {
                 offset
             });
         let time = shift(printed, offset);
+        self.trackers.waits.earlier.watched_since.get_or_insert(time);
         self.earliest_time = Some(self.earliest_time.map_or(time, |earliest| earliest.min(time)));
         time
     }
@@ -256,21 +258,28 @@ impl<S: Store> Collector<S> {
             sink.recording_mut().include_time(time);
         }
         match what {
-            SideBand::Comm { .. } => sink.recording_mut().counts.has_task_records = true,
+            SideBand::Comm { .. } => {
+                sink.recording_mut().counts.has_task_records = true;
+                trackers.waits.earlier.note_task_record(thread, real_time.is_some());
+            }
             SideBand::Fork { pid, tid, parent_tid } => {
                 sink.recording_mut().counts.has_task_records = true;
+                trackers.waits.earlier.note_task_record(thread, true);
                 sink.recording_mut().threads.fork(pid, tid, parent_tid, real_time);
             }
             SideBand::Exit { .. } => {
                 trackers.close(sink, thread, time, WaitEnd::Estimate);
                 real_time.inspect(|&time| sink.recording_mut().threads.exit(thread, time));
             }
-            SideBand::SwitchIn if real_time.is_some() => trackers.waits.switch_in(thread, time),
+            SideBand::SwitchIn if real_time.is_some() => {
+                trackers.waits.switch_in(sink, thread, time, selection)
+            }
             SideBand::SwitchOut { preempted } if real_time.is_some() => {
                 trackers.waits.switch_out(sink, thread, time, preempted, selection);
             }
             // Any thread's records may be among the lost ones.
             SideBand::Lost { count } => {
+                trackers.waits.earlier.watched_since = Some(time);
                 if let Some(finder) = sink.stall_finder() {
                     finder.records_lost(time);
                 }

@@ -27,5 +27,5 @@ pub use program::program_name;
 pub use recording::{PatternOutcome, Recording};
 pub use stacks::*;
 pub use stall::Stall;
-pub use thread::{Identity, PerThread, Thread, ThreadId, without_trailing_number};
+pub use thread::{Identity, PerThread, ThreadId, without_trailing_number};
 pub use wait::{Phase, State, Wait, WaitEnd, WaitSource, Wakeup};

@@ -33,6 +33,8 @@ pub struct Recording {
     pub span: Option<(u64, u64)>,
     /// The stalls that the filters select, if `Settings::finds_stalls` asks for them.
     pub stalls: Vec<Stall>,
+    /// The selected threads that perf listed, but that slept through the whole recording.
+    pub never_ran: Vec<ThreadId>,
     pub counts: Counts,
     pub rejected: Rejected,
     /// In the order of the filter's patterns.
@@ -63,6 +65,8 @@ pub struct Counts {
     pub late_scheduler_samples: Occurrences,
     pub has_switch_records: bool,
     pub has_task_records: bool,
+    /// Whether threads may have been asleep at the start, in text that does not list them.
+    pub lacks_sleeping_threads: bool,
     /// The captures that share no clock with an earlier one, and were moved to `start_time`.
     pub unaligned_captures: Vec<CaptureId>,
     /// The first capture that starts before `start_time`.

@@ -44,6 +44,8 @@ pub struct Thread {
     /// The latest time at which it had that name.
     named_at: u64,
     first_seen: u64,
+    /// As `first_seen`, but without the records that perf makes up at the start.
+    first_record: Option<u64>,
     last_seen: u64,
     pub start_time: Option<u64>,
     pub exit_time: Option<u64>,
@@ -60,6 +62,7 @@ impl Thread {
             comm: Vec::new(),
             named_at: 0,
             first_seen: time,
+            first_record: None,
             last_seen: time,
             start_time: None,
             exit_time: None,
@@ -70,11 +73,19 @@ impl Thread {
     pub fn observe(&mut self, comm: &[u8], time: u64) {
         self.rename(comm, time);
         self.first_seen = self.first_seen.min(time);
+        if time > 0 && self.first_record.is_none_or(|first| time < first) {
+            self.first_record = Some(time);
+        }
         self.last_seen = self.last_seen.max(time);
     }
 
     pub fn first_seen(&self) -> u64 {
         self.first_seen
+    }
+
+    /// `None` for a thread that perf only listed at the start, with the time 0.
+    pub fn first_record(&self) -> Option<u64> {
+        self.first_record
     }
 
     pub fn last_seen(&self) -> u64 {

@@ -22,7 +22,7 @@ use foldhash::HashMap;
 use super::context::Selection;
 use crate::intern::Texts;
 use crate::model::without_trailing_number;
-use crate::model::{Identity, Recording, StackId, Thread, ThreadId, Wait, WaitEnd};
+use crate::model::{Identity, Recording, StackId, ThreadId, Wait, WaitEnd};
 use crate::record::EventKind;
 use pauses::{Pause, PauseLog};
 
@@ -128,7 +128,7 @@ impl StallFinder {
             && (wait.end == self.latest_loss || !self.has_cpu_samples);
         let Some((activity, pool)) = self.look_up(recording, thread, selection) else { return };
         if activity.waits.is_empty() {
-            let first = activity.first_seen(recording.threads.get(thread)).unwrap_or(wait.start);
+            let first = recording.threads.get(thread).first_record().unwrap_or(wait.start);
             (activity.waits.first, activity.waits.last) = (first, first);
         }
         activity.run_until(wait.start);
@@ -233,15 +233,6 @@ impl StallFinder {
 }
 
 impl ThreadActivity {
-    /// The time of the thread's first record. One that perf listed at the start has the time 0.
-    fn first_seen(&self, thread: &Thread) -> Option<u64> {
-        match thread.first_seen() {
-            0 if self.gaps.is_empty() => None,
-            0 => Some(self.gaps.first),
-            time => Some(time),
-        }
-    }
-
     /// Notes that the thread ran from the end of its last wait until `time`.
     fn run_until(&mut self, time: u64) {
         let running = time.saturating_sub(self.waits.last);

@@ -1,5 +1,6 @@
 //! Finds out when each thread is off the CPU, and why.
 
+mod asleep;
 mod stated;
 mod thread_waits;
 mod tracker;

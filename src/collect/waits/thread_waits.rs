@@ -127,6 +127,10 @@ impl ThreadWaits {
         waits.flat_map(|tracked| tracked.wait.stacks_mut()).chain(early)
     }
 
+    pub fn take_early_wakeup(&mut self) -> Option<Wakeup> {
+        self.early_wakeup.take()
+    }
+
     pub fn early_waker(&self) -> Option<ThreadId> {
         self.early_wakeup?.waker
     }

@@ -2,12 +2,13 @@
 
 use foldhash::HashMap;
 
+use super::asleep::EarlierThreads;
 use super::thread_waits::{Hold, ThreadWaits, TooLate, TrackedWait};
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
 use crate::model::{Identity, PerThread, Recording, StackId, State, ThreadId};
-use crate::model::{WaitEnd, Wakeup};
-use crate::record::EventKind;
+use crate::model::{Wait, WaitEnd, WaitSource, Wakeup};
+use crate::record::{EventKind, SampleId};
 use crate::store::Store;
 
 /// Turns the scheduler's events into waits.
@@ -21,6 +22,8 @@ pub struct WaitTracker {
     is_active: bool,
     /// Whether `sched_switch` is known to be recorded, so that it is worth waiting for.
     has_tracepoints: bool,
+    has_switch_records: bool,
+    pub earlier: EarlierThreads,
 }
 
 impl WaitTracker {
@@ -51,14 +54,20 @@ impl WaitTracker {
             return self.release(sink, thread, self.usual_hold());
         }
         let mut outcome = Ok(());
-        if event.kind.is_wakeup()
-            && let Some(sleeper) = self.find(recording, id("pid"))
-        {
+        if event.kind.is_wakeup() {
             // An interrupt runs on whichever thread it finds.
             let waker = Some(thread).filter(|_| !recording.stacks.is_in_interrupt(sample.stack));
-            let may_be_early = event.kind == EventKind::Waking && sleeper != thread;
             let wakeup = Wakeup { time: sample.time, waker, stack: sample.stack };
-            outcome = self.threads.get_mut(sleeper).wake(wakeup, may_be_early);
+            let (tid, is_waking) = (id("pid"), event.kind == EventKind::Waking);
+            if let Some(sleeper) = self.find(recording, tid) {
+                let may_be_early = is_waking && sleeper != thread;
+                outcome = self.threads.get_mut(sleeper).wake(wakeup, may_be_early);
+            } else if let Some(tid) = tid
+                && is_waking
+                && self.host_ids.is_none()
+            {
+                self.earlier.note_wakeup(tid, wakeup);
+            }
         }
         let waits = self.threads.get_mut(thread);
         if event.kind.is_syscall() {
@@ -97,7 +106,7 @@ impl WaitTracker {
         preempted: bool,
         selection: Selection,
     ) {
-        self.is_active = true;
+        (self.is_active, self.has_switch_records) = (true, true);
         sink.recording_mut().counts.has_switch_records = true;
         let state = if preempted { State::RUNNABLE } else { State::BLOCKED };
         let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.line());
@@ -106,8 +115,67 @@ impl WaitTracker {
     }
 
     /// Takes a `PERF_RECORD_SWITCH IN`.
-    pub fn switch_in(&mut self, thread: ThreadId, time: u64) {
+    pub fn switch_in<S: Store>(
+        &mut self,
+        sink: &mut Sink<S>,
+        thread: ThreadId,
+        time: u64,
+        selection: Selection,
+    ) {
+        let known = sink.recording().threads.get(thread);
+        let is_first_record = known.first_record() == Some(time) && known.last_seen() == time;
+        if is_first_record && self.threads.get_mut(thread).all().next().is_none() {
+            self.add_first_wait(sink, thread, time, selection);
+        }
         self.threads.get_mut(thread).switch_in(time);
+    }
+
+    /// Passes on the wait before a thread's first switch-in, unless the thread is new.
+    fn add_first_wait<S: Store>(
+        &mut self,
+        sink: &mut Sink<S>,
+        thread: ThreadId,
+        end: u64,
+        selection: Selection,
+    ) {
+        let start = self.earlier.watched_since.unwrap_or(end);
+        if start >= end {
+            return;
+        }
+        if self.earlier.may_be_missing(sink.recording()) {
+            sink.recording_mut().counts.lacks_sleeping_threads = true;
+        }
+        if self.earlier.was_there(sink.recording(), thread) {
+            let by_tid = self.earlier.take_wakeup(sink.recording().threads.get(thread).tid());
+            let woken = self.threads.get_mut(thread).take_early_wakeup().or(by_tid);
+            let wait = Wait { woken, ..wait_without_stack(start, end, WaitEnd::Exact) };
+            sink.recording_mut().counts.has_switch_records = true;
+            sink.wait(thread, wait, selection, sink.line());
+        }
+    }
+
+    /// Gives each thread that perf listed, but that never ran, one wait until the capture's `end`.
+    pub fn add_waits_of_idle_threads<S: Store>(&mut self, sink: &mut Sink<S>, end: u64) {
+        let earlier = std::mem::take(&mut self.earlier);
+        // Without switch records, a thread can run and leave no trace.
+        let Some(start) = earlier.watched_since else { return };
+        if !std::mem::take(&mut self.has_switch_records) {
+            return;
+        }
+        if earlier.may_be_missing(sink.recording()) && earlier.is_attached(sink.recording()) {
+            sink.recording_mut().counts.lacks_sleeping_threads = true;
+        }
+        for thread in earlier.never_ran(sink.recording()) {
+            let threads = &sink.recording().threads;
+            let (pid, known) = (threads.process(thread).pid, threads.get(thread));
+            let id = SampleId { pid: Some(pid), tid: Some(known.tid()), ..SampleId::default() };
+            let selection = sink.select(thread, id, known.comm());
+            let wait = wait_without_stack(start, end, WaitEnd::Unfinished);
+            sink.wait(thread, wait, selection, sink.line());
+            if sink.recording().threads.get(thread).is_kept {
+                sink.recording_mut().never_ran.push(thread);
+            }
+        }
     }
 
     /// Ends a thread's wait, if it is in one, and passes on those that are complete. A thread's
@@ -162,6 +230,7 @@ impl WaitTracker {
     /// Drops all that is known of `threads`, which are sorted.
     pub fn forget(&mut self, threads: &[ThreadId]) {
         threads.iter().for_each(|&thread| _ = self.threads.take(thread));
+        self.earlier.forget(threads);
         if let Some(host_ids) = &mut self.host_ids {
             host_ids.retain(|_, thread| threads.binary_search(thread).is_err());
         }
@@ -173,8 +242,13 @@ impl WaitTracker {
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
-        self.threads.values_mut().flat_map(ThreadWaits::stacks_mut)
+        self.threads.values_mut().flat_map(ThreadWaits::stacks_mut).chain(self.earlier.stacks_mut())
     }
+}
+
+fn wait_without_stack(start: u64, end: u64, ending: WaitEnd) -> Wait {
+    let (state, stack, source) = (State::BLOCKED, StackId::EMPTY, WaitSource::Scheduler);
+    Wait { start, end, ending, state, woken: None, stack, source }
 }
 
 fn count_if_late<S: Store>(sink: &mut Sink<S>, outcome: Result<(), TooLate>, selection: Selection) {

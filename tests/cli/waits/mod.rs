@@ -1,5 +1,6 @@
 //! Why a thread is not running.
 
+mod asleep;
 mod scheduler;
 mod stated;
 mod wakers;
