@@ -121,6 +121,10 @@ impl State {
         matches!(self.meaning, Meaning::Uninterruptible | Meaning::Stopped)
     }
 
+    pub fn is_uninterruptible(self) -> bool {
+        self.meaning == Meaning::Uninterruptible
+    }
+
     /// Whether the thread is gone. `runs_again` says whether it was seen afterwards.
     pub fn is_dead(self, runs_again: bool) -> bool {
         self.meaning == Meaning::Dead || (self.meaning == Meaning::Parked && !runs_again)

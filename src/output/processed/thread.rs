@@ -22,6 +22,7 @@ pub struct Thread<D> {
     pub register_time: f64,
     pub unregister_time: Option<f64>,
     paused_ranges: [(); 0],
+    show_markers_in_timeline: bool,
     samples: Samples,
     markers: Markers<D>,
 }
@@ -100,6 +101,7 @@ impl<D> Thread<D> {
             register_time: 0.0,
             unregister_time: None,
             paused_ranges: [],
+            show_markers_in_timeline: markers.length > 0,
             samples,
             markers,
         }

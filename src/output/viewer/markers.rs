@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::schema::{LOST, Schemas, TRACE_ERROR, WAIT};
+use super::schema::{COLOR, LOST, Schemas, TRACE_ERROR, WAIT};
 use super::time::milliseconds;
-use crate::model::{EventId, Recording, Syscall, Wait, WaitEnd};
-use crate::record::LARGEST_EXACT;
+use crate::model::{EventId, Recording, State, Syscall, Wait, WaitEnd};
+use crate::record::{EventKind, LARGEST_EXACT, Value};
 use crate::store::DataLoss;
 use crate::symbols::Category;
 use crate::timeline::{MarkerPayload, MarkerRow};
@@ -74,12 +74,18 @@ impl<T: Serialize> Serialize for MarkerData<'_, T> {
             MarkerPayload::Event { event, cpu, period, fields, .. } => {
                 let keys = self.schemas.keys(event);
                 data.serialize_entry("type", &keys.marker_type)?;
-                for (fields, keys) in fields.into_iter().zip(&keys.columns) {
+                let mut has_failed = false;
+                for (half, fields) in fields.into_iter().enumerate() {
                     for (column, value) in fields {
-                        if let Some(key) = &keys[column] {
+                        if let Some(key) = &keys.columns[half][column] {
                             data.serialize_entry(key, &value)?;
                         }
+                        has_failed |= keys.result_columns[half] == Some(column) && is_errno(value);
                     }
+                }
+                if let Some(color) = event_color(self.recording.events.get(event).kind, has_failed)
+                {
+                    data.serialize_entry(&keys.color, color)?;
                 }
                 if let Some(cpu) = cpu {
                     data.serialize_entry(&keys.cpu, &cpu)?;
@@ -95,10 +101,12 @@ impl<T: Serialize> Serialize for MarkerData<'_, T> {
             MarkerPayload::Wait(wait) => add_wait(&mut data, self.recording, wait)?,
             MarkerPayload::DataLoss(DataLoss::LostSamples(count)) => {
                 data.serialize_entry("type", LOST)?;
+                data.serialize_entry(COLOR, "red")?;
                 data.serialize_entry("count", count)?;
             }
             MarkerPayload::DataLoss(DataLoss::TraceError(message)) => {
                 data.serialize_entry("type", TRACE_ERROR)?;
+                data.serialize_entry(COLOR, "red")?;
                 data.serialize_entry("message", message)?;
             }
         }
@@ -109,12 +117,43 @@ impl<T: Serialize> Serialize for MarkerData<'_, T> {
     }
 }
 
+/// A system call fails by returning its error number, negated.
+fn is_errno(result: Value<'_>) -> bool {
+    matches!(result, Value::Integer(-4095..=-1))
+}
+
+/// Calls that succeed, and other tracepoints, keep the viewer's default blue. They can number
+/// millions, and a colour would make each longer.
+fn event_color(kind: EventKind, has_failed: bool) -> Option<&'static str> {
+    if has_failed {
+        Some("red")
+    } else if kind.is_scheduler() {
+        Some("purple")
+    } else if kind.is_tracepoint() {
+        None
+    } else {
+        Some("green")
+    }
+}
+
+/// Sleeping is usually what a thread wants. Waiting for a CPU or for a disk is not.
+fn wait_color(state: State) -> &'static str {
+    if state.is_runnable() {
+        "orange"
+    } else if state.is_uninterruptible() {
+        "magenta"
+    } else {
+        "grey"
+    }
+}
+
 fn add_wait<M: SerializeMap>(
     data: &mut M,
     recording: &Recording,
     wait: &Wait,
 ) -> Result<(), M::Error> {
     data.serialize_entry("type", WAIT)?;
+    data.serialize_entry(COLOR, wait_color(wait.state))?;
     data.serialize_entry("state", wait.state.as_str())?;
     data.serialize_entry("reason", wait.state.meaning())?;
     if let Some(wakeup) = wait.woken {

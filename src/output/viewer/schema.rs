@@ -11,6 +11,9 @@ pub const WAIT: &str = "OffCPU";
 pub const LOST: &str = "LostSamples";
 pub const TRACE_ERROR: &str = "TraceError";
 
+/// The key of a marker's colour, unless the payload has a field of that name.
+pub const COLOR: &str = "color";
+
 /// The viewer gives these keys of a marker's data a meaning of its own.
 const RESERVED_KEYS: [&str; 7] =
     ["type", "stack", "cause", "startTime", "endTime", "innerWindowID", "__proto__"];
@@ -34,6 +37,8 @@ pub struct SchemaHead {
     display: &'static [&'static str],
     table_label: String,
     chart_label: String,
+    /// The key of the marker's colour.
+    color_field: String,
 }
 
 /// How the viewer shows one key of a marker's data.
@@ -42,6 +47,8 @@ pub struct Field {
     key: String,
     label: String,
     format: &'static str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    hidden: bool,
 }
 
 /// The keys in the data of one event's markers.
@@ -53,6 +60,9 @@ pub struct Keys {
     pub columns: [Vec<Option<String>>; 2],
     pub cpu: String,
     pub period: String,
+    pub color: String,
+    /// Which column of the event, and of its exit, holds a system call's result.
+    pub result_columns: [Option<usize>; 2],
 }
 
 /// The schemas of all markers in a profile.
@@ -63,12 +73,17 @@ pub struct Schemas {
 
 impl MarkerSchema {
     fn new(name: &str, label: String, fields: Vec<Field>) -> Self {
-        let display = &["marker-chart", "marker-table"];
+        Self::with_color_key(name, label, fields, COLOR)
+    }
+
+    fn with_color_key(name: &str, label: String, mut fields: Vec<Field>, color: &str) -> Self {
+        fields.push(Field { hidden: true, ..field(color, "Colour", "string") });
         let head = SchemaHead {
             name: name.into(),
-            display,
+            display: &["marker-chart", "marker-table", "timeline-overview"],
             table_label: label.clone(),
             chart_label: label,
+            color_field: color.into(),
         };
         Self { head, fields }
     }
@@ -82,7 +97,7 @@ impl MarkerSchema {
 }
 
 fn field(key: &str, label: &str, format: &'static str) -> Field {
-    Field { key: key.into(), label: label.into(), format }
+    Field { key: key.into(), label: label.into(), format, hidden: false }
 }
 
 impl Schemas {
@@ -99,7 +114,9 @@ impl Schemas {
         let mut all = vec![
             MarkerSchema::new(
                 WAIT,
-                "{marker.data.reason} ({marker.data.state})".into(),
+                "{marker.data.reason} ({marker.data.state})\
+                 {marker.data.waker ? ', woken by ' : ''}{marker.data.waker}"
+                    .into(),
                 wait_fields,
             ),
             MarkerSchema::of_gap(
@@ -157,6 +174,9 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
         for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
             let is_repeat = half == 1 && event.is_repeated_by_exit(column);
             let key = (!is_repeat).then(|| claim(&column.key, prefix));
+            if event.kind.is_syscall() && column.key == "ret" {
+                keys.result_columns[half] = Some(keys.columns[half].len());
+            }
             keys.columns[half].push(key.clone());
             if let Some(key) = key {
                 fields.push(field(&key, &column.key, format(column)));
@@ -165,6 +185,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
         }
     }
     let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
+    keys.color = claim(COLOR, "sample");
     (keys.cpu, keys.period) = (cpu.clone(), period.clone());
     fields.extend(event.stats.has_cpus.then(|| field(&cpu, "CPU", "integer")));
     let period_format = match event.stats.periods {
@@ -184,7 +205,12 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
-    MarkerSchema::new(&keys.marker_type, label, fields)
+    let mut schema = MarkerSchema::with_color_key(&keys.marker_type, label, fields, &keys.color);
+    if event.kind.is_scheduler() {
+        // On the thread's track, these would only repeat the ends of its waits.
+        schema.head.display = &["marker-chart", "marker-table"];
+    }
+    schema
 }
 
 /// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.
