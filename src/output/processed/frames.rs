@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use crate::intern::{Texts, Values};
 use crate::model::{FileId, Frame, FrameId, FunctionId, Stacks, WaitFrame};
 use crate::output::numbering::append;
+use crate::output::viewer::category_number;
 use crate::source_files::WantedFile;
 use crate::symbols::Category;
 
@@ -138,7 +139,7 @@ impl<'a> FrameTable<'a> {
         let row = FrameRow {
             func: self.func(frame),
             line: frame.line,
-            category: frame.category as u8,
+            category: category_number(frame),
             subcategory: frame.subcategory as u8,
             inlining,
         };

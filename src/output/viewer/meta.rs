@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::categories::{CategoryInfo, Palette};
 use super::time::milliseconds;
 use crate::model::{Header, Recording, program_name};
-use crate::symbols::Category;
+
 use crate::timeline::{Content, TimeAxis, Timeline};
 
 /// The Gecko format's version. 29 has all that is used here; from 33 on the viewer expects
@@ -40,7 +40,7 @@ pub struct CommonMeta<'a> {
     #[serde(rename = "logicalCPUs", skip_serializing_if = "Option::is_none")]
     logical_cpus: Option<u32>,
     sample_units: SampleUnits,
-    categories: [CategoryInfo; Category::ALL.len()],
+    categories: Vec<CategoryInfo>,
 }
 
 #[derive(Serialize)]
