@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::harness::{assert_near, convert, fixture, record, run, sleep, switch, switch_in, tick, waking};
+use crate::harness::{
+    assert_near, convert, fixture, record, run, sleep, switch, switch_in, tick, waking,
+};
 use crate::processed::Processed;
 use crate::profile::{list, text};
 
@@ -36,7 +38,10 @@ fn cycles_weigh_milliseconds_unless_periods_are_asked_for() {
     assert_eq!(totals(&[]), json!(["tracing-ms", {"main;heavy": 300.0, "main;light": 100.0}]));
     let periods = json!(["samples", {"main;heavy": 9e8, "main;light": 3e8}]);
     assert_eq!(totals(&["--weight", "period"]), periods);
-    assert_eq!(run(&["folded"], &input).text(), "app;main;heavy 900000000\napp;main;light 300000000\n");
+    assert_eq!(
+        run(&["folded"], &input).text(),
+        "app;main;heavy 900000000\napp;main;light 300000000\n"
+    );
 }
 
 #[test]
@@ -135,7 +140,12 @@ fn counter_totals(profile: &Processed) -> BTreeMap<String, f64> {
 fn other_events_have_counters_with_their_true_totals() {
     let round = |at: u64| {
         tick("app 1/1", at * 1000, "main")
-            + &record(if at < 90 { "app 1/2" } else { "cc 7/7" }, at * 1000, "30 page-faults: ", "main")
+            + &record(
+                if at < 90 { "app 1/2" } else { "cc 7/7" },
+                at * 1000,
+                "30 page-faults: ",
+                "main",
+            )
             + &record("app 1/1", at * 1000 + 5, "probe:malloc: (4010) size=100", "main;malloc")
     };
     let input: String = (0..100).map(round).collect();
@@ -155,7 +165,8 @@ fn visible_names(profile: &Processed) -> Vec<String> {
 }
 
 fn selected_name(profile: &Processed) -> String {
-    profile.names()[profile.0["meta"]["initialSelectedThreads"][0].as_u64().unwrap() as usize].clone()
+    profile.names()[profile.0["meta"]["initialSelectedThreads"][0].as_u64().unwrap() as usize]
+        .clone()
 }
 
 #[test]
@@ -172,9 +183,12 @@ fn event_tracks_and_threads_with_next_to_no_samples_start_hidden() {
 #[test]
 fn where_waits_have_weight_it_opens_on_a_thread_that_works() {
     let request = |at: u64| {
-        tick("t2 1/2", at * 10_000, "main;serve") + &sleep(2, at * 10_000 + 1000..at * 10_000 + 6000, "main;lock")
+        tick("t2 1/2", at * 10_000, "main;serve")
+            + &sleep(2, at * 10_000 + 1000..at * 10_000 + 6000, "main;lock")
     };
-    let input = switch(3, 0, "S", 0, "main;idle") + &(0..9).map(request).collect::<String>() + &switch_in(3, 99_000);
+    let input = switch(3, 0, "S", 0, "main;idle")
+        + &(0..9).map(request).collect::<String>()
+        + &switch_in(3, 99_000);
     for weight in ["--weight=wait", "--weight=wall"] {
         let profile = processed(&[weight], &input);
         assert_eq!(selected_name(&profile), "t2");
@@ -207,7 +221,8 @@ fn the_info_panel_has_the_warnings_but_no_line_of_the_input() {
         let outcome = run(args, &input);
         let section = outcome.json()["meta"]["extra"][0].take();
         assert_eq!(section["label"], "Warnings");
-        let warnings: Vec<_> = list(&section["entries"]).iter().map(|it| text(&it["value"])).collect();
+        let warnings: Vec<_> =
+            list(&section["entries"]).iter().map(|it| text(&it["value"])).collect();
         assert!(warnings[0].contains("skipped") && warnings[1].contains("lost 7"), "{warnings:?}");
         assert!(!outcome.text().contains("SECRET"));
     }
@@ -221,9 +236,15 @@ fn markers_have_the_colour_of_their_meaning() {
         record("t2 1/2", at, "syscalls:sys_enter_read: fd: 0x3", "")
             + &record("t2 1/2", at + 10, &format!("syscalls:sys_exit_read: {result}"), "")
     };
-    let wait = |at, state| switch(2, at, state, 0, "main") + &waking(3, at + 50, 2, "") + &switch_in(2, at + 100);
-    let input = tick("t2 1/2", 0, "main") + &call(100, "0x1") + &call(200, "0xfffffffffffffffe")
-        + &wait(1000, "S") + &wait(2000, "D") + &wait(3000, "R");
+    let wait = |at, state| {
+        switch(2, at, state, 0, "main") + &waking(3, at + 50, 2, "") + &switch_in(2, at + 100)
+    };
+    let input = tick("t2 1/2", 0, "main")
+        + &call(100, "0x1")
+        + &call(200, "0xfffffffffffffffe")
+        + &wait(1000, "S")
+        + &wait(2000, "D")
+        + &wait(3000, "R");
     let profile = convert(&[], &input);
     let colors = |name| {
         let markers = profile.thread("t2").marked(name);
@@ -231,7 +252,9 @@ fn markers_have_the_colour_of_their_meaning() {
     };
     assert_eq!(colors("read"), json!([null, "red"]));
     assert_eq!(colors("Off CPU"), json!(["grey", "magenta", "orange"]));
-    assert!(list(&profile.meta["markerSchema"]).iter().all(|schema| schema["colorField"] == "color"));
+    assert!(
+        list(&profile.meta["markerSchema"]).iter().all(|schema| schema["colorField"] == "color")
+    );
     assert_eq!(processed(&[], input).0["threads"][0]["showMarkersInTimeline"], true);
 }
 
@@ -247,12 +270,15 @@ fn the_systems_libraries_have_a_category_of_their_own() {
 
 #[test]
 fn short_names_keep_functions_apart() {
-    let name = |last| format!("void shop::sort<std::vector<{}>, {last}>(int)", "Order, ".repeat(30));
+    let name =
+        |last| format!("void shop::sort<std::vector<{}>, {last}>(int)", "Order, ".repeat(30));
     let input = tick("app 1/1", 0, &format!("main;{}", name("Less")))
         + &tick("app 1/1", 1000, &format!("main;{}", name("Greater")));
-    let expected = ["Less", "Greater"].map(|last| format!("main;shop::sort<std::vector<…>, {last}>"));
+    let expected =
+        ["Less", "Greater"].map(|last| format!("main;shop::sort<std::vector<…>, {last}>"));
     assert_eq!(convert(&["--short-names"], &input).paths(), expected);
-    let paths = |args| processed(args, &input).samples(0).iter().map(|it| it.path()).collect::<Vec<_>>();
+    let paths =
+        |args| processed(args, &input).samples(0).iter().map(|it| it.path()).collect::<Vec<_>>();
     assert_eq!(paths(&["--short-names"]), expected);
     assert_eq!(paths(&["--short-names", "--full-names"])[0], format!("main;{}", name("Less")));
 }

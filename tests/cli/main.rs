@@ -10,6 +10,7 @@ mod events;
 mod fields;
 mod files;
 mod filtering;
+mod first_screen;
 mod harness;
 mod hiding;
 mod latency;

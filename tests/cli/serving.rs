@@ -35,6 +35,9 @@ impl Serving {
             .split_once("/from-url/http%3A%2F%2F")
             .unwrap()
             .1
+            .split('?')
+            .next()
+            .unwrap()
             .replace("%3A", ":")
             .replace("%2F", "/");
         let (host, path) = url.trim_end_matches(['/', '\n']).split_once('/').unwrap();
@@ -84,6 +87,18 @@ impl Drop for Serving {
     fn drop(&mut self) {
         self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
     }
+}
+
+#[test]
+fn the_link_hides_the_waits_unless_they_have_weight() {
+    let hides = |args: &[&str], recording: &str| {
+        let server = Serving::of(command(args).arg(testdata(recording)));
+        server.link.ends_with("/?hideIdleSamples")
+    };
+    assert!(hides(&["view"], "recordings/waits.txt"));
+    assert!(hides(&["--open"], "recordings/waits.txt"));
+    assert!(!hides(&["view", "--weight=wall"], "recordings/waits.txt"));
+    assert!(!hides(&["view"], "recordings/basic.txt"));
 }
 
 #[test]

@@ -14,6 +14,7 @@ use crate::diagnostics::{Warning, WarningKind};
 use crate::input::is_profile;
 use crate::pipeline::Profile;
 
+use crate::symbols::Category;
 use crate::text::{duration, plural, size};
 
 /// Past this much JSON the viewer takes many seconds and gigabytes.
@@ -43,7 +44,12 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
     profile.reading_warnings = run.warnings.all();
     // The viewer would otherwise add the waits to the CPU time, and call both "Running Time".
-    delivery.hides_idle_samples = !profile.timeline.content.weighs_waits();
+    let content = &profile.timeline.content;
+    let has_idle_samples = || {
+        content.wait_time() > 0
+            || content.recording.stacks.frames().any(|frame| frame.category == Category::Idle)
+    };
+    delivery.hides_idle_samples = args.open && !content.weighs_waits() && has_idle_samples();
     profile.palette = args.palette;
     profile.source_files =
         args.embeds_source().then(|| run.source_files(args.source == Some(true)));
