@@ -103,6 +103,12 @@ impl<'a, W: Amount> Tree<'a, W> {
 }
 
 impl Tree<'_, u64> {
+    /// Each stack that has weight, with the total of it and its callees.
+    pub fn totals(&self) -> impl Iterator<Item = (StackId, u64)> {
+        let with_weight = self.total.iter().enumerate().filter(|&(_, &total)| total > 0);
+        with_weight.map(|(stack, &total)| (stack.into(), total))
+    }
+
     /// The leaf of each stack that has weight of its own, with that weight.
     pub fn leaves(&self) -> impl Iterator<Item = (Frame, u64)> {
         let weighed = self.self_weight.iter().enumerate().filter(|&(_, &weight)| weight > 0);

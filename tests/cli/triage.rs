@@ -210,10 +210,10 @@ fn the_first_screen_leaves_out_what_says_nothing() {
     let by_total =
         screen.text().split("Functions by total").nth(1).unwrap().split("Hottest").next().unwrap();
     assert!(
-        by_total.contains("load")
+        by_total.contains("wrapper")
             && by_total.contains("draw")
             && !by_total.contains("main")
-            && !by_total.contains("wrapper")
+            && !by_total.contains("load")
             && !screen.text().contains("_start"),
         "{}",
         screen.text()

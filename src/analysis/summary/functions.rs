@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::Serialize;
 
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::tree::{Amount, Tree};
+use crate::analysis::tree::{Amount, Tree, Weights};
 use crate::intern::Values;
-use crate::model::{FunctionId, Stacks};
+use crate::model::{Frame, FunctionId, Stacks};
+use crate::symbols::Owner;
 
 #[derive(Serialize)]
 pub struct Share<'a> {
@@ -23,10 +25,85 @@ pub struct Function<'a> {
     pub self_weight: u64,
     pub total: u64,
     #[serde(skip)]
-    pub id: FunctionId,
-    /// How far from the root it is at most.
+    pub kind: FunctionKind,
+    /// Whether it has nearly the same samples as a function that it calls, as `serve` has if it
+    /// does nothing but call `handle`, and little else calls that.
     #[serde(skip)]
-    pub depth: u32,
+    pub repeats_callee: bool,
+}
+
+/// What a function's name can tell a user, from the most to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FunctionKind {
+    Users,
+    System,
+    /// Only its library is known, as in `[libc.so.6]`.
+    Unnamed,
+    /// `[blocked]`, `[no stack]` and the like.
+    Label,
+    /// `[unknown]`: an address in no mapping, which mostly means that the unwinder lost its way.
+    Unknown,
+}
+
+impl FunctionKind {
+    fn of(frame: Frame) -> Self {
+        match (frame.is_unknown, frame.owner) {
+            _ if frame.is_label() => Self::Label,
+            (true, Owner::Unknown) => Self::Unknown,
+            (true, _) => Self::Unnamed,
+            (false, Owner::User) => Self::Users,
+            (false, _) => Self::System,
+        }
+    }
+
+    pub fn is_named(self) -> bool {
+        self <= Self::System
+    }
+}
+
+/// The kind of each function. Where its frames differ, the one that tells most counts.
+fn kinds(stacks: &Stacks) -> Vec<FunctionKind> {
+    let mut kinds = vec![FunctionKind::Unknown; stacks.function_count()];
+    for frame in stacks.frames() {
+        let kind = &mut kinds[frame.function.index()];
+        *kind = FunctionKind::of(frame).min(*kind);
+    }
+    kinds
+}
+
+/// Two totals say the same if each has this share of the other's samples. The rest allows for the
+/// loader, and for stacks that were cut.
+pub const NEARLY_ALL: f64 = 0.93;
+
+/// For each function, whether it [repeats a callee](Function::repeats_callee). Frames without a
+/// name are looked through. A function of the system never stands in for one of the user's.
+fn repeating_callers(
+    stacks: &Stacks,
+    tree: &Tree<'_, u64>,
+    sums: &[Weights<u64>],
+    kinds: &[FunctionKind],
+) -> Vec<bool> {
+    let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * NEARLY_ALL;
+    let mut calls = HashMap::<(usize, usize), u64>::default();
+    for (stack, weight) in tree.totals() {
+        let mut functions = stacks.walk(stack).map(|frame| frame.function.index());
+        let Some(callee) = functions.next().filter(|&it| kinds[it].is_named()) else { continue };
+        let Some(caller) = functions.find(|&it| kinds[it].is_named()) else { continue };
+        // Where two functions call each other, the depths keep one of them.
+        if is_nearly_all(sums[callee].total, sums[caller].total)
+            && is_nearly_all(sums[caller].total, sums[callee].total)
+            && sums[callee].depth > sums[caller].depth
+            && kinds[callee] <= kinds[caller]
+        {
+            let sum = calls.entry((caller, callee)).or_default();
+            *sum = sum.plus(weight);
+        }
+    }
+    let mut repeats = vec![false; sums.len()];
+    for ((caller, callee), weight) in calls {
+        repeats[caller] |= is_nearly_all(weight, sums[caller].total.max(sums[callee].total));
+    }
+    repeats
 }
 
 #[derive(Serialize)]
@@ -49,14 +126,16 @@ pub struct Step<'a> {
 pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
+    let kinds = kinds(stacks);
+    let repeats = repeating_callers(stacks, tree, &sums, &kinds);
     let sampled = sums.into_iter().enumerate().filter(|(_, weights)| weights.depth > 0);
     let functions = sampled.map(|(index, weights)| Function {
         name: stacks.name(index.into()),
         library: stacks.library(index.into()),
         self_weight: weights.self_weight,
         total: weights.total,
-        id: index.into(),
-        depth: weights.depth,
+        kind: kinds[index],
+        repeats_callee: repeats[index],
     });
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }

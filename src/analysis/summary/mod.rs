@@ -20,7 +20,7 @@ use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::{CaptureId, program_name};
 pub use focus::{Focus, Neighbour};
-pub use functions::{Function, Line, Share, Step};
+pub use functions::{Function, FunctionKind, Line, NEARLY_ALL, Share, Step};
 pub use spikes::Spike;
 pub use stalls::{ReportedStall, ThreadName};
 pub use tasks::Task;

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::by_total;
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::{Function, Neighbour};
+use crate::analysis::summary::{Function, FunctionKind, NEARLY_ALL, Neighbour};
 use crate::output::terminal::page::Page;
+use crate::symbols::is_outermost;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let (summary, functions) = (view.summary, &view.summary.functions);
@@ -26,10 +26,27 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     if summary.focus.is_some() {
         return Ok(());
     }
-    match by_total::rows(view, &by_self) {
+    match by_total(view, &by_self) {
         rows if rows.len() < 2 => Ok(()),
         rows => write_table(view, page, "Functions by total", &rows, |function| function.total),
     }
+}
+
+/// The heaviest callers that are not yet `shown`. A function that nearly every stack has, such as
+/// `main`, tells nothing. Of a chain of calls with the same samples, only the innermost is listed.
+fn by_total<'a>(view: View<'a>, shown: &[&Function<'_>]) -> Vec<&'a Function<'a>> {
+    let callers = view.summary.functions.iter().filter(|&function| {
+        function.kind.is_named()
+            && function.total > function.self_weight
+            && view.is_notable(function.total)
+            && view.share(function.total) < NEARLY_ALL
+            && !function.repeats_callee
+            && !is_outermost(function.name)
+            && !shown.iter().any(|&row| std::ptr::eq(row, function))
+    });
+    let mut rows = heaviest_first(callers, |function| (function.total, 0));
+    rows.truncate(view.rows(5));
+    rows
 }
 
 fn write_table(

@@ -1,6 +1,5 @@
 //! `report` as one screen of text.
 
-mod by_total;
 mod functions;
 mod lines;
 mod next_steps;
