@@ -121,6 +121,8 @@ pub struct Step<'a> {
     pub name: &'a str,
     pub library: &'a str,
     pub total: u64,
+    #[serde(skip)]
+    pub kind: FunctionKind,
 }
 
 pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
@@ -162,10 +164,12 @@ pub fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
 }
 
 pub fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Step<'a>> {
-    let step = |(function, total)| Step {
+    let kinds = kinds(stacks);
+    let step = |(function, total): (FunctionId, u64)| Step {
         name: stacks.name(function),
         library: stacks.library(function),
         total,
+        kind: kinds[function.index()],
     };
     tree.hottest_path().into_iter().map(step).collect()
 }

@@ -1,52 +1,65 @@
-//! The hottest path, cut down to its turning points where it is long.
+//! The hottest path, in a few lines.
+//!
+//! A path that is too long loses the system's functions first, and then its middle.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use super::view::View;
-use crate::analysis::summary::Step;
+use crate::analysis::summary::{FunctionKind, Step};
 use crate::output::terminal::page::{Page, share};
-use crate::output::terminal::width::fit_name;
+use crate::output::terminal::tree::repeated;
 use crate::symbols::is_outermost;
 
 const MOST_LINES: usize = 3;
 
-/// Where the path loses this share of its weight, the rest is stated.
-const TURN: f64 = 0.1;
+/// A step states its share if it has less than this part of the share that was stated last.
+const NOTABLE_FALL: f64 = 0.9;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+    let tells_nothing = |step: &&Step<'_>| {
+        step.kind == FunctionKind::Unknown || (is_outermost(step.name) && step.name != "main")
+    };
     let path = &view.summary.hottest_path;
-    let is_startup = |step: &&Step<'_>| is_outermost(step.name) && step.name != "main";
-    let path = &path[path.iter().take_while(is_startup).count()..];
-    let [root, .., leaf] = path else { return Ok(()) };
+    let path = &path[path.iter().take_while(tells_nothing).count()..];
+    // Each run is a function with the calls that it makes of itself.
     let runs: Vec<_> = path.chunk_by(|a, b| a.name == b.name).collect();
-    let loss = |at: usize| match (at.checked_sub(1), runs.get(at)) {
-        (Some(before), Some(run)) => 1.0 - share(run[0].total, runs[before][0].total),
-        _ => 0.0,
-    };
-    // The ends come first, then both sides of each fork, then the steps nearest the leaf.
-    let mut by_interest: Vec<_> = (0..runs.len()).collect();
-    by_interest.sort_by_key(|&at| {
-        let fork = (loss(at).max(loss(at + 1) * 0.9) * 50.0) as u32;
-        Reverse((at == 0 || at + 1 == runs.len(), fork, !runs[at][0].name.starts_with('['), at))
-    });
-    let with = |count: usize| {
-        let mut shown = by_interest[..count].to_vec();
-        shown.sort_unstable();
-        let steps = shown.iter().enumerate().flat_map(|(place, &at)| {
-            let gap = (place > 0 && shown[place - 1] + 1 < at).then(|| "…".into());
-            let mut text = fit_name(runs[at][0].name, 40);
-            text.extend((runs[at].len() > 1).then(|| format!(" ×{}", runs[at].len())));
-            text.extend(
-                (loss(at) >= TURN).then(|| format!(" ({})", view.percent(runs[at][0].total))),
-            );
-            gap.into_iter().chain([text])
-        });
-        page.wrap(" ", &steps.collect::<Vec<_>>(), " >")
-    };
-    let fitting = (2..=runs.len().min(50)).rev().map(with).find(|lines| lines.len() <= MOST_LINES);
-    let lines = fitting.unwrap_or_else(|| with(runs.len().min(2)));
-    let (from, to) = (view.percent(root.total), view.percent(leaf.total));
+    let [root, .., leaf] = runs[..] else { return Ok(()) };
+
+    let mut indented = Page { terminal: page.terminal, out: io::sink() };
+    indented.terminal.width = page.terminal.width.saturating_sub(2);
+    let mut steps = spell(view, &runs, |_| true);
+    let has_users_code = path.iter().any(|step| step.kind == FunctionKind::Users);
+    if has_users_code && indented.wrap("", &steps, " >").len() >= MOST_LINES {
+        steps = spell(view, &runs, |step| step.kind == FunctionKind::Users);
+    }
+    let (from, to) = (view.percent(root[0].total), view.percent(leaf[0].total));
     page.heading(&format!("Hottest path: {from} at the root, {to} at the end"))?;
-    lines.iter().try_for_each(|line| page.line(line))
+    let lines = indented.chain(&steps, " >", MOST_LINES);
+    lines.iter().try_for_each(|line| page.line(&format!("  {}", line.trim_start())))
+}
+
+/// The text of the last run, and of each other that `is_shown`. `…` marks each gap.
+fn spell(
+    view: View<'_>,
+    runs: &[&[Step<'_>]],
+    is_shown: impl Fn(&Step<'_>) -> bool,
+) -> Vec<String> {
+    let mut steps = Vec::new();
+    let (mut stated, mut follows_gap) = (runs[0][0].total, false);
+    for (index, run) in runs.iter().enumerate() {
+        if !is_shown(&run[0]) && index + 1 < runs.len() {
+            follows_gap = !steps.is_empty();
+            continue;
+        }
+        if std::mem::take(&mut follows_gap) {
+            steps.push("…".into());
+        }
+        let mut text = repeated(run[0].name, run.len(), 44);
+        if share(run[0].total, stated) < NOTABLE_FALL {
+            stated = run[0].total;
+            text += &format!(" ({})", view.percent(stated));
+        }
+        steps.push(text);
+    }
+    steps
 }
