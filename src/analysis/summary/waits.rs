@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
-use crate::model::State;
+use crate::model::{StackId, State};
 use crate::store::Sum;
-use crate::symbols::Category;
 use crate::text::lossy;
 
 #[derive(Serialize)]
@@ -23,9 +22,9 @@ pub struct Waits<'a> {
     pub wakers: Vec<Waker>,
     /// Root first.
     pub stack: Vec<&'a str>,
-    /// How many frames at its end are the kernel's.
+    /// One of the stacks that have these functions.
     #[serde(skip)]
-    pub kernel_frames: usize,
+    pub stack_id: StackId,
 }
 
 #[derive(Serialize)]
@@ -46,43 +45,52 @@ fn letters<S: serde::Serializer>(state: &State, serializer: S) -> Result<S::Ok, 
     serializer.serialize_str(state.as_str())
 }
 
+/// What the waits of one row add up to.
+struct WaitTotals<'a> {
+    stack: StackId,
+    sum: Sum,
+    estimated: u64,
+    wakers: BTreeMap<&'a [u8], u64>,
+}
+
 pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
     let Measurement { recording, totals, .. } = measurement;
     let stacks = &recording.stacks;
     // Stacks that differ only in their lines or tiers are one row.
-    let mut rows = BTreeMap::<_, (Sum, u64, BTreeMap<&[u8], u64>)>::new();
+    let mut rows = BTreeMap::<_, WaitTotals<'_>>::new();
     for (key, waits) in totals
         .waits
         .iter()
         .filter(|(key, _)| key.source == recording.capture(key.capture).wait_source())
     {
         let functions: Vec<_> = stacks.walk(key.stack).map(|frame| frame.function).collect();
-        let kernel_frames =
-            stacks.walk(key.stack).take_while(|frame| frame.category == Category::Kernel).count();
-        let (sum, estimated, wakers) =
-            rows.entry((functions, kernel_frames, key.state)).or_default();
-        sum.add(waits.sum);
-        *estimated += waits.estimated;
-        waits
-            .wakers
-            .iter()
-            .for_each(|(&name, count)| *wakers.entry(totals.label(name)).or_default() += count);
-    }
-    let waits =
-        rows.into_iter().map(|((functions, kernel_frames, state), (sum, estimated, wakers))| {
-            let wakers =
-                wakers.into_iter().map(|(name, count)| Waker { name: lossy(name).into(), count });
-            Waits {
-                count: sum.count,
-                total_ns: sum.weight,
-                longest_ns: sum.greatest,
-                estimated,
-                state,
-                wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
-                stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
-                kernel_frames,
-            }
+        let row = rows.entry((functions, key.state)).or_insert_with(|| WaitTotals {
+            stack: key.stack,
+            sum: Sum::default(),
+            estimated: 0,
+            wakers: BTreeMap::new(),
         });
+        row.stack = row.stack.min(key.stack);
+        row.sum.add(waits.sum);
+        row.estimated += waits.estimated;
+        for (&name, count) in &waits.wakers {
+            *row.wakers.entry(totals.label(name)).or_default() += count;
+        }
+    }
+    let waits = rows.into_iter().map(|((functions, state), row)| {
+        let wakers =
+            row.wakers.into_iter().map(|(name, count)| Waker { name: lossy(name).into(), count });
+        Waits {
+            count: row.sum.count,
+            total_ns: row.sum.weight,
+            longest_ns: row.sum.greatest,
+            estimated: row.estimated,
+            state,
+            wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
+            stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
+            stack_id: row.stack,
+        }
+    });
     heaviest_first(waits, |waits| (waits.total_ns, 0))
 }
 

@@ -28,7 +28,8 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
     let is_named = |name: &&str| !name.starts_with('[');
     let hottest = match summary.waits.first().filter(|_| settings.weight.is_waits_only()) {
         Some(waits) => {
-            waits.stack[..waits.stack.len() - waits.kernel_frames].iter().copied().rfind(is_named)
+            let stacks = &recording.stacks;
+            stacks.innermost_users_function(waits.stack_id).map(|frame| stacks.name(frame.function))
         }
         None => summary
             .functions

@@ -1,18 +1,16 @@
 //! The tables of waits and of system calls.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
-
-use unicode_width::UnicodeWidthStr;
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::Waits;
 use crate::output::terminal::page::Page;
-use crate::output::terminal::width::fit_name;
+use crate::output::terminal::stack_lines::{take_path, telling_functions};
 use crate::text::duration;
 
 const COLUMNS: &str = "      Time    Count";
+
+const UNDER: &str = "under ";
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let all = &view.summary.waits;
@@ -23,12 +21,18 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     if !shown.is_empty() {
         page.columns(COLUMNS, &format!("Waits by stack, {} in all", duration(time as u64)))?;
     }
-    for waits in shown {
+    let stacks = &view.measurement.recording.stacks;
+    let paths: Vec<_> =
+        shown.iter().map(|waits| telling_functions(stacks, waits.stack_id)).collect();
+    for (waits, path) in shown.iter().zip(&paths) {
         let length =
             format!("{}{}", if waits.estimated > 0 { "~" } else { "" }, duration(waits.total_ns));
         let figures = format!("{length:>10} {:>8}", waits.count);
-        let stack = short_stack(waits, shown, page.room_after(&figures));
-        page.row(&figures, waits.total_ns as f64 / time.max(1.0), &stack, "")?;
+        let (innermost, callers) = two_lines(path, &paths, page.room_after(&figures));
+        page.row(&figures, waits.total_ns as f64 / time.max(1.0), &innermost, "")?;
+        if !callers.is_empty() {
+            page.note(&figures, &format!("{UNDER}{callers}"))?;
+        }
         let mut details = format!(
             "{} ({}), max {}",
             waits.state.meaning(),
@@ -43,55 +47,25 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     Ok(())
 }
 
-/// The places in its stack that tell most about a wait: the program's last steps, and the kernel
-/// function that chose to sleep. The least telling come first.
-fn last_steps(waits: &Waits<'_>) -> Vec<usize> {
-    let user = waits.stack.len() - waits.kernel_frames;
-    let is_scheduler = |name: &&&str| name.contains("schedule") || name.starts_with("perf_trace_");
-    let before_scheduler =
-        waits.stack[user..].iter().take_while(|name| !is_scheduler(name)).count();
-    let sleeper = (waits.kernel_frames > 0).then(
-        || if before_scheduler > 0 { user + before_scheduler } else { waits.stack.len() } - 1,
-    );
-    (user.saturating_sub(3)..user).chain(sleeper).collect()
-}
+/// The innermost functions of `path`, and then their callers, each in `width` columns. If another
+/// of `all` the paths would read the same, the second line starts where the two part.
+fn two_lines(path: &[String], all: &[Vec<String>], width: usize) -> (String, String) {
+    if path.is_empty() {
+        return ("[no stack]".into(), String::new());
+    }
+    let mut rest = path.to_vec();
+    let innermost = take_path(&mut rest, width);
+    let width = width.saturating_sub(UNDER.len() + 2);
+    let callers = take_path(&mut rest, width);
 
-/// The place in `ours` that best tells it from `theirs`: the innermost function that only it has,
-/// or else the first difference from the leaf.
-fn difference(ours: &[&str], theirs: &[&str]) -> Option<usize> {
-    let theirs_has: foldhash::HashSet<_> = theirs.iter().collect();
-    let shared = ours.iter().rev().zip(theirs.iter().rev()).take_while(|(a, b)| a == b).count();
-    let own = ours.iter().rposition(|name| !theirs_has.contains(name));
-    // A label such as `[libc.so.6]` tells little, so the function above it is shown.
-    let named =
-        |at: usize| ours[..=at].iter().rposition(|name| !name.starts_with('[')).unwrap_or(at);
-    own.or(ours.len().checked_sub(shared + 1)).map(named)
-}
-
-fn short_stack(waits: &Waits<'_>, shown: &[Waits<'_>], width: usize) -> String {
-    let names = |waits: &Waits<'_>| {
-        last_steps(waits).into_iter().map(|at| waits.stack[at].to_owned()).collect::<Vec<_>>()
-    };
-    let (steps, own_names) = (last_steps(waits), names(waits));
-    let spell = |places: &BTreeSet<usize>| {
-        let user = waits.stack.len() - waits.kernel_frames;
-        let gaps = places
-            .iter()
-            .zip(places.iter().skip(1))
-            .map(|(&a, &b)| if b > a + 1 && b < user { " > … > " } else { " > " });
-        let parts = places
-            .iter()
-            .zip(gaps.chain([""]))
-            .map(|(&at, gap)| fit_name(waits.stack[at], 40) + gap);
-        parts.collect::<String>()
-    };
-    // Steps are left out until it fits. Rows that then end alike get the frames in which they differ.
-    let spellings = (0..steps.len()).map(|dropped| {
-        let lookalikes = shown.iter().filter(|other| names(other).ends_with(&own_names[dropped..]));
-        let differences = lookalikes.filter_map(|other| difference(&waits.stack, &other.stack));
-        spell(&steps[dropped..].iter().copied().chain(differences).collect())
-    });
-    spellings.min_by_key(|text| text.width().saturating_sub(width)).unwrap_or_default()
+    let others = all.iter().filter(|&other| other != path);
+    let shared = others.map(|other| path.iter().zip(other).take_while(|(a, b)| a == b).count());
+    match shared.max() {
+        Some(shared) if (path.len() - rest.len()..path.len()).contains(&shared) => {
+            (innermost, take_path(&mut path[shared..].to_vec(), width.saturating_sub(4)) + " > …")
+        }
+        _ => (innermost, callers),
+    }
 }
 
 pub fn write_syscalls(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
