@@ -2,14 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::analysis::sort::heaviest_first;
 use crate::analysis::tree::{Amount, Tree, Weights};
 use crate::intern::Values;
 use crate::model::{Frame, FunctionId, Stacks};
-use crate::symbols::Owner;
+use crate::symbols::{Owner, is_toolchain_source};
+
+/// The tables that rank the code.
+#[derive(Serialize)]
+pub struct Ranking<'a> {
+    pub functions: Vec<Function<'a>>,
+    pub lines: Vec<Line<'a>>,
+    pub hottest_path: Vec<Step<'a>>,
+}
+
+impl<'a> Ranking<'a> {
+    /// The hottest path comes from `path_tree`, and the rest from `tree`.
+    pub fn new(stacks: &'a Stacks, tree: &Tree<'_, u64>, path_tree: &Tree<'_, u64>) -> Self {
+        Self {
+            functions: functions(stacks, tree),
+            lines: lines(stacks, tree),
+            hottest_path: hottest_path(stacks, path_tree),
+        }
+    }
+}
 
 #[derive(Serialize)]
 pub struct Share<'a> {
@@ -114,6 +133,12 @@ pub struct Line<'a> {
     #[serde(rename = "self")]
     pub self_weight: u64,
     pub total: u64,
+    /// Whether the user wrote this line.
+    #[serde(skip)]
+    pub is_users: bool,
+    /// Whether `--focus` names its function.
+    #[serde(skip)]
+    pub is_in_focus: bool,
 }
 
 #[derive(Serialize)]
@@ -125,7 +150,7 @@ pub struct Step<'a> {
     pub kind: FunctionKind,
 }
 
-pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
+fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
     let kinds = kinds(stacks);
@@ -142,16 +167,19 @@ pub fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }
 
-pub fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
+fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
     if stacks.file_count() == 0 {
         return Vec::new();
     }
     let mut places = Values::default();
-    let frames = (0..stacks.frame_count()).map(|index| stacks.frame(index.into()));
-    let place_of: Vec<_> = frames
+    let place_of: Vec<_> = stacks
+        .frames()
         .map(|frame| Some(places.intern((frame.file?, frame.line?, frame.function))))
         .collect();
     let sums = tree.sums(places.len(), |frame| place_of[frame.index()]);
+    let kinds = kinds(stacks);
+    let in_focus: HashSet<_> =
+        stacks.frames().filter(|frame| frame.marks.focus).map(|frame| frame.function).collect();
     let sampled = places.as_slice().iter().zip(sums).filter(|(_, weights)| weights.depth > 0);
     let lines = sampled.map(|(&(file, line, function), weights)| Line {
         file: stacks.file(file),
@@ -159,11 +187,14 @@ pub fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
         function: stacks.name(function),
         self_weight: weights.self_weight,
         total: weights.total,
+        is_users: kinds[function.index()] == FunctionKind::Users
+            && !is_toolchain_source(stacks.file(file)),
+        is_in_focus: in_focus.contains(&function),
     });
     heaviest_first(lines, |line| (line.self_weight, line.total))
 }
 
-pub fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Step<'a>> {
+fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Step<'a>> {
     let kinds = kinds(stacks);
     let step = |(function, total): (FunctionId, u64)| Step {
         name: stacks.name(function),

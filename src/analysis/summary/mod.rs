@@ -1,5 +1,6 @@
 //! What `report` says. This is also its JSON.
 
+mod causes;
 mod focus;
 mod functions;
 mod spikes;
@@ -19,8 +20,9 @@ use super::tree::Tree;
 use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::{CaptureId, program_name};
+use causes::Causes;
 pub use focus::{Focus, Neighbour};
-pub use functions::{Function, FunctionKind, Line, NEARLY_ALL, Share, Step};
+pub use functions::{Function, FunctionKind, Line, NEARLY_ALL, Ranking, Share, Step};
 pub use spikes::Spike;
 pub use stalls::{ReportedStall, ThreadName};
 pub use tasks::Task;
@@ -54,11 +56,16 @@ pub struct Summary<'a> {
     pub threads: Vec<Task>,
     pub categories: Vec<Share<'a>>,
     pub libraries: Vec<Share<'a>>,
-    pub functions: Vec<Function<'a>>,
-    pub lines: Vec<Line<'a>>,
+    #[serde(flatten)]
+    ranking: Ranking<'a>,
+    /// For waits, calls and tracepoints, the screen ranks their [`Causes`] instead.
+    #[serde(skip)]
+    ranking_of_causes: Option<Ranking<'a>>,
+    /// Whether the screen ranks nothing but causes.
+    #[serde(skip)]
+    pub ranks_causes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub focus: Option<Focus<'a>>,
-    pub hottest_path: Vec<Step<'a>>,
     pub timeline: Vec<TimeSlice>,
     #[serde(rename = "standouts")]
     pub spikes: Vec<Spike<'a>>,
@@ -86,7 +93,8 @@ impl<'a> Summary<'a> {
         let Measurement { recording, settings, measure, .. } = measurement;
         let (stacks, all) = (&recording.stacks, measurement.sum());
         let tree = Tree::new(stacks, measurement.stacks().map(|(stack, sum)| (stack, sum.weight)));
-        let functions = functions::functions(stacks, &tree);
+        let ranking = Ranking::new(stacks, &tree, &tree);
+        let causes = Causes::new(measurement);
         let (processes, threads) = tasks::tasks(measurement);
         let times = ShownTimes::new(recording, settings.can_read_again);
         let slices = timeline::slices(measurement, all.weight);
@@ -113,17 +121,26 @@ impl<'a> Summary<'a> {
             processes,
             threads,
             categories: functions::categories(&tree),
-            libraries: functions::libraries(&functions),
-            functions,
-            lines: functions::lines(stacks, &tree),
+            libraries: functions::libraries(&ranking.functions),
+            ranking,
+            ranks_causes: causes.as_ref().is_some_and(|causes| !causes.has_samples),
+            ranking_of_causes: causes.map(|Causes { charges, paths, .. }| {
+                let [tree, path_tree] =
+                    [charges, paths].map(|it| Tree::new(stacks, it.into_iter()));
+                Ranking::new(stacks, &tree, &path_tree)
+            }),
             focus: Focus::new(measurement),
-            hottest_path: functions::hottest_path(stacks, &tree),
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
             spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
             stalls: stalls::stalls(recording, times),
             waits: waits::waits(measurement),
             syscalls: waits::syscalls(measurement),
         }
+    }
+
+    /// The ranking that the screen shows.
+    pub fn ranking(&self) -> &Ranking<'a> {
+        self.ranking_of_causes.as_ref().unwrap_or(&self.ranking)
     }
 }
 

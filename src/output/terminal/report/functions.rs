@@ -9,18 +9,26 @@ use crate::output::terminal::page::Page;
 use crate::symbols::is_outermost;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let (summary, functions) = (view.summary, &view.summary.functions);
+    let (summary, functions) = (view.summary, &view.summary.ranking().functions);
     let has_own_work = |function: &&Function<'_>| {
         function.self_weight > 0 && view.is_notable(function.self_weight)
     };
     // Under `--focus`, the tables above have said most of it.
     let rows = view.rows(if summary.focus.is_some() { 5 } else { 8 });
-    let mut by_self: Vec<_> = functions.iter().take_while(has_own_work).take(rows).collect();
+    // The line of libraries says how much is `[unknown]`.
+    let known = || functions.iter().filter(|function| function.kind != FunctionKind::Unknown);
+    let mut by_self: Vec<_> = known().take_while(has_own_work).take(rows).collect();
     if by_self.is_empty() {
-        by_self.extend(functions.iter().take(rows));
+        let has_weight = |function: &&Function<'_>| function.self_weight > 0 || summary.weight == 0;
+        by_self.extend(known().take_while(has_weight).take(rows));
     }
     if by_self.len() > 1 || summary.focus.is_none() {
-        write_table(view, page, "Functions by self", &by_self, |function| function.self_weight)?;
+        let title = match summary.ranks_causes {
+            true if view.measurement.measure.weight.includes_waits() => "Functions that waited",
+            true => "Functions that caused it",
+            false => "Functions by self",
+        };
+        write_table(view, page, title, &by_self, |function| function.self_weight)?;
     }
 
     if summary.focus.is_some() {
@@ -35,7 +43,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
 /// The heaviest callers that are not yet `shown`. A function that nearly every stack has, such as
 /// `main`, tells nothing. Of a chain of calls with the same samples, only the innermost is listed.
 fn by_total<'a>(view: View<'a>, shown: &[&Function<'_>]) -> Vec<&'a Function<'a>> {
-    let callers = view.summary.functions.iter().filter(|&function| {
+    let callers = view.summary.ranking().functions.iter().filter(|&function| {
         function.kind.is_named()
             && function.total > function.self_weight
             && view.is_notable(function.total)

@@ -14,22 +14,24 @@ pub fn write(
     source_files: &mut SourceFiles,
     page: &mut Page<impl Write>,
 ) -> io::Result<()> {
-    let (all, patterns) = (&view.summary.lines, &view.measurement.settings.filter.focus);
-    let is_hot = |line: &&Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
-    let mut lines: Vec<_> = all.iter().take_while(is_hot).take(view.rows(5)).collect();
+    let (all, has_focus) = (&view.summary.ranking().lines, view.summary.focus.is_some());
+    let is_hot = |line: &Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
+    let hot = || all.iter().take_while(|line| is_hot(line));
+    // The user's lines come first. One of the system's is added only if it is among the hottest.
+    let mut lines: Vec<_> = hot().filter(|line| line.is_users).take(view.rows(5)).collect();
+    lines.extend(hot().take(view.rows(3)).filter(|line| !line.is_users));
     // The function's own lines are shown even where their weight lies in the calls that they make.
-    let own = all[lines.len()..].iter().filter(|line| {
-        view.is_notable(line.total) && patterns.iter().any(|pattern| pattern.matches(line.function))
+    let own = all.iter().filter(|&line| {
+        line.is_in_focus
+            && view.is_notable(line.total)
+            && !lines.iter().any(|&shown| std::ptr::eq(shown, line))
     });
     lines.extend(heaviest_first(own, |line| (line.total, 0)).into_iter().take(view.rows(5)));
     if lines.is_empty() {
         return Ok(());
     }
-    let texts = if patterns.is_empty() {
-        vec![None; lines.len()]
-    } else {
-        source_of(&lines, all, source_files)
-    };
+    let texts =
+        if has_focus { source_of(&lines, all, source_files) } else { vec![None; lines.len()] };
 
     page.columns(&view.titles(["", "Self", "Total"]), "Lines")?;
     for (line, text) in lines.iter().zip(texts) {

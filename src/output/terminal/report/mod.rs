@@ -6,6 +6,7 @@ mod next_steps;
 mod overview;
 mod path;
 mod stalls;
+mod tasks;
 mod timeline;
 mod view;
 mod waits;
@@ -31,7 +32,7 @@ pub fn write_screen(
     let (view, page) = (View { summary, measurement, top }, &mut Page { terminal, out });
     overview::write(view, page)?;
     timeline::write(view, page)?;
-    overview::write_tasks(view, page)?;
+    tasks::write(view, page)?;
     functions::write_focus(view, page)?;
     functions::write(view, page)?;
     lines::write(view, source_files, page)?;

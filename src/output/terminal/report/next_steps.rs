@@ -32,6 +32,7 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
             stacks.innermost_users_function(waits.stack_id).map(|frame| stacks.name(frame.function))
         }
         None => summary
+            .ranking()
             .functions
             .iter()
             .filter(|it| it.self_weight > 0)

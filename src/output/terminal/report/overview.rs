@@ -1,13 +1,13 @@
-//! What was recorded, and which processes and threads did the work.
+//! The first lines of the report: what was recorded, and how much of it there is.
 
 use std::io::{self, Write};
 
 use super::view::View;
-use crate::analysis::summary::{Share, Task};
+use crate::analysis::summary::Share;
 use crate::measure::Unit;
 use crate::output::terminal::page::{Page, percent};
 use crate::output::terminal::width::Style;
-use crate::symbols::Pattern;
+use crate::symbols::{Category, Pattern};
 use crate::text::{duration, some_of};
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
@@ -38,16 +38,21 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         &others.map(|event| format!("{} {}", event.samples, event.name)).collect::<Vec<_>>(),
         2,
     )?;
+    if summary.ranks_causes {
+        return Ok(());
+    }
     let [categories, libraries] = [&summary.categories, &summary.libraries].map(|shares| {
         shares.iter().filter(|share| view.is_notable(share.weight)).collect::<Vec<_>>()
     });
-    let repeats =
-        categories.iter().map(|share| share.weight).eq(libraries.iter().map(|share| share.weight));
+    // The libraries already tell the kernel from user code, and `[jit]` from native code.
+    let has = |category: &Category| categories.iter().any(|share| share.name == category.name());
+    let languages = Category::ALL.into_iter().filter(|it| it.is_script() && has(it)).count();
+    let tells_more = has(&Category::Idle) || languages > 1;
     let describe = |share: &&Share<'_>| format!("{} {}", share.name, view.percent(share.weight));
-    if categories.len() > 1 && !repeats {
+    if tells_more && !view.measurement.measure.weight.includes_waits() {
         page.list("Categories:", &categories.iter().map(describe).collect::<Vec<_>>(), 1)?;
     }
-    if libraries.len() > 1 {
+    if libraries.len() > 1 || libraries.iter().any(|share| share.name == "[unknown]") {
         page.list("Libraries:", &libraries.iter().map(describe).collect::<Vec<_>>(), 1)?;
     }
     Ok(())
@@ -70,50 +75,12 @@ fn headline(view: View<'_>) -> String {
     if summary.unit != Unit::Count || summary.weight != summary.samples {
         text += &format!(": {} {what}", view.amount(summary.weight));
     }
-    if let [process] = &summary.processes[..] {
-        text += &format!(", in {} {}", process.name, process.pid);
+    match &summary.processes[..] {
+        [process] => text += &format!(", in {} {}", process.name, process.pid),
+        all @ [first, ..] if all.iter().all(|process| process.name == first.name) => {
+            text += &format!(", in {} × {}", all.len(), first.name);
+        }
+        _ => {}
     }
     text
-}
-
-pub fn write_tasks(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let (processes, threads) = (&view.summary.processes, &view.summary.threads);
-    // With one thread in each process, the second table would repeat the first.
-    let repeats =
-        threads.len() == processes.len() && threads.iter().all(|thread| thread.members == 1);
-    write_table(view, page, "Processes", processes)?;
-    if repeats { Ok(()) } else { write_table(view, page, "Threads", threads) }
-}
-
-fn write_table(
-    view: View<'_>,
-    page: &mut Page<impl Write>,
-    title: &str,
-    tasks: &[Task],
-) -> io::Result<()> {
-    if tasks.len() < 2 {
-        return Ok(());
-    }
-    page.columns(&view.titles(["", "Share", "Samples"]), &format!("{title} ({})", tasks.len()))?;
-    tasks.iter().take(view.rows(3)).try_for_each(|task| {
-        let (name, ids) = match (task.tid, &task.recording) {
-            (None, _) => (task.name.clone(), task.pid.to_string()),
-            (Some(tid), recording) => (
-                recording
-                    .as_ref()
-                    .map_or(task.name.clone(), |label| format!("{label}: {}", task.name)),
-                if task.members > 1 {
-                    format!("{} threads", task.members)
-                } else {
-                    format!("{}/{tid}", task.pid)
-                },
-            ),
-        };
-        page.row(
-            &view.figures(task.weight, task.weight, &task.samples.to_string()),
-            view.share(task.weight),
-            &name,
-            &ids,
-        )
-    })
 }

@@ -19,7 +19,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let tells_nothing = |step: &&Step<'_>| {
         step.kind == FunctionKind::Unknown || (is_outermost(step.name) && step.name != "main")
     };
-    let path = &view.summary.hottest_path;
+    let path = &view.summary.ranking().hottest_path;
     let path = &path[path.iter().take_while(tells_nothing).count()..];
     // Each run is a function with the calls that it makes of itself.
     let runs: Vec<_> = path.chunk_by(|a, b| a.name == b.name).collect();

@@ -69,21 +69,22 @@ fn two_lines(path: &[String], all: &[Vec<String>], width: usize) -> (String, Str
 }
 
 pub fn write_syscalls(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let (calls, top) = (&view.summary.syscalls, view.rows(3));
+    let calls = &view.summary.syscalls;
     let all = calls.iter().map(|call| call.total_ns as f64).sum::<f64>().max(1.0);
     if !calls.is_empty() {
         page.columns(COLUMNS, "System calls")?;
     }
-    // The slowest, and then those of the most frequent that are not among them.
-    let frequent = heaviest_first(calls.iter().enumerate(), |(_, call)| (call.count, 0));
-    let frequent = frequent.into_iter().take(top.div_ceil(2)).filter(|&(rank, _)| rank >= top);
-    calls.iter().take(top).chain(frequent.map(|(_, call)| call)).try_for_each(|call| {
+    let shown = view.rows(5).min(calls.len());
+    for call in &calls[..shown] {
         let figures = format!("{:>10} {:>8}", duration(call.total_ns), call.count);
-        page.row(
-            &figures,
-            call.total_ns as f64 / all,
-            &call.name,
-            &format!("max {}", duration(call.longest_ns)),
-        )
-    })
+        let longest = format!("max {}", duration(call.longest_ns));
+        page.row(&figures, call.total_ns as f64 / all, &call.name, &longest)?;
+    }
+    // A call that is made very often is worth knowing even if it takes little time.
+    match heaviest_first(calls.iter().enumerate(), |(_, call)| (call.count, 0)).first() {
+        Some(&(rank, call)) if rank >= shown => {
+            page.line(&format!("  The most frequent is {}: {} calls", call.name, call.count))
+        }
+        _ => Ok(()),
+    }
 }

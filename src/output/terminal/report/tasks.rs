@@ -1,0 +1,94 @@
+//! The tables of processes and threads.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use super::view::View;
+use crate::analysis::sort::heaviest_first;
+use crate::analysis::summary::Task;
+use crate::output::terminal::page::{Page, percent, share};
+
+/// The rows of a table. More tasks of one name than this would fill it, so they share a row.
+const ROWS: usize = 3;
+
+struct TaskRow {
+    name: String,
+    remark: String,
+    samples: u64,
+    weight: u64,
+}
+
+pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+    let (processes, threads) = (&view.summary.processes, &view.summary.threads);
+    // With one thread in each process, the second table would repeat the first.
+    let repeats =
+        threads.len() == processes.len() && threads.iter().all(|thread| thread.members == 1);
+    write_table(view, page, "Processes", processes)?;
+    if repeats { Ok(()) } else { write_table(view, page, "Threads", threads) }
+}
+
+fn write_table(
+    view: View<'_>,
+    page: &mut Page<impl Write>,
+    title: &str,
+    tasks: &[Task],
+) -> io::Result<()> {
+    let mut rows = rows(tasks, &title.to_lowercase());
+    rows.retain(|row| view.is_notable(row.weight));
+    // A single row tells something only if it says how a crowd shares the work.
+    if rows.len() < 2 && tasks.len() <= ROWS {
+        return Ok(());
+    }
+    if rows.is_empty() {
+        rows.extend(tasks.iter().map(own_row));
+    }
+    page.columns(&view.titles(["", "Share", "Samples"]), &format!("{title} ({})", tasks.len()))?;
+    rows.iter().take(view.rows(ROWS)).try_for_each(|row| {
+        let figures = view.figures(row.weight, row.weight, &row.samples.to_string());
+        page.row(&figures, view.share(row.weight), &row.name, &row.remark)
+    })
+}
+
+/// `tasks` have the heaviest first, and so have the rows. `noun` is `processes` or `threads`.
+fn rows(tasks: &[Task], noun: &str) -> Vec<TaskRow> {
+    let mut by_name = BTreeMap::<String, Vec<&Task>>::new();
+    for task in tasks {
+        by_name.entry(name(task)).or_default().push(task);
+    }
+    let mut rows = Vec::new();
+    for (name, namesakes) in by_name {
+        if namesakes.len() <= ROWS {
+            rows.extend(namesakes.into_iter().map(own_row));
+            continue;
+        }
+        let weight = namesakes.iter().map(|task| task.weight).fold(0, u64::saturating_add);
+        let mut remark = format!("{} {noun}", namesakes.len());
+        let busiest = namesakes[0];
+        if share(busiest.weight, weight) > 0.5 {
+            remark += &format!(", {} of it in {}", percent(busiest.weight, weight), ids(busiest));
+        }
+        let samples = namesakes.iter().map(|task| task.samples).sum();
+        rows.push(TaskRow { name, remark, samples, weight });
+    }
+    heaviest_first(rows, |row| (row.weight, 0))
+}
+
+fn own_row(task: &Task) -> TaskRow {
+    TaskRow { name: name(task), remark: ids(task), samples: task.samples, weight: task.weight }
+}
+
+/// The name of a process has the label of its recording already.
+fn name(task: &Task) -> String {
+    match (task.tid, &task.recording) {
+        (Some(_), Some(label)) => format!("{label}: {}", task.name),
+        _ => task.name.clone(),
+    }
+}
+
+fn ids(task: &Task) -> String {
+    match task.tid {
+        None => task.pid.to_string(),
+        Some(_) if task.members > 1 => format!("{} threads", task.members),
+        Some(tid) => format!("{}/{tid}", task.pid),
+    }
+}
