@@ -33,7 +33,7 @@ impl Unit {
     }
 
     /// The text gives no unit, so the field's name has to tell.
-    fn of_field(key: &str, event: &Event) -> Self {
+    pub fn of_field(key: &str, event: &Event) -> Self {
         let key = key.to_ascii_lowercase();
         let has_word = |words: &[&str]| key.split('_').any(|word| words.contains(&word));
         let moves_bytes = event.kind.is_syscall()

@@ -45,6 +45,9 @@ pub struct Function<'a> {
     pub total: u64,
     #[serde(skip)]
     pub kind: FunctionKind,
+    /// Whether `--hide-system` hides it.
+    #[serde(skip)]
+    pub is_system: bool,
     /// Whether it has nearly the same samples as a function that it calls, as `serve` has if it
     /// does nothing but call `handle`, and little else calls that.
     #[serde(skip)]
@@ -154,6 +157,10 @@ fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> 
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
     let kinds = kinds(stacks);
+    let mut in_system = vec![false; sums.len()];
+    for frame in stacks.frames() {
+        in_system[frame.function.index()] |= frame.owner.is_system();
+    }
     let repeats = repeating_callers(stacks, tree, &sums, &kinds);
     let sampled = sums.into_iter().enumerate().filter(|(_, weights)| weights.depth > 0);
     let functions = sampled.map(|(index, weights)| Function {
@@ -162,6 +169,7 @@ fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> 
         self_weight: weights.self_weight,
         total: weights.total,
         kind: kinds[index],
+        is_system: in_system[index],
         repeats_callee: repeats[index],
     });
     heaviest_first(functions, |function| (function.self_weight, function.total))

@@ -71,21 +71,18 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
         )?;
         let steps =
             if run.is_on_terminal() { next_steps(measurement, &summary) } else { Vec::new() };
-        let leads = ["\nNext:", "     "];
-        leads
-            .iter()
-            .zip(steps)
-            .try_for_each(|(lead, step)| writeln!(out, "{lead} {}", command_line(args, step)))
+        for (index, step) in steps.into_iter().enumerate() {
+            let lead = if index == 0 { "\nNext:" } else { "     " };
+            writeln!(out, "{lead} {}", command_line(args, step))?;
+        }
+        Ok(())
     })?;
     Ok(source_files.warnings)
 }
 
 /// A command that the user can paste.
 fn command_line(args: &Args, step: NextStep) -> String {
-    let (command, option) = match step {
-        NextStep::Report(option, value) => ("report", vec![option.into(), shell_word(value)]),
-        NextStep::View => ("view", Vec::new()),
-    };
+    let (command, option) = (step.command, step.options.iter().map(shell_word).collect());
     let pipe =
         if args.inputs.iter().any(|input| input.as_path().is_none()) { "… | " } else { "" };
     let words = [vec![format!("{pipe}perf-gecko {command}")], args.selection.clone(), option];

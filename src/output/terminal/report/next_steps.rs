@@ -1,51 +1,91 @@
-//! What a user would ask next.
+//! The commands that a user would want to run after the report.
 
 use crate::analysis::measurement::Measurement;
-use crate::analysis::summary::Summary;
+use crate::analysis::summary::{FunctionKind, Summary};
 use crate::measure::Unit;
-use crate::symbols::short_pattern;
+use crate::symbols::{Pattern, short_pattern};
 
-pub enum NextStep {
-    /// The same report with one more option and its value.
-    Report(&'static str, String),
-    /// The same selection in the viewer.
-    View,
+const MOST_STEPS: usize = 3;
+
+/// A command to run on the same input, with the same options and some more.
+pub struct NextStep {
+    pub command: &'static str,
+    pub options: Vec<String>,
 }
 
-/// One or two steps, the most useful first.
+/// The most useful first.
 pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
-    let (settings, recording) = (measurement.settings, measurement.recording);
-    let with_culprit = summary.spikes.iter().filter(|spike| spike.function.is_some());
-    let spike = with_culprit.max_by_key(|spike| spike.weight);
-    let zoom = spike.filter(|_| settings.filter.times.is_empty());
+    let settings = measurement.settings;
+    let mut steps = Vec::new();
+    let mut offer = |command, options: &[&str]| {
+        steps.push(NextStep { command, options: options.iter().map(|&it| it.into()).collect() });
+    };
+    if settings.filter.times.is_empty() {
+        let explained = summary.stalls.iter().filter(|stall| stall.stack.is_some());
+        if let Some(stall) = explained.max_by_key(|stall| stall.end_ns - stall.start_ns) {
+            offer("latency", &["--time", &stall.time]);
+        }
+        let explained = summary.spikes.iter().filter(|spike| spike.function.is_some());
+        if let Some(spike) = explained.max_by_key(|spike| spike.weight) {
+            offer("report", &["--time", &spike.time]);
+        }
+    }
+    if let Some(weight) = better_weight(measurement, summary) {
+        offer("report", &["--weight", &weight]);
+    }
+    if !settings.filter.hide_system && is_mostly_system(summary) {
+        offer("report", &["--hide-system"]);
+    }
+    let functions = &summary.ranking().functions;
+    let hottest = functions.iter().find(|it| it.kind.is_named() && it.self_weight > 0);
+    if summary.focus.is_none()
+        && let Some(function) = hottest
+    {
+        offer("report", &["--focus", &unambiguous_pattern(function.name, summary)]);
+    }
+    offer("tree", &[]);
+    offer("view", &[]);
+    steps.truncate(MOST_STEPS);
+    steps
+}
 
+/// A `--weight` that would tell more about this recording than the default does.
+fn better_weight(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Option<String> {
+    let Measurement { recording, settings, measure, .. } = measurement;
+    if !settings.weight.is_period() {
+        return None;
+    }
     let cpu_time =
         if summary.unit == Unit::Nanoseconds { summary.weight } else { summary.duration_ns };
-    let mostly_waits =
-        settings.weight.is_period() && recording.waits().focused_time > u128::from(cpu_time) * 2;
+    if recording.waits().focused_time > u128::from(cpu_time) * 2 {
+        return Some("wait".into());
+    }
+    let event = measure.main_event(recording)?;
+    if event.paired_event.is_some() {
+        return Some("duration".into());
+    }
+    let mut numbers = event.columns.as_slice().iter().filter(|it| it.has_integers || it.has_hex);
+    let size = numbers.find(|column| Unit::of_field(&column.key, event) == Unit::Bytes)?;
+    Some(size.key.clone())
+}
 
-    // Labels such as `[blocked]` and `[libc.so.6]` name no function to look into.
-    let is_named = |name: &&str| !name.starts_with('[');
-    let hottest = match summary.waits.first().filter(|_| settings.weight.is_waits_only()) {
-        Some(waits) => {
-            let stacks = &recording.stacks;
-            stacks.innermost_users_function(waits.stack_id).map(|frame| stacks.name(frame.function))
-        }
-        None => summary
-            .ranking()
-            .functions
-            .iter()
-            .filter(|it| it.self_weight > 0)
-            .map(|it| it.name)
-            .find(is_named),
-    };
-    let steps = [
-        zoom.map(|spike| NextStep::Report("--time", spike.time.clone())),
-        mostly_waits.then(|| NextStep::Report("--weight", "wait".into())),
-        hottest
-            .filter(|_| summary.focus.is_none())
-            .map(|name| NextStep::Report("--focus", short_pattern(name))),
-        Some(NextStep::View),
-    ];
-    steps.into_iter().flatten().take(2).collect()
+/// Whether most of the weight is in the system's code, and hiding that would show the user's.
+fn is_mostly_system(summary: &Summary<'_>) -> bool {
+    let functions = &summary.ranking().functions;
+    let in_system = functions.iter().filter(|function| function.is_system);
+    let weight = in_system.map(|function| function.self_weight).fold(0, u64::saturating_add);
+    weight > summary.weight / 2 && functions.iter().any(|it| it.kind == FunctionKind::Users)
+}
+
+/// The short form of `name`, unless that would select another function too, such as an overload.
+fn unambiguous_pattern(name: &str, summary: &Summary<'_>) -> String {
+    let short = short_pattern(name);
+    let pattern = Pattern::new(&short);
+    let closeness = pattern.closeness(name, &[]);
+    let mut others = summary.ranking().functions.iter().filter(|other| other.name != name);
+    let is_ambiguous = others.any(|other| {
+        pattern.closeness(other.name, &[]).is_some_and(|other| Some(other) <= closeness)
+    });
+    // The whole name of a template can fill the screen, and its instances are one function to a user.
+    if is_ambiguous && name.len() <= 60 { name.into() } else { short }
 }
