@@ -85,7 +85,10 @@ fn a_wide_tree_fits_two_screens() {
     let input = ticks(&stacks.iter().map(String::as_str).collect::<Vec<_>>());
     let usual = rows(&[], &input);
     assert_eq!(usual[1..3], ["50 33.33% 0.00% ├ f0", "50 33.33% │ └ 50 more"]);
-    assert_eq!(usual.last().unwrap(), "Calls under 1% are summed. --min sets that share.");
+    assert_eq!(
+        usual.last().unwrap(),
+        "Calls under 1% are summed or left out. --min sets that share."
+    );
     assert_eq!(rows(&["--min=0"], &input).len(), 154);
 }
 

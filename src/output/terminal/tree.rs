@@ -54,10 +54,15 @@ pub fn write_tree(
 
     let mut lines = Vec::new();
     for &minimum in minimums {
-        let rows = outline.rows(|node| reaches(node.total, minimum, total));
+        // Unless `--min` asks for them, sums that are small themselves would be half of all rows.
+        let least_sum = if limits.min_percent.is_some() { 0.0 } else { minimum };
+        let rows = outline.rows(Thresholds { call: minimum, sum: least_sum, total });
         lines = layout.lines(&rows);
-        if limits.min_percent.is_none() && rows.iter().any(|row| row.chain.is_empty()) {
-            let hint = format!("Calls under {minimum}% are summed. --min sets that share.");
+        if limits.min_percent.is_none()
+            && outline.nodes.iter().any(|node| !reaches(node.total, minimum, total))
+        {
+            let hint =
+                format!("Calls under {minimum}% are summed or left out. --min sets that share.");
             lines.extend([String::new(), hint]);
         }
         if lines.len() <= MOST_LINES {
@@ -77,6 +82,14 @@ pub fn write_tree(
 
 fn reaches(weight: u64, percent: f64, total: u64) -> bool {
     weight as f64 * 100.0 >= percent * total as f64
+}
+
+/// The percentages of `total` that a call and a sum of smaller calls need to be shown.
+#[derive(Clone, Copy)]
+struct Thresholds {
+    call: f64,
+    sum: f64,
+    total: u64,
 }
 
 /// The nodes, with links from each to its children.
@@ -112,12 +125,12 @@ impl<'a> Outline<'a> {
         Self { nodes, roots, children }
     }
 
-    fn rows(&self, is_shown: impl Fn(&Node<'_>) -> bool) -> Vec<Row<'a>> {
+    fn rows(&self, thresholds: Thresholds) -> Vec<Row<'a>> {
         // Each entry is a row, with the children that hang from it.
-        let mut to_do = self.child_rows(&self.roots, 0, &is_shown);
+        let mut to_do = self.child_rows(&self.roots, 0, thresholds);
         let mut rows = Vec::new();
         while let Some((row, children)) = to_do.pop() {
-            to_do.extend(self.child_rows(&children, row.level + 1, &is_shown));
+            to_do.extend(self.child_rows(&children, row.level + 1, thresholds));
             rows.push(row);
         }
         rows
@@ -128,21 +141,22 @@ impl<'a> Outline<'a> {
         &self,
         places: &[usize],
         level: usize,
-        is_shown: impl Fn(&Node<'_>) -> bool,
+        thresholds: Thresholds,
     ) -> Vec<(Row<'a>, Vec<usize>)> {
+        let is_shown = |node: &Node<'_>| reaches(node.total, thresholds.call, thresholds.total);
         let mut rows = Vec::new();
         let mut small = Row { level, ..Row::default() };
         for &place in places {
             let total = self.nodes[place].total;
             if is_shown(&self.nodes[place]) {
-                let (chain, children) = self.chain_from(place, &is_shown);
+                let (chain, children) = self.chain_from(place, is_shown);
                 rows.push((Row { level, chain, total, ..Row::default() }, children));
             } else {
                 small.summed_calls += 1;
                 small.total = small.total.saturating_add(total);
             }
         }
-        if small.summed_calls > 0 {
+        if small.summed_calls > 0 && reaches(small.total, thresholds.sum, thresholds.total) {
             rows.push((small, Vec::new()));
         }
         rows.reverse();
