@@ -19,7 +19,7 @@ pub use rows::Rows;
 pub use series::{Row, Series};
 #[cfg(feature = "cli")]
 pub use slices::SliceRow;
-#[cfg(feature = "cli")]
+#[cfg(all(test, feature = "cli"))]
 pub use thinning::scramble;
 #[cfg(feature = "cli")]
 pub use totals::{SAMPLE_FIELDS, Split, Sum, Totals};

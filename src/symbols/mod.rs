@@ -25,7 +25,7 @@ mod symbol;
 
 pub use abbreviate::abbreviations;
 pub use category::{Category, Subcategory};
-pub use dso::{DsoKind, dso_name, file_name, library_stem, module_name};
+pub use dso::{DsoKind, file_name, library_stem, module_name};
 pub use kernel::KernelEntry;
 pub use library::{is_kernel_address, is_kernel_code};
 pub use locks::takes_lock;
