@@ -106,7 +106,7 @@ pub fn module_name(dso: &str) -> String {
 
 /// What follows the last slash of a path.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    memchr::memrchr(b'/', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
 }
 
 /// A dso without its folders. A name in brackets, such as `[anon:/x/y]`, is no path and stays whole.

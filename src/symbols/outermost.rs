@@ -31,7 +31,7 @@ pub fn is_outermost(name: &str) -> bool {
 
 /// `clone` is the root of a new thread's stack, but the leaf of its parent's.
 pub fn is_clone(name: &str) -> bool {
-    matches!(name.trim_start_matches("__GI_").trim_start_matches('_'), "clone" | "clone3")
+    matches!(name.strip_prefix("__GI_").unwrap_or(name).trim_start_matches('_'), "clone" | "clone3")
 }
 
 /// Whether a stack that has this function is whole: it is where a program or a thread starts, or

@@ -89,9 +89,12 @@ fn is_interpreter(file: &str) -> bool {
 }
 
 /// The runtimes of C, C++, Java and .NET. Containers, conda and Nix have copies in other folders.
-const RUNTIME_LIBRARIES: &str = "ld libc libm libdl librt libpthread libgcc_s libstdc++ libc++ \
-    libc++abi libunwind libgomp libgfortran java libjvm libjli libjava libjimage libnio \
-    dotnet libcoreclr libclrjit libhostfxr libhostpolicy";
+#[rustfmt::skip]
+const RUNTIME_LIBRARIES: &[&str] = &[
+    "ld", "libc", "libm", "libdl", "librt", "libpthread", "libgcc_s", "libstdc++", "libc++",
+    "libc++abi", "libunwind", "libgomp", "libgfortran", "java", "libjvm", "libjli", "libjava",
+    "libjimage", "libnio", "dotnet", "libcoreclr", "libclrjit", "libhostfxr", "libhostpolicy",
+];
 
 /// Folders in which every shared library is the system's, however deep it lies.
 const SYSTEM_FOLDERS: [&str; 8] = [
@@ -113,7 +116,7 @@ const SYSTEM_FOLDERS: [&str; 8] = [
 fn is_system_library(path: &str) -> bool {
     let file = file_name(path);
     let stem = library_stem(file);
-    let is_runtime = RUNTIME_LIBRARIES.split(' ').any(|name| name == stem)
+    let is_runtime = RUNTIME_LIBRARIES.contains(&stem)
         || ["ld-linux", "ld-musl", "libstd-"].iter().any(|start| file.starts_with(start));
     let is_shared = file.ends_with(".so") || file.contains(".so.");
     if is_runtime {

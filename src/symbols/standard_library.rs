@@ -16,27 +16,39 @@ pub fn is_standard_function(name: &str) -> bool {
 
 /// How the names in the runtimes of C and C++ start. Not every name that starts with `__` is
 /// theirs: Cython and gfortran give such names to the user's functions.
-const C_AND_CPP_PREFIXES: &str = "std:: __gnu_cxx:: __cxxabiv1:: __cxa_ __gxx_ __gthread_ \
-    _Unwind_ __libc_ __GI_ __pthread_ pthread_ __lll_ __futex_ __mem __str __printf __vfprintf \
-    __ieee754_ _IO_ _dl_ _int_malloc _int_free _int_realloc _mm_ _mm256_ _mm512_";
+#[rustfmt::skip]
+const C_AND_CPP_PREFIXES: &[&str] = &[
+    "std::", "__gnu_cxx::", "__cxxabiv1::", "__cxa_", "__gxx_", "__gthread_", "_Unwind_", "__libc_",
+    "__GI_", "__pthread_", "pthread_", "__lll_", "__futex_", "__mem", "__str", "__printf",
+    "__vfprintf", "__ieee754_", "_IO_", "_dl_", "_int_malloc", "_int_free", "_int_realloc", "_mm_",
+    "_mm256_", "_mm512_",
+];
 
 /// The functions of libc that a static program most often has samples in.
-const C_FUNCTIONS: &str = "_start start_thread clone clone3 __clone __clone3 malloc calloc realloc \
-    free cfree malloc_consolidate memcpy memmove memset memcmp memchr strlen strcmp";
+#[rustfmt::skip]
+const C_FUNCTIONS: &[&str] = &[
+    "_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "malloc", "calloc",
+    "realloc", "free", "cfree", "malloc_consolidate", "memcpy", "memmove", "memset", "memcmp",
+    "memchr", "strlen", "strcmp",
+];
 
 fn is_c_or_cpp(path: &str) -> bool {
-    C_AND_CPP_PREFIXES.split(' ').any(|prefix| path.starts_with(prefix))
-        || C_FUNCTIONS.split(' ').any(|function| path == function)
+    C_AND_CPP_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
+        || C_FUNCTIONS.contains(&path)
         || path.starts_with("operator new")
         || path.starts_with("operator delete")
 }
 
 /// The modules of Rust's `core` and `alloc`. The crate's name alone is not enough, because a C++
 /// program may well have a namespace `core`.
-const RUST_MODULES: &str = "alloc any array ascii bool borrow boxed cell char clone cmp \
-    collections convert core_arch default error f32 f64 ffi fmt future hash hint intrinsics iter \
-    mem net num ops option panic panicking pin ptr raw_vec rc result slice str string sync task \
-    time tuple ub_checks unicode vec";
+#[rustfmt::skip]
+const RUST_MODULES: &[&str] = &[
+    "alloc", "any", "array", "ascii", "bool", "borrow", "boxed", "cell", "char", "clone", "cmp",
+    "collections", "convert", "core_arch", "default", "error", "f32", "f64", "ffi", "fmt", "future",
+    "hash", "hint", "intrinsics", "iter", "mem", "net", "num", "ops", "option", "panic",
+    "panicking", "pin", "ptr", "raw_vec", "rc", "result", "slice", "str", "string", "sync", "task",
+    "time", "tuple", "ub_checks", "unicode", "vec",
+];
 
 fn is_rust(path: &str) -> bool {
     let Some(implementation) = path.strip_prefix('<') else { return is_standard_rust_path(path) };
@@ -74,34 +86,44 @@ fn is_standard_rust_path(path: &str) -> bool {
     match (parts.next(), parts.next()) {
         // `hashbrown` is the code behind `std::collections::HashMap`.
         (Some("std" | "hashbrown" | "compiler_builtins" | "__rustc"), Some(_)) => true,
-        (Some("core" | "alloc"), Some(module)) => RUST_MODULES.split(' ').any(|m| m == module),
+        (Some("core" | "alloc"), Some(module)) => RUST_MODULES.contains(&module),
         _ => path.starts_with("__rust_") || path.starts_with("__rdl_"),
     }
 }
 
 /// The first parts of the import paths in Go's standard library.
-const GO_PACKAGES: &str = "archive bufio bytes cmp compress container context crypto database \
-    encoding errors fmt hash html image index internal io iter log maps math mime net os path \
-    reflect regexp runtime slices sort strconv strings sync syscall text time unicode unique vendor";
+#[rustfmt::skip]
+const GO_PACKAGES: &[&str] = &[
+    "archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database",
+    "encoding", "errors", "fmt", "hash", "html", "image", "index", "internal", "io", "iter", "log",
+    "maps", "math", "mime", "net", "os", "path", "reflect", "regexp", "runtime", "slices", "sort",
+    "strconv", "strings", "sync", "syscall", "text", "time", "unicode", "unique", "vendor",
+];
 
 /// The routines that Go's runtime has in assembly, without a package.
-const GO_ROUTINES: &str = "aeshashbody cmpbody countbody gcWriteBarrier gogo indexbody \
-    indexbytebody memeqbody";
+#[rustfmt::skip]
+const GO_ROUTINES: &[&str] = &[
+    "aeshashbody", "cmpbody", "countbody", "gcWriteBarrier", "gogo", "indexbody", "indexbytebody",
+    "memeqbody",
+];
 
 /// Whether `text`, which follows a dot in a name, starts as what GCC or LLVM appended to a C
 /// function's name: the `part.0` of `sort.part.0`.
 pub fn is_compiler_suffix(text: &str) -> bool {
-    const SUFFIXES: &str = "cold part isra constprop lto_priv llvm localalias __uniq _omp_fn";
+    #[rustfmt::skip]
+    const SUFFIXES: &[&str] = &[
+        "cold", "part", "isra", "constprop", "lto_priv", "llvm", "localalias", "__uniq", "_omp_fn",
+    ];
     let word = text.split('.').next().unwrap_or(text);
-    word.starts_with(|c: char| c.is_ascii_digit()) || SUFFIXES.split(' ').any(|it| it == word)
+    word.starts_with(|c: char| c.is_ascii_digit()) || SUFFIXES.contains(&word)
 }
 
 fn is_go(path: &str) -> bool {
     let Some((package, function)) = path.split_once('.') else {
-        return GO_ROUTINES.split(' ').any(|routine| routine == path);
+        return GO_ROUTINES.contains(&path);
     };
     let root = package.split('/').next().unwrap_or(package);
-    GO_PACKAGES.split(' ').any(|standard| standard == root) && !is_compiler_suffix(function)
+    GO_PACKAGES.contains(&root) && !is_compiler_suffix(function)
 }
 
 /// Whether a source file came with the compiler or the system's packages.
@@ -119,13 +141,17 @@ pub fn is_toolchain_source(path: &str) -> bool {
 /// `-F +srcline` prints no folders, and some inlined functions without their `std::`. So the
 /// headers are known by name too, as far as no project is likely to have one of the same name.
 fn is_toolchain_header(name: &str) -> bool {
-    const HEADERS: &str = "alloc_traits.h atomic_base.h basic_string.h basic_string.tcc \
-        char_traits.h functional_hash.h hashtable_policy.h invoke.h new_allocator.h \
-        predefined_ops.h ranges_algo.h ranges_algobase.h shared_ptr_base.h std_function.h \
-        std_mutex.h std_thread.h stdio2.h string_fortified.h unique_ptr.h vector.tcc";
+    #[rustfmt::skip]
+    const HEADERS: &[&str] = &[
+        "alloc_traits.h", "atomic_base.h", "basic_string.h", "basic_string.tcc", "char_traits.h",
+        "functional_hash.h", "hashtable_policy.h", "invoke.h", "new_allocator.h",
+        "predefined_ops.h", "ranges_algo.h", "ranges_algobase.h", "shared_ptr_base.h",
+        "std_function.h", "std_mutex.h", "std_thread.h", "stdio2.h", "string_fortified.h",
+        "unique_ptr.h", "vector.tcc",
+    ];
     name.starts_with("stl_") && name.ends_with(".h")
         || name.ends_with("intrin.h")
-        || HEADERS.split(' ').any(|header| header == name)
+        || HEADERS.contains(&name)
 }
 
 /// Whether a JavaScript, Python or Java function came with its runtime.

@@ -16,6 +16,8 @@ use crate::symbols::{Category, DsoKind, is_thread_start};
 #[derive(Default)]
 pub struct StartFinder {
     reaches_start: Vec<bool>,
+    /// For each function, whether its name is that of a thread's start.
+    is_start: Vec<bool>,
 }
 
 /// The outermost frame of a stack that does not reach its thread's start. Addresses in no mapping
@@ -63,6 +65,8 @@ impl StartFinder {
     }
 
     fn catch_up(&mut self, stacks: &Stacks) {
+        let new_functions = self.is_start.len()..stacks.function_count();
+        self.is_start.extend(new_functions.map(|index| is_thread_start(stacks.name(index.into()))));
         for stack in (self.reaches_start.len()..stacks.stack_count()).map(StackId::from) {
             let caller = stacks.caller(stack);
             let is_outermost = caller == StackId::EMPTY;
@@ -73,7 +77,7 @@ impl StartFinder {
                     Category::Kernel | Category::Idle => is_outermost,
                     // The label of the empty stack: there is nothing to judge.
                     Category::Other => stack == StackId::EMPTY,
-                    _ => is_thread_start(stacks.name(frame.function)),
+                    _ => self.is_start[frame.function.index()],
                 }
             };
             self.reaches_start.push(reaches_start);
