@@ -125,14 +125,13 @@ struct Reading {
 }
 
 impl Observer for Reading {
-    fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
+    fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
         if let Some(sample) = record.sample() {
             self.sample_count += 1;
             self.progress.set_samples(self.sample_count, sample.time_ns().unwrap_or(0));
         }
-        match &mut self.debug_info {
-            Some(debug_info) => debug_info.expand(record),
-            None => record,
+        if let Some(debug_info) = &mut self.debug_info {
+            debug_info.expand(record);
         }
     }
 }

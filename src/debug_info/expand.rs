@@ -96,7 +96,7 @@ impl DebugInfo {
     }
 
     /// The same record, with inlined frames and source lines if it is a sample.
-    pub fn expand<'a>(&'a mut self, mut record: Record<'a>) -> Record<'a> {
+    pub fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
         match &mut record.content {
             // A hardware trace's stack is built from its calls and returns.
             RecordKind::Sample(sample) if sample.branch.is_none() => {
@@ -118,7 +118,6 @@ impl DebugInfo {
             },
             _ => {}
         }
-        record
     }
 
     pub fn warnings(&self) -> Vec<Warning> {

@@ -16,9 +16,7 @@ use crate::store::Store;
 /// Sits between the reader and the collector. `()` does nothing there.
 pub trait Observer {
     /// May give a record more frames than perf printed.
-    fn expand<'a>(&'a mut self, record: Record<'a>) -> Record<'a> {
-        record
-    }
+    fn expand<'a>(&'a mut self, _record: &mut Record<'a>) {}
 }
 
 impl Observer for () {}
@@ -40,8 +38,9 @@ pub fn collect<R: Read, S: Store>(
     collector: &mut Collector<S>,
     observer: &mut impl Observer,
 ) -> Result<(), Error> {
-    while let Some(record) = reader.next_record()? {
-        collector.push(&observer.expand(record));
+    while let Some(record) = &mut reader.next_record()? {
+        observer.expand(record);
+        collector.push(record);
     }
     collector.finish();
     Ok(())

@@ -60,18 +60,18 @@ impl Rows {
         self.base_events.get(event.base_event.index())
     }
 
-    /// The indices of a sample's series and of its base event.
-    fn place_of(&mut self, recording: &Recording, sample: ResolvedSample) -> (usize, usize) {
-        let event = recording.events.get(sample.event);
+    /// The indices of the series of one event on one thread, and of its base event.
+    fn place_of(&mut self, recording: &Recording, thread: ThreadId, id: EventId) -> (usize, usize) {
+        let event = recording.events.get(id);
         let base = event.base_event.index();
-        let series = *self.series_index.entry((sample.thread, sample.event)).or_insert_with(|| {
+        let series = *self.series_index.entry((thread, id)).or_insert_with(|| {
             let index = self.series.len();
             let periods_add_up = event.kind == EventKind::Clock || event.stats.is_trace;
             self.series.push(Series::new(
-                sample.event,
+                id,
                 Merging { periods_add_up, by_weight: self.has_weights && !event.stats.is_trace },
             ));
-            self.threads.get_mut(sample.thread).series.push(index);
+            self.threads.get_mut(thread).series.push(index);
             self.base_events.resize_with(self.base_events.len().max(base + 1), Default::default);
             self.base_events[base].series.push(index);
             index
@@ -84,7 +84,7 @@ impl Rows {
     }
 
     fn add_row(&mut self, recording: &Recording, sample: ResolvedSample, weight: u64) {
-        let (index, base) = self.place_of(recording, sample);
+        let (index, base) = self.place_of(recording, sample.thread, sample.event);
         let level = self.survival_level(index, self.series[index].sample_count);
         let (series, base) = (&mut self.series[index], &mut self.base_events[base]);
         series.add_sample(sample, weight, level, base.samples.admits(level));
@@ -119,7 +119,7 @@ impl Store for Rows {
     }
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {
-        let (index, base) = self.place_of(recording, marker.sample);
+        let (index, base) = self.place_of(recording, marker.sample.thread, marker.sample.event);
         let level = self.survival_level(index, self.series[index].marker_count);
         let (series, base) = (&mut self.series[index], &mut self.base_events[base]);
         series.marker_count += 1;

@@ -131,6 +131,9 @@ impl Series {
             sample_count: 1,
             survival_level,
         };
+        if is_kept && self.dropped.is_none() {
+            return self.rows.push(row);
+        }
         let row = row.absorbing(self.dropped.take(), self.merging);
         if is_kept { self.rows.push(row) } else { self.dropped = Some(row) }
     }
