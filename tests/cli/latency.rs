@@ -50,7 +50,8 @@ fn a_wait_that_is_long_for_its_thread_comes_before_routine_sleeps() {
         json!([["wait", "__lll_lock_wait", 1_001_000_000, 304_000_000, 1, 2, "t2"]])
     );
     assert_eq!(first["waker"]["tid"], 3);
-    assert_eq!(columns(&all["longest"], &["tid"])[2], json!([7]));
+    let sleep = all["longest"].as_array().unwrap().iter().find(|it| it["tid"] == 7).unwrap();
+    assert_eq!([&sleep["duration_ns"], &sleep["routine"]], [&json!(999_000_000), &json!(true)]);
 
     let zoomed = latency(&["--time", first["time"].as_str().unwrap()], &input);
     assert_eq!(columns(&zoomed["longest"], &keys)[0], columns(&all["longest"], &keys)[0]);
@@ -66,7 +67,7 @@ fn waits_are_grouped_by_stack_and_their_runnable_time_is_a_group_too() {
 
 #[test]
 fn a_probed_function_is_timed_from_entry_to_return() {
-    let groups = latency(&["--event", "log_sync"], fixture("own/journal"))["groups"].clone();
+    let groups = latency(&["--event", "probe_journal:log_sync"], fixture("own/journal"))["groups"].clone();
     let expected = json!([["probe", "probe_journal:log_sync", 5, null]]);
     assert_eq!(columns(&groups, &["kind", "name", "count", "errors"]), expected);
 }

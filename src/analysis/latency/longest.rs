@@ -12,7 +12,7 @@ use crate::analysis::Measurement;
 use crate::analysis::times::ShownTimes;
 use crate::analysis::wakers::{Waker, function_names};
 use crate::model::{Recording, StackId, ThreadId};
-use crate::store::{Histogram, Interval};
+use crate::store::{Histogram, Interval, LatencyKey};
 
 #[derive(Serialize)]
 pub struct LongInterval<'a> {
@@ -41,7 +41,7 @@ pub struct LongInterval<'a> {
 enum Rank {
     LongForItsThread,
     Routine,
-    /// It reaches to the edge of the recording or of `--time`, so only a part of it is known.
+    /// A wait that `--time` cuts. It is not what the user zoomed in on.
     RoutineAndCut,
 }
 
@@ -59,7 +59,7 @@ pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterv
     for (&(thread, _), of_thread) in &latencies.threads {
         for interval in &of_thread.longest {
             if let Some(kind) = LatencyKind::of(measurement, interval.key) {
-                let rank = rank(recording, thread, interval, &of_thread.histogram);
+                let rank = rank(measurement, thread, interval, &of_thread.histogram);
                 candidates.push(Candidate { rank, kind, thread, interval });
             }
         }
@@ -83,27 +83,31 @@ pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterv
 
 /// `histogram` has the lengths of all the thread's intervals of the same class.
 fn rank(
-    recording: &Recording,
+    measurement: &Measurement<'_>,
     thread: ThreadId,
     interval: &Interval,
     histogram: &Histogram,
 ) -> Rank {
+    let Measurement { recording, settings, .. } = measurement;
     let (first, last) = recording.span.unwrap_or_default();
     let end = interval.start + interval.length;
     let thread = recording.threads.get(thread);
     let lifetime = thread.last_seen().min(last).saturating_sub(thread.first_seen().max(first));
 
-    // An interval is long for its thread if few others are even a third as long, and if those
-    // leave the thread a good part of its life for other things.
+    // An interval is long for its thread if few others are even a third as long. Where the thread
+    // has too few to tell, those must also leave it a good part of its life for other things.
     let all = histogram.sum_from(0);
     let alike = histogram.sum_from(Histogram::bucket_of(interval.length / 3));
     let is_rare = alike.count <= (all.count / 20).max(3);
-    if is_rare && alike.total <= lifetime / 4 * 3 {
+    let is_cut = !settings.filter.times.is_empty()
+        && !matches!(interval.key, LatencyKey::Call { .. })
+        && (interval.start <= first || last <= end);
+    if is_rare && (all.count >= 30 || alike.total <= lifetime / 4 * 3) {
         Rank::LongForItsThread
-    } else if first < interval.start && end < last {
-        Rank::Routine
-    } else {
+    } else if is_cut {
         Rank::RoutineAndCut
+    } else {
+        Rank::Routine
     }
 }
 
