@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::category::{Category, Subcategory};
-use super::dso::file_name;
 use super::kernel::KernelEntry;
 use super::library::Library;
 use super::owner::{Evidence, Owner};
@@ -52,7 +51,7 @@ impl Naming {
         let path = source.map(|source| lossy(source.file));
         let (file, line) = match (&path, source) {
             (Some(path), Some(source)) if self.lines => {
-                let path = if self.redact { file_name(path) } else { path };
+                let path = if self.redact { redact::path(path) } else { path };
                 (Some(without_controls(path)), source.line)
             }
             _ => (None, None),
@@ -69,7 +68,10 @@ impl Naming {
                 Some(printed) if !self.demangle => printed,
                 _ => tidy_name,
             };
-            let name = if self.redact { redact::function(name, category) } else { name.into() };
+            let name: Cow<'_, str> = match &printed {
+                Some(printed) if self.redact => self.redacted(name, printed, category).into(),
+                _ => name.into(),
+            };
             let is_kernel = category == Category::Kernel;
             emit(Symbol {
                 name: &safe_name(&name, &library.name),
@@ -105,6 +107,20 @@ impl Naming {
             for inlined in &found.inlined {
                 emit(inlined, found.category, Subcategory::Inlined);
             }
+        }
+    }
+
+    /// What `--redact` leaves of `name`, which was made from the `printed` symbol.
+    fn redacted(self, name: &str, printed: &str, category: Category) -> String {
+        if !matches!(category, Category::JavaScript | Category::Python) {
+            return redact::function(name, category);
+        }
+        // Tidying can mistake a folder with a space for a part of the function's name, so the path
+        // is cut first.
+        let redacted = redact::script_function(printed);
+        match runtime::recognise(&redacted) {
+            Some(tidied) if self.demangle => tidied.name,
+            _ => redacted,
         }
     }
 
@@ -191,6 +207,13 @@ mod tests {
             (true, Some("JS:*f /home/a l/a.js:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
             (true, Some("JS:*f file:///al/a.js:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
             (false, Some("JS:*f /home/al/a.js:1:2"), MAP, "JS:*f a.js:1:2|[jit]|JavaScript"),
+            (true, Some("JS:*get x /al/a.js:1:2"), MAP, "get x (a.js:1:2)|[jit]|JavaScript"),
+            (true, Some("JS:*get x a.js:1:2"), MAP, "get x (a.js:1:2)|[jit]|JavaScript"),
+            (true, Some("JS:*f C:\\a l\\a.js:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
+            (true, Some("JS:*f https://h/a.js?t=a/l:1:2"), MAP, "f (a.js:1:2)|[jit]|JavaScript"),
+            (true, Some("JS:*f node:fs:1:2"), MAP, "f (node:fs:1:2)|[jit]|JavaScript"),
+            (true, Some("$lists:map/2"), MAP, "$lists:map/2|[jit]|JIT"),
+            (true, Some("memcpy@GLIBC_2.2.5"), "/a/C#/b", "memcpy@GLIBC_2.2.5|b|User"),
             (true, Some("py::f:my dir/a.py"), MAP, "f (a.py)|[jit]|Python"),
             (false, Some("py::f:/home/al/a.py"), MAP, "py::f:a.py|[jit]|Python"),
             (true, Some("TRACE_1::/home/al/a.lua:3"), MAP, "TRACE_1::a.lua:3|[jit]|JIT"),

@@ -1,49 +1,168 @@
-//! Removes the folders from the paths in names, for a profile that is to be shared.
+//! What `--redact` keeps of a path, and of a name with a path in it: only the file's own name.
+//!
+//! Folders can hold any character, spaces too. So where it is not certain where a path starts, more
+//! is cut rather than less.
 
 use std::borrow::Cow;
 
 use super::category::Category;
-use super::dso::file_name;
 
-/// The characters that can stand before a path in a longer name.
-const BEFORE_PATH: &[char] = &[' ', ':', '(', '[', '<', '=', '@', '"', '\''];
+/// What stands for a path that has no file's name, or none that can be told from the rest.
+const NO_NAME: &str = "[redacted]";
 
-/// A memory region's name can hold a path: `[anon:/x/y]` becomes `[anon:y]`.
-pub fn library(name: &str) -> Cow<'_, str> {
-    without_folders(name, &[':', '['])
-}
+/// What ends a folder's name: on Linux, on Windows, and both as a URL escapes them.
+const SEPARATORS: [&str; 6] = ["/", "\\", "%2F", "%2f", "%5C", "%5c"];
 
-pub fn function(name: &str, category: Category) -> Cow<'_, str> {
-    match category {
-        // A space in a Python function's name is always part of its path.
-        Category::Python => without_folders(name, &[':', '(']),
-        Category::JavaScript | Category::Jit => without_folders(name, BEFORE_PATH),
-        // Other slashes belong to the name: `net/http.Serve`, `La/B;::f`, `operator/`.
-        _ => without_folders_of_closures(name),
+/// The characters that can stand before a path in a longer name, besides a space.
+const BEFORE_PATH: [char; 8] = [':', '(', '[', '<', '=', '@', '"', '\''];
+
+/// The file's name in a path or URL: `app.js`, for `https://host/js/app.js?token=a/b`.
+pub fn path(path: &str) -> &str {
+    if path.starts_with("data:") {
+        return NO_NAME;
+    }
+    let without_query = match path.split_once("://") {
+        // What comes before the first slash is the host, perhaps with a password.
+        Some((_, url)) => before(url, &['?', '#', ';']).split_once('/').map_or("", |(_, it)| it),
+        None => match path.split_once(['?', '#']) {
+            // This could be a query with a slash in it, or a folder with an odd name.
+            Some((front, rest))
+                if has_folder(rest)
+                    && (rest.contains('=') || last_component(front).contains('.')) =>
+            {
+                return NO_NAME;
+            }
+            _ => path,
+        },
+    };
+    match before(last_component(without_query), &['?', '#']) {
+        "" => NO_NAME,
+        name => name,
     }
 }
 
-/// Cuts from the start of the first path to the last slash. Folders can hold any character, so
-/// cutting less could leave a part of one.
-fn without_folders<'a>(text: &'a str, before_path: &[char]) -> Cow<'a, str> {
-    let Some((front, rest)) = text.split_once('/') else { return text.into() };
-    // A URL's scheme goes too.
-    let front = front.strip_suffix(':').filter(|_| rest.starts_with('/')).unwrap_or(front);
-    let kept = front.trim_end_matches(|character| !before_path.contains(&character));
-    format!("{kept}{}", file_name(rest)).into()
+/// A library's name. That of a memory region can hold a path: `[anon:/x/y]` becomes `[anon:y]`.
+pub fn library(name: &str) -> Cow<'_, str> {
+    let Some(region) = name.strip_prefix('[') else { return path(name).into() };
+    match region.split_once(':') {
+        Some((kind, rest)) if !has_folder(kind) => format!("[{kind}:{}", path(rest)).into(),
+        _ => format!("[{}", path(region)).into(),
+    }
+}
+
+/// A JavaScript or Python function, as its runtime wrote it into the perf map:
+/// `JS:*get total /srv/cart.js:6:13` or `py::Parser.feed:/srv/parse.py`.
+pub fn script_function(symbol: &str) -> String {
+    if let Some((function, file)) = symbol.strip_prefix("py::").and_then(|it| it.split_once(':')) {
+        return format!("py::{}:{}", last_component(function), path(file));
+    }
+    let (first_word, rest) = symbol.split_once(' ').unwrap_or((symbol, ""));
+    // A bundler names the function that wraps a module after the module's path.
+    let first_word = match first_word.split_once(':') {
+        Some((kind, name)) if has_folder(name) => format!("{kind}:{}", place(name)),
+        _ => first_word.into(),
+    };
+    if rest.is_empty() {
+        return first_word;
+    }
+    // Further words belong to the function's name only if a path clearly starts after them.
+    let start = match absolute_path_start(rest) {
+        Some(start) if start == 0 || rest[..start].ends_with(' ') => start,
+        _ if has_folder(rest) || rest.contains(['?', ',']) => 0,
+        _ => rest.rfind(' ').map_or(0, |space| space + 1),
+    };
+    let (words, path) = rest.split_at(if has_folder(&rest[..start]) { 0 } else { start });
+    format!("{first_word} {words}{}", place(path))
+}
+
+/// Any other function. Most slashes in such a name are no path: `net/http.Serve`, `operator/`.
+pub fn function(name: &str, category: Category) -> String {
+    // V8 names the code of a regular expression after its text, which may be a user's input.
+    if category == Category::Jit && (name.starts_with("RegExp:") || name.starts_with("RegExp.")) {
+        return "RegExp".into();
+    }
+    let name = without_folders_of_closures(name);
+    let absolute = absolute_path_start(&name);
+    let start = match absolute {
+        Some(start) if !has_folder(&name[..start]) => absolute,
+        _ if category == Category::Jit => relative_path_start(&name),
+        _ => absolute,
+    };
+    match start {
+        Some(start) => format!("{}{}", &name[..start], place(&name[start..])),
+        None => name,
+    }
 }
 
 /// Compilers name what has no name by its place: `(lambda at /src/a.cc:3:9)` in clang, and
-/// `{closure@src/a.rs:3:9}` in rustc.
-fn without_folders_of_closures(name: &str) -> Cow<'_, str> {
-    let mut name = Cow::from(name);
-    for marker in [" at ", "closure@"] {
-        let Some((front, rest)) = name.split_once(marker) else { continue };
-        let places = rest.split(marker).map(|place| {
-            let (path, after) = place.split_at(place.find(':').unwrap_or(place.len()));
-            format!("{marker}{}{after}", file_name(path))
-        });
-        name = format!("{front}{}", places.collect::<String>()).into();
+/// `{closure@src/a.rs:3:9}` in rustc. One name can hold several.
+fn without_folders_of_closures(mut name: &str) -> String {
+    let mut kept = String::new();
+    loop {
+        let starts = [" at ", "@"].into_iter().filter_map(|it| Some(name.find(it)? + it.len()));
+        let Some(start) = starts.min() else { break };
+        let is_line =
+            |&(at, _): &(usize, &str)| name[start + at + 1..].starts_with(char::is_numeric);
+        let Some((length, _)) = name[start..].match_indices(':').find(is_line) else { break };
+        kept += &name[..start];
+        kept += path(&name[start..start + length]);
+        name = &name[start + length..];
     }
-    name
+    kept + name
+}
+
+/// A path with its line and column, if it has them: `/a/b.js?v=1:6:13` becomes `b.js:6:13`.
+fn place(place: &str) -> String {
+    let mut file = place;
+    for _ in 0..2 {
+        if let Some((front, number)) = file.rsplit_once(':')
+            && number.parse::<u32>().is_ok()
+        {
+            file = front;
+        }
+    }
+    format!("{}{}", path(file), &place[file.len()..])
+}
+
+/// Where the first path or URL in `text` starts that is one beyond doubt.
+fn absolute_path_start(text: &str) -> Option<usize> {
+    let after_delimiters = text.match_indices(|c| c == ' ' || BEFORE_PATH.contains(&c));
+    let mut starts = [0].into_iter().chain(after_delimiters.map(|(at, _)| at + 1));
+    starts.find(|&start| is_absolute(&text[start..]))
+}
+
+fn is_absolute(text: &str) -> bool {
+    let after_scheme = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '-');
+    match text.as_bytes() {
+        // C++ has `operator /(int)` and `operator /=`.
+        [b'/', next, ..] => !b" (=".contains(next),
+        [drive, b':', b'\\' | b'/', ..] => drive.is_ascii_alphabetic(),
+        _ => {
+            ["./", "../", "~/", "\\\\"].iter().any(|start| text.starts_with(start))
+                || after_scheme.starts_with("://")
+        }
+    }
+}
+
+/// Where a path may start in the name of JIT code: `src/a.lua:3` in `TRACE_1::src/a.lua:3`.
+fn relative_path_start(name: &str) -> Option<usize> {
+    // Erlang writes the number of arguments after a slash: `lists:map/2`.
+    let first_separator = SEPARATORS.iter().filter_map(|it| name.find(it)).min()?;
+    if name[first_separator + 1..].parse::<u8>().is_ok() {
+        return None;
+    }
+    let front = &name[..first_separator];
+    Some(front.rfind(BEFORE_PATH).or(front.find(' ')).map_or(0, |at| at + 1))
+}
+
+fn has_folder(text: &str) -> bool {
+    last_component(text).len() < text.len()
+}
+
+fn last_component(path: &str) -> &str {
+    SEPARATORS.iter().fold(path, |rest, it| rest.rsplit_once(it).map_or(rest, |(_, last)| last))
+}
+
+fn before<'a>(text: &'a str, ends: &[char]) -> &'a str {
+    text.split_once(ends).map_or(text, |(front, _)| front)
 }
