@@ -9,7 +9,9 @@ use super::trackers::Trackers;
 use super::waits::may_state_wait;
 use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{Content, EventKind, HeaderField, Record, Sample, SampleId, SideBand};
+use crate::record::{
+    Content, EventKind, HeaderField, REDACTED, Record, Redaction, Sample, SampleId, SideBand,
+};
 use crate::settings::{Settings, Tracks};
 use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
@@ -25,6 +27,7 @@ pub struct Collector<S> {
     lookahead: Option<Lookahead>,
     trackers: Trackers,
     clock: Clock,
+    redaction: Option<Redaction>,
     /// The packed fields of the sample at hand.
     fields: Vec<u8>,
     /// A buffer for [`with_idle_loop`].
@@ -44,6 +47,7 @@ impl<S: Store> Collector<S> {
         Self {
             resolver: Resolver::new(settings.naming, Patterns::new(&settings.filter)),
             lookahead: has_patterns.then(|| Lookahead::new(settings.naming)),
+            redaction: settings.redaction(),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
             trackers: Trackers::default(),
@@ -75,6 +79,7 @@ impl<S: Store> Collector<S> {
 
     /// Says which file the next records come from. Each file but the first starts a capture.
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
+        let path = if self.redaction.is_some() { None } else { path };
         match is_first {
             true => self.sink.recording_mut().current_capture_mut().file = path,
             false => {
@@ -219,13 +224,9 @@ impl<S: Store> Collector<S> {
     /// The event of a sample. Leaves the sample's fields in `self.fields`.
     fn event(&mut self, printed: &Sample<'_>) -> EventId {
         let id = self.sink.recording_mut().intern_event(printed.event, printed.payload);
-        let Recording { events, is_redacted, .. } = self.sink.recording_mut();
-        let event = events.get_mut(id);
+        let event = self.sink.recording_mut().events.get_mut(id);
         event.seen += 1;
-        event.columns.pack(printed.payload, &mut self.fields);
-        if *is_redacted {
-            event.columns.redact(&mut self.fields);
-        }
+        event.columns.pack(printed.payload, self.redaction.as_ref(), &mut self.fields);
         id
     }
 
@@ -288,6 +289,7 @@ impl<S: Store> Collector<S> {
             }
             SideBand::TraceError { message } => {
                 trackers.traces.reset(sink, thread, time);
+                let message = if self.redaction.is_some() { REDACTED } else { message };
                 let loss = DataLoss::TraceError(String::from_utf8_lossy(message).into());
                 sink.data_loss(thread, id.cpu, time, loss, selection);
             }

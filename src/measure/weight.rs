@@ -77,6 +77,11 @@ impl Weight {
         }
     }
 
+    /// The field of the payload that supplies the weight, if one does.
+    pub(crate) fn field(&self) -> Option<&str> {
+        if let Self::Field(key) = self { Some(key) } else { None }
+    }
+
     /// Whether waits have weight.
     pub(crate) fn includes_waits(&self) -> bool {
         match self {

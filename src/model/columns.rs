@@ -1,7 +1,7 @@
 //! The keys of an event's payloads, which packed fields refer to by number.
 
 use super::fields::Fields;
-use crate::record::{Layout, Value};
+use crate::record::{Layout, REDACTED, Redaction, Value};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;
@@ -43,8 +43,11 @@ impl Columns {
         &self.all
     }
 
-    /// Splits `payload` into `packed`.
-    pub fn pack(&mut self, payload: &[u8], packed: &mut Vec<u8>) {
+    /// Splits `payload` into `packed`. What `redaction` drops never becomes a column.
+    pub fn pack(&mut self, payload: &[u8], redaction: Option<&Redaction>, packed: &mut Vec<u8>) {
+        if redaction.is_some() {
+            return self.split_in_any_order(payload, redaction, packed);
+        }
         packed.clear();
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);
@@ -56,27 +59,37 @@ impl Columns {
             next += 1;
         });
         if !is_in_order {
-            self.split_in_any_order(payload, packed);
+            self.split_in_any_order(payload, None, packed);
         }
     }
 
     /// Packs a payload whose keys are new or out of order. A key that comes twice gets two columns.
     #[cold]
-    fn split_in_any_order(&mut self, payload: &[u8], packed: &mut Vec<u8>) {
+    fn split_in_any_order(
+        &mut self,
+        payload: &[u8],
+        redaction: Option<&Redaction>,
+        packed: &mut Vec<u8>,
+    ) {
         packed.clear();
         let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
-        self.layout.split(payload, |key: &[u8], value: Value<'_>| {
-            match fits.then(|| self.column(key, &used, COLUMN_LIMIT)).flatten() {
-                Some(column) => {
-                    used[column] = true;
-                    self.append(column, value, packed);
-                }
-                None => fits = false,
+        let layout = self.layout;
+        let add = |key: &[u8], value: Value<'_>| {
+            if fits && let Some(column) = self.column(key, &used, COLUMN_LIMIT) {
+                used[column] = true;
+                self.append(column, value, packed);
+            } else {
+                fits = false;
             }
-        });
+        };
+        match redaction {
+            Some(redaction) => layout.split_redacted(payload, redaction, add),
+            None => layout.split(payload, add),
+        }
         if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
             packed.clear();
-            self.append(column, Value::Text(payload), packed);
+            let whole = if redaction.is_some() { REDACTED } else { payload };
+            self.append(column, Value::Text(whole), packed);
         }
     }
 
@@ -99,18 +112,6 @@ impl Columns {
             _ => column.has_decimals = true,
         }
         Fields::append(index, value, packed);
-    }
-
-    /// Replaces the strings in `packed`, but for the state of a switch, which makes the waits.
-    pub fn redact(&self, packed: &mut Vec<u8>) {
-        for (column, value) in Fields(&std::mem::take(packed)) {
-            let is_string = matches!(value, Value::Text(_)) && self.all[column].key != "prev_state";
-            Fields::append(
-                column,
-                if is_string { Value::Text(b"[redacted]") } else { value },
-                packed,
-            );
-        }
     }
 
     /// The value of the field `key`.

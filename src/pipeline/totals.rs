@@ -38,6 +38,9 @@ impl Question {
     pub fn collector(&self, settings: &Settings) -> Collector<Totals> {
         let mut settings = settings.clone();
         settings.naming.lines = self.needs_lines;
+        if let Split::Fields(names) = &self.split {
+            settings.by_fields = names.clone();
+        }
         settings.finds_stalls = self.shows_everything;
         Collector::new(settings, Totals::new(self.split.clone()))
     }

@@ -51,6 +51,10 @@ impl<'a> Pair<'a> {
     /// Its value, and the next pair. Strings are not escaped, so one ends only at a quote that is
     /// followed by the next key.
     fn split(&self) -> (&'a [u8], Option<Self>) {
+        // New kernels add the data of a `write` as the last field, and it can look like anything.
+        if self.key == b"__buf_val" {
+            return (self.rest, None);
+        }
         if let Some((word, next)) = self.split_after_word() {
             return (word, Some(next));
         }
@@ -95,7 +99,13 @@ fn after_subject(text: &[u8]) -> Option<(&[u8], Pair<'_>)> {
 }
 
 /// Emits the pairs, and a probe's addresses if they come first. The values of `hex_keys` are hex.
-pub fn pairs<'a>(payload: &'a [u8], hex_keys: &[&str], emit: &mut impl Emit<'a>) -> Option<()> {
+/// `keep` gives the text to use for each key and value, or `None` to leave the pair out.
+pub fn pairs<'a>(
+    payload: &'a [u8],
+    hex_keys: &[&str],
+    mut keep: impl FnMut(&[u8], &'a [u8]) -> Option<&'a [u8]>,
+    emit: &mut impl Emit<'a>,
+) -> Option<()> {
     let (rest, probe) = opt(probe_addresses).parse(payload).ok()?;
     // Where perf cannot evaluate the kernel's format, it prints the fields in its own.
     let (rest, hex_keys) =
@@ -109,16 +119,23 @@ pub fn pairs<'a>(payload: &'a [u8], hex_keys: &[&str], emit: &mut impl Emit<'a>)
     }
     if let Some((address, caller)) = probe {
         emit(b"address", Value::Hex(address));
-        caller.inspect(|&caller| emit(b"return_address", Value::Hex(caller)));
+        if let Some(caller) = caller {
+            emit(b"return_address", Value::Hex(caller));
+        }
     }
-    subject.inspect(|subject| emit(b"subject", Value::Text(subject)));
+    if let Some(subject) = subject.and_then(|subject| keep(b"subject", subject)) {
+        emit(b"subject", Value::Text(subject));
+    }
     while let Some(pair) = next {
         let text;
         (text, next) = pair.split();
+        let text = text.trim_ascii();
         let is_hex = hex_keys.iter().any(|key| key.as_bytes() == pair.key);
-        match is_hex.then(|| whole(hex, text)).flatten() {
-            Some(number) => emit(pair.key, Value::Hex(number)),
-            None => field(pair.key, text.trim_ascii(), emit),
+        let bare_hex = if is_hex { whole(hex, text) } else { None };
+        if let Some(number) = bare_hex {
+            emit(pair.key, Value::Hex(number));
+        } else if let Some(text) = keep(pair.key, text) {
+            field(pair.key, text, emit);
         }
     }
     Some(())

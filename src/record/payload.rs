@@ -5,6 +5,7 @@ use nom::sequence::preceded;
 
 use super::bare_hex::bare_hex_keys;
 use super::pairs::pairs;
+use super::redaction::{PairFilter, REDACTED, Redaction, is_free_text, without_string};
 use super::value::{Emit, Value};
 use super::{CallKind, EventKind, EventName, sched};
 use crate::scan::{hex, integer, rsplit_once, whole};
@@ -15,23 +16,46 @@ use crate::text::lossy;
 pub struct Layout {
     kind: EventKind,
     hex_keys: &'static [&'static str],
+    is_free_text: bool,
 }
 
 impl Layout {
     pub fn new(kind: EventKind, event: EventName<'_>) -> Self {
-        Self { kind, hex_keys: bare_hex_keys(event.base) }
+        Self { kind, hex_keys: bare_hex_keys(event.base), is_free_text: is_free_text(event.base) }
     }
 
     /// Emits the fields of `payload`; what cannot be split is kept whole, as `payload`.
     pub fn split<'a>(self, payload: &'a [u8], mut emit: impl Emit<'a>) {
         let emit = &mut emit;
-        let is_split = payload.is_empty()
-            || self.fixed_form(payload, emit).is_some()
-            || without_cgroup(payload).and_then(|start| self.fixed_form(start, emit)).is_some()
-            || pairs(payload, self.hex_keys, emit).is_some();
-        if !is_split {
+        if !self.split_fixed_form(payload, emit)
+            && pairs(payload, self.hex_keys, |_, text| Some(text), emit).is_none()
+        {
             emit(b"payload", Value::Text(payload));
         }
+    }
+
+    /// Like [`Self::split`], but emits only what `--redact` keeps.
+    pub fn split_redacted<'a>(
+        self,
+        payload: &'a [u8],
+        redaction: &Redaction,
+        mut emit: impl Emit<'a>,
+    ) {
+        let mut emit_without_string = |key: &[u8], value| emit(key, without_string(key, value));
+        if self.split_fixed_form(payload, &mut emit_without_string) {
+            return;
+        }
+        let mut filter = PairFilter::new(redaction, self.is_free_text);
+        if pairs(payload, self.hex_keys, |key, text| filter.keep(key, text), &mut emit).is_none() {
+            emit(b"payload", Value::Text(REDACTED));
+        }
+    }
+
+    /// Gives whether `payload` has a fixed form, or is empty.
+    fn split_fixed_form<'a>(self, payload: &'a [u8], emit: &mut impl Emit<'a>) -> bool {
+        payload.is_empty()
+            || self.fixed_form(payload, emit).is_some()
+            || without_cgroup(payload).and_then(|start| self.fixed_form(start, emit)).is_some()
     }
 
     /// Splits the payload of an event that has a form of its own. Emits nothing if it fails.
@@ -161,6 +185,7 @@ mod tests {
                 "dfd=0x9c filename='/a, b: c' filename_ptr=0x7f mode='0644'",
             ),
             ("[FAILED TO PARSE] fd=5 __buf_val=x", "fd=5 __buf_val='x'"),
+            ("fd=5 __buf_val=12 pin=4", "fd=5 __buf_val='12 pin=4'"),
             (
                 "comm=7 runtime=12 [ns] cpu=001 load=0.25 v=1.10",
                 "comm='7' runtime=12 cpu=1 load=0.25 v='1.10'",

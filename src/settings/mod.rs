@@ -7,6 +7,7 @@ pub use filter::{Filter, PatternOption, Ranges, TimeBound, TimeSpan};
 pub use format::Format;
 
 use crate::measure::Weight;
+use crate::record::Redaction;
 use crate::symbols::Naming;
 
 /// Everything that decides what a result holds.
@@ -25,6 +26,8 @@ pub struct Settings {
     pub plain: bool,
     pub tracks: Tracks,
     pub max_samples: Option<usize>,
+    /// The fields of payloads that `--by` names.
+    pub by_fields: Vec<String>,
     /// Whether a profile holds the recorded command line.
     pub include_args: bool,
     /// Whether the result shows stalls and the stacks of wakers.
@@ -34,6 +37,16 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The rules for payloads, if `--redact` was given.
+    pub fn redaction(&self) -> Option<Redaction> {
+        if !self.naming.redact {
+            return None;
+        }
+        let mut named_keys = self.by_fields.clone();
+        named_keys.extend(self.weight.field().map(String::from));
+        Some(Redaction { named_keys })
+    }
+
     /// Sets the weight, and the format that it or `other_option` needs. `None` is "not asked for".
     pub fn choose_format(
         &mut self,
