@@ -5,7 +5,6 @@ use syscalls::{aarch64, arm, loongarch64, powerpc64, riscv64, s390x, x86, x86_64
 
 use super::sampling::{Rate, Sampling};
 use crate::record::HeaderField;
-use crate::symbols::file_name;
 
 /// The argument of `perf record --call-graph`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,16 +82,6 @@ impl Header {
                     .insert(text(event), Sampling { rate: Rate::Period(period), has_periods });
             }
         }
-    }
-
-    /// The command line. `redact` removes the folders from its words.
-    pub fn command(&self, redact: bool) -> Option<String> {
-        let words = self.command.as_deref()?.split(' ').map(|word| match word.split_once('=') {
-            _ if !redact => word.into(),
-            Some((key, path)) if !key.contains('/') => format!("{key}={}", file_name(path)),
-            _ => file_name(word).into(),
-        });
-        Some(words.collect::<Vec<String>>().join(" "))
     }
 
     pub fn sampling(&self, event: &str) -> Option<Sampling> {

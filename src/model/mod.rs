@@ -23,7 +23,6 @@ pub use events::{Event, EventId};
 pub use fields::Fields;
 pub use grouping::GroupKey;
 pub use header::{CallGraph, Header, Syscall};
-pub use program::program_name;
 pub use recording::{PatternOutcome, Recording};
 pub use stacks::*;
 pub use stall::Stall;

@@ -11,7 +11,7 @@ mod naming;
 mod outermost;
 mod owner;
 mod pattern;
-mod redact;
+pub mod redact;
 mod run_names;
 mod runtime;
 mod safe_name;

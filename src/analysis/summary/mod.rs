@@ -19,7 +19,7 @@ use super::times::ShownTimes;
 use super::tree::Tree;
 use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
-use crate::model::{CaptureId, program_name};
+use crate::model::CaptureId;
 use causes::Causes;
 pub use focus::{Focus, Neighbour};
 pub use functions::{Function, FunctionKind, Line, NEARLY_ALL, Ranking, Share, Step};
@@ -101,7 +101,7 @@ impl<'a> Summary<'a> {
         let captures = (0..recording.captures().len()).map(CaptureId::from);
         Self {
             command: recording.common(|header| match recording.is_redacted {
-                true => program_name(header.command.as_deref()?).map(String::from),
+                true => recording.program(header).map(String::from),
                 false => header.command.clone(),
             }),
             host: recording.common(|header| header.host.as_deref()),

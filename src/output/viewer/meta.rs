@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::categories::{CategoryInfo, Palette};
 use super::time::milliseconds;
-use crate::model::{Header, Recording, program_name};
+use crate::model::{Header, Recording};
 
 use crate::timeline::{Content, TimeAxis, Timeline};
 
@@ -58,8 +58,7 @@ impl<'a> CommonMeta<'a> {
         let mut meta = Self::of(content.recording, axis, title(timeline), palette);
         if content.settings.include_args {
             let parts = content.recording.captures().iter();
-            let commands =
-                parts.filter_map(|part| part.header.command(content.recording.is_redacted));
+            let commands = parts.filter_map(|part| content.recording.command(&part.header));
             meta.arguments = commands.reduce(|all, next| all + "\n" + &next);
         }
         meta
@@ -98,9 +97,9 @@ impl<'a> CommonMeta<'a> {
 /// The program that perf started, or else the busiest process. The viewer's upload does not remove
 /// a title, so it must hold no arguments.
 fn title(timeline: &Timeline<'_>) -> String {
-    let captures = timeline.content.recording.captures();
-    let command = captures.iter().find_map(|capture| capture.header.command.as_deref());
-    match command.and_then(program_name) {
+    let recording = timeline.content.recording;
+    let mut headers = recording.captures().iter().map(|capture| &capture.header);
+    match headers.find(|header| header.command.is_some()).and_then(|it| recording.program(it)) {
         Some(program) => program.into(),
         None => busiest_process(&timeline.content).unwrap_or("perf".into()),
     }
