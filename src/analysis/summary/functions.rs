@@ -68,10 +68,10 @@ pub enum FunctionKind {
 }
 
 impl FunctionKind {
-    fn of(frame: Frame) -> Self {
+    fn of(stacks: &Stacks, frame: Frame) -> Self {
         match (frame.is_unknown, frame.owner) {
             _ if frame.is_label() => Self::Label,
-            (true, Owner::Unknown) => Self::Unknown,
+            (true, _) if stacks.library(frame.function) == "[unknown]" => Self::Unknown,
             (true, _) => Self::Unnamed,
             (false, Owner::User) => Self::Users,
             (false, _) => Self::System,
@@ -88,7 +88,7 @@ fn kinds(stacks: &Stacks) -> Vec<FunctionKind> {
     let mut kinds = vec![FunctionKind::Unknown; stacks.function_count()];
     for frame in stacks.frames() {
         let kind = &mut kinds[frame.function.index()];
-        *kind = FunctionKind::of(frame).min(*kind);
+        *kind = FunctionKind::of(stacks, frame).min(*kind);
     }
     kinds
 }

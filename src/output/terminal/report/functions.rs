@@ -10,18 +10,16 @@ use crate::symbols::is_outermost;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let (summary, functions) = (view.summary, &view.summary.ranking().functions);
-    let has_own_work = |function: &&Function<'_>| {
-        function.self_weight > 0 && view.is_notable(function.self_weight)
-    };
     // Under `--focus`, the tables above have said most of it.
     let rows = view.rows(if summary.focus.is_some() { 5 } else { 8 });
     // The line of libraries says how much is `[unknown]`.
-    let known = || functions.iter().filter(|function| function.kind != FunctionKind::Unknown);
-    let mut by_self: Vec<_> = known().take_while(has_own_work).take(rows).collect();
-    if by_self.is_empty() {
-        let has_weight = |function: &&Function<'_>| function.self_weight > 0 || summary.weight == 0;
-        by_self.extend(known().take_while(has_weight).take(rows));
-    }
+    let with_own_weight = functions.iter().filter(|function| {
+        function.kind != FunctionKind::Unknown && (function.self_weight > 0 || summary.weight == 0)
+    });
+    let mut by_self: Vec<_> = with_own_weight.take(rows).collect();
+    // The first few are shown even if they are small: that is how a user sees that they are.
+    let notable = by_self.partition_point(|function| view.is_notable(function.self_weight));
+    by_self.truncate(notable.max(3));
     if by_self.len() > 1 || summary.focus.is_none() {
         let title = match summary.ranks_causes {
             true if view.measurement.measure.weight.includes_waits() => "Functions that waited",

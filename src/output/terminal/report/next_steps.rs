@@ -3,7 +3,7 @@
 use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::{FunctionKind, Summary};
 use crate::measure::Unit;
-use crate::symbols::{Pattern, short_pattern};
+use crate::symbols::{Pattern, is_outermost, short_pattern};
 
 const MOST_STEPS: usize = 3;
 
@@ -37,7 +37,10 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
         offer("report", &["--hide-system"]);
     }
     let functions = &summary.ranking().functions;
-    let hottest = functions.iter().find(|it| it.kind.is_named() && it.self_weight > 0);
+    // The user's function that costs most, even if one of the system's costs more.
+    let hot = functions.iter().take(8).filter(|it| it.kind.is_named() && it.self_weight > 0);
+    let hottest =
+        hot.filter(|it| !is_outermost(it.name) || it.name == "main").min_by_key(|it| it.kind);
     if summary.focus.is_none()
         && let Some(function) = hottest
     {

@@ -78,7 +78,7 @@ fn headline(view: View<'_>) -> String {
     match &summary.processes[..] {
         [process] => text += &format!(", in {} {}", process.name, process.pid),
         all @ [first, ..] if all.iter().all(|process| process.name == first.name) => {
-            text += &format!(", in {} × {}", all.len(), first.name);
+            text += &format!(", in {} processes named {}", all.len(), first.name);
         }
         _ => {}
     }

@@ -23,16 +23,19 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let path = &path[path.iter().take_while(tells_nothing).count()..];
     // Each run is a function with the calls that it makes of itself.
     let runs: Vec<_> = path.chunk_by(|a, b| a.name == b.name).collect();
-    let [root, .., leaf] = runs[..] else { return Ok(()) };
+    let [_, .., leaf] = runs[..] else { return Ok(()) };
 
     let mut indented = Page { terminal: page.terminal, out: io::sink() };
     indented.terminal.width = page.terminal.width.saturating_sub(2);
-    let mut steps = spell(view, &runs, |_| true);
-    let has_users_code = path.iter().any(|step| step.kind == FunctionKind::Users);
-    if has_users_code && indented.wrap("", &steps, " >").len() >= MOST_LINES {
-        steps = spell(view, &runs, |step| step.kind == FunctionKind::Users);
+    let (mut runs, mut steps) = (&runs[..], spell(view, &runs, |_| true));
+    let is_users = |step: &Step<'_>| step.kind == FunctionKind::Users;
+    if indented.wrap("", &steps, " >").len() >= MOST_LINES
+        && let Some(first) = runs[..runs.len() - 1].iter().position(|run| is_users(&run[0]))
+    {
+        runs = &runs[first..];
+        steps = spell(view, runs, is_users);
     }
-    let (from, to) = (view.percent(root[0].total), view.percent(leaf[0].total));
+    let (from, to) = (view.percent(runs[0][0].total), view.percent(leaf[0].total));
     page.heading(&format!("Hottest path: {from} at the root, {to} at the end"))?;
     let lines = indented.chain(&steps, " >", MOST_LINES);
     lines.iter().try_for_each(|line| page.line(&format!("  {}", line.trim_start())))
@@ -45,21 +48,18 @@ fn spell(
     is_shown: impl Fn(&Step<'_>) -> bool,
 ) -> Vec<String> {
     let mut steps = Vec::new();
-    let (mut stated, mut follows_gap) = (runs[0][0].total, false);
+    let mut stated = runs[0][0].total;
     for (index, run) in runs.iter().enumerate() {
-        if !is_shown(&run[0]) && index + 1 < runs.len() {
-            follows_gap = !steps.is_empty();
-            continue;
-        }
-        if std::mem::take(&mut follows_gap) {
+        if is_shown(&run[0]) || index + 1 == runs.len() {
+            let mut text = repeated(run[0].name, run.len(), 44);
+            if share(run[0].total, stated) < NOTABLE_FALL {
+                stated = run[0].total;
+                text += &format!(" ({})", view.percent(stated));
+            }
+            steps.push(text);
+        } else if steps.last().is_none_or(|last| last != "…") {
             steps.push("…".into());
         }
-        let mut text = repeated(run[0].name, run.len(), 44);
-        if share(run[0].total, stated) < NOTABLE_FALL {
-            stated = run[0].total;
-            text += &format!(" ({})", view.percent(stated));
-        }
-        steps.push(text);
     }
     steps
 }

@@ -35,12 +35,10 @@ fn write_table(
 ) -> io::Result<()> {
     let mut rows = rows(tasks, &title.to_lowercase());
     rows.retain(|row| view.is_notable(row.weight));
-    // A single row tells something only if it says how a crowd shares the work.
-    if rows.len() < 2 && tasks.len() <= ROWS {
+    // A single row tells something only if one task does the work of a whole crowd.
+    let has_one_worker = tasks.len() > ROWS && view.share(tasks[0].weight) > 0.5;
+    if rows.len() < 2 && !has_one_worker {
         return Ok(());
-    }
-    if rows.is_empty() {
-        rows.extend(tasks.iter().map(own_row));
     }
     page.columns(&view.titles(["", "Share", "Samples"]), &format!("{title} ({})", tasks.len()))?;
     rows.iter().take(view.rows(ROWS)).try_for_each(|row| {
