@@ -9,7 +9,7 @@ use super::rules::{Rule, Rules};
 use super::sort::heaviest_first;
 use crate::error::Error;
 use crate::measure::{Measure, WeightSource};
-use crate::model::{Fields, FunctionId, Recording, StackId, Stacks};
+use crate::model::{Fields, Frame, FunctionId, Recording, StackId, Stacks};
 use crate::record::Value;
 use crate::store::{SAMPLE_FIELDS, Sum};
 use crate::text::{printable, some_of};
@@ -44,19 +44,11 @@ pub fn rows<'a>(measurement: &Measurement<'a>, rules: &'a Rules) -> Result<Vec<R
     let matches = best_matches(stacks, rules);
     let mut sums = BTreeMap::<_, Sum>::new();
     for (source, label, stack, sum) in totals.by_source(measure) {
-        let (capture, direct) = match source {
-            WeightSource::Event(event) => {
-                (recording.events.get(event).capture, stacks.walk(stack).nth(1))
-            }
-            // Every wait passes through the scheduler, so the program's last frame tells more.
-            WeightSource::Waits(capture, _) => (
-                capture,
-                stacks
-                    .walk(stack)
-                    .find(|frame| !frame.category.is_kernel())
-                    .or_else(|| stacks.walk(stack).nth(2)),
-            ),
+        let capture = match source {
+            WeightSource::Event(event) => recording.events.get(event).capture,
+            WeightSource::Waits(capture, _) => capture,
         };
+        let direct = direct_caller(recording, source, stack);
         let (caller, description) = match (matches.get(stack.index()), direct) {
             (Some(Some((function, rule))), _) => {
                 (stacks.name(*function), rule.description.as_str())
@@ -75,6 +67,33 @@ pub fn rows<'a>(measurement: &Measurement<'a>, rules: &'a Rules) -> Result<Vec<R
         Row { samples: sum.count, weight: sum.weight, caller, recording, fields, description }
     });
     Ok(heaviest_first(rows, |row| (row.weight, row.samples)))
+}
+
+/// The caller to which a sample goes if there are no rules.
+fn direct_caller(recording: &Recording, source: WeightSource, stack: StackId) -> Option<Frame> {
+    let stacks = &recording.stacks;
+    let outside_kernel = || stacks.walk(stack).find(|frame| !frame.category.is_kernel());
+    // `None` unless the stack ends in the scheduler or the tracer, and has more than those.
+    let above_scheduler = || {
+        let rest = stacks.without_scheduler(stack);
+        (rest != stack).then(|| stacks.leaf_frame(rest))
+    };
+    let above_leaf = || stacks.walk(stack).nth(1);
+    let event = match source {
+        WeightSource::Event(event) => recording.events.get(event),
+        // All waits pass through the same kernel code, so the program's last frame tells more.
+        WeightSource::Waits(..) if stacks.caller(stack) == StackId::EMPTY => return None,
+        WeightSource::Waits(..) => return outside_kernel().or_else(above_scheduler),
+    };
+    if !event.kind.is_tracepoint() || stack == StackId::EMPTY {
+        above_leaf()
+    } else if event.stats.has_hidden_leaves {
+        Some(stacks.leaf_frame(stack))
+    } else if event.kind.is_syscall() && stacks.leaf_frame(stack).category.is_kernel() {
+        outside_kernel().or_else(above_leaf)
+    } else {
+        above_scheduler().or_else(above_leaf)
+    }
 }
 
 fn check_fields(recording: &Recording, wanted: &[String], measure: &Measure) -> Result<(), Error> {

@@ -441,6 +441,12 @@ impl<S: Store> Sink<S> {
         if !is_in_focus {
             return Outcome::Dropped;
         }
+        if self.settings.filter.hides_frames() {
+            let shown = self.shown(resolved.stack);
+            let Recording { stacks, events, .. } = &mut self.recording;
+            events.get_mut(resolved.event).stats.has_hidden_leaves |=
+                stacks.leaf(shown) != stacks.leaf(resolved.stack);
+        }
         self.keep(thread);
         self.keep(resolved.thread);
         outcome

@@ -60,6 +60,8 @@ pub struct EventStats {
     pub periods: Option<(u64, u64)>,
     /// The weight of the stacks that do not reach their thread's start.
     pub open_roots: Roots,
+    /// Whether `--hide` or `--hide-system` took the leaf off any of the stacks.
+    pub has_hidden_leaves: bool,
     pub has_frames: bool,
     pub has_chains: bool,
     /// Whether a call chain was printed that has no frames.
