@@ -29,6 +29,7 @@ mod real_perf;
 mod real_viewer;
 mod recorder;
 mod recordings;
+mod report_screen;
 mod running_perf;
 mod saved_files;
 mod serving;
