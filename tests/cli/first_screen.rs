@@ -263,9 +263,11 @@ fn the_systems_libraries_have_a_category_of_their_own() {
     let input = "app 1/1 1.000000: 1000 cpu-clock: \n\
         \t7f0000001000 memcpy+0x1 (/usr/lib/x86_64-linux-gnu/libc.so.6)\n\
         \t401000 main+0x1 (/opt/app)\n\n";
-    let profile = convert(&[], input);
-    let stack = &profile.samples().next().unwrap().stack;
-    assert_eq!([&stack[0].category, &stack[1].category], ["User", "System"]);
+    let profile = processed(&[], input).0;
+    let name = |index: f64| &profile["meta"]["categories"][index as usize]["name"];
+    let names: Vec<_> =
+        numbers(&profile["shared"]["frameTable"]["category"]).into_iter().map(name).collect();
+    assert_eq!(names, ["User", "System"]);
 }
 
 #[test]

@@ -67,7 +67,8 @@ fn waits_are_grouped_by_stack_and_their_runnable_time_is_a_group_too() {
 
 #[test]
 fn a_probed_function_is_timed_from_entry_to_return() {
-    let groups = latency(&["--event", "probe_journal:log_sync"], fixture("own/journal"))["groups"].clone();
+    let groups =
+        latency(&["--event", "probe_journal:log_sync"], fixture("own/journal"))["groups"].clone();
     let expected = json!([["probe", "probe_journal:log_sync", 5, null]]);
     assert_eq!(columns(&groups, &["kind", "name", "count", "errors"]), expected);
 }

@@ -10,7 +10,6 @@ use serde::Serialize;
 use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
 use crate::output::json::Prepared;
 use crate::output::numbering::{Leaf, Renumbering, StackNumbers, append};
-use crate::output::viewer::category_number;
 use crate::symbols::Category;
 
 /// The strings by which Gecko names frames.
@@ -173,7 +172,7 @@ impl<'a> FrameTable<'a> {
             let text = Text::Escaped(self.locations.of_function(frame.function));
             self.function_numbers.set(frame.function.index(), append(&mut self.strings, text))
         });
-        let row = (location, category_number(frame), frame.subcategory as u8);
+        let row = (location, frame.category as u8, frame.subcategory as u8);
         self.frame_numbers.set(id.index(), append(&mut self.rows, row))
     }
 }

@@ -10,7 +10,7 @@ use super::info_panel::InfoSection;
 use super::shared::{libs, shared};
 use super::tables::Tables;
 use crate::model::Stacks;
-use crate::output::viewer::{CommonMeta, Field, SchemaHead};
+use crate::output::viewer::{CommonMeta, Field, SYSTEM_CATEGORY, SchemaHead};
 use crate::source_files::SourceFiles;
 
 const PROCESSED_VERSION: u32 = 66;
@@ -44,7 +44,8 @@ pub struct MarkerSchema<'a> {
 
 impl<'a> Meta<'a> {
     /// The first `visible_count` threads are visible, and the first of them is selected.
-    pub fn new(common: CommonMeta<'a>, stacks: &Stacks, visible_count: usize) -> Self {
+    pub fn new(mut common: CommonMeta<'a>, stacks: &Stacks, visible_count: usize) -> Self {
+        common.categories.push(SYSTEM_CATEGORY);
         Self {
             preprocessed_profile_version: PROCESSED_VERSION,
             common,

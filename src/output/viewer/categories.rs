@@ -5,14 +5,16 @@ use serde::Serialize;
 use crate::model::Frame;
 use crate::symbols::Category;
 
-/// The number of the category for native code that `--hide-system` hides, such as libc's. The model
-/// calls that user code, as perf does, so it comes after the model's categories.
-const SYSTEM: u8 = Category::ALL.len() as u8;
+/// The category of native code that `--hide-system` hides, such as libc's. It follows the model's
+/// categories in the processed format. In the Gecko format such code stays `User`, because scripts
+/// split those profiles into user and kernel time by that name.
+pub const SYSTEM_CATEGORY: CategoryInfo =
+    CategoryInfo { name: "System", color: "lightblue", subcategories: &["Other", "Inlined"] };
 
-/// A frame's index into `meta.categories`.
+/// A frame's index into the processed format's `meta.categories`.
 pub fn category_number(frame: Frame) -> u8 {
     if frame.category == Category::User && frame.owner.is_system() {
-        SYSTEM
+        Category::ALL.len() as u8
     } else {
         frame.category as u8
     }
@@ -49,16 +51,14 @@ impl Default for Palette {
 }
 
 impl Palette {
-    /// `meta.categories`, in the order that [`category_number`] expects.
+    /// `meta.categories`, in the order of [`Category`]'s discriminants.
     pub fn categories(self) -> Vec<CategoryInfo> {
-        let of_model = Category::ALL.map(|category| CategoryInfo {
+        let categories = Category::ALL.map(|category| CategoryInfo {
             name: category.name(),
             color: self.color(category),
             subcategories: category.subcategories(),
         });
-        let subcategories = Category::User.subcategories();
-        let system = CategoryInfo { name: "System", color: "lightblue", subcategories };
-        of_model.into_iter().chain([system]).collect()
+        categories.into()
     }
 
     fn color(self, category: Category) -> &'static str {

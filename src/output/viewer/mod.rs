@@ -7,7 +7,7 @@ mod meta;
 mod schema;
 mod time;
 
-pub use categories::{COLORS, Palette, category_number};
+pub use categories::{COLORS, Palette, SYSTEM_CATEGORY, category_number};
 pub use gaps::with_gaps;
 pub use markers::{MarkerData, MarkerNames, marker_category};
 pub use meta::CommonMeta;
