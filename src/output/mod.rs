@@ -8,6 +8,7 @@ pub mod diff_json;
 pub mod folded;
 pub mod gecko;
 pub mod json;
+mod names;
 mod numbering;
 pub mod processed;
 #[cfg(feature = "cli")]

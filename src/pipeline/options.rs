@@ -154,6 +154,14 @@ impl Options {
         self
     }
 
+    /// Whether long C++ and Rust names lose their parameters and type arguments. No two functions
+    /// get the same name by that. Off by default.
+    #[must_use]
+    pub fn short_names(mut self, short_names: bool) -> Self {
+        self.settings.short_names = short_names;
+        self
+    }
+
     /// Whether libraries are named by their whole path. Off by default.
     #[must_use]
     pub fn full_paths(mut self, full_paths: bool) -> Self {

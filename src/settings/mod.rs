@@ -30,6 +30,8 @@ pub struct Settings {
     pub by_fields: Vec<String>,
     /// Whether a profile holds the recorded command line.
     pub include_args: bool,
+    /// Whether a profile abbreviates long names of functions.
+    pub short_names: bool,
     /// Whether the result shows stalls and the stacks of wakers.
     pub finds_stalls: bool,
     /// Whether every input is a regular file, and not a pipe.

@@ -40,6 +40,8 @@ pub struct Args {
     pub weight: Option<Weight>,
     /// `--source` or `--no-source`, whichever came last.
     pub source: Option<bool>,
+    /// `--short-names` or `--full-names`, whichever came last.
+    pub short_names: Option<bool>,
     pub source_dirs: Vec<PathBuf>,
     pub palette: Palette,
     pub open: bool,

@@ -62,6 +62,7 @@ pub fn check_conflicts(args: &Args) -> Result<(), String> {
 /// Fills in what the options imply.
 pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), String> {
     args.open |= args.command == Command::View;
+    args.settings.short_names = args.short_names.unwrap_or(args.command == Command::View);
     match args.command {
         Command::Profile | Command::View => {
             let other = if args.command == Command::View {

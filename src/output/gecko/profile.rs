@@ -9,6 +9,7 @@ use super::tables::{Locations, Tables};
 use super::thread::ThreadWriter;
 use super::waits::WaitSampler;
 use crate::output::json::{Prepared, Streamed, write_document};
+use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas};
 use crate::timeline::{Timeline, Track};
 
@@ -73,7 +74,11 @@ pub fn write(
     out: impl Write,
 ) -> io::Result<()> {
     let (schemas, waits) = (Schemas::new(&timeline.content), WaitSampler::new(timeline));
-    let locations = Locations::new(&timeline.content.recording.stacks, waits.step.factor);
+    let names = FunctionNames::new(
+        &timeline.content.recording.stacks,
+        timeline.content.settings.short_names,
+    );
+    let locations = Locations::new(names, waits.step.factor);
     let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
     let marker_schema =
         schemas.all.iter().map(|schema| MarkerSchema { head: &schema.head, data: &schema.fields });

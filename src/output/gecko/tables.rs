@@ -9,12 +9,14 @@ use serde::Serialize;
 
 use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
 use crate::output::json::Prepared;
+use crate::output::names::FunctionNames;
 use crate::output::numbering::{Leaf, Renumbering, StackNumbers, append};
 use crate::symbols::Category;
 
 /// The strings by which Gecko names frames.
 pub struct Locations<'a> {
     stacks: &'a Stacks,
+    names: FunctionNames<'a>,
     /// Each function's location as JSON, escaped once for all the threads that ran it.
     escaped: Vec<OnceLock<Option<Prepared>>>,
     /// How many intervals one wait sample stands for.
@@ -22,13 +24,14 @@ pub struct Locations<'a> {
 }
 
 impl<'a> Locations<'a> {
-    pub fn new(stacks: &'a Stacks, wait_factor: u64) -> Self {
-        Self { stacks, escaped: vec![OnceLock::new(); stacks.function_count()], wait_factor }
+    pub fn new(names: FunctionNames<'a>, wait_factor: u64) -> Self {
+        let stacks = names.stacks;
+        Self { stacks, names, escaped: vec![OnceLock::new(); stacks.function_count()], wait_factor }
     }
 
     fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
         self.escaped[function.index()].get_or_init(|| {
-            let location = location(self.stacks.name(function), self.stacks.library(function));
+            let location = location(self.names.get(function), self.stacks.library(function));
             Prepared::new(&location, location.len() + 2).ok()
         })
     }

@@ -12,6 +12,7 @@ use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
 use crate::measure::Measure;
 use crate::model::{Recording, StackId, Stacks};
+use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, Palette};
 use crate::timeline::TimeAxis;
 
@@ -32,7 +33,8 @@ pub fn write_comparison(
     out: impl Write,
 ) -> io::Result<()> {
     let Comparison { stacks, weights, sides: [old, new] } = *comparison;
-    let tables = RefCell::new(Tables::new(stacks));
+    let names = FunctionNames::new(stacks, false);
+    let tables = RefCell::new(Tables::new(&names));
     let step = (LENGTH_NS / weights.len().max(1) as u64).max(1);
     let track = |name: &str, pid: i32, weigh: fn(i128, i128) -> i128| {
         let (mut samples, mut row_weights) = (Samples::new(new.1.unit), Vec::new());

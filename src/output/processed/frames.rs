@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use crate::intern::{Texts, Values};
 use crate::model::{FileId, Frame, FrameId, FunctionId, Stacks, WaitFrame};
+use crate::output::names::FunctionNames;
 use crate::output::numbering::append;
 use crate::output::viewer::category_number;
 use crate::source_files::WantedFile;
@@ -45,6 +46,7 @@ pub struct Inlining {
 
 pub struct FrameTable<'a> {
     model: &'a Stacks,
+    names: &'a FunctionNames<'a>,
     pub rows: Vec<FrameRow>,
     pub funcs: Vec<FuncRow>,
     pub strings: Texts,
@@ -65,14 +67,16 @@ pub struct FrameTable<'a> {
 }
 
 impl<'a> FrameTable<'a> {
-    pub fn new(model: &'a Stacks) -> Self {
+    pub fn new(names: &'a FunctionNames<'a>) -> Self {
+        let model = names.stacks;
         let mut usual_files = vec![None; model.function_count()];
-        for frame in (0..model.frame_count()).map(|index| model.frame(index.into())) {
+        for frame in model.frames() {
             let usual: &mut Option<_> = &mut usual_files[frame.function.index()];
             *usual = usual.or(frame.file);
         }
         Self {
             model,
+            names,
             rows: Vec::new(),
             funcs: Vec::new(),
             strings: Texts::default(),
@@ -159,7 +163,7 @@ impl<'a> FrameTable<'a> {
                 (func.is_script, func.line, func.column) = (true, script.line, script.column);
                 number
             }
-            None => self.add_func(model.name(frame.function), library, path),
+            None => self.add_func(self.names.get(frame.function), library, path),
         };
         self.func_numbers.insert((frame.function, file), number);
         number

@@ -19,6 +19,7 @@ use super::waits::WaitCutter;
 use crate::diagnostics::Warning;
 use crate::model::StackId;
 use crate::output::json::Streamed;
+use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, CpuDeltas, MarkerData, MarkerNames, Palette, Schemas};
 use crate::output::viewer::{marker_category, milliseconds, with_gaps};
 use crate::source_files::SourceFiles;
@@ -55,7 +56,8 @@ pub fn write(
         marker_schemas.map(|schema| MarkerSchema { head: &schema.head, fields: &schema.fields }),
     );
 
-    let tables = RefCell::new(Tables::new(&content.recording.stacks));
+    let names = FunctionNames::new(&content.recording.stacks, content.settings.short_names);
+    let tables = RefCell::new(Tables::new(&names));
     let cutter = WaitCutter::new(timeline);
     let all_time = layout.total_weight + content.wait_time();
     let rounds = !content.settings.keeps_periods && all_time >= rounding::LEAST_ROUNDED_NS;

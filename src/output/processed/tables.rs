@@ -1,7 +1,8 @@
 //! The stacks that a processed profile's threads use, numbered in order of first use.
 
 use super::frames::FrameTable;
-use crate::model::{StackId, Stacks, WaitFrame};
+use crate::model::{StackId, WaitFrame};
+use crate::output::names::FunctionNames;
 use crate::output::numbering::{Leaf, StackNumbers, append};
 
 /// One row of `stackTable`.
@@ -19,9 +20,9 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(model: &'a Stacks) -> Self {
-        let stack_numbers = StackNumbers::new(model);
-        Self { frames: FrameTable::new(model), stacks: Vec::new(), stack_numbers }
+    pub fn new(names: &'a FunctionNames<'a>) -> Self {
+        let stack_numbers = StackNumbers::new(names.stacks);
+        Self { frames: FrameTable::new(names), stacks: Vec::new(), stack_numbers }
     }
 
     /// The number of `stack`, with `wait_frame` on top if there is one.

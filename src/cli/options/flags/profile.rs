@@ -62,8 +62,8 @@ pub const PROFILE: &[Flag] = &[
     Flag {
         long: "source",
         summary: "Embed the source files that hold samples",
-        detail: "Only regular files of at most 2 MiB beneath the current folder or a \
-                 `--source-dir` are read.",
+        detail: "Only source files of at most 2 MiB beneath the current folder or a \
+                 `--source-dir` are read, and none that are hidden.",
         apply: |args, _| set(&mut args.source, Some(true)),
         ..Flag::PLAIN
     },
@@ -71,6 +71,19 @@ pub const PROFILE: &[Flag] = &[
         long: "no-source",
         summary: "Embed no source, as view otherwise does",
         apply: |args, _| set(&mut args.source, Some(false)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "short-names",
+        summary: "Shorten long C++ and Rust names, as report does",
+        detail: "Parameters and type arguments go first. No two functions get the same name.",
+        apply: |args, _| set(&mut args.short_names, Some(true)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "full-names",
+        summary: "Keep whole names, which view otherwise shortens",
+        apply: |args, _| set(&mut args.short_names, Some(false)),
         ..Flag::PLAIN
     },
     Flag {
