@@ -3,7 +3,7 @@
 use super::axis::TimeAxis;
 use super::content::Content;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventId, Fields, StackId, Syscall, ThreadId, Wait};
+use crate::model::{EventId, Fields, StackId, Stall, Syscall, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::store::{DataLoss, Series};
 
@@ -28,6 +28,7 @@ pub enum MarkerPayload<'a> {
         fields: [Fields<'a>; 2],
     },
     Wait(&'a Wait),
+    Stall(&'a Stall),
     DataLoss(&'a DataLoss),
 }
 
@@ -46,8 +47,32 @@ pub fn of_track<'a>(content: &Content<'a>, axis: &TimeAxis, track: &Track) -> Ve
             payload: MarkerPayload::DataLoss(loss),
         }));
     }
+    if track.kind == TrackKind::Main {
+        add_stalls(content, axis, track, &mut markers);
+    }
     markers.sort_by_key(|marker| marker.start);
     markers
+}
+
+/// A stall is marked once on each track that has one of its threads.
+fn add_stalls<'a>(
+    content: &Content<'a>,
+    axis: &TimeAxis,
+    track: &Track,
+    markers: &mut Vec<MarkerRow<'a>>,
+) {
+    let threads: foldhash::HashSet<_> = track.threads.iter().collect();
+    for stall in &content.recording.stalls {
+        if stall.threads.iter().any(|thread| threads.contains(thread)) {
+            markers.push(MarkerRow {
+                start: axis.since_start(stall.start),
+                // A stall can reach beyond `--time`.
+                end: Some(axis.since_start(stall.end).min(axis.end)),
+                stack: stall.wait.map_or(StackId::EMPTY, |wait| wait.stack),
+                payload: MarkerPayload::Stall(stall),
+            });
+        }
+    }
 }
 
 fn add_events<'a>(

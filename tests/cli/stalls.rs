@@ -194,3 +194,18 @@ fn innocent_pauses_are_no_stalls() {
         assert_eq!(spans(&[], &script.text()), [], "{case}");
     }
 }
+
+#[test]
+fn the_processed_profile_marks_a_stall_and_names_the_wakers_function() {
+    let profile = run(&["--format", "processed"], convoy().text()).json();
+    let threads = profile["threads"].as_array().unwrap();
+    let data = || threads.iter().flat_map(|thread| thread["markers"]["data"].as_array().unwrap());
+    let stalls: Value = data().filter(|data| data["type"] == "Stall").cloned().collect();
+    let on_each_track = json!(["t9", "main > save > unlock > futex_wake"]);
+    assert_eq!(columns(&stalls, &["waker", "wakerStack"]), json!([on_each_track, on_each_track]));
+    assert!(data().any(|data| data["type"] == "OffCPU" && data["wakerFunction"] == "unlock"));
+
+    let schemas = profile["meta"]["markerSchema"].as_array().unwrap();
+    let schema = schemas.iter().find(|schema| schema["name"] == "Stall").unwrap();
+    assert!(schema["display"].as_array().unwrap().contains(&json!("timeline-overview")));
+}

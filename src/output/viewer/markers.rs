@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::schema::{COLOR, LOST, Schemas, TRACE_ERROR, WAIT};
+use super::schema::{COLOR, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
 use super::time::milliseconds;
-use crate::model::{EventId, Recording, State, Syscall, Wait, WaitEnd};
+use crate::model::{EventId, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup};
 use crate::record::{EventKind, LARGEST_EXACT, Value};
 use crate::store::DataLoss;
 use crate::symbols::Category;
@@ -43,6 +43,7 @@ fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, 
         }
         MarkerPayload::Event { event, .. } => recording.events.get(event).title().into(),
         MarkerPayload::Wait(_) => "Off CPU".into(),
+        MarkerPayload::Stall(_) => "Stall".into(),
         MarkerPayload::DataLoss(DataLoss::LostSamples(_)) => "Lost samples".into(),
         MarkerPayload::DataLoss(DataLoss::TraceError(_)) => "Trace error".into(),
     }
@@ -98,7 +99,15 @@ impl<T: Serialize> Serialize for MarkerData<'_, T> {
                     None => {}
                 }
             }
-            MarkerPayload::Wait(wait) => add_wait(&mut data, self.recording, wait)?,
+            MarkerPayload::Wait(wait) => {
+                add_wait(&mut data, self.recording, wait)?;
+                if self.schemas.has_waker_functions
+                    && let Some(function) = waker_function(self.recording, wait)
+                {
+                    data.serialize_entry("wakerFunction", function)?;
+                }
+            }
+            MarkerPayload::Stall(stall) => add_stall(&mut data, self.recording, stall)?,
             MarkerPayload::DataLoss(DataLoss::LostSamples(count)) => {
                 data.serialize_entry("type", LOST)?;
                 data.serialize_entry(COLOR, "red")?;
@@ -147,6 +156,51 @@ fn wait_color(state: State) -> &'static str {
     }
 }
 
+fn add_stall<M: SerializeMap>(
+    data: &mut M,
+    recording: &Recording,
+    stall: &Stall,
+) -> Result<(), M::Error> {
+    data.serialize_entry("type", STALL)?;
+    data.serialize_entry(COLOR, "red")?;
+    data.serialize_entry("threads", &stall.threads.len())?;
+    let Some(wakeup) = stall.wakeup else { return Ok(()) };
+    add_waker(data, recording, wakeup)?;
+    if wakeup.stack != StackId::EMPTY {
+        // A marker can refer to only one stack, which is the waiter's. So this one is text.
+        let stacks = &recording.stacks;
+        let frames = stacks.walk(stacks.without_scheduler(wakeup.stack));
+        let mut names: Vec<_> = frames.map(|frame| stacks.name(frame.function)).collect();
+        names.reverse();
+        data.serialize_entry("wakerStack", &names.join(" > "))?;
+    }
+    Ok(())
+}
+
+fn add_waker<M: SerializeMap>(
+    data: &mut M,
+    recording: &Recording,
+    wakeup: Wakeup,
+) -> Result<(), M::Error> {
+    data.serialize_entry("waker", &recording.waker_name(wakeup))?;
+    match wakeup.waker.map(|waker| recording.threads.get(waker)) {
+        Some(waker) if waker.has_real_ids() => data.serialize_entry("wakerTid", &waker.tid()),
+        _ => Ok(()),
+    }
+}
+
+/// The innermost function of the waker's own program, or else its innermost outside the kernel, or
+/// else its leaf. `None` for an interrupt, whose stack is that of whichever thread it found.
+fn waker_function<'a>(recording: &'a Recording, wait: &Wait) -> Option<&'a str> {
+    let (stacks, Wakeup { waker, stack, .. }) = (&recording.stacks, wait.woken?);
+    if waker.is_none() || stack == StackId::EMPTY {
+        return None;
+    }
+    let outside_kernel = || stacks.walk(stack).find(|frame| !frame.category.is_kernel());
+    let frame = stacks.innermost_users_function(stack).or_else(outside_kernel);
+    Some(stacks.name(frame.unwrap_or_else(|| stacks.leaf_frame(stack)).function))
+}
+
 fn add_wait<M: SerializeMap>(
     data: &mut M,
     recording: &Recording,
@@ -157,11 +211,7 @@ fn add_wait<M: SerializeMap>(
     data.serialize_entry("state", wait.state.as_str())?;
     data.serialize_entry("reason", wait.state.meaning())?;
     if let Some(wakeup) = wait.woken {
-        data.serialize_entry("waker", &recording.waker_name(wakeup))?;
-        let waker = wakeup.waker.map(|waker| recording.threads.get(waker));
-        if let Some(waker) = waker.filter(|waker| waker.has_real_ids()) {
-            data.serialize_entry("wakerTid", &waker.tid())?;
-        }
+        add_waker(data, recording, wakeup)?;
         data.serialize_entry("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
         data.serialize_entry("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
     }

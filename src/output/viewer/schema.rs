@@ -8,6 +8,7 @@ use crate::record::{EventKind, LARGEST_EXACT};
 use crate::timeline::Content;
 
 pub const WAIT: &str = "OffCPU";
+pub const STALL: &str = "Stall";
 pub const LOST: &str = "LostSamples";
 pub const TRACE_ERROR: &str = "TraceError";
 
@@ -68,6 +69,8 @@ pub struct Keys {
 /// The schemas of all markers in a profile.
 pub struct Schemas {
     pub all: Vec<MarkerSchema>,
+    /// Whether a wait's tooltip names the function that woke it.
+    pub has_waker_functions: bool,
     keys: Vec<Keys>,
 }
 
@@ -88,6 +91,21 @@ impl MarkerSchema {
         Self { head, fields }
     }
 
+    /// A stall is drawn among the waits, and also in a strip of its own, where they do not hide it.
+    fn of_stall() -> Self {
+        let fields = vec![
+            field("threads", "Stalled threads", "integer"),
+            field("waker", "Ended by", "string"),
+            field("wakerTid", "Waker's thread id", "string"),
+            field("wakerStack", "Waker's stack", "string"),
+        ];
+        let label = "stall{marker.data.waker ? ', ended by ' : ''}{marker.data.waker}";
+        let mut schema = Self::new(STALL, label.into(), fields);
+        schema.head.display =
+            &["marker-chart", "marker-table", "timeline-overview", "timeline-fileio"];
+        schema
+    }
+
     /// A marker that explains a gap is also drawn on the thread's track, where the gap is.
     fn of_gap(name: &str, label: &str, field: Field) -> Self {
         let mut schema = Self::new(name, label.into(), vec![field]);
@@ -102,7 +120,8 @@ fn field(key: &str, label: &str, format: &'static str) -> Field {
 
 impl Schemas {
     pub fn new(content: &Content<'_>) -> Self {
-        let wait_fields = vec![
+        let has_waker_functions = content.settings.finds_stalls;
+        let mut wait_fields = vec![
             field("state", "State", "string"),
             field("reason", "Reason", "string"),
             field("waker", "Woken by", "string"),
@@ -111,6 +130,9 @@ impl Schemas {
             field("runnable", "Runnable for", "duration"),
             field("end", "End", "string"),
         ];
+        if has_waker_functions {
+            wait_fields.insert(4, field("wakerFunction", "Woken from", "string"));
+        }
         let mut all = vec![
             MarkerSchema::new(
                 WAIT,
@@ -130,6 +152,9 @@ impl Schemas {
                 field("message", "Error", "string"),
             ),
         ];
+        if !content.recording.stalls.is_empty() {
+            all.push(MarkerSchema::of_stall());
+        }
         let (events, mut by_name) = (&content.recording.events, HashMap::default());
         let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
         for (id, event) in events.counted().filter(|&(id, _)| content.is_marked(id)) {
@@ -151,7 +176,7 @@ impl Schemas {
             by_name.insert(schema.head.name.clone(), all.len());
             all.push(schema);
         }
-        Self { all, keys }
+        Self { all, has_waker_functions, keys }
     }
 
     pub fn keys(&self, event: EventId) -> &Keys {
