@@ -31,7 +31,7 @@ fn no_common_clock(recording: &Recording) -> Option<Warning> {
 }
 
 fn starts_earlier(recording: &Recording, settings: &Settings) -> Option<Warning> {
-    if !settings.filter.has_relative_times() {
+    if !settings.filter.has_relative_times() || settings.filter.zero_time.is_some() {
         return None;
     }
     let label = printable(recording.capture_label(recording.counts.early_capture?)?);

@@ -1,8 +1,10 @@
 //! Reads a command's inputs into a store, and judges whether each was read whole.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Failure;
+use super::file_warnings::FileWarnings;
 use super::input::{InputPath, OpenInput, Stream};
 use super::perf::Request;
 use super::progress::Progress;
@@ -13,6 +15,7 @@ use crate::diagnostics::WarningKind;
 use crate::error::Error;
 use crate::pipeline::{self, Collector, Observer};
 use crate::record::Record;
+use crate::settings::Settings;
 use crate::store::Store;
 
 impl Run<'_> {
@@ -32,8 +35,38 @@ impl Run<'_> {
         input.start(&request, &self.signals.stop, progress)
     }
 
+    /// Reads every input into a collector that `make` makes. `first` is the first input, if it is
+    /// open already.
+    ///
+    /// `--time +SECONDS` counts from the earliest time, as the timeline of a report does. If that
+    /// turns out not to be the first time in the input, files are read a second time.
+    pub fn collect<S: Store>(
+        &mut self,
+        make: impl Fn(&Settings) -> Collector<S>,
+        first: Option<Stream>,
+    ) -> Result<Collector<S>, Failure> {
+        let mut settings = self.args.settings.clone();
+        let is_file = |input: &InputPath| input.as_path().is_some_and(Path::is_file);
+        settings.can_read_again = self.args.inputs.iter().all(is_file);
+        let mut collector = make(&settings);
+        self.read_all(&mut collector, first)?;
+
+        let earliest = collector.recording().earliest_time();
+        if settings.filter.has_relative_times()
+            && settings.can_read_again
+            && earliest < collector.recording().start_time
+            && !self.signals.was_stopped()
+        {
+            settings.filter.zero_time = earliest;
+            collector = make(&settings);
+            (self.warnings, self.errors) = (FileWarnings::new(false), Vec::new());
+            self.read_all(&mut collector, None)?;
+        }
+        Ok(collector)
+    }
+
     /// Reads every input into `collector`. `first` is the first input, if it is open already.
-    pub fn read_all<S: Store>(
+    fn read_all<S: Store>(
         &mut self,
         collector: &mut Collector<S>,
         mut first: Option<Stream>,

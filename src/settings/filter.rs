@@ -33,6 +33,9 @@ pub struct Filter {
     pub cpus: Ranges,
     pub comms: Vec<Vec<u8>>,
     pub times: Vec<TimeSpan>,
+    /// Where `+0` lies on the shared clock, if a first reading has shown that the input's earliest
+    /// time is not its first.
+    pub zero_time: Option<u64>,
     pub focus: Vec<Pattern>,
     pub ignore: Vec<Pattern>,
     pub hide: Vec<Pattern>,
@@ -128,8 +131,12 @@ impl Filter {
 
     /// The spans of `--time`, in order, with each bound put on the clock by `place`.
     pub fn time_ranges(&self, place: impl Fn(TimeBound) -> u64) -> Ranges {
+        let place = |bound| match (bound, self.zero_time) {
+            (TimeBound::Relative(time), Some(zero)) => zero.saturating_add(time),
+            _ => place(bound),
+        };
         let range =
-            |span: &TimeSpan| span.start.map_or(0, &place)..=span.end.map_or(u64::MAX, &place);
+            |span: &TimeSpan| span.start.map_or(0, place)..=span.end.map_or(u64::MAX, place);
         let mut ranges: Vec<_> = self.times.iter().map(range).collect();
         ranges.sort_unstable_by_key(|range| *range.start());
         Ranges(ranges)

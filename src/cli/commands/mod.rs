@@ -37,9 +37,8 @@ fn answer(
     question: &Question,
     write: impl FnOnce(&Run<'_>, &Measurement<'_>) -> Result<Vec<Warning>, Failure>,
 ) -> Result<(), Failure> {
-    let mut collector = question.collector(&args.settings);
     let mut run = Run::start(args, console)?;
-    run.read_all(&mut collector, None)?;
+    let collector = run.collect(|settings| question.collector(settings), None)?;
     let measurement = question.measure(&collector).map_err(|error| run.explain(error))?;
     let mut warnings = pattern_warnings(&args.settings.filter, &[measurement.recording]);
     warnings.extend(question.warnings(&measurement));

@@ -39,8 +39,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         return delivery.finish(&run, Ok(()));
     }
 
-    let mut collector = Profile::collector(&args.settings);
-    run.read_all(&mut collector, Some(first))?;
+    let collector = run.collect(Profile::collector, Some(first))?;
     let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
     profile.reading_warnings = run.warnings.all();
     // The viewer would otherwise add the waits to the CPU time, and call both "Running Time".
