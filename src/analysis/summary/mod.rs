@@ -70,6 +70,8 @@ pub struct Summary<'a> {
     #[serde(rename = "standouts")]
     pub spikes: Vec<Spike<'a>>,
     pub stalls: Vec<ReportedStall<'a>>,
+    /// The threads that perf listed, but that slept through the whole recording.
+    pub never_ran: Vec<ThreadName>,
     pub waits: Vec<Waits<'a>>,
     pub syscalls: Vec<Syscall>,
 }
@@ -133,6 +135,11 @@ impl<'a> Summary<'a> {
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
             spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
             stalls: stalls::stalls(recording, times),
+            never_ran: recording
+                .never_ran
+                .iter()
+                .map(|&id| ThreadName::new(recording, id))
+                .collect(),
             waits: waits::waits(measurement),
             syscalls: waits::syscalls(measurement),
         }

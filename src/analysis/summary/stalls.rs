@@ -35,7 +35,7 @@ pub fn stalls(recording: &Recording, times: ShownTimes) -> Vec<ReportedStall<'_>
         reported.push(ReportedStall {
             start_ns,
             end_ns,
-            threads: stall.threads.iter().map(|&thread| thread_name(recording, thread)).collect(),
+            threads: stall.threads.iter().map(|&id| ThreadName::new(recording, id)).collect(),
             stack: stall.wait.and_then(|wait| function_names(&recording.stacks, wait.stack)),
             waker: stall.wakeup.map(|wakeup| Waker::new(recording, wakeup)),
             time: times.time_option(start_ns, end_ns),
@@ -46,11 +46,14 @@ pub fn stalls(recording: &Recording, times: ShownTimes) -> Vec<ReportedStall<'_>
     reported
 }
 
-fn thread_name(recording: &Recording, id: ThreadId) -> ThreadName {
-    let thread = recording.threads.get(id);
-    let (pid, tid) = match thread.has_real_ids() {
-        true => (Some(recording.threads.process(id).pid), Some(thread.tid())),
-        false => (None, None),
-    };
-    ThreadName { name: recording.labelled(id, thread.name()), pid, tid }
+impl ThreadName {
+    pub fn new(recording: &Recording, id: ThreadId) -> Self {
+        let thread = recording.threads.get(id);
+        let name = recording.labelled(id, thread.name());
+        if thread.has_real_ids() {
+            Self { name, pid: Some(recording.threads.process(id).pid), tid: Some(thread.tid()) }
+        } else {
+            Self { name, pid: None, tid: None }
+        }
+    }
 }

@@ -117,10 +117,6 @@ impl ThreadWaits {
         self.ended.iter().chain(&self.open)
     }
 
-    pub fn all_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut TrackedWait> {
-        self.ended.iter_mut().chain(&mut self.open)
-    }
-
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         let waits = self.ended.iter_mut().chain(&mut self.open);
         let early = self.early_wakeup.iter_mut().map(|wakeup| &mut wakeup.stack);

@@ -198,7 +198,10 @@ fn describe(
         if let Some(outermost) = functions.iter().rposition(|&on_stack| on_stack == function) {
             let rise = shares.in_spike - shares.usual / times_usual;
             *callers.entry(functions.get(outermost + 1).copied()).or_insert(0.0) += rise;
-            *leaves.entry(functions[0]).or_insert(0.0) += rise;
+            // Under a tracepoint, the leaf of every stack is the tracer's.
+            let leaf = stacks.leaf_frame(stacks.without_scheduler(stack)).function;
+            let is_under = functions[..outermost].contains(&leaf);
+            *leaves.entry(if is_under { leaf } else { function }).or_insert(0.0) += rise;
         }
     }
     let caller = rose_most(callers)?.filter(|&caller| stacks.name(caller) != "[unknown]");

@@ -43,6 +43,17 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     Ok(())
 }
 
+/// A thread that never ran has no stall, but it may be the one that hangs.
+pub fn write_never_ran(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+    match &view.summary.never_ran[..] {
+        [] => Ok(()),
+        threads => {
+            let count = plural(threads.len() as u64, "thread");
+            page.line(&format!("  {count} never ran: {}", name_threads(threads)))
+        }
+    }
+}
+
 fn write_stall(
     recording: &Recording,
     reported: &ReportedStall<'_>,

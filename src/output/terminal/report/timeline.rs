@@ -12,14 +12,14 @@ use crate::text::duration;
 /// With fewer samples than this in each, the bars would show only noise.
 const SAMPLES_PER_BAR: u64 = 4;
 
-/// With fewer bars than this, the timeline is shown only for the sake of a stall or a spike.
+/// With fewer bars than this, the timeline is shown only for the sake of a spike.
 const FEWEST_BARS: usize = 5;
 
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let summary = view.summary;
-    let has_findings = !summary.stalls.is_empty() || !summary.spikes.is_empty();
+    let has_findings = !summary.stalls.is_empty() || !summary.never_ran.is_empty();
     let most_bars =
         page.terminal.width.saturating_sub(2).min((summary.samples / SAMPLES_PER_BAR) as usize);
     let has_bars = !summary.timeline.is_empty() && summary.duration_ns > 0;
@@ -34,7 +34,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
             page.line(&line)?;
         }
     }
-    Ok(())
+    stalls::write_never_ran(view, page)
 }
 
 fn write_bars(view: View<'_>, most_bars: usize, page: &mut Page<impl Write>) -> io::Result<()> {
