@@ -36,6 +36,7 @@ mod serving;
 mod sharing;
 mod signals;
 mod source;
+mod spikes;
 mod stalls;
 mod terminal;
 mod thinning;
