@@ -4,8 +4,9 @@ use std::io::{self, Write};
 
 use crate::analysis::diff::{Diff, Pair, Side};
 use crate::output::folded;
-use crate::output::processed::{Comparison, write_comparison};
+use crate::output::processed::{ComparedSide, Comparison, write_comparison};
 use crate::output::viewer::Palette;
+use crate::settings::Settings;
 
 /// `comm;root;…;leaf OLD NEW`
 pub fn write_folded(diff: &Diff, out: impl Write) -> io::Result<()> {
@@ -15,11 +16,19 @@ pub fn write_folded(diff: &Diff, out: impl Write) -> io::Result<()> {
     folded::write_lines(&diff.runs.stacks, lines, out)
 }
 
-pub fn write_profile(diff: &Diff, palette: Palette, out: impl Write) -> io::Result<()> {
+pub fn write_profile(
+    diff: &Diff,
+    settings: &Settings,
+    palette: Palette,
+    out: impl Write,
+) -> io::Result<()> {
     let weights: Vec<_> = rounded(&diff.means).collect();
-    let sides = Side::BOTH.map(|side| (&diff.first[side].recording, &diff.first[side].measure));
-    let comparison = Comparison { stacks: &diff.runs.stacks, weights: &weights, sides };
-    write_comparison(&comparison, palette, out)
+    let [before, after] = Side::BOTH.map(|side| {
+        let run = &diff.first[side];
+        ComparedSide { file: &run.file, recording: &run.recording, measure: &run.measure }
+    });
+    let comparison = Comparison { stacks: &diff.runs.stacks, weights: &weights, before, after };
+    write_comparison(&comparison, settings, palette, out)
 }
 
 /// Makes whole numbers of the means, and carries what is rounded off over to the next stack.

@@ -74,9 +74,14 @@ impl Settings {
             (Some(_), None) => Format::Processed,
             (None, _) => Format::Gecko,
         };
+        self.choose_weight(weight);
+        Ok(())
+    }
+
+    /// Sets the weight. `None` is "not asked for".
+    pub fn choose_weight(&mut self, weight: Option<Weight>) {
         self.keeps_periods = weight.as_ref().is_some_and(Weight::is_period);
         self.weight = weight.unwrap_or_default();
-        Ok(())
     }
 }
 

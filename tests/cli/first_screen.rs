@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::harness::{
-    assert_near, convert, fixture, record, run, sleep, switch, switch_in, tick, waking,
+    assert_near, convert, fixture, folder_with, record, run, run_in, sleep, switch, switch_in,
+    tick, waking,
 };
 use crate::processed::Processed;
 use crate::profile::{list, text};
@@ -283,4 +284,17 @@ fn short_names_keep_functions_apart() {
         |args| processed(args, &input).samples(0).iter().map(|it| it.path()).collect::<Vec<_>>();
     assert_eq!(paths(&["--short-names"]), expected);
     assert_eq!(paths(&["--short-names", "--full-names"])[0], format!("main;{}", name("Less")));
+}
+
+#[test]
+fn a_comparison_names_its_files_weighs_time_and_draws_no_graph() {
+    let run_of = |count: u64| -> String {
+        (0..count).map(|at| record("app 1/1", at * 1000, "3000000 cycles: ", "main")).collect()
+    };
+    let folder = folder_with(&[("runs/old.txt", &run_of(10)), ("runs/new.txt", &run_of(30))]);
+    let args = ["diff", "--format=processed", "runs/old.txt", "runs/new.txt"];
+    let profile = Processed::parse(run_in(&folder, &args, "").text());
+    assert_eq!(profile.0["meta"]["product"], "old.txt vs new.txt");
+    assert_eq!((profile.weight_type(2).as_str(), profile.weights(2)["main"]), ("tracing-ms", 20.0));
+    assert_eq!(profile.0["threads"][1]["samples"]["threadCPUDelta"], json!([0]));
 }

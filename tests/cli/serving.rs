@@ -95,9 +95,9 @@ fn the_link_hides_the_waits_unless_they_have_weight() {
         let server = Serving::of(command(args).arg(testdata(recording)));
         server.link.ends_with("/?hideIdleSamples")
     };
-    assert!(hides(&["view"], "recordings/waits.txt"));
-    assert!(hides(&["--open"], "recordings/waits.txt"));
-    assert!(!hides(&["view", "--weight=wall"], "recordings/waits.txt"));
+    assert!(hides(&["view"], "own/waits.txt"));
+    assert!(hides(&["--open"], "own/waits.txt"));
+    assert!(!hides(&["view", "--weight=wall"], "own/waits.txt"));
     assert!(!hides(&["view"], "recordings/basic.txt"));
 }
 

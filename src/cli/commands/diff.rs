@@ -42,7 +42,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let screen = Screen::new(&diff, &verdict, args.top, terminal(run.is_on_terminal()));
     let written = delivery.write(&run, &mut |out| {
         if args.writes_profile() {
-            comparison::write_profile(&diff, args.palette, out)
+            comparison::write_profile(&diff, &args.settings, args.palette, out)
         } else if args.folded {
             comparison::write_folded(&diff, out)
         } else if args.json {

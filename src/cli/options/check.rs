@@ -62,7 +62,8 @@ pub fn check_conflicts(args: &Args) -> Result<(), String> {
 /// Fills in what the options imply.
 pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), String> {
     args.open |= args.command == Command::View;
-    args.settings.short_names = args.short_names.unwrap_or(args.command == Command::View);
+    let opens_short = args.command == Command::View || (args.command == Command::Diff && args.open);
+    args.settings.short_names = args.short_names.unwrap_or(opens_short);
     match args.command {
         Command::Profile | Command::View => {
             let other = if args.command == Command::View {
@@ -72,7 +73,7 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
             };
             args.settings.choose_format(args.format, args.weight.clone(), other)?;
         }
-        _ => args.settings.weight = args.weight.clone().unwrap_or_default(),
+        _ => args.settings.choose_weight(args.weight.clone()),
     }
     // These are perf's own defaults.
     let defaults = if args.command == Command::Diff {

@@ -16,5 +16,5 @@ mod thread;
 mod waits;
 
 #[cfg(feature = "cli")]
-pub use comparison::{Comparison, write_comparison};
+pub use comparison::{ComparedSide, Comparison, write_comparison};
 pub use profile::write;

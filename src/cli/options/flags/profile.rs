@@ -74,19 +74,6 @@ pub const PROFILE: &[Flag] = &[
         ..Flag::PLAIN
     },
     Flag {
-        long: "short-names",
-        summary: "Shorten long C++ and Rust names, as report does",
-        detail: "Parameters and type arguments go first. No two functions get the same name.",
-        apply: |args, _| set(&mut args.short_names, Some(true)),
-        ..Flag::PLAIN
-    },
-    Flag {
-        long: "full-names",
-        summary: "Keep whole names, which view otherwise shortens",
-        apply: |args, _| set(&mut args.short_names, Some(false)),
-        ..Flag::PLAIN
-    },
-    Flag {
         long: "include-args",
         summary: "Keep the recorded command line in the profile",
         detail: "The viewer does not remove it from an upload.",
@@ -122,6 +109,22 @@ pub const PROFILE: &[Flag] = &[
         takes: Takes::OneOf("COLOR", names::<Color>),
         summary: "The colour of kernel code; orange by default",
         apply: |args, value| set(&mut args.palette.kernel, value.choice::<Color>()?.0),
+        ..Flag::PLAIN
+    },
+];
+
+pub const SHORT_NAMES: &[Flag] = &[
+    Flag {
+        long: "short-names",
+        summary: "Shorten long C++ and Rust names, as report does",
+        detail: "Parameters and type arguments go first. No two functions get the same name.",
+        apply: |args, _| set(&mut args.short_names, Some(true)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "full-names",
+        summary: "Keep whole names, which view otherwise shortens",
+        apply: |args, _| set(&mut args.short_names, Some(false)),
         ..Flag::PLAIN
     },
 ];
