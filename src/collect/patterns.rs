@@ -4,10 +4,11 @@
 //! function is called just `dedup`. The input is read once, so when `svc::dedup` comes first, the
 //! meaning is in doubt. Records are then held back until a `dedup` comes or the input ends.
 
+use super::resolver::Declarations;
 use crate::model::PatternOutcome;
 use crate::record::{Frame, RawFrame, Record, SavedRecords, SymbolTable};
 use crate::settings::{Filter, PatternOption};
-use crate::symbols::{Closeness, Marks, Naming, Pattern, ScriptFunction, Symbol};
+use crate::symbols::{Closeness, Marks, Naming, Pattern, ScriptFunction, Symbol, with_full_label};
 use crate::text::lossy;
 
 /// At most this many bytes of records are held back, which is about two million frames. A function
@@ -80,7 +81,9 @@ impl Patterns {
         let library = dso.as_ref().map(|_| symbol.library);
         let files = [library, dso.as_deref(), source.as_deref(), script.as_deref()];
         let files: Vec<_> = files.into_iter().flatten().collect();
-        self.0.iter().map(|state| state.pattern.closeness(symbol.name, &files)).collect()
+        let labelled = symbol.declaration.map(|place| with_full_label(symbol.name, place));
+        let name = labelled.as_deref().unwrap_or(symbol.name);
+        self.0.iter().map(|state| state.pattern.closeness(name, &files)).collect()
     }
 
     fn is_in_doubt(&self) -> bool {
@@ -103,6 +106,7 @@ pub struct Lookahead {
     /// The [`SymbolTable`] whose ids `is_seen` is indexed by.
     table_id: u64,
     is_seen: Vec<bool>,
+    declarations: Declarations,
     held: SavedRecords,
 }
 
@@ -149,7 +153,10 @@ impl Lookahead {
             return;
         }
         let frame = symbols.frame(raw);
-        self.naming.describe(frame, None, |symbol| patterns.observe(frame, &symbol));
+        let declaration = self.declarations.of(raw, symbols);
+        self.naming.describe(frame, None, |symbol| {
+            patterns.observe(frame, &Symbol { declaration, ..symbol })
+        });
         self.is_seen.resize(self.is_seen.len().max(index + 1), false);
         // Under `--addresses`, each address of an unknown symbol has a name of its own.
         self.is_seen[index] = frame.symbol.is_some() || !self.naming.addresses;

@@ -1,8 +1,8 @@
 //! The debug information of one dso: from a frame as perf prints it to the functions there.
 
-use super::dwarf::{Candidate, Dwarf};
+use super::dwarf::{Candidate, Dwarf, DwarfFrame};
 use super::elf::{Elf, Segment};
-use super::origin::is_mangled;
+use super::origin::{OwnedDeclaration, SourceFunction, is_mangled};
 use super::problem::{FileProblem, Toolchain};
 use super::search::Search;
 use super::symtab::{FunctionSymbol, Symtab};
@@ -28,6 +28,7 @@ pub struct SourceFrame<'a> {
     pub name: Vec<u8>,
     /// The line of the address, or of the call that was inlined.
     pub source: Option<SourceLine<'a>>,
+    pub declaration: Option<OwnedDeclaration>,
 }
 
 pub struct DebugFile {
@@ -71,23 +72,49 @@ impl DebugFile {
             return match place {
                 Place::InSymbol { .. } => Err(FileProblem::Stripped(self.toolchain)),
                 Place::InFile(_) => {
-                    Ok(vec![SourceFrame { name: symbol.name.into(), source: None }])
+                    Ok(vec![SourceFrame { name: symbol.name.into(), ..SourceFrame::default() }])
                 }
             };
         };
-        let found = self.dwarf.frames(candidate, symbol.start, address)?;
+        let mut inlined = self.dwarf.frames(candidate, symbol.start, address)?;
+        let source = inlined.pop().and_then(|outermost| outermost.source);
         let mut frames = Vec::new();
-        for (index, frame) in found.iter().enumerate() {
-            let name = match frame.function {
-                Some(inlined) if index + 1 < found.len() => inlined.name(),
-                _ => name,
-            };
+        for DwarfFrame { function, source } in inlined {
             // An inlined function without a name says nothing.
-            if !name.is_empty() {
-                frames.push(SourceFrame { name: name.to_vec(), source: frame.source });
+            if let Some(function) = function.filter(|function| !function.name().is_empty()) {
+                let name = self.inlined_name(candidate, function);
+                let declaration = function.declaration(name, source.map(|source| source.file));
+                frames.push(SourceFrame { name: name.into(), source, declaration });
             }
         }
+        let file = self.dwarf.opening_file(candidate, symbol.start);
+        let unknown = SourceFunction::default();
+        let function = candidate.function.unwrap_or(&unknown);
+        let name = function.without_clone_suffix(name);
+        let declaration = function.declaration(name, file);
+        frames.push(SourceFrame { name: name.into(), source, declaration });
         Ok(frames)
+    }
+
+    /// A function that has no mangled name in the DWARF takes that of its own code, if it has any.
+    fn inlined_name<'a>(
+        &'a self,
+        candidate: Candidate<'_>,
+        function: &'a SourceFunction,
+    ) -> &'a [u8] {
+        if function.scoped_name.is_some()
+            && let Some(start) = self.dwarf.out_of_line_start(candidate, function)
+        {
+            let mut symbols: Vec<_> = self.symtab.names_at(start).collect();
+            // Further symbols there can be those of functions that were folded with it.
+            if symbols.len() > 1 {
+                symbols.retain(|symbol| function.has_symbol(symbol));
+            }
+            if let [symbol] = symbols[..] {
+                return function.without_clone_suffix(symbol);
+            }
+        }
+        function.name()
     }
 
     /// The address to look up for `place`, and the symbol that holds it.

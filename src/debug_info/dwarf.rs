@@ -5,6 +5,8 @@
 //! to address 0, from where it can reach over real code. And `--icf` gives functions with the same
 //! instructions one address. So this module lists all candidates, and lets its caller choose.
 
+use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use gimli::{AbbreviationsCacheStrategy, DwarfPackage, SectionId, UnitRef};
@@ -93,8 +95,7 @@ impl Dwarf {
             let unit = &self.units.main[*index];
             unit.complete(|skeleton| self.split_unit(skeleton));
             for (_, instance) in unit.functions(&self.code)?.at(address) {
-                let describe = || self.units.source_function(unit, instance.entry);
-                let function = Some(instance.source_function.get_or_init(describe));
+                let function = Some(self.function_of(unit, instance));
                 with_function.push(Candidate { unit, instance: Some(instance), function });
             }
             if with_function.is_empty() && unit.sequences(&self.code)?.contains(address) {
@@ -135,6 +136,29 @@ impl Dwarf {
         }
         frames.push(DwarfFrame { function, source: place.and_then(|at| unit.source_line(at)) });
         Ok(frames)
+    }
+
+    /// The file in which the function that starts at `start` opens.
+    pub fn opening_file<'a>(&self, candidate: Candidate<'a>, start: u64) -> Option<&'a [u8]> {
+        let opening = self.sequence(candidate, start, start).ok()??.first_line_from(start)?;
+        Some(candidate.unit.source_line(opening)?.file)
+    }
+
+    /// Where the unit of `candidate` has code of its own for `inlined`, if it is called there too.
+    pub fn out_of_line_start(
+        &self,
+        candidate: Candidate<'_>,
+        inlined: &SourceFunction,
+    ) -> Option<u64> {
+        let unit = candidate.unit;
+        let is_same = |(_, instance): &&(Range<u64>, Rc<Instance>)| {
+            self.function_of(unit, instance).identity == inlined.identity
+        };
+        Some(unit.functions(&self.code).ok()?.iter().find(is_same)?.0.start)
+    }
+
+    fn function_of<'a>(&self, unit: &CompileUnit, instance: &'a Instance) -> &'a SourceFunction {
+        instance.source_function.get_or_init(|| self.units.source_function(unit, instance.entry))
     }
 
     /// The lines of `candidate`. Functions that `--icf` folded have a sequence each at the same

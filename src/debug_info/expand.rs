@@ -8,6 +8,7 @@ use super::debug_file::{Place, SourceFrame};
 use super::dsos::{DsoId, Dsos, FileIdentity};
 use super::elf::BuildId;
 use super::mappings::{Mapping, Mappings};
+use super::origin::OwnedDeclaration;
 use super::problem::FileProblem;
 use super::symtab::PAGE_OFFSET;
 use super::unwinding::{AddressKind, ChainWalk, CodeKind, Unwinder, Unwinding};
@@ -261,17 +262,23 @@ impl DebugInfo {
             frames.push(SourceFrame::default());
         } else if frames.is_empty() {
             let name = printed.symbol.unwrap_or_default().to_vec();
-            frames.push(SourceFrame { name, source: sample.symbols.source_line(raw) });
+            let source = sample.symbols.source_line(raw);
+            frames.push(SourceFrame { name, source, declaration: None });
         }
 
         let start = self.expanded.len() as u32;
-        for (index, SourceFrame { name, source }) in frames.iter().enumerate() {
+        for (index, SourceFrame { name, source, declaration }) in frames.iter().enumerate() {
             let inlined = index + 1 < frames.len();
             let location =
                 Location { address: raw.address, symbol: name, offset: None, dso, inlined };
-            let function = self.symbols.raw_frame(location, raw.line_kind());
-            let with_line = source.map(|source| self.symbols.with_source_line(function, source));
-            self.expanded.push(with_line.unwrap_or(function));
+            let declaration = declaration.as_ref().map(OwnedDeclaration::as_ref);
+            let line_kind = raw.line_kind();
+            self.expanded.push(self.symbols.described_frame(
+                location,
+                line_kind,
+                *source,
+                declaration,
+            ));
         }
         let expansion = Expansion { frames: start..self.expanded.len() as u32, problem };
         self.expansions.insert(key, expansion.clone());

@@ -12,6 +12,8 @@ use memchr::memmem;
 use super::elf::Bytes;
 use super::lines::FileAndLine;
 use super::units::CompileUnit;
+use crate::record::Declaration;
+use crate::text::lossy;
 
 pub type Entry = gimli::DebuggingInformationEntry<Bytes>;
 
@@ -28,8 +30,10 @@ pub struct SourceFunction {
     short_name: Vec<u8>,
     /// For a C++ function without a linkage name, the short name with its namespaces and classes.
     pub scoped_name: Option<Vec<u8>>,
-    pub is_external: bool,
-    pub is_c: bool,
+    is_external: bool,
+    language: Option<DwLang>,
+    /// The last entry of the chain, which all copies of the function lead to.
+    pub identity: (Option<DebugInfoOffset>, usize),
     pub declared_at: Option<SourcePosition>,
 }
 
@@ -39,10 +43,69 @@ pub struct SourcePosition {
     pub column: u32,
 }
 
+/// A [`Declaration`] that owns its texts.
+#[derive(Default)]
+pub struct OwnedDeclaration {
+    file: String,
+    line: u32,
+    column: u32,
+    inlined_name: String,
+}
+
+impl OwnedDeclaration {
+    /// Units that were compiled in different folders spell one path differently, so `.` and `..`
+    /// are resolved.
+    pub fn in_file(path: &[u8]) -> Self {
+        let path = lossy(path);
+        let mut parts = Vec::new();
+        for part in path.split('/').filter(|&part| part != ".") {
+            if part != ".." || parts.pop_if(|last| !matches!(*last, "" | "..")).is_none() {
+                parts.push(part);
+            }
+        }
+        Self { file: parts.join("/"), ..Self::default() }
+    }
+
+    pub fn as_ref(&self) -> Declaration<'_> {
+        let Self { file, line, column, inlined_name } = self;
+        Declaration { file, line: *line, column: *column, inlined_name }
+    }
+}
+
 impl SourceFunction {
     /// The best name that the DWARF has. It is empty if the function has none.
     pub fn name(&self) -> &[u8] {
         self.linkage_name.as_ref().or(self.scoped_name.as_ref()).unwrap_or(&self.short_name)
+    }
+
+    /// What tells this function from others that are called `name` too. It is `None` if there can
+    /// be no others. `file` is where its code is, for DWARF that has only line tables.
+    pub fn declaration(&self, name: &[u8], file: Option<&[u8]>) -> Option<OwnedDeclaration> {
+        let is_rust = self.language == Some(gimli::DW_LANG_Rust);
+        // All closures of a Rust function are called `{{closure}}` once their hashes are cut.
+        let has_unique_path = is_rust && !self.short_name.starts_with(b"{");
+        if self.is_external && !is_mangled(name) {
+            return Some(OwnedDeclaration::default());
+        }
+        if is_mangled(name) && (self.is_external || has_unique_path) {
+            return None;
+        }
+        let Some(position) = &self.declared_at else {
+            return if is_mangled(name) { None } else { file.map(OwnedDeclaration::in_file) };
+        };
+        let mut declaration = OwnedDeclaration::in_file(&position.file);
+        // C has one function of a name in each file.
+        if !self.language.is_some_and(is_c) {
+            (declaration.line, declaration.column) = (position.line, position.column);
+        }
+        // GCC spells every lambda of one signature alike as a template's argument, so such a name
+        // can stand for several functions.
+        if let Some(name) = &self.scoped_name
+            && memmem::find(name, b"<lambda(").is_none()
+        {
+            declaration.inlined_name = lossy(name).into();
+        }
+        Some(declaration)
     }
 
     /// Whether `symbol` is this function's, or that of a copy that the compiler made of it.
@@ -174,7 +237,8 @@ impl Units {
             linkage_name,
             short_name,
             is_external: chain.iter().any(|link| link.entry.has_attr(gimli::DW_AT_external)),
-            is_c: language.is_some_and(is_c),
+            language,
+            identity: (declaration.unit.start(), declaration.entry.offset().0),
             declared_at: position(&chain),
         };
         if needs_scopes {

@@ -37,8 +37,8 @@ impl<T> RangeMap<T> {
         self.at(address).next().is_some()
     }
 
-    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
-        self.items.iter().map(|(range, _)| range.clone())
+    pub fn iter(&self) -> impl Iterator<Item = &(Range<u64>, T)> {
+        self.items.iter()
     }
 }
 

@@ -68,7 +68,8 @@ impl CompileUnit {
         }
         // The files of `perf inject -j` have a line table and little else.
         if ranges.is_empty() && !self.is_partial() {
-            ranges.extend(self.sequences(code).iter().flat_map(|lines| lines.ranges()));
+            let sequences = self.sequences(code).into_iter().flat_map(RangeMap::iter);
+            ranges.extend(sequences.map(|(range, _)| range.clone()));
         }
         ranges.retain(|range| code.contains(range.start));
         Ok(ranges)

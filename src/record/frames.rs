@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::declaration::Declaration;
 use super::location::{FrameLineKind, Location};
 use crate::intern::{Texts, index_type};
 use crate::text::lossy;
@@ -136,14 +137,15 @@ pub struct SourceLine<'a> {
 
 /// The symbols and dsos of the input, each pair stored once.
 pub struct SymbolTable {
-    /// Each is a [`Prefix`], then the symbol, the dso and the source file.
+    /// Each is a [`Prefix`], then the symbol, the dso, the source file and any declaration.
     texts: Texts,
     /// Room to put one such text together.
     key: Vec<u8>,
     table_id: u64,
 }
 
-/// The lengths of the symbol and the dso, the line, and whether the address is in the kernel's half.
+/// The lengths of the symbol and the dso, the line, and the length of the source file. The last is
+/// doubled, and its low bit says whether the address is in the kernel's half.
 type Prefix = [[u8; 4]; 4];
 
 impl Default for SymbolTable {
@@ -174,6 +176,22 @@ impl SymbolTable {
         RawFrame { symbol: self.texts.intern(&self.key).into(), ..raw }
     }
 
+    /// Stores a frame with all that debug information says about it.
+    #[cfg(feature = "cli")]
+    pub fn described_frame(
+        &mut self,
+        location: Location<'_>,
+        line_kind: FrameLineKind,
+        source: Option<SourceLine<'_>>,
+        declaration: Option<Declaration<'_>>,
+    ) -> RawFrame {
+        write_key(&mut self.key, location.address, location.symbol, location.dso, source);
+        if let Some(declaration) = declaration {
+            declaration.encode(&mut self.key);
+        }
+        RawFrame::new(location, self.texts.intern(&self.key).into(), line_kind)
+    }
+
     /// Stores the names that `raw` has in `other`.
     pub fn copy_from(&mut self, other: &Self, raw: RawFrame) -> RawFrame {
         RawFrame { symbol: self.texts.intern(other.texts.get(raw.symbol.index())).into(), ..raw }
@@ -189,6 +207,14 @@ impl SymbolTable {
     /// The file and line of `raw`, if they are known.
     pub fn source_line(&self, raw: RawFrame) -> Option<SourceLine<'_>> {
         read_key(self.texts.get(raw.symbol.index())).2
+    }
+
+    /// Where the function of `raw` is declared, if debug information told that.
+    pub fn declaration(&self, raw: RawFrame) -> Option<Declaration<'_>> {
+        let key = self.texts.get(raw.symbol.index());
+        let (symbol, dso, source) = read_key(key);
+        let file = source.map_or(&[][..], |source| source.file);
+        Declaration::decode(&key[size_of::<Prefix>() + symbol.len() + dso.len() + file.len()..])
     }
 
     /// Roughly the memory in use.
@@ -216,8 +242,9 @@ fn write_key(
     let SourceLine { file, line } = source.unwrap_or(SourceLine { file: b"", line: None });
     // Where the dso does not tell, the address decides between kernel and user code.
     let is_high = (address >> 63) as u32;
+    let last = (file.len() as u32) << 1 | is_high;
     let prefix: Prefix =
-        [symbol.len() as u32, dso.len() as u32, line.unwrap_or(0), is_high].map(u32::to_le_bytes);
+        [symbol.len() as u32, dso.len() as u32, line.unwrap_or(0), last].map(u32::to_le_bytes);
     key.clear();
     for part in [prefix.as_flattened(), symbol, dso, file] {
         key.extend_from_slice(part);
@@ -229,7 +256,8 @@ fn read_key(key: &[u8]) -> (&[u8], &[u8], Option<SourceLine<'_>>) {
     let (prefix, text) = key.split_at(size_of::<Prefix>());
     let number = |index: usize| u32::from_le_bytes(prefix.as_chunks().0[index]);
     let (symbol, rest) = text.split_at(number(0) as usize);
-    let (dso, file) = rest.split_at(number(1) as usize);
+    let (dso, rest) = rest.split_at(number(1) as usize);
+    let file = &rest[..(number(3) >> 1) as usize];
     let line = Some(number(2)).filter(|&line| line > 0);
     (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
 }

@@ -2,6 +2,7 @@
 
 mod bare_hex;
 mod branch;
+mod declaration;
 mod event_kind;
 mod event_name;
 mod frames;
@@ -17,6 +18,7 @@ mod side_band;
 mod value;
 
 pub use branch::{Branch, BranchKind};
+pub use declaration::Declaration;
 pub use event_kind::{CallKind, EventKind, syscall_name};
 pub use event_name::EventName;
 pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};

@@ -1,6 +1,7 @@
 //! Shortens long names for tables, dropping first what tells least.
 
 use super::dso::file_name;
+use super::label::split_label;
 use super::signature::{Signature, replace_ranges, type_arguments};
 
 /// `name` itself, and then ever shorter forms of it. A table takes the first that fits.
@@ -26,6 +27,12 @@ pub fn abbreviations(name: &str) -> impl Iterator<Item = String> {
 const MAX_DEPTH: usize = 8;
 
 fn shorter_forms(name: &str) -> Vec<String> {
+    // A label is all that tells two functions of one name apart, so it always stays.
+    let (name, label) = split_label(name);
+    unlabelled_forms(name).into_iter().map(|form| form + label).collect()
+}
+
+fn unlabelled_forms(name: &str) -> Vec<String> {
     let signature = Signature::of(name);
     if let Some(place) = signature.place() {
         return vec![format!("{} ({})", signature.path, file_name(place)), signature.path.into()];

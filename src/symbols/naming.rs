@@ -84,7 +84,7 @@ impl Naming {
                 is_unknown: printed.is_none(),
                 file: file.as_deref(),
                 line,
-                has_namesake: false,
+                declaration: None,
             });
         };
 

@@ -2,6 +2,7 @@
 
 use super::abbreviate::abbreviations;
 use super::dso::dso_name;
+use super::label::{label_fits, split_label};
 use super::run_names::without_run_numbers;
 use super::signature::{Signature, replace_ranges, type_arguments};
 use super::standard_library::is_compiler_suffix;
@@ -64,6 +65,12 @@ impl Pattern {
     /// How the pattern matches a frame of the function `name`. `files` are the paths of the
     /// frame's library and source file.
     pub fn closeness(&self, name: &str, files: &[&str]) -> Option<Closeness> {
+        // `flush` stands for all functions of that name, and `flush [at disk.c]` for one of them.
+        let ((name, label), (unlabelled, typed)) = (split_label(name), split_label(&self.0));
+        if !typed.is_empty() {
+            let is_that_one = label_fits(typed, label);
+            return if is_that_one { Self::new(unlabelled).closeness(name, &[]) } else { None };
+        }
         // Every form is made of the name's own characters, so this rules most names out cheaply.
         let mut words = self.0.split(|character: char| !character.is_alphanumeric());
         let forms = if words.all(|word| name.contains(word)) { forms(name) } else { Vec::new() };

@@ -4,6 +4,7 @@ use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
 use super::owner::Owner;
 use super::pattern::Marks;
+use crate::record::Declaration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Symbol<'a> {
@@ -19,8 +20,8 @@ pub struct Symbol<'a> {
     /// The path of the source file.
     pub file: Option<&'a str>,
     pub line: Option<u32>,
-    /// Whether the library has another function of this name, from which `file` tells this one.
-    pub has_namesake: bool,
+    /// What would tell this function from another of its name.
+    pub declaration: Option<Declaration<'a>>,
 }
 
 impl<'a> Symbol<'a> {
@@ -37,7 +38,7 @@ impl<'a> Symbol<'a> {
             is_unknown: false,
             file: None,
             line: None,
-            has_namesake: false,
+            declaration: None,
         }
     }
 }

@@ -46,7 +46,16 @@ impl Spelling<'_> {
 
     /// A script function has its file in its name. A native one has it from debug information.
     fn path(&self) -> Option<&str> {
-        self.name.path.as_deref().or(self.symbol.file)
+        self.name.path.as_deref().or(Some(self.symbol.declaration?.file))
+    }
+
+    /// The same for its line and column.
+    fn position(&self) -> Option<(u32, Option<u32>)> {
+        match (self.name.position, self.symbol.declaration) {
+            (Some(position), _) => Some((position.line, position.column)),
+            (None, Some(declaration)) => Some((declaration.line, Some(declaration.column))),
+            (None, None) => None,
+        }
     }
 }
 
@@ -69,9 +78,9 @@ pub fn match_functions(runs: &mut Runs) -> Vec<Warning> {
         .map(FrameId::from)
         .map(|frame| {
             let found = match_of[source.frame(frame).function.index()]?;
-            let Symbol { file, has_namesake, .. } = found.spellings.last()?.symbol;
+            let Symbol { file, declaration, .. } = found.spellings.last()?.symbol;
             let (name, library, line) = (found.name.as_str(), found.library, None);
-            let symbol = Symbol { name, library, file, line, has_namesake, ..source.symbol(frame) };
+            let symbol = Symbol { name, library, file, line, declaration, ..source.symbol(frame) };
             Some(stacks.intern_frame(&symbol))
         })
         .collect();
@@ -96,6 +105,11 @@ pub fn match_functions(runs: &mut Runs) -> Vec<Warning> {
 fn find_matches<'a>(runs: &'a Runs, libraries: &'a BTreeMap<&str, String>) -> Vec<Match<'a>> {
     let stacks = &runs.stacks;
     let mut namesakes = BTreeMap::<&str, BTreeMap<String, Vec<Spelling<'_>>>>::new();
+    let only_inlined: BTreeSet<_> = (0..stacks.frame_count())
+        .map(|frame| stacks.symbol(frame.into()))
+        .filter(|symbol| symbol.declaration.is_some_and(|it| it.inlined_name == symbol.name))
+        .map(|symbol| symbol.name)
+        .collect();
     let mut is_listed = vec![false; stacks.function_count()];
     for frame in (0..stacks.frame_count()).map(FrameId::from) {
         let (symbol, function) = (stacks.symbol(frame), stacks.frame(frame).function);
@@ -107,7 +121,14 @@ fn find_matches<'a>(runs: &'a Runs, libraries: &'a BTreeMap<&str, String>) -> Ve
         let name = if symbol.name == format!("[{}]", symbol.library) {
             StableName::plain(format!("[{library}]"))
         } else {
-            StableName::of(symbol.name)
+            let name = StableName::of(symbol.name);
+            match symbol.declaration {
+                // Where it is only ever inlined, it has no other name to be matched by.
+                Some(it) if only_inlined.contains(it.inlined_name) => {
+                    StableName { base: StableName::of(it.inlined_name).base, ..name }
+                }
+                _ => name,
+            }
         };
         let (sightings, function) = (runs.sightings(function), function.index());
         let list = namesakes.entry(library).or_default().entry(name.base.clone()).or_default();
@@ -140,7 +161,7 @@ fn tell_apart(spellings: Vec<Spelling<'_>>, run_count: usize) -> Vec<Vec<Spellin
     split(spellings, |spelling| Some(path_end(spelling.path()?, folders)))
         .into_iter()
         .flat_map(|group| split(group, |spelling| spelling.name.parameters.clone()))
-        .flat_map(|group| split(group, |spelling| spelling.name.position))
+        .flat_map(|group| split(group, Spelling::position))
         .flat_map(|group| split_by_counter(group, run_count))
         .collect()
 }

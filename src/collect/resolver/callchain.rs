@@ -4,12 +4,12 @@ use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 
-use super::namesakes::Namesakes;
+use super::namesakes::Declarations;
 use super::order::count_order;
 use crate::collect::patterns::Patterns;
 use crate::model::{FrameId, StackId, Stacks};
-use crate::record::{Frame, RawFrame, SymbolId, SymbolTable};
-use crate::symbols::{Category, Naming, Symbol, is_kernel_address, is_kernel_code};
+use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
+use crate::symbols::{Category, Naming, Symbol, file_name, is_kernel_address, is_kernel_code};
 
 /// The frames that one printed frame stands for, outermost first. Nearly always there is one and it
 /// has a symbol, so all else is kept apart.
@@ -54,7 +54,7 @@ pub struct Resolver {
     /// The cache for the other frames.
     by_key: HashMap<CacheKey, FrameList>,
     extras: Vec<Extra>,
-    namesakes: Namesakes,
+    declarations: Declarations,
 }
 
 /// The place of `raw` in [`Resolver::by_symbol`].
@@ -155,16 +155,20 @@ impl Resolver {
             return frames;
         }
 
-        // Only inlined frames from debug information have a dso. In perf's own text, a frame's file
-        // is not always its function's, so it cannot tell functions apart.
-        let has_exact_file = raw.is_inlined() && frame.dso.is_some();
+        let declaration = self.declarations.of(*raw, symbols);
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
-            let has_namesake = self.namesakes.is_in_other_file(&symbol) && has_exact_file;
             let category = if key.is_junk { Category::User } else { symbol.category };
-            let marks = self.patterns.marks(Frame { dso, ..frame }, &symbol);
-            let frame = stacks.intern_frame(&Symbol { marks, has_namesake, category, ..symbol });
+            let marks =
+                self.patterns.marks(Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
+            let declaration = match declaration {
+                Some(it) if self.naming.redact => {
+                    Some(Declaration { file: file_name(it.file), ..it })
+                }
+                other => other,
+            };
+            let frame = stacks.intern_frame(&Symbol { marks, declaration, category, ..symbol });
             if symbol.is_unknown {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
@@ -231,24 +235,6 @@ mod tests {
             assert_eq!(first.function, second.function);
             assert_eq!((first.line, second.line), (Some(3), Some(4)));
             assert_eq!(stacks.file(second.file.unwrap()), file);
-        }
-    }
-
-    #[test]
-    fn only_bare_inlined_names_are_told_apart_by_their_files() {
-        for (name, dso, first_is_inlined, second_file, is_one_function) in [
-            ("next", "/app", true, "b.rs", false),
-            ("next", "/app", true, "a.rs", true),
-            ("next", "/app", false, "a.rs", true),
-            ("Iter::next", "/app", true, "b.rs", true),
-            ("next", "", true, "b.rs", true),
-        ] {
-            let samples =
-                [(name, dso, first_is_inlined, "a.rs", 1), (name, dso, true, second_file, 2)];
-            let (stacks, ids) = resolve(Naming { lines: true, ..Naming::default() }, &samples);
-            let (first, second) = (stacks.leaf_frame(ids[0]), stacks.leaf_frame(ids[1]));
-            assert_eq!(first.function == second.function, is_one_function, "{samples:?}");
-            assert_eq!((first.is_inlined(), second.is_inlined()), (first_is_inlined, true));
         }
     }
 }

@@ -66,6 +66,7 @@ impl Stacks {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::record::Declaration;
     use crate::symbols::{Category, Symbol};
 
     fn add(stacks: &mut Stacks, path: &str) -> StackId {
@@ -87,7 +88,7 @@ mod tests {
         let next = Symbol {
             file: Some("iter.rs"),
             line: Some(7),
-            has_namesake: true,
+            declaration: Some(Declaration { file: "iter.rs", ..Declaration::default() }),
             ..Symbol::new("next", "app", Category::User)
         };
         let frame = stacks.intern_frame(&next);

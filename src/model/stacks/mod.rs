@@ -5,6 +5,7 @@
 
 mod copy;
 mod frame;
+mod functions;
 mod roots;
 mod run_names;
 mod stack_table;

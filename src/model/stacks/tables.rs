@@ -1,26 +1,15 @@
 //! The tables of functions, files, frames and stacks.
 
 use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
+use super::functions::Functions;
 use super::stack_table::{StackId, StackTable};
 use super::stats::FrameStats;
-use crate::intern::{Texts, Values, index_type};
+use crate::intern::{Texts, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
 
-index_type!(TextId);
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Function {
-    name: TextId,
-    library: TextId,
-    /// Set only where the file tells this function from another of its name.
-    file: Option<FileId>,
-}
-
 pub struct Stacks {
-    /// The names of functions and libraries.
-    texts: Texts,
     files: Texts,
-    functions: Values<Function>,
+    functions: Functions,
     frames: Values<Frame>,
     stacks: StackTable,
     pub stats: FrameStats,
@@ -29,9 +18,8 @@ pub struct Stacks {
 impl Default for Stacks {
     fn default() -> Self {
         let mut stacks = Self {
-            texts: Texts::default(),
             files: Texts::default(),
-            functions: Values::default(),
+            functions: Functions::default(),
             frames: Values::default(),
             stacks: StackTable::new(FrameId::from(0)),
             stats: FrameStats::default(),
@@ -45,12 +33,7 @@ impl Default for Stacks {
 impl Stacks {
     pub fn intern_frame(&mut self, symbol: &Symbol<'_>) -> FrameId {
         let file = symbol.file.map(|file| self.files.intern(file.as_bytes()).into());
-        let function = Function {
-            name: self.texts.intern(symbol.name.as_bytes()).into(),
-            library: self.texts.intern(symbol.library.as_bytes()).into(),
-            file: file.filter(|_| symbol.has_namesake),
-        };
-        let function = self.functions.intern(function).into();
+        let function = self.functions.intern(symbol.name, symbol.library, symbol.declaration);
         let &Symbol { category, subcategory, kernel_entry, owner, marks, is_unknown, line, .. } =
             symbol;
         let frame = Frame {
@@ -81,7 +64,7 @@ impl Stacks {
             line,
         } = self.frame(frame);
         Symbol {
-            name: self.name(function),
+            name: self.functions.plain_name(function),
             library: self.library(function),
             category,
             subcategory,
@@ -91,18 +74,13 @@ impl Stacks {
             is_unknown,
             file: file.map(|file| self.file(file)),
             line,
-            has_namesake: self.function(function).file.is_some(),
+            declaration: self.functions.declaration(function),
         }
     }
 
     /// Makes `frame` a frame of the function with this name and library.
     pub(super) fn rename(&mut self, frame: FrameId, name: &str, library: &str) {
-        let renamed = Function {
-            name: self.texts.intern(name.as_bytes()).into(),
-            library: self.texts.intern(library.as_bytes()).into(),
-            ..self.function(self.frame(frame).function)
-        };
-        let function = self.functions.intern(renamed).into();
+        let function = self.functions.intern_like(self.frame(frame).function, name, library);
         self.frames.redefine(frame.index(), Frame { function, ..self.frame(frame) });
     }
 
@@ -208,16 +186,13 @@ impl Stacks {
         self.frames.as_slice().iter().copied()
     }
 
-    fn function(&self, function: FunctionId) -> Function {
-        self.functions.as_slice()[function.index()]
-    }
-
+    /// The name that is shown. It has a label if the library has other functions of this name.
     pub fn name(&self, function: FunctionId) -> &str {
-        self.texts.get_str(self.function(function).name.index())
+        self.functions.shown_name(function)
     }
 
     pub fn library(&self, function: FunctionId) -> &str {
-        self.texts.get_str(self.function(function).library.index())
+        self.functions.library(function)
     }
 
     /// The path of a source file, as perf or the debug information has it.
@@ -239,7 +214,7 @@ impl Stacks {
     }
 
     pub fn function_count(&self) -> usize {
-        self.functions.as_slice().len()
+        self.functions.len()
     }
 
     pub fn file_count(&self) -> usize {
