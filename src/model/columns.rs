@@ -103,6 +103,8 @@ impl Columns {
         })
     }
 
+    /// Inlined into each payload's grammar, where the kind of the value is mostly known.
+    #[inline(always)]
     fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let column = &mut self.all[index];
         match value {

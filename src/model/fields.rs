@@ -13,7 +13,7 @@ const DECIMAL: u8 = 2;
 const TEXT: u8 = 3;
 
 impl Fields<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn append(column: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let (tag, bits) = match value {
             Value::Integer(number) => (INTEGER, number as u64),

@@ -12,13 +12,13 @@ pub fn count_order(stacks: &mut Stacks, stack: StackId) {
         return;
     }
     stacks.stats.inspected_chains += 1;
-    let frames: Vec<_> = stacks
-        .walk(stack)
+    let frames: Vec<_> = stacks.walk(stack).collect();
+    let mut named = frames
+        .iter()
         .filter(|frame| !frame.is_unknown && frame.category != Category::Other)
         .map(|frame| (stacks.name(frame.function), frame.category))
-        .filter(|&(name, _)| !is_clone(name))
-        .collect();
-    let [first, .., last] = frames[..] else { return };
+        .filter(|&(name, _)| !is_clone(name));
+    let (Some(first), Some(last)) = (named.next(), named.next_back()) else { return };
     let (is_leaf_first, is_root_first) = (is_caller_of(last, first), is_caller_of(first, last));
     stacks.stats.leaf_first_chains += u64::from(is_leaf_first);
     stacks.stats.root_first_chains += u64::from(is_root_first);
