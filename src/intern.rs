@@ -1,6 +1,7 @@
 //! Tables that store each value once and hand out small typed indices.
 
 use std::hash::{BuildHasher, Hash};
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -31,23 +32,28 @@ pub(crate) use index_type;
 #[derive(Default)]
 pub struct Texts {
     bytes: Vec<u8>,
-    spans: Vec<(usize, usize)>,
-    /// Pairs of a text's 32-bit hash and its index. With the hash at hand, growing reads no text.
+    /// Where each text ends in `bytes`.
+    ends: Vec<usize>,
+    /// Pairs of a text's hash and its index. With the hash at hand, growing reads no text.
     lookup: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
 
 impl Texts {
+    pub fn hash(&self, text: &[u8]) -> u32 {
+        self.hasher.hash_one(text) as u32
+    }
+
     pub fn find(&self, text: &[u8]) -> Option<usize> {
-        self.find_hashed(text, self.hasher.hash_one(text) as u32)
+        self.find_hashed(text, self.hash(text))
     }
 
     pub fn intern(&mut self, text: &[u8]) -> usize {
-        let hash = self.hasher.hash_one(text) as u32;
+        let hash = self.hash(text);
         self.find_hashed(text, hash).unwrap_or_else(|| {
-            let index = self.spans.len();
-            self.spans.push((self.bytes.len(), self.bytes.len() + text.len()));
+            let index = self.len();
             self.bytes.extend_from_slice(text);
+            self.ends.push(self.bytes.len());
             self.lookup.insert_unique(widen(hash), (hash, index as u32), |entry| widen(entry.0));
             index
         })
@@ -58,9 +64,22 @@ impl Texts {
         self.lookup.find(widen(hash), same).map(|entry| entry.1 as usize)
     }
 
+    /// Reads all that looking up the texts with these `hashes` will read, so that it is in the
+    /// CPU's cache by then.
+    ///
+    /// In a large table, a lookup waits for memory three times in a row: for the index, for the
+    /// text's place, and for the text. Here each step is done for all texts before the next, so
+    /// the CPU can wait for many reads at once.
+    pub fn prefetch(&self, hashes: &[u32]) {
+        let find = |&hash: &u32| self.lookup.find(widen(hash), |entry| entry.0 == hash);
+        let entries: Vec<_> = hashes.iter().filter_map(find).collect();
+        let texts: Vec<_> = entries.iter().map(|entry| self.get(entry.1 as usize)).collect();
+        prefetch(texts);
+    }
+
     pub fn get(&self, index: usize) -> &[u8] {
-        let (start, end) = self.spans[index];
-        &self.bytes[start..end]
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.bytes[start..self.ends[index]]
     }
 
     /// The text at `index`, for tables that are given only `str`s.
@@ -69,18 +88,35 @@ impl Texts {
     }
 
     pub fn len(&self) -> usize {
-        self.spans.len()
+        self.ends.len()
+    }
+
+    /// Forgets all texts, and keeps the memory for the next ones.
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+        self.lookup.clear();
     }
 
     /// Roughly the bytes of memory in use.
     pub fn size(&self) -> usize {
-        self.bytes.len() + self.spans.len() * 32
+        self.bytes.len() + self.ends.len() * 32
     }
+}
+
+/// Brings the first 192 bytes of each text into the CPU's cache, which loads 64 bytes at a time.
+pub fn prefetch<'a>(texts: impl IntoIterator<Item = &'a [u8]>) {
+    let mut sum = 0;
+    for text in texts {
+        let Some(last) = text.len().checked_sub(1) else { continue };
+        sum ^= text[0] ^ text[last.min(64)] ^ text[last.min(128)] ^ text[last.min(192)];
+    }
+    black_box(sum);
 }
 
 /// Fills a 64-bit hash from a 32-bit one. hashbrown takes the bucket from the low bits and the tag
 /// from the high ones, so both halves must vary.
-pub fn widen(hash: u32) -> u64 {
+fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 

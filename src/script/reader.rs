@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
-use super::lex::batch::Batch;
-use super::lex::line_cache::LineId;
+use super::lex::batch::{Batch, LineId};
 use super::lex::token::Token;
 use super::lex::workers::Workers;
 use super::pending::{Line, PendingKind};
@@ -98,7 +97,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// The next record, or `None` at the end of the input.
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         self.assemble_record()?;
         Ok(self.assembler.done.record(&self.assembler.symbols))
@@ -120,6 +119,7 @@ impl<R: Read> Reader<R> {
     }
 
     /// Reads on until the assembler has finished a record, or the input ends.
+    #[inline(never)]
     fn assemble_record(&mut self) -> Result<(), Error> {
         self.assembler.done.kind = PendingKind::None;
         while !self.is_finished && !self.assembler.done.is_record() {

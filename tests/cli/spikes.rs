@@ -55,7 +55,8 @@ fn next_to_nothing_gives_no_ratio() {
 
 #[test]
 fn the_time_between_two_recordings_is_neither_idle_nor_a_stall() {
-    let recording = |milliseconds| "# hostname : h\n".to_owned() + &samples(milliseconds, 1, &USUAL);
+    let recording =
+        |milliseconds| "# hostname : h\n".to_owned() + &samples(milliseconds, 1, &USUAL);
     let whole = report(&[], recording(0..500) + &recording(4000..4500));
     assert!(whole["duration_ns"].as_u64() > Some(4_000_000_000));
     assert_eq!([&whole["standouts"], &whole["stalls"]], [&json!([]), &json!([])]);
@@ -65,7 +66,8 @@ fn the_time_between_two_recordings_is_neither_idle_nor_a_stall() {
 fn the_suggested_time_selects_a_call_that_starts_before_its_spike() {
     let input = fixture("misleading/long-call");
     let spike = report(&["--weight", "duration"], &input)["standouts"][0].clone();
-    let zoomed = report(&["--weight", "duration", "--time", spike["time"].as_str().unwrap()], &input);
+    let zoomed =
+        report(&["--weight", "duration", "--time", spike["time"].as_str().unwrap()], &input);
     assert_eq!(zoomed["functions"][0]["name"], "stall");
 }
 

@@ -100,19 +100,14 @@ fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {
     Some(start..line.len())
 }
 
-/// Whether `line` has the `2l` of `addr2line` or the `FD` of `BFD`. Every record's line is asked,
-/// so this is written without branches, which lets the compiler test 16 places at once.
+/// Whether `line` has the `2l` of `addr2line` or the `FD` of `BFD`. This is asked of every record's
+/// line, so it is written without branches, which lets the compiler test many places at once.
 fn may_mention_addr2line(line: &[u8]) -> bool {
-    let has_pair = |window: &[u8; 17]| {
-        (0..16).fold(false, |found, at| {
-            let (one, next) = (window[at], window[at + 1]);
-            found | ((one == b'2') & (next == b'l')) | ((one == b'F') & (next == b'D'))
-        })
+    let is_sign = |(&one, &next): (&u8, &u8)| {
+        ((one == b'2') & (next == b'l')) | ((one == b'F') & (next == b'D'))
     };
-    // A shorter line is rare, and is left to the exact tests.
-    let Some(last) = line.last_chunk() else { return true };
-    let mut windows = (0..line.len() - 16).step_by(16).filter_map(|at| line[at..].first_chunk());
-    has_pair(last) || windows.any(has_pair)
+    let pairs = line.iter().zip(line.get(1..).unwrap_or_default());
+    pairs.fold(0, |found, pair| found | u8::from(is_sign(pair))) != 0
 }
 
 pub fn is_message(text: &[u8]) -> bool {

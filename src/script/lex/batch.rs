@@ -3,14 +3,18 @@
 //! Locations travel as the [`LineId`]s of that lexer's cache. The reader keeps a list of frames for
 //! each lexer, to which every batch adds those that are new.
 
-use std::hint::black_box;
 use std::ops::Range;
 
-use super::line_cache::LineId;
 use super::span::Span;
 use super::token::{Token, content};
 use crate::input::Block;
+use crate::intern::{index_type, prefetch};
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
+
+index_type! {
+    /// The number of a location's text in one lexer's cache.
+    LineId
+}
 
 /// A block and what a lexer found in it. A last line without a newline is left unread.
 #[derive(Default)]
@@ -63,39 +67,27 @@ impl Batch {
         self.new_locations.clear();
         self.frame_ids.clear();
         self.non_frames.clear();
-        self.line_starts.clear();
-        self.line_starts.push(0);
     }
 
-    /// Where in the block the next line starts.
-    pub(super) fn lexed_length(&self) -> usize {
-        self.line_starts.last().map_or(0, |&end| end as usize)
-    }
-
-    pub(super) fn is_frame(&self, index: usize) -> bool {
-        self.frame_ids[index].index() != NO_FRAME
-    }
-
-    /// Adds the next line, which is the slice `raw` of `block`.
+    /// Says what the next line is. It is the slice `raw` of `block`.
     #[inline]
     pub(super) fn add_line(&mut self, raw: &[u8], block: &[u8], token: Token<LineId>) {
-        let (index, start) = (self.line_count(), self.lexed_length());
-        self.line_starts.push((start + raw.len()) as u32);
         if let Token::Frame(id) = token {
             return self.frame_ids.push(id);
         }
-        let text = Span::of(content(raw), block);
+        let (index, text) = (self.line_count(), Span::of(content(raw), block));
         self.frame_ids.push(NO_FRAME.into());
         self.non_frames.push(NonFrame { index, text, token });
     }
 
-    /// Adds lines that are the same as these `earlier` frames.
-    pub(super) fn repeat_frames(&mut self, earlier: Range<usize>) {
-        let distance = self.lexed_length() as u32 - self.line_starts[earlier.start];
-        let count = self.line_starts.len();
-        self.line_starts.extend_from_within(earlier.start + 1..=earlier.end);
-        self.line_starts[count..].iter_mut().for_each(|start| *start += distance);
-        self.frame_ids.extend_from_within(earlier);
+    /// Says that the next lines are the same as these `earlier` ones. Gives false, and does
+    /// nothing, unless those are all frames.
+    pub(super) fn repeat_frames(&mut self, earlier: Range<usize>) -> bool {
+        let are_frames = !self.frame_ids[earlier.clone()].contains(&NO_FRAME.into());
+        if are_frames {
+            self.frame_ids.extend_from_within(earlier);
+        }
+        are_frames
     }
 }
 
@@ -120,16 +112,9 @@ impl Batch {
     /// Brings the text that the reader will need from the lexer's core to this one. The CPU waits
     /// for all these reads at once, which takes far less than waiting for each when it is needed.
     pub fn prefetch(&self) {
-        const CACHE_LINE: usize = 64;
         let names = self.new_locations.iter().flat_map(|new| [new.symbol, new.dso]);
-        let mut sum = 0;
-        for span in self.non_frames.iter().map(|line| line.text).chain(names) {
-            let text = span.get(self.block.text());
-            for byte in [text.first(), text.get(CACHE_LINE), text.last()] {
-                sum ^= byte.unwrap_or(&0);
-            }
-        }
-        black_box(sum);
+        let spans = self.non_frames.iter().map(|line| line.text).chain(names);
+        prefetch(spans.map(|span| span.get(self.block.text())));
     }
 
     /// Brings this lexer's list of `frames` up to date, so that it has a frame for each id.
@@ -137,10 +122,13 @@ impl Batch {
         if self.starts_afresh {
             frames.clear();
         }
-        let text = self.block.text();
-        frames.extend(self.new_locations.iter().map(|new| {
-            let (symbol, dso) = (new.symbol.get(text), new.dso.get(text));
-            symbols.raw_frame(Location { symbol, dso, ..new.nameless }, new.kind)
-        }));
+        let location = |new: &NewLocation| {
+            let (symbol, dso) = (new.symbol.get(self.block.text()), new.dso.get(self.block.text()));
+            Location { symbol, dso, ..new.nameless }
+        };
+        symbols.prefetch(self.new_locations.iter().map(location));
+        frames.extend(
+            self.new_locations.iter().map(|new| symbols.raw_frame(location(new), new.kind)),
+        );
     }
 }

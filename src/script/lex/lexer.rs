@@ -2,35 +2,36 @@
 
 use std::mem::take;
 
-use memchr::memchr;
-
-use super::batch::{Batch, NewLocation};
-use super::line_cache::{LineCache, LineId};
+use super::batch::{Batch, LineId, NewLocation};
 use super::prefix_cache::PrefixCache;
-use super::repeats::Repeats;
+use super::repeats::{Run, Splitter};
 use super::token::{LexedRecordLine, Locations, Token, content, token};
+use crate::intern::Texts;
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
 use crate::script::grammar::stderr::find_message;
 
 pub struct Lexer {
     number: usize,
-    repeats: Repeats,
-    cache: LineCache,
+    splitter: Splitter,
+    /// The text of each location that this lexer has met. Nearly all frame lines repeat an earlier
+    /// one byte for byte, so the grammar need see each distinct one only once. Without this cache,
+    /// `folded` takes over twice the CPU time on recordings of Java and Node.
+    cache: Texts,
     /// The cache is emptied when it grows past this many bytes.
     cache_limit: usize,
 }
 
 /// Looks locations up in a lexer's cache, and notes the new ones for the batch.
 struct CachedLocations<'a> {
-    cache: &'a mut LineCache,
-    new_locations: &'a mut Vec<NewLocation>,
+    cache: &'a mut Texts,
+    new_locations: Vec<NewLocation>,
     block: &'a [u8],
 }
 
 impl Lexer {
     pub fn new(number: usize, cache_limit: usize) -> Self {
-        Self { number, repeats: Repeats::default(), cache: LineCache::default(), cache_limit }
+        Self { number, splitter: Splitter::new(), cache: Texts::default(), cache_limit }
     }
 
     /// Fills `batch` with what its block holds.
@@ -41,27 +42,34 @@ impl Lexer {
             self.cache.clear();
         }
         batch.clear_lines();
-        // Taking these out lets the caches borrow them while lines are added to the batch.
-        let (block, mut new_locations) = (take(&mut batch.block), take(&mut batch.new_locations));
+        // These parts are taken out, so that they can be borrowed while lines are added.
+        let (block, mut starts) = (take(&mut batch.block), take(&mut batch.line_starts));
+        let new_locations = take(&mut batch.new_locations);
+
         let text = block.text();
-        let mut locations = CachedLocations {
-            cache: &mut self.cache,
-            new_locations: &mut new_locations,
-            block: text,
-        };
+        let runs = self.splitter.split(text, &mut starts);
+        let line = |index: usize| &text[starts[index] as usize..starts[index + 1] as usize];
+        let new_frames = runs.iter().filter_map(|run| match *run {
+            Run::New(index) if line(index).starts_with(b"\t") => Some(self.cache.hash(line(index))),
+            _ => None,
+        });
+        self.cache.prefetch(&new_frames.collect::<Vec<_>>());
+
+        let mut locations = CachedLocations { cache: &mut self.cache, new_locations, block: text };
         let mut prefixes = PrefixCache::default();
-        loop {
-            let repeated = self.repeats.find(text, &batch.line_starts, |line| batch.is_frame(line));
-            if !repeated.is_empty() {
-                batch.repeat_frames(repeated);
-                continue;
+        for run in runs {
+            let line_count = match run {
+                Run::New(_) => 1,
+                Run::Repeat(earlier) if batch.repeat_frames(earlier.clone()) => continue,
+                Run::Repeat(earlier) => earlier.len(),
+            };
+            for _ in 0..line_count {
+                let raw = line(batch.line_count());
+                batch.add_line(raw, text, cached_token(raw, &mut prefixes, &mut locations));
             }
-            let rest = &text[batch.lexed_length()..];
-            let Some(newline) = memchr(b'\n', rest) else { break };
-            let raw = &rest[..=newline];
-            batch.add_line(raw, text, cached_token(raw, &mut prefixes, &mut locations));
         }
-        (batch.block, batch.new_locations) = (block, new_locations);
+        batch.new_locations = locations.new_locations;
+        (batch.block, batch.line_starts) = (block, starts);
     }
 }
 
@@ -97,11 +105,12 @@ impl<'a> Locations<'a> for CachedLocations<'_> {
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
     ) -> Option<LineId> {
-        self.cache.find_or_add(text, || {
-            let Some((location, kind)) = parse() else { return false };
-            self.new_locations.push(NewLocation::new(location, kind, self.block));
-            true
-        })
+        if let Some(known) = self.cache.find(text) {
+            return Some(known.into());
+        }
+        let (location, kind) = parse()?;
+        self.new_locations.push(NewLocation::new(location, kind, self.block));
+        Some(self.cache.intern(text).into())
     }
 }
 

@@ -1,56 +1,80 @@
-//! A shortcut: finds runs of frame lines that repeat earlier lines of the same block.
+//! Splits a block into lines, and notices the runs of frames that repeat earlier ones.
 //!
 //! Call chains mostly end in the same callers as a recent one did. As in LZ77 compression, a small
 //! hash table remembers where each frame's address was last seen, and the text from there on is
-//! compared with the text at hand. All lines that match are known without being split, hashed or
-//! looked up. On recordings of Java and Node that is four lines in five.
+//! compared with the text at hand. All lines that match are known without being searched for their
+//! ends, hashed or looked up. On recordings of Java and Node, that is four lines in five.
 
 use std::hash::BuildHasher;
+use std::mem::replace;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
+use memchr::memchr;
 
 /// A block has about a thousand distinct frames.
 const SLOTS: usize = 4096;
 
-/// For each hash of a frame's start, the index of the latest line in the block that had it.
-pub struct Repeats(Box<[u32; SLOTS]>);
-
-impl Default for Repeats {
-    fn default() -> Self {
-        Self(Box::new([u32::MAX; SLOTS]))
-    }
+/// Some consecutive lines of a block.
+pub enum Run {
+    /// One line, with this index, that is not known to repeat another.
+    New(usize),
+    /// Lines that are byte for byte the same as these earlier ones. All start with a TAB.
+    Repeat(Range<usize>),
 }
 
-impl Repeats {
-    /// The earlier lines that the next lines of `block` repeat byte for byte; often none.
-    ///
-    /// `starts` has the offset of each line so far, and last that of the next line. The run ends
-    /// before any line for which `is_frame` is false.
-    #[inline]
-    pub fn find(
-        &mut self,
-        block: &[u8],
-        starts: &[u32],
-        is_frame: impl Fn(usize) -> bool,
-    ) -> Range<usize> {
+pub struct Splitter {
+    /// For each hash of a frame's start, the index of the latest line that had it.
+    latest_lines: Box<[u32; SLOTS]>,
+    runs: Vec<Run>,
+}
+
+impl Splitter {
+    pub fn new() -> Self {
+        Self { latest_lines: Box::new([u32::MAX; SLOTS]), runs: Vec::new() }
+    }
+
+    /// Fills `starts` with the offset of each whole line in `block`, and last with that of the
+    /// first byte after them. Gives the runs that these lines fall into.
+    pub fn split(&mut self, block: &[u8], starts: &mut Vec<u32>) -> &[Run] {
+        self.runs.clear();
+        starts.clear();
+        starts.push(0);
+        loop {
+            let next = starts.len() - 1;
+            let earlier = self.find_repeat(block, starts);
+            if !earlier.is_empty() {
+                let distance = starts[next] - starts[earlier.start];
+                starts.extend_from_within(earlier.start + 1..=earlier.end);
+                starts[next + 1..].iter_mut().for_each(|start| *start += distance);
+                self.runs.push(Run::Repeat(earlier));
+            } else if let Some(newline) = memchr(b'\n', &block[starts[next] as usize..]) {
+                starts.push(starts[next] + newline as u32 + 1);
+                self.runs.push(Run::New(next));
+            } else {
+                return &self.runs;
+            }
+        }
+    }
+
+    /// The earlier frames that the text after the last of `starts` repeats; often none.
+    fn find_repeat(&mut self, block: &[u8], starts: &[u32]) -> Range<usize> {
         let next = starts.len() - 1;
         let rest = &block[starts[next] as usize..];
-        let Some([b'\t', head @ ..]) = rest.first_chunk::<25>() else { return 0..0 };
-        // These are the low digits of the address, and the first letters of the symbol.
-        let key = u128::from_le_bytes(*head.last_chunk().unwrap_or(&[0; 16]));
-        let slot = &mut self.0[FixedState::default().hash_one(key) as usize % SLOTS];
+        // The key is the low half of the address, and the first letters of the symbol.
+        let ([b'\t', ..], Some(&key)) = (rest, rest.get(9..).and_then(<[u8]>::first_chunk)) else {
+            return 0..0;
+        };
+        let slot = FixedState::default().hash_one(u128::from_le_bytes(key)) as usize % SLOTS;
         // What an earlier block has left in the table is as harmless as a collision.
-        let first = std::mem::replace(slot, next as u32) as usize;
+        let first = replace(&mut self.latest_lines[slot], next as u32) as usize;
         if first >= next {
             return 0..0;
         }
-        // The match must end before the next line, or it would be compared again and again.
         let earlier = &block[starts[first] as usize..starts[next] as usize];
         let match_end = starts[first] + common_length(earlier, rest) as u32;
-        let repeated =
-            (first..next).take_while(|&line| starts[line + 1] <= match_end && is_frame(line));
-        first..first + repeated.count()
+        let is_repeated = |line: &[u32]| line[1] <= match_end && block[line[0] as usize] == b'\t';
+        first..first + starts[first..].windows(2).take_while(|line| is_repeated(line)).count()
     }
 }
 
