@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use crate::harness::{columns, record, report, run, switch, switch_in, tick, waking};
+use crate::harness::{columns, record, report, run, switch, switch_in, testdata, tick, waking};
 
 const IDLE: &str = "start_thread;serve;recv;k_sk_wait_data;k_schedule";
 const ON_LOCK: &str = "start_thread;serve;transfer;__lll_lock_wait;k_futex_wait;k_schedule";
@@ -208,4 +208,13 @@ fn the_processed_profile_marks_a_stall_and_names_the_wakers_function() {
     let schemas = profile["meta"]["markerSchema"].as_array().unwrap();
     let schema = schemas.iter().find(|schema| schema["name"] == "Stall").unwrap();
     assert!(schema["display"].as_array().unwrap().contains(&json!("timeline-overview")));
+}
+
+#[test]
+fn a_recording_of_a_real_server_names_the_holder_of_its_lock() {
+    let whole = report(&[], std::fs::read(testdata("own/bank.txt.gz")).unwrap());
+    let [stall] = &whole["stalls"].as_array().unwrap()[..] else { panic!("{}", whole["stalls"]) };
+    assert_eq!(columns(&stall["threads"], &["name"]), json!(vec![["worker"]; 4]));
+    assert_eq!(stall["waker"]["name"], "backup");
+    assert_eq!(whole["standouts"], json!([]));
 }
