@@ -47,7 +47,7 @@ fn a_function_that_was_absent_only_at_start_up_is_no_culprit() {
 
 #[test]
 fn next_to_nothing_gives_no_ratio() {
-    let rare = |milliseconds| samples(milliseconds, 300, &["main;poll"]);
+    let rare = |milliseconds| samples(milliseconds, 700, &["main;poll"]);
     let input = rare(0..1000) + &samples(1000..1400, 1, &["main;flush"]) + &rare(1500..4000);
     let spikes = report(&[], input)["standouts"].clone();
     assert_eq!(columns(&spikes, &["function", "times_usual"]), json!([["flush", null]]));

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::{LatencyKind, name_of};
 use crate::analysis::Measurement;
+use crate::analysis::summary::ThreadName;
 use crate::analysis::times::ShownTimes;
 use crate::analysis::wakers::{Waker, function_names};
 use crate::model::{Recording, StackId, ThreadId};
@@ -84,14 +85,14 @@ pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterv
 /// `histogram` has the lengths of all the thread's intervals of the same class.
 fn rank(
     measurement: &Measurement<'_>,
-    thread: ThreadId,
+    id: ThreadId,
     interval: &Interval,
     histogram: &Histogram,
 ) -> Rank {
     let Measurement { recording, settings, .. } = measurement;
     let (first, last) = recording.span.unwrap_or_default();
     let end = interval.start + interval.length;
-    let thread = recording.threads.get(thread);
+    let thread = recording.threads.get(id);
     let lifetime = thread.last_seen().min(last).saturating_sub(thread.first_seen().max(first));
 
     // An interval is long for its thread if few others are even a third as long. Where the thread
@@ -99,10 +100,18 @@ fn rank(
     let all = histogram.sum_from(0);
     let alike = histogram.sum_from(Histogram::bucket_of(interval.length / 3));
     let is_rare = alike.count <= (all.count / 20).max(3);
-    let is_cut = !settings.filter.times.is_empty()
+    let has_time_filter = !settings.filter.times.is_empty();
+    let is_cut = has_time_filter
         && !matches!(interval.key, LatencyKey::Call { .. })
         && (interval.start <= first || last <= end);
-    if is_rare && (all.count >= 30 || alike.total <= lifetime / 4 * 3) {
+    let is_long = is_rare && (all.count >= 30 || alike.total <= lifetime / 4 * 3);
+    // A narrow `--time` leaves nothing to compare with, but stalls were found in the whole input.
+    let is_in_stall = recording.stalls.iter().any(|stall| {
+        let overlap = stall.end.min(end).saturating_sub(stall.start.max(interval.start));
+        overlap > interval.length / 2 && stall.threads.contains(&id)
+    });
+    let is_zoomed_in_on = has_time_filter && !is_cut && interval.length > (last - first) / 2;
+    if is_long || is_in_stall || is_zoomed_in_on {
         Rank::LongForItsThread
     } else if is_cut {
         Rank::RoutineAndCut
@@ -126,11 +135,8 @@ fn describe<'a>(
     candidate: &Candidate<'_>,
 ) -> LongInterval<'a> {
     let &Candidate { rank, kind, thread: id, interval } = candidate;
-    let (thread, start) = (recording.threads.get(id), times.of(interval.start));
-    let (pid, tid) = match thread.has_real_ids() {
-        true => (Some(recording.threads.process(id).pid), Some(thread.tid())),
-        false => (None, None),
-    };
+    let start = times.of(interval.start);
+    let ThreadName { name: thread, pid, tid } = ThreadName::new(recording, id);
     LongInterval {
         kind,
         name: name_of(recording, interval.key),
@@ -138,7 +144,7 @@ fn describe<'a>(
         duration_ns: interval.length,
         pid,
         tid,
-        thread: recording.labelled(id, thread.name()),
+        thread,
         stack: function_names(&recording.stacks, interval.stack),
         waker: interval.woken.map(|wakeup| Waker::new(recording, wakeup)),
         // With a margin, it is the one interval that does not reach to the edges of `--time`.

@@ -93,7 +93,7 @@ impl LatencyScreen<'_> {
         let shown: Vec<_> = self.latency.longest.iter().take(self.top.unwrap_or(5)).collect();
         for run in shown.chunk_by(|one, next| one.routine == next.routine) {
             page.heading(match run[0].routine {
-                false => "The longest that are unusual for their thread",
+                false => "The longest, apart from routine ones",
                 true => "The longest that are routine for their thread",
             })?;
             for interval in run {
