@@ -51,7 +51,15 @@ impl Owner {
             match DsoKind::of(path) {
                 DsoKind::Vdso => return Self::System,
                 DsoKind::NoCode => return Self::Unknown,
-                DsoKind::File if Self::of_file(path) != Self::User => return Self::of_file(path),
+                DsoKind::File => match Self::of_file(path) {
+                    // V8 is to Node what the JVM is to Java. Its own threads collect garbage and
+                    // compile, and never have a script frame.
+                    Self::Interpreter if frame.name.is_some_and(|it| it.starts_with("v8::")) => {
+                        return Self::System;
+                    }
+                    Self::User => {}
+                    owner => return owner,
+                },
                 _ => {}
             }
         }
@@ -206,6 +214,7 @@ mod tests {
             assert_eq!(owner("", dso, None), expected, "{dso}");
         }
         assert_eq!(owner("", "", None), Unknown);
+        assert_eq!(owner("v8::internal::Scavenger::Process", "/usr/bin/node", None), System);
     }
 
     #[test]
