@@ -125,6 +125,16 @@ fn the_users_lines_come_first_and_hiding_the_system_is_offered() {
 }
 
 #[test]
+fn the_users_calls_are_listed_where_all_hot_lines_are_the_systems() {
+    let sample = |line: u32| {
+        format!("app 1/1 {line}.0: 1 cpu-clock:\n\t10 copy (/usr/lib/libc.so.6)\n  copy.S:3\n")
+            + &format!("\t20 main (/opt/app)\n  main.c:{line}\n\n")
+    };
+    let input = sample(7) + &sample(8) + &sample(8);
+    assert_eq!(table(&screen(&[], &input), "Lines"), ["main.c:8  main", "copy.S:3  copy"]);
+}
+
+#[test]
 fn top_has_no_cap_in_the_table_of_totals() {
     let stacks: Vec<_> = (0..200).map(|index| format!("main;f{index};leaf")).collect();
     let input = ticks(&stacks.iter().map(String::as_str).collect::<Vec<_>>());

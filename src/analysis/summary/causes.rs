@@ -6,7 +6,7 @@
 
 use crate::analysis::measurement::Measurement;
 use crate::measure::WeightSource;
-use crate::model::{Frame, Recording, StackId, Stacks};
+use crate::model::{Frame, Recording, StackId, Stacks, WaitFrame};
 use crate::record::EventKind;
 
 /// A stack with its weight.
@@ -36,6 +36,10 @@ impl Causes {
                 causes.has_samples = true;
             } else {
                 path = stacks.without_scheduler(stack);
+                // A wait without a stack has only its `[blocked]`.
+                if stacks.library(stacks.leaf_frame(path).function) == WaitFrame::LIBRARY {
+                    path = StackId::EMPTY;
+                }
                 charged = cut_back(stacks, path, Frame::is_users_function)
                     .or_else(|| cut_back(stacks, path, is_named_user_space))
                     .unwrap_or(path);

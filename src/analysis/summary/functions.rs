@@ -144,7 +144,7 @@ pub struct Line<'a> {
     pub is_in_focus: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Step<'a> {
     pub name: &'a str,
     pub library: &'a str,

@@ -8,6 +8,12 @@ use crate::analysis::summary::{Function, FunctionKind, NEARLY_ALL, Neighbour};
 use crate::output::terminal::page::Page;
 use crate::symbols::is_outermost;
 
+/// A caller with a smaller share is mostly an interrupt or the loader.
+const LEAST_TOTAL: f64 = 0.02;
+
+/// A function of the system with a larger share is mostly the runtime's way to the user's code.
+const RUNTIME_TOTAL: f64 = 0.75;
+
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let (summary, functions) = (view.summary, &view.summary.ranking().functions);
     // Under `--focus`, the tables above have said most of it.
@@ -19,7 +25,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let mut by_self: Vec<_> = with_own_weight.take(rows).collect();
     // The first few are shown even if they are small: that is how a user sees that they are.
     let notable = by_self.partition_point(|function| view.is_notable(function.self_weight));
-    by_self.truncate(notable.max(3));
+    by_self.truncate(if summary.focus.is_some() { notable.max(1) } else { notable.max(3) });
     if by_self.len() > 1 || summary.focus.is_none() {
         let title = match summary.ranks_causes {
             true if view.measurement.measure.weight.includes_waits() => "Functions that waited",
@@ -44,8 +50,9 @@ fn by_total<'a>(view: View<'a>, shown: &[&Function<'_>]) -> Vec<&'a Function<'a>
     let callers = view.summary.ranking().functions.iter().filter(|&function| {
         function.kind.is_named()
             && function.total > function.self_weight
-            && view.is_notable(function.total)
-            && view.share(function.total) < NEARLY_ALL
+            && (view.top.is_some() || view.share(function.total) >= LEAST_TOTAL)
+            && view.share(function.total)
+                < if function.is_system { RUNTIME_TOTAL } else { NEARLY_ALL }
             && !function.repeats_callee
             && !is_outermost(function.name)
             && !shown.iter().any(|&row| std::ptr::eq(row, function))

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::Line;
+use crate::analysis::summary::{Line, NEARLY_ALL};
 use crate::output::terminal::page::Page;
 use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
@@ -15,18 +15,7 @@ pub fn write(
     page: &mut Page<impl Write>,
 ) -> io::Result<()> {
     let (all, has_focus) = (&view.summary.ranking().lines, view.summary.focus.is_some());
-    let is_hot = |line: &Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
-    let hot = || all.iter().take_while(|line| is_hot(line));
-    // The user's lines come first. One of the system's is added only if it is among the hottest.
-    let mut lines: Vec<_> = hot().filter(|line| line.is_users).take(view.rows(5)).collect();
-    lines.extend(hot().take(view.rows(3)).filter(|line| !line.is_users));
-    // The function's own lines are shown even where their weight lies in the calls that they make.
-    let own = all.iter().filter(|&line| {
-        line.is_in_focus
-            && view.is_notable(line.total)
-            && !lines.iter().any(|&shown| std::ptr::eq(shown, line))
-    });
-    lines.extend(heaviest_first(own, |line| (line.total, 0)).into_iter().take(view.rows(5)));
+    let lines = choose(view, all, has_focus);
     if lines.is_empty() {
         return Ok(());
     }
@@ -46,6 +35,34 @@ pub fn write(
         }
     }
     Ok(())
+}
+
+/// The user's lines come first. One of the system's is added only if it is among the hottest of all.
+fn choose<'a>(view: View<'_>, all: &'a [Line<'a>], has_focus: bool) -> Vec<&'a Line<'a>> {
+    let is_hot = |line: &&Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
+    let hot = || all.iter().take_while(is_hot);
+    let mut lines: Vec<_> = hot().filter(|line| line.is_users).take(view.rows(5)).collect();
+    let of_system: Vec<_> = hot().take(view.rows(3)).filter(|line| !line.is_users).collect();
+
+    // A line whose weight lies in the calls that it makes is shown if its function is in focus, or
+    // if the table would otherwise have little but the system's lines.
+    let room = if has_focus { view.rows(5) } else { of_system.len().saturating_sub(lines.len()) };
+    let is_wanted = |line: &Line<'_>| {
+        if has_focus {
+            line.is_in_focus
+        } else {
+            line.is_users && view.share(line.total) < NEARLY_ALL
+        }
+    };
+    let calling = all.iter().filter(|&line| {
+        let is_shown = || lines.iter().chain(&of_system).any(|&shown| std::ptr::eq(shown, line));
+        is_wanted(line) && view.is_notable(line.total) && !is_shown()
+    });
+    let mut calling = heaviest_first(calling, |line| (line.total, 0));
+    // The calls in a row of inlined functions often have one line.
+    calling.dedup_by_key(|line| (line.file, line.line));
+    lines.extend(calling.into_iter().take(room).chain(of_system));
+    lines
 }
 
 /// The shortest end of `path` that is no other shown file's: `a.c`, or `net/mod.rs`.

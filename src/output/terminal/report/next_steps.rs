@@ -38,7 +38,8 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
     }
     let functions = &summary.ranking().functions;
     // The user's function that costs most, even if one of the system's costs more.
-    let hot = functions.iter().take(8).filter(|it| it.kind.is_named() && it.self_weight > 0);
+    let hot = functions.iter().take_while(|it| it.self_weight > summary.weight / 25);
+    let hot = hot.filter(|it| it.kind.is_named());
     let hottest =
         hot.filter(|it| !is_outermost(it.name) || it.name == "main").min_by_key(|it| it.kind);
     if summary.focus.is_none()

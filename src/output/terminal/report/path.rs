@@ -8,7 +8,7 @@ use super::view::View;
 use crate::analysis::summary::{FunctionKind, Step};
 use crate::output::terminal::page::{Page, share};
 use crate::output::terminal::tree::repeated;
-use crate::symbols::is_outermost;
+use crate::symbols::{is_outermost, is_scheduler_or_tracer};
 
 const MOST_LINES: usize = 3;
 
@@ -20,7 +20,10 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         step.kind == FunctionKind::Unknown || (is_outermost(step.name) && step.name != "main")
     };
     let path = &view.summary.ranking().hottest_path;
-    let path = &path[path.iter().take_while(tells_nothing).count()..];
+    let mut path: Vec<_> = path.iter().skip_while(tells_nothing).copied().collect();
+    if view.summary.ranks_causes {
+        path.retain(|step| step.kind == FunctionKind::Users || !is_scheduler_or_tracer(step.name));
+    }
     // Each run is a function with the calls that it makes of itself.
     let runs: Vec<_> = path.chunk_by(|a, b| a.name == b.name).collect();
     let [_, .., leaf] = runs[..] else { return Ok(()) };
