@@ -41,6 +41,5 @@ pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
 #[cfg(feature = "cli")]
 pub use stable::{StableName, stable_library};
-#[cfg(feature = "cli")]
 pub use standard_library::is_toolchain_source;
 pub use symbol::Symbol;

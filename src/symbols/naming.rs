@@ -62,7 +62,8 @@ impl Naming {
                 name: printed.as_ref().map(|_| tidy_name),
                 category,
                 dso: dso.as_deref(),
-                inlined_from: if frame.inlined { path.as_deref() } else { None },
+                source_file: path.as_deref(),
+                is_inlined: frame.inlined,
             });
             let name = match &printed {
                 Some(printed) if !self.demangle => printed,

@@ -29,9 +29,8 @@ pub(super) struct Evidence<'a> {
     pub name: Option<&'a str>,
     pub category: Category,
     pub dso: Option<&'a str>,
-    /// The source file of an inlined frame. That of another frame proves nothing: under
-    /// `--no-inline`, perf gives `main` the line of whichever header was inlined into it.
-    pub inlined_from: Option<&'a str>,
+    pub source_file: Option<&'a str>,
+    pub is_inlined: bool,
 }
 
 impl Owner {
@@ -69,9 +68,13 @@ impl Owner {
             // perf prints a function that has an alias as inlined, without its library. glibc has
             // such aliases for most of its functions: `__GI___libc_malloc (inlined)`.
             (Some(name), None) if name.starts_with("__") => Self::System,
-            (Some(name), _) => system_if(
-                is_standard_function(name) || frame.inlined_from.is_some_and(is_toolchain_source),
-            ),
+            (Some(name), _) if is_standard_function(name) => Self::System,
+            // The file of a plain function that is not inlined proves nothing: under `--no-inline`,
+            // perf gives `main` the line of whichever header was inlined into it.
+            (Some(name), _) => {
+                let may_be_from_header = frame.is_inlined || name.contains('<');
+                system_if(may_be_from_header && frame.source_file.is_some_and(is_toolchain_source))
+            }
         }
     }
 

@@ -50,6 +50,18 @@ fn the_system_is_hidden_but_not_a_packaged_server() {
 }
 
 #[test]
+fn a_line_in_a_system_header_hides_only_what_the_header_defines() {
+    let header = "/usr/include/c++/12/bits/stl_numeric.h:168";
+    let [nameless, template, plain] =
+        ["price", "boost::sum<int>", "main"].map(|name| format!("{name} (/opt/app)@{header}"));
+    // perf repeats `price` for an inlined function whose name it does not know.
+    let input = sample(1, &["price (/opt/app)@app.cpp:22", &nameless])
+        + &sample(2, &[&template])
+        + &sample(3, &[&plain]);
+    assert_eq!(folded(&["--hide-system"], &input), ["[all frames hidden] 1", "main 1", "price 1"]);
+}
+
+#[test]
 fn the_interpreter_is_hidden_where_a_script_runs() {
     let [start, work] = ["Py_RunMain (/opt/bin/python3)", "list_contains (/opt/bin/python3)"];
     let input =

@@ -9,7 +9,11 @@ use super::order::count_order;
 use crate::collect::patterns::Patterns;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
-use crate::symbols::{Category, Naming, Symbol, file_name, is_kernel_address, is_kernel_code};
+use crate::symbols::{
+    Category, Naming, Owner, Symbol, file_name, is_kernel_address, is_kernel_code,
+    is_toolchain_source,
+};
+use crate::text::lossy;
 
 /// The frames that one printed frame stands for, outermost first. Nearly always there is one and it
 /// has a symbol, so all else is kept apart.
@@ -140,6 +144,10 @@ impl Resolver {
         symbols: &SymbolTable,
     ) -> FrameList {
         let frame = symbols.frame(*raw);
+        // Where perf finds no name for an inlined function, it repeats the host's, address and all.
+        // Only the file then tells that this is, say, `std::accumulate` and not the user's code.
+        let is_systems_header = host.is_some_and(|host| host.address == raw.address)
+            && frame.file.is_some_and(|file| is_toolchain_source(&lossy(file)));
         let needs_host = raw.is_inlined() && frame.dso.is_none();
         let host = host.filter(|host| needs_host && host.address == raw.address);
         let may_be_junk =
@@ -168,7 +176,12 @@ impl Resolver {
                 }
                 other => other,
             };
-            let frame = stacks.intern_frame(&Symbol { marks, declaration, category, ..symbol });
+            let owner = match symbol.owner {
+                Owner::User if is_systems_header => Owner::System,
+                owner => owner,
+            };
+            let frame =
+                stacks.intern_frame(&Symbol { owner, marks, declaration, category, ..symbol });
             if symbol.is_unknown {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
