@@ -99,6 +99,8 @@ mod timeline;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::run_command_line;
+#[cfg(fuzzing)]
+pub use cli::run_for_fuzzer;
 pub use diagnostics::{Warning, WarningKind};
 pub use error::{Error, ErrorKind};
 pub use measure::Weight;

@@ -81,3 +81,10 @@ pub fn run_command_line() -> ExitCode {
     console.stop_progress();
     ExitCode::from(outcome.map_or_else(|failure| failure.report(&console), |()| 0))
 }
+
+/// Runs one command line in this process, and gives whether it succeeded. See `tests/fuzz`.
+#[cfg(fuzzing)]
+pub fn run_for_fuzzer(words: impl IntoIterator<Item = std::ffi::OsString>) -> bool {
+    let args = options::parse(words, false).expect("the fuzzer's command lines are valid");
+    commands::run(&args, &Arc::new(Console::new(args.quiet))).is_ok()
+}

@@ -61,6 +61,10 @@ impl Signals {
             writes: Arc::default(),
             stop: Stop::new(stopped),
         };
+        // The fuzzer runs thousands of commands in one process, and has handlers of its own.
+        if cfg!(fuzzing) {
+            return Ok(signals);
+        }
         let hangup = (!ignores_hangups()).then_some(SIGHUP);
         let mut incoming = signal_hook::iterator::Signals::new(
             [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup),

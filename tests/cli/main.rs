@@ -5,6 +5,7 @@
 
 mod answers;
 mod calls;
+mod damaged_input;
 mod diff;
 mod events;
 mod fields;

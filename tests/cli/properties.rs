@@ -6,9 +6,10 @@ use std::time::Duration;
 use perf_gecko::{Builder, Format, Options, Reader, Tracks};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
+use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use crate::damaged_input::damaged;
 use crate::harness::{cases, command, feed, fixture, run, run_in, testdata};
 use crate::profile::Profile;
 
@@ -123,36 +124,6 @@ fn convert(input: impl Read, options: &Options) -> Result<(String, Vec<String>),
     Ok((String::from_utf8(json).unwrap(), warnings))
 }
 
-/// The start of a case, with pieces of it replaced.
-fn damaged() -> impl Strategy<Value = Vec<u8>> {
-    let pieces = [
-        "",
-        "\n",
-        "\t",
-        " ",
-        "(",
-        ")",
-        "\"",
-        ":",
-        "-1",
-        "99999999999",
-        "Warning:\n",
-        "\r",
-        " => ",
-        "+0x",
-    ];
-    let piece = prop_oneof![select(pieces.to_vec()).prop_map(Vec::from), vec(any::<u8>(), 0..4)];
-    (select(cases()), vec((any::<Index>(), 0..40_usize, piece), 0..12)).prop_map(|(case, edits)| {
-        let mut text = fixture(&case);
-        text.truncate(12_000);
-        for (at, length, piece) in edits {
-            let at = at.index(text.len() + 1);
-            text.splice(at..text.len().min(at + length), piece);
-        }
-        text
-    })
-}
-
 proptest! {
     #![proptest_config(config(300))]
 
@@ -162,13 +133,13 @@ proptest! {
     }
 
     #[test]
-    fn any_read_size_gives_the_same_bytes(text in damaged(), sizes in vec(1..300_usize, 1..5)) {
+    fn any_read_size_gives_the_same_bytes(text in damaged(cases()), sizes in vec(1..300_usize, 1..5)) {
         let options = Options::default();
         prop_assert!(convert(Dribble(&text, sizes.into_iter().cycle()), &options) == convert(&text[..], &options));
     }
 
     #[test]
-    fn damaged_input_gives_a_sound_profile_or_an_error(text in damaged(), limit in 1..300_usize, plain: bool) {
+    fn damaged_input_gives_a_sound_profile_or_an_error(text in damaged(cases()), limit in 1..300_usize, plain: bool) {
         match convert(&text[..], &Options::default().max_samples(limit).plain(plain)) {
             Ok((json, _)) => _ = Profile::parse(&json),
             Err(message) => prop_assert!(message.starts_with("no samples"), "{}", message),
@@ -180,7 +151,7 @@ proptest! {
     #![proptest_config(config(4))]
 
     #[test]
-    fn any_number_of_jobs_gives_the_same_bytes(parts in vec(damaged(), 300), has_empty_lines: bool, jobs in 2..7_u8) {
+    fn any_number_of_jobs_gives_the_same_bytes(parts in vec(damaged(cases()), 300), has_empty_lines: bool, jobs in 2..7_u8) {
         let joined = parts.join(&b'\n');
         let lines = joined.split_inclusive(|&byte| byte == b'\n').filter(|line| has_empty_lines || *line != b"\n");
         let (text, file) = (lines.collect::<Vec<_>>().concat(), tempfile::NamedTempFile::new().unwrap());

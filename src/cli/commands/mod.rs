@@ -43,7 +43,14 @@ fn answer(
     let mut warnings = pattern_warnings(&args.settings.filter, &[measurement.recording]);
     warnings.extend(question.warnings(&measurement));
     warnings.extend(write(&run, &measurement)?);
-    // Exiting frees the tables faster.
-    std::mem::forget(collector);
+    leave_to_exit(collector);
     run.print_warnings(&warnings)
+}
+
+/// Does not free large `tables`, because the end of the process does that faster. The fuzzer's
+/// process goes on to the next command.
+fn leave_to_exit<T>(tables: T) {
+    if !cfg!(fuzzing) {
+        std::mem::forget(tables);
+    }
 }

@@ -84,7 +84,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     if args.open {
         drop(collector)
     } else {
-        std::mem::forget(collector)
+        super::leave_to_exit(collector)
     }
     delivery.finish(&run, outcome)
 }
