@@ -36,12 +36,10 @@ pub fn counted_events(content: &Content<'_>) -> Vec<CountedEvent> {
     let Content { recording, measure, .. } = content;
     let mut others = Vec::<CountedEvent>::new();
     for (id, event) in recording.events.counted() {
-        // The scheduler's events are shown as waits, and an exit would repeat its enter.
-        if measure.has_event(id)
-            || !is_countable(event)
-            || event.kind.is_scheduler()
-            || event.is_paired_exit()
-        {
+        // The scheduler's events are shown as waits, and one end of a call repeats the other.
+        let repeats = event.is_paired_exit()
+            || event.paired_event.is_some_and(|other| measure.has_event(other));
+        if measure.has_event(id) || !is_countable(event) || event.kind.is_scheduler() || repeats {
             continue;
         }
         match others.iter_mut().find(|known| known.name == event.title()) {

@@ -11,8 +11,8 @@ use crate::settings::Tracks;
 use crate::text::duration;
 use crate::timeline::{Increment, Timeline, Track, TrackKind};
 
-/// A counter is a histogram over time, with about one bin for every two pixels.
-const BINS: u64 = 500;
+/// A counter is a histogram over time, with about one bin for every four pixels.
+const BINS: u64 = 250;
 
 /// A bin of CPU time holds at least this many intervals, or its graph would be mostly noise.
 const INTERVALS_PER_CPU_BIN: u64 = 8;

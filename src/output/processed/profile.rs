@@ -21,7 +21,7 @@ use crate::model::StackId;
 use crate::output::json::Streamed;
 use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, CpuDeltas, MarkerData, MarkerNames, Palette, Schemas};
-use crate::output::viewer::{marker_category, milliseconds, with_gaps};
+use crate::output::viewer::{is_on_track, marker_category, milliseconds, with_gaps};
 use crate::source_files::SourceFiles;
 use crate::symbols::Category;
 use crate::timeline::{Timeline, Track, TrackKind};
@@ -156,6 +156,7 @@ fn markers<'a>(
     let causes: Vec<_> = causes.collect();
     Markers {
         length: rows.len(),
+        has_any_on_track: rows.iter().any(|row| is_on_track(recording, row)),
         name: rows
             .iter()
             .map(|row| names.number(recording, row, |name| tables.frames.string(&name)))

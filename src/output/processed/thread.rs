@@ -76,6 +76,9 @@ pub struct Markers<D> {
     pub phase: Vec<u8>,
     pub category: Vec<u8>,
     pub data: D,
+    /// Whether the track needs a strip for markers, which takes room from the graph.
+    #[serde(skip)]
+    pub has_any_on_track: bool,
 }
 
 /// `8`, or `8.1` for the second process that had pid 8.
@@ -101,7 +104,7 @@ impl<D> Thread<D> {
             register_time: 0.0,
             unregister_time: None,
             paused_ranges: [],
-            show_markers_in_timeline: markers.length > 0,
+            show_markers_in_timeline: markers.has_any_on_track,
             samples,
             markers,
         }

@@ -59,6 +59,15 @@ pub fn marker_category(recording: &Recording, marker: &MarkerRow<'_>) -> Categor
     }
 }
 
+/// Whether the schema of `marker` has the viewer draw it on the thread's track.
+pub fn is_on_track(recording: &Recording, marker: &MarkerRow<'_>) -> bool {
+    match marker.payload {
+        MarkerPayload::Event { event, .. } => !recording.events.get(event).kind.is_scheduler(),
+        MarkerPayload::Wait(_) => false,
+        MarkerPayload::Stall(_) | MarkerPayload::DataLoss(_) => true,
+    }
+}
+
 /// A marker's `data`.
 pub struct MarkerData<'a, T> {
     pub recording: &'a Recording,

@@ -91,7 +91,7 @@ impl MarkerSchema {
         Self { head, fields }
     }
 
-    /// A stall is drawn among the waits, and also in a strip of its own, where they do not hide it.
+    /// A stall is drawn on the thread's track.
     fn of_stall() -> Self {
         let fields = vec![
             field("threads", "Stalled threads", "integer"),
@@ -100,10 +100,14 @@ impl MarkerSchema {
             field("wakerStack", "Waker's stack", "string"),
         ];
         let label = "stall{marker.data.waker ? ', ended by ' : ''}{marker.data.waker}";
-        let mut schema = Self::new(STALL, label.into(), fields);
-        schema.head.display =
-            &["marker-chart", "marker-table", "timeline-overview", "timeline-fileio"];
-        schema
+        Self::new(STALL, label.into(), fields)
+    }
+
+    /// Keeps the markers off the thread's track. The viewer draws them all in black there, and a
+    /// thread's waits and switches would be one long bar.
+    fn off_the_track(mut self) -> Self {
+        self.head.display = &["marker-chart", "marker-table"];
+        self
     }
 
     /// A marker that explains a gap is also drawn on the thread's track, where the gap is.
@@ -140,7 +144,8 @@ impl Schemas {
                  {marker.data.waker ? ', woken by ' : ''}{marker.data.waker}"
                     .into(),
                 wait_fields,
-            ),
+            )
+            .off_the_track(),
             MarkerSchema::of_gap(
                 LOST,
                 "{marker.data.count} lost",
@@ -230,12 +235,8 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
-    let mut schema = MarkerSchema::with_color_key(&keys.marker_type, label, fields, &keys.color);
-    if event.kind.is_scheduler() {
-        // On the thread's track, these would only repeat the ends of its waits.
-        schema.head.display = &["marker-chart", "marker-table"];
-    }
-    schema
+    let schema = MarkerSchema::with_color_key(&keys.marker_type, label, fields, &keys.color);
+    if event.kind.is_scheduler() { schema.off_the_track() } else { schema }
 }
 
 /// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.

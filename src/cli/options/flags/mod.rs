@@ -20,7 +20,7 @@ pub const SECTIONS: &[Section] = &[
     other("Format and viewer", &[Profile, View, Diff], profile::VIEWER),
     content("Threads and source", &[Profile, View, Report], profile::TRACKS),
     content("Profiles", &[Profile, View], profile::PROFILE),
-    content("Profiles", &[Profile, View, Diff], profile::SHORT_NAMES),
+    content("Names in the viewer", &[Profile, View, Diff], profile::SHORT_NAMES),
     other("From gecko.py", &[Profile], general::SAVE_ONLY),
     other("Tables", &[Report, Latency, Callers, Diff], reports::TABLES),
     other("For programs", &[Report, Tree, Latency, Callers, Diff], reports::JSON),
