@@ -70,7 +70,9 @@ fn without_folders(command: &str) -> String {
 /// if one of them has a slash, and neither an option nor another path has started before that.
 fn is_continued(after: &[&str]) -> bool {
     let starts_anew = |word: &str| {
-        is_option(word) || ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start))
+        is_option(word)
+            || word.contains("://")
+            || ["/", "./", "../", "~/"].iter().any(|start| word.starts_with(start))
     };
     after.iter().take_while(|word| !starts_anew(word)).any(|word| word.contains(['/', '\\']))
 }
