@@ -10,6 +10,7 @@ use super::elf::BuildId;
 use super::mappings::{Mapping, Mappings};
 use super::origin::OwnedDeclaration;
 use super::problem::FileProblem;
+use super::recent::RecentChains;
 use super::symtab::PAGE_OFFSET;
 use super::unwinding::{AddressKind, ChainWalk, CodeKind, Unwinder, Unwinding};
 use crate::diagnostics::Warning;
@@ -76,6 +77,9 @@ pub struct DebugInfo {
     symbols: SymbolTable,
     /// The call chain of the latest sample.
     callchain: Vec<RawFrame>,
+    recent: RecentChains,
+    /// A buffer for [`RecentChain::complete`](super::recent::RecentChain::complete).
+    copyable_starts: Vec<usize>,
     sample_count: u64,
 }
 
@@ -92,6 +96,8 @@ impl DebugInfo {
             expanded: Vec::new(),
             symbols: SymbolTable::default(),
             callchain: Vec::new(),
+            recent: RecentChains::default(),
+            copyable_starts: Vec::new(),
             sample_count: 0,
         }
     }
@@ -99,6 +105,9 @@ impl DebugInfo {
     /// The same record, with inlined frames and source lines if it is a sample.
     pub fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
         match &mut record.content {
+            // perf was not asked for its stack, because it lies outside `--time`.
+            RecordKind::Sample(sample)
+                if sample.callchain.is_empty() && !sample.has_empty_chain => {}
             // A hardware trace's stack is built from its calls and returns.
             RecordKind::Sample(sample) if sample.branch.is_none() => {
                 self.expand_callchain(sample);
@@ -110,10 +119,14 @@ impl DebugInfo {
             }
             RecordKind::SideBand { what, sample_id, .. } => match *what {
                 SideBand::Mmap { path, build_id, map } => self.map(path, build_id, map),
-                SideBand::Comm { pid, is_exec: true, .. } => self.mappings.exec(pid),
+                SideBand::Comm { pid, is_exec: true, .. } => {
+                    self.mappings.exec(pid);
+                    self.recent.forget();
+                }
                 // This is a new process, and not only a thread. The record is its parent's.
                 SideBand::Fork { pid, tid, .. } if pid == tid => {
                     self.mappings.fork(sample_id.pid.unwrap_or(pid), pid);
+                    self.recent.forget();
                 }
                 _ => {}
             },
@@ -131,6 +144,7 @@ impl DebugInfo {
         if !is_users_code && !kind.is_in_kernel() {
             return;
         }
+        self.recent.forget();
         let build_id = BuildId::from_hex(build_id).map(FileIdentity::BuildId);
         let identity = build_id.or(map.inode.map(FileIdentity::Inode));
         let path = self.dsos.id(path);
@@ -149,6 +163,7 @@ impl DebugInfo {
             self.symbol_infos.clear();
             self.expansions.clear();
             self.expanded.clear();
+            self.recent.forget();
             self.symbols = SymbolTable::default();
         }
         self.callchain.clear();
@@ -163,8 +178,15 @@ impl DebugInfo {
         }
         let mut walk = ChainWalk::new(sample.event, unwinder);
         let (mut was_inlined, mut has_noted_chain) = (false, false);
-        for (depth, &frame) in sample.callchain.iter().enumerate() {
+        let mut callee = None;
+        let known_callers = self.recent.of(sample).match_callers(sample.callchain);
+        let new_frames = &sample.callchain[..sample.callchain.len() - known_callers];
+        self.copyable_starts.clear();
+        for (depth, &frame) in new_frames.iter().enumerate() {
             let (dso, code) = self.dso_and_code(frame, sample);
+            // Between user frames, an address means the same wherever in a chain it stands.
+            let mut is_copyable =
+                callee.replace(code) == Some(CodeKind::User) && code == CodeKind::User;
             let kind = walk.next(code, frame.offset());
             // perf expands frames itself if the user passes it `--inline`.
             let is_expanded =
@@ -177,6 +199,7 @@ impl DebugInfo {
                     Position::InSymbol { offset, page_offset: (frame.address & PAGE_OFFSET) as u16 }
                 }
                 None if self.dsos.has_debug_file(dso) => {
+                    is_copyable = false;
                     if !std::mem::replace(&mut has_noted_chain, true) {
                         self.note_chain(sample);
                     }
@@ -192,9 +215,15 @@ impl DebugInfo {
             match problem {
                 Some(problem) if depth == 0 || problem.affects_names() => {
                     self.dsos.count_problem(dso, problem, self.sample_count);
+                    is_copyable = false;
                 }
                 None if depth == 0 => self.dsos.count_described(dso),
                 _ => {}
+            }
+            if is_copyable {
+                self.copyable_starts.push(self.callchain.len());
+            } else {
+                self.copyable_starts.clear();
             }
             let expanded = &self.expanded[frames.start as usize..frames.end as usize];
             self.callchain.extend(expanded.iter().map(|&function| {
@@ -204,6 +233,11 @@ impl DebugInfo {
                 function
             }));
         }
+        self.recent.of(sample).complete(
+            sample.callchain,
+            &mut self.callchain,
+            &self.copyable_starts,
+        );
     }
 
     fn dso_and_code(&mut self, raw: RawFrame, sample: &Sample<'_>) -> (DsoId, CodeKind) {

@@ -19,6 +19,7 @@ mod origin;
 mod problem;
 mod provenance;
 mod ranges;
+mod recent;
 mod scopes;
 mod search;
 mod symtab;
