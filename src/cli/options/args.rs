@@ -81,15 +81,12 @@ impl Args {
         }
     }
 
-    /// The filter, if perf could leave out the samples outside its `--time` and change no result.
+    /// The filter, if one recording alone tells which samples its `--time` selects.
     pub fn time_filter_for_perf(&self) -> Option<&Filter> {
         let filter = &self.settings.filter;
-        // If `--pid` or the like leaves nothing, the error lists what the whole recording has.
-        let has_other_filters = Filter { times: Vec::new(), ..filter.clone() }.selects_records();
-        // Then `+1` counts from the start of the earliest, which one recording cannot tell.
+        // `+1` counts from the start of the earliest of the recordings that are merged.
         let is_merged = self.inputs.len() > 1 && self.command != Command::Diff;
-        if filter.times.is_empty() || has_other_filters || is_merged && filter.has_relative_times()
-        {
+        if filter.times.is_empty() || is_merged && filter.has_relative_times() {
             return None;
         }
         Some(filter)

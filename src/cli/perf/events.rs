@@ -58,11 +58,6 @@ impl<'a> RecordedEvents<'a> {
         self.0.iter().any(|event| event.get("build_id").is_some())
     }
 
-    /// Whether every sample tells its CPU.
-    pub fn have_cpus(&self) -> bool {
-        self.0.iter().all(|event| event.has("sample_type", "CPU"))
-    }
-
     /// Whether a record can say something about a later time, as the start of a wait does. That is
     /// so for switch records, and for tracepoints and `offcpu-time`, which have raw data.
     pub fn may_have_waits_or_calls(&self) -> bool {

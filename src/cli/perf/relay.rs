@@ -9,6 +9,7 @@
 //! perf alone is read in the same way, since it would otherwise stand still whenever we load debug
 //! information.
 
+use std::collections::VecDeque;
 use std::io::{self, Cursor, Read};
 use std::mem;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -17,7 +18,7 @@ use std::thread;
 
 use memchr::memmem::Finder;
 
-use super::spans::timestamp;
+use super::spans::{Span, timestamp};
 
 const CHUNK_SIZE: usize = 64 << 10;
 
@@ -44,31 +45,25 @@ pub struct TextEnd {
 /// The joined text.
 pub struct Relay {
     perfs: Vec<Receiver<Message>>,
-    span: usize,
-    last_span: usize,
+    /// The span that is being read, and those after it.
+    spans: VecDeque<Span>,
     chunk: Cursor<Vec<u8>>,
     /// Set once the text has been read to its end.
     pub end: Arc<OnceLock<TextEnd>>,
 }
 
 impl Relay {
-    /// `texts` has the output of each perf, and `edges` the times between their spans.
-    pub fn start(texts: Vec<impl Read + Send + 'static>, edges: &[u64]) -> io::Result<Self> {
-        let count = texts.len();
-        let capacity = BUFFER_SIZE.min(TOTAL_BUFFER_SIZE / count) / CHUNK_SIZE;
+    /// `texts` has the output of each perf.
+    pub fn start(texts: Vec<impl Read + Send + 'static>, spans: &[Span]) -> io::Result<Self> {
+        let capacity = BUFFER_SIZE.min(TOTAL_BUFFER_SIZE / texts.len()) / CHUNK_SIZE;
         let mut perfs = Vec::new();
         for (perf, text) in texts.into_iter().enumerate() {
             let (sender, receiver) = sync_channel(capacity);
-            let spans: Vec<_> = (perf..=edges.len())
-                .step_by(count)
-                .map(|span| Span {
-                    start: span.checked_sub(1).map(|before| edges[before]),
-                    end: edges.get(span).copied(),
-                })
-                .collect();
+            let own_spans: Vec<_> =
+                spans.iter().copied().filter(|span| span.perf == perf).collect();
             let mut cutter = Cutter { text, unsent: Vec::new(), sender };
             thread::Builder::new().name("perf stdout".into()).spawn(move || {
-                if let Err(error) = cutter.send_spans(&spans) {
+                if let Err(error) = cutter.send_spans(&own_spans) {
                     _ = cutter.sender.send(Message::Failed(error));
                 }
             })?;
@@ -76,8 +71,7 @@ impl Relay {
         }
         Ok(Self {
             perfs,
-            span: 0,
-            last_span: edges.len(),
+            spans: spans.iter().copied().collect(),
             chunk: Cursor::default(),
             end: Arc::default(),
         })
@@ -87,25 +81,19 @@ impl Relay {
 impl Read for Relay {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            let perf = self.span % self.perfs.len();
+            let Span { perf, end, .. } = self.spans[0];
             match self.perfs[perf].recv() {
                 Ok(Message::Text(text)) => self.chunk = Cursor::new(text),
-                Ok(Message::EndOfSpan) => self.span += 1,
+                Ok(Message::EndOfSpan) => _ = self.spans.pop_front(),
                 Ok(Message::Failed(error)) => return Err(error),
                 Err(_) => {
-                    _ = self.end.set(TextEnd { perf, is_last_span: self.span == self.last_span });
+                    _ = self.end.set(TextEnd { perf, is_last_span: end.is_none() });
                     return Ok(0);
                 }
             }
         }
         self.chunk.read(buffer)
     }
-}
-
-/// The first span has no start, and the last no end.
-struct Span {
-    start: Option<u64>,
-    end: Option<u64>,
 }
 
 /// Cuts one perf's spans out of its text.
@@ -206,7 +194,13 @@ mod tests {
     }
 
     fn joined(texts: Vec<Vec<u8>>, edges: &[u64]) -> (Vec<u8>, TextEnd) {
-        let mut relay = Relay::start(texts.into_iter().map(Cursor::new).collect(), edges).unwrap();
+        let span = |index: usize| Span {
+            start: edges[..index].last().copied(),
+            end: edges.get(index).copied(),
+            perf: index % texts.len(),
+        };
+        let spans: Vec<_> = (0..=edges.len()).map(span).collect();
+        let mut relay = Relay::start(texts.into_iter().map(Cursor::new).collect(), &spans).unwrap();
         let mut text = Vec::new();
         relay.read_to_end(&mut text).unwrap();
         (text, *relay.end.get().unwrap())

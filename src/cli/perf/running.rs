@@ -10,6 +10,7 @@ use super::file_form::FileHeader;
 use super::messages::Messages;
 use super::pipe_form::Records;
 use super::relay::{Relay, TextEnd};
+use super::spans::Span;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 
@@ -34,11 +35,11 @@ struct Perf {
 }
 
 impl RunningPerfs {
-    /// Starts one perf for each of `commands`, and gives their text, joined at `edges`.
+    /// Starts one perf for each of `commands`, and gives the text of `spans`.
     pub(super) fn start(
         children: Children,
         commands: Vec<Command>,
-        edges: &[u64],
+        spans: &[Span],
         header: Option<FileHeader>,
     ) -> io::Result<(Self, Relay)> {
         let (mut perfs, mut texts) = (Vec::new(), Vec::new());
@@ -49,7 +50,7 @@ impl RunningPerfs {
             perfs.push(Perf { process, messages });
             texts.push(text);
         }
-        let text = Relay::start(texts, edges)?;
+        let text = Relay::start(texts, spans)?;
         Ok((Self { perfs, text_end: Arc::clone(&text.end), feeder: None, header, children }, text))
     }
 

@@ -12,7 +12,7 @@ use super::invocation::{PerfData, PerfOptions, perf};
 use super::pipe_form::Records;
 use super::relay::Relay;
 use super::running::RunningPerfs;
-use super::spans::{Plan, SPAN_SAMPLES, Survey};
+use super::spans::{NO_SYMBOLS, Plan, SPAN_SAMPLES, Survey};
 use crate::cli::Failure;
 use crate::cli::progress::Length;
 use crate::cli::stoppable::Stop;
@@ -21,12 +21,15 @@ use crate::scan::split_once;
 use crate::settings::Filter;
 
 const SHOW_HEADER: &str = "--header";
+const SHOW_MAPS: &str = "--show-mmap-events";
 const SHOW_RECORDS: [&str; 4] =
     ["--ns", "--show-task-events", "--show-switch-events", "--show-lost-events"];
 
 /// Inlined frames are found much faster without perf. Mangled names are what symbol tables hold,
 /// and they keep the parameters that perf's demangler drops.
 const PLAIN_FRAMES: [&str; 2] = ["--no-inline", "--no-demangle"];
+
+const WITHOUT_STACKS: [&str; 3] = ["-F", "+pid,-ip,-sym,-symoff,-dso", NO_SYMBOLS];
 
 /// One perf prints a smaller file in about a tenth of a second.
 const SMALL_FILE: u64 = 1 << 20;
@@ -42,7 +45,7 @@ const SPAN_SAMPLES_VARIABLE: &str = "PERF_GECKO_SPAN_SAMPLES";
 pub struct Request<'a> {
     pub options: &'a PerfOptions,
     pub most_perfs: usize,
-    /// A filter whose `--time` perf may apply, if the recording allows that too.
+    /// A filter outside whose `--time` perf may leave out the stacks, if the recording allows.
     pub time_filter: Option<&'a Filter>,
 }
 
@@ -111,17 +114,21 @@ impl Script {
         let needs_build_id_list = !events.has_buildid_mmap()
             && header.as_ref().is_some_and(|header| header.has(Feature::BuildId));
         let (mut commands, mut config_files) = (Vec::new(), Vec::new());
-        for index in 0..plan.perfs {
+        for (index, &prints_stacks) in plan.prints_stacks.iter().enumerate() {
             let mut command = data.command("script", options)?;
-            command.arg(SHOW_HEADER).args(SHOW_RECORDS).args(PLAIN_FRAMES);
-            command.args(events.script_options(has_trace)).args(plan.time_option(index));
-            command.arg("--show-mmap-events").args(options.script_arguments());
+            command.arg(SHOW_HEADER).args(SHOW_RECORDS).arg(SHOW_MAPS).args(PLAIN_FRAMES);
+            if prints_stacks {
+                command.args(events.script_options(has_trace)).args(options.script_arguments());
+            } else {
+                command.args(WITHOUT_STACKS);
+            }
+            command.args(plan.time_option(index));
             // The header gives the date without its time zone.
             command.env("TZ", "UTC");
             config_files.push(config.restore_order(&mut command)?);
             commands.push(command);
         }
-        let (mut perfs, text) = RunningPerfs::start(children, commands, &plan.edges, header)?;
+        let (mut perfs, text) = RunningPerfs::start(children, commands, &plan.spans, header)?;
         if let Some(records) = records {
             perfs.feed(records)?;
         }
@@ -165,12 +172,17 @@ fn plan(
 ) -> io::Result<Option<Plan>> {
     let span_samples = std::env::var(SPAN_SAMPLES_VARIABLE).ok().and_then(|text| text.parse().ok());
     let (mut most_perfs, mut size) = (request.most_perfs, data.size()?);
+    // A wait or a call can start long before `--time` and reach into it, so it needs its stack.
+    let mut time_filter = if events.may_have_waits_or_calls() { None } else { request.time_filter };
     if let Some(ratio) = header.compression_ratio() {
         size = size.saturating_mul(ratio.max(1));
-        most_perfs = most_perfs.min(1 + (MEMORY_FOR_UNPACKING / size.max(1)) as usize);
+        let mut further_perfs = (MEMORY_FOR_UNPACKING / size.max(1)) as usize;
+        if further_perfs == 0 {
+            time_filter = None;
+        }
+        further_perfs -= usize::from(time_filter.is_some());
+        most_perfs = most_perfs.min(1 + further_perfs);
     }
-    // A wait or a call can start long before `--time` and reach into it.
-    let time_filter = if events.may_have_waits_or_calls() { None } else { request.time_filter };
 
     let could_help =
         (most_perfs > 1 || time_filter.is_some()) && (size >= SMALL_FILE || span_samples.is_some());
@@ -180,7 +192,7 @@ fn plan(
     }
     let survey = Survey::new(most_perfs, span_samples.unwrap_or(SPAN_SAMPLES), time_filter);
     let mut command = data.command("script", request.options)?;
-    command.args(SHOW_RECORDS).args(Survey::script_options(events.have_cpus()));
+    command.args(SHOW_RECORDS).args(Survey::SCRIPT_OPTIONS);
     run_survey(survey, &mut command, children)
 }
 

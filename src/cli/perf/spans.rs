@@ -17,14 +17,18 @@
 //!
 //! Each edge is the time of a sample. Both perfs next to it print that sample, which is how
 //! [`relay`](super::relay) finds the place to change from one's text to the other's.
+//!
+//! The spans in which the user's `--time` selects nothing go to a further perf, which prints their
+//! samples without stacks. That is as quick as the survey. Leaving them out would change results:
+//! a stall is a pause that is long beside the thread's other pauses, selected or not.
 
 use std::io::{self, BufRead};
-use std::ops::RangeInclusive;
-
-use foldhash::HashMap;
 
 use crate::scan::{parse_seconds, split_once};
 use crate::settings::{Filter, Ranges, TimeBound};
+
+/// perf loads the symbols for a sample even if it prints none. With this it finds no files.
+pub const NO_SYMBOLS: &str = "--symfs=/dev/null";
 
 /// The samples in a span. Their text, a few megabytes with deep stacks, has to fit the relay's
 /// buffer, or the perfs wait for each other.
@@ -34,49 +38,45 @@ pub const SPAN_SAMPLES: u64 = 1000;
 const FEWEST_SPANS_PER_PERF: usize = 4;
 
 /// perf compares each sample with every span that it was given, and Linux limits an argument to
-/// 128 KiB. So a longer recording gets longer spans, and `--time` is not passed on if that would
-/// take more than two extra spans for each of this many threads.
-const MOST_SPANS_PER_PERF: usize = 1000;
-const MOST_THREADS: usize = 500;
+/// 128 KiB. So a very long recording gets longer spans.
+const MOST_SPANS: usize = 4000;
 
 /// Which perf prints which samples.
 #[derive(Debug)]
 pub struct Plan {
-    pub perfs: usize,
-    /// The times at which a span ends and the next starts. Span `i` goes to perf `i % perfs`.
-    pub edges: Vec<u64>,
-    /// The times of the samples that are to be printed at all: sorted, and without overlaps.
-    wanted: Vec<RangeInclusive<u64>>,
-    /// About how many samples that is, if a survey was made.
+    /// For each perf, whether it prints stacks.
+    pub prints_stacks: Vec<bool>,
+    /// In the order of time. Neighbours belong to different perfs.
+    pub spans: Vec<Span>,
+    /// The samples in the recording, if a survey was made.
     pub sample_count: Option<u64>,
 }
 
-const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
+/// The first span has no start, and the last no end.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub start: Option<u64>,
+    pub end: Option<u64>,
+    pub perf: usize,
+}
 
 impl Plan {
     /// One perf prints everything.
     pub fn one_perf() -> Self {
-        Self { perfs: 1, edges: Vec::new(), wanted: vec![ALL_TIMES], sample_count: None }
+        let spans = vec![Span { start: None, end: None, perf: 0 }];
+        Self { prints_stacks: vec![true], spans, sample_count: None }
     }
 
     /// The `--time` option for one of the perfs, unless that prints everything.
     pub fn time_option(&self, perf: usize) -> Option<String> {
-        let starts = [0].into_iter().chain(self.edges.iter().copied());
-        let ends = self.edges.iter().copied().chain([u64::MAX]);
-        let mut words = Vec::new();
-        for (span_start, span_end) in starts.zip(ends).skip(perf).step_by(self.perfs) {
-            for wanted in &self.wanted {
-                match (span_start.max(*wanted.start()), span_end.min(*wanted.end())) {
-                    (0, u64::MAX) => return None,
-                    (start, u64::MAX) => words.push(format!("{},", timestamp(start))),
-                    (start, end) if start <= end => {
-                        words.push(format!("{},{}", timestamp(start), timestamp(end)));
-                    }
-                    _ => {}
-                }
-            }
+        if self.spans.len() == 1 {
+            return None;
         }
-        Some(format!("--time={}", words.join(" ")))
+        let words = self.spans.iter().filter(|span| span.perf == perf).map(|span| {
+            let end = span.end.map(timestamp).unwrap_or_default();
+            format!("{},{end}", timestamp(span.start.unwrap_or(0)))
+        });
+        Some(format!("--time={}", words.collect::<Vec<_>>().join(" ")))
     }
 }
 
@@ -89,57 +89,60 @@ pub fn timestamp(time: u64) -> String {
 pub struct Survey<'a> {
     most_perfs: usize,
     span_samples: u64,
-    edges: Vec<Edge>,
-    /// The highest time of any record so far.
+    /// Never empty. The last one is still growing.
+    spans: Vec<SurveyedSpan>,
+    /// The time of the first record, and the highest time of any so far.
+    first_time: u64,
     latest_time: u64,
-    /// The samples so far that `--time` selects.
-    selected_count: u64,
-    /// The user's `--time`, if perf may leave out other samples.
+    /// The user's `--time`, if the samples outside it need no stacks.
     time_filter: Option<&'a Filter>,
-    /// Its spans on perf's clock, which are known from the first record on. None selects all.
+    /// What it selects on perf's clock, which is known from the first record on.
     selected_times: Ranges,
-    /// For each thread and event, the times of the first and the last sample.
-    lifetimes: HashMap<Vec<u8>, RangeInclusive<u64>>,
 }
 
-struct Edge {
-    time: u64,
-    samples_before: u64,
+#[derive(Clone, Copy, Default)]
+struct SurveyedSpan {
+    start: Option<u64>,
+    samples: u64,
+    needs_stacks: bool,
+}
+
+impl SurveyedSpan {
+    fn joined(self, next: Self) -> Self {
+        Self {
+            start: self.start,
+            samples: self.samples + next.samples,
+            needs_stacks: self.needs_stacks || next.needs_stacks,
+        }
+    }
 }
 
 impl<'a> Survey<'a> {
+    /// The options for the `perf script` whose text [`Self::read`] takes. This `--time` selects
+    /// everything. It is there because a perf before 5.3, which takes only one span, fails on it.
+    pub const SCRIPT_OPTIONS: [&'static str; 3] =
+        ["--fields=tid,time", NO_SYMBOLS, "--time=0,1 1.000000001,"];
+
     pub fn new(most_perfs: usize, span_samples: u64, time_filter: Option<&'a Filter>) -> Self {
         Self {
             most_perfs,
             span_samples,
-            edges: Vec::new(),
+            spans: vec![SurveyedSpan::default()],
+            first_time: 0,
             latest_time: 0,
-            selected_count: 0,
             time_filter,
             selected_times: Ranges::default(),
-            lifetimes: HashMap::default(),
         }
     }
 
-    /// The options for the `perf script` whose text [`Self::read`] takes.
-    pub fn script_options(has_cpus: bool) -> [&'static str; 3] {
-        [
-            if has_cpus { "--fields=tid,cpu,time,event" } else { "--fields=tid,time,event" },
-            // perf would load the symbols although it prints none. Here it finds no files.
-            "--symfs=/dev/null",
-            // This selects everything. A perf before 5.3 takes only one span, and fails here.
-            "--time=0,1 1.000000001,",
-        ]
-    }
-
-    /// Gives `None` if the recording cannot or need not be divided.
+    /// Gives `None` if the recording cannot be divided.
     pub fn read(mut self, mut text: impl BufRead) -> io::Result<Option<Plan>> {
         let mut bytes = Vec::new();
         while text.read_until(b'\n', &mut bytes)? > 0 {
             match SurveyLine::parse(&bytes) {
                 // `--time` lets a sample without a time pass, so every perf would print it.
-                Some(line) if line.time == 0 && line.is_sample() => return Ok(None),
-                Some(line) if line.time > 0 => self.add(&line),
+                Some(SurveyLine { time: 0, is_sample: true }) => return Ok(None),
+                Some(line) if line.time > 0 => self.add(line),
                 _ => {}
             }
             bytes.clear();
@@ -147,120 +150,101 @@ impl<'a> Survey<'a> {
         Ok(self.plan())
     }
 
-    fn add(&mut self, line: &SurveyLine<'_>) {
-        if let Some(filter) = self.time_filter
-            && self.latest_time == 0
-        {
-            self.selected_times = filter.time_ranges(|bound| match bound {
-                TimeBound::Printed(time) => time,
-                TimeBound::Relative(time) => line.time.saturating_add(time),
-            });
-        }
-        if line.is_sample() {
-            // A late sample belongs to an earlier span, whose perf's text would be over by now.
-            // So the spans from its own up to the present one become one.
-            while self.edges.last().is_some_and(|edge| edge.time > line.time) {
-                self.edges.pop();
-            }
-            if self.selected_times.admit(Some(line.time)) {
-                self.add_selected_sample(line.time);
-            }
-            if self.time_filter.is_some() && self.lifetimes.len() <= MOST_THREADS {
-                let lifetime =
-                    self.lifetimes.entry(line.thread_and_event()).or_insert(line.time..=line.time);
-                *lifetime = line.time.min(*lifetime.start())..=line.time.max(*lifetime.end());
+    fn add(&mut self, SurveyLine { time, is_sample }: SurveyLine) {
+        if let Some(filter) = self.time_filter {
+            if self.latest_time == 0 {
+                self.first_time = time;
+                self.selected_times = filter.time_ranges(|bound| match bound {
+                    TimeBound::Printed(printed) => printed,
+                    TimeBound::Relative(offset) => time.saturating_add(offset),
+                });
+            } else if time < self.first_time && filter.has_relative_times() {
+                // `+1` counts from the earliest record, which was not the first after all.
+                self.spans.iter_mut().for_each(|span| span.needs_stacks = true);
+                (self.time_filter, self.selected_times) = (None, Ranges::default());
             }
         }
-        self.latest_time = self.latest_time.max(line.time);
+        if is_sample {
+            self.add_sample(time);
+        }
+        self.latest_time = self.latest_time.max(time);
     }
 
-    fn add_selected_sample(&mut self, time: u64) {
-        let span_start = self.edges.last().map_or(0, |edge| edge.samples_before);
+    fn add_sample(&mut self, time: u64) {
+        let needs_stacks = self.selected_times.admit(Some(time));
+        let mut span = SurveyedSpan { start: Some(time), samples: 1, needs_stacks };
         // The relay looks for the first record with an edge's time, and that must be this one.
-        if self.selected_count - span_start >= self.span_samples && time > self.latest_time {
-            self.edges.push(Edge { time, samples_before: self.selected_count });
+        let starts_span = time > self.latest_time
+            && self.spans.last().is_some_and(|last| last.samples >= self.span_samples);
+        if !starts_span {
+            // A late sample's time can lie in an earlier span, whose perf has had its turn by now.
+            // So all spans from that one on become one.
+            while let Some(last) = self.spans.pop() {
+                span = last.joined(span);
+                if span.start <= Some(time) {
+                    break;
+                }
+            }
         }
-        self.selected_count += 1;
-        if self.edges.len() >= MOST_SPANS_PER_PERF * self.most_perfs {
-            self.edges = self.edges.drain(..).skip(1).step_by(2).collect();
+        self.spans.push(span);
+
+        if self.spans.len() >= MOST_SPANS {
+            let join = |pair: &[SurveyedSpan]| pair.iter().copied().reduce(SurveyedSpan::joined);
+            self.spans = self.spans.chunks(2).filter_map(join).collect();
             self.span_samples *= 2;
         }
     }
 
     fn plan(self) -> Option<Plan> {
-        // The error for an empty selection says what the whole recording has.
-        if self.selected_count == 0 {
+        let sample_count = self.spans.iter().map(|span| span.samples).sum();
+        if sample_count == 0 {
             return None;
         }
-        let perfs = ((self.edges.len() + 1) / FEWEST_SPANS_PER_PERF).clamp(1, self.most_perfs);
-        let mut edges = Vec::new();
-        if perfs > 1 {
-            edges.extend(self.edges.iter().map(|edge| edge.time));
+        let with_stacks = self.spans.iter().filter(|span| span.needs_stacks).count();
+        let perfs_with_stacks =
+            (with_stacks / FEWEST_SPANS_PER_PERF).clamp(with_stacks.min(1), self.most_perfs);
+        let mut prints_stacks = vec![true; perfs_with_stacks];
+        if with_stacks < self.spans.len() {
+            prints_stacks.push(false);
         }
-        Some(Plan { perfs, edges, wanted: self.wanted(), sample_count: Some(self.selected_count) })
-    }
 
-    /// The selected times, and the first and the last sample of each thread. Those tell in which
-    /// order the threads appear and how long they live, which `--time` must not change.
-    fn wanted(&self) -> Vec<RangeInclusive<u64>> {
-        if self.time_filter.is_none() || self.lifetimes.len() > MOST_THREADS {
-            return vec![ALL_TIMES];
-        }
-        let ends = self.lifetimes.values().flat_map(|times| [*times.start(), *times.end()]);
-        let mut ranges = self.selected_times.0.clone();
-        ranges.retain(|range| !range.is_empty());
-        ranges.extend(ends.map(|time| time..=time));
-        ranges.sort_unstable_by_key(|range| *range.start());
-
-        // perf refuses spans that overlap.
-        let mut merged: Vec<RangeInclusive<u64>> = Vec::new();
-        for range in ranges {
-            match merged.last_mut() {
-                Some(last) if range.start() <= last.end() => {
-                    *last = *last.start()..=*last.end().max(range.end());
-                }
-                _ => merged.push(range),
+        let (mut spans, mut turn) = (Vec::<Span>::new(), 0);
+        for &SurveyedSpan { start, needs_stacks, .. } in &self.spans {
+            let perf = if needs_stacks { turn % perfs_with_stacks } else { perfs_with_stacks };
+            turn += usize::from(needs_stacks);
+            match spans.last_mut() {
+                Some(last) if last.perf == perf => continue,
+                Some(last) => last.end = start,
+                None => {}
             }
+            spans.push(Span { start, end: None, perf });
         }
-        merged
+        Some(Plan { prints_stacks, spans, sample_count: Some(sample_count) })
     }
 }
 
 /// One record, as the survey's perf prints it:
 ///
 /// ```text
-///  3424 [001]  1408.742958330: cpu-clock:
-///  3424 [001]  1509.554832154: PERF_RECORD_EXIT(3424:3424):(3423:3423)
+///  3424  1408.742958330:
+///  3424  1509.554832154: PERF_RECORD_EXIT(3424:3424):(3423:3423)
 /// ```
-struct SurveyLine<'a> {
-    tid_and_cpu: &'a str,
+#[derive(Clone, Copy)]
+struct SurveyLine {
     time: u64,
-    event: &'a [u8],
+    is_sample: bool,
 }
 
-impl<'a> SurveyLine<'a> {
+impl SurveyLine {
     /// A thread's name can have a newline, and then the rest of it is a line too. With at most 14
     /// bytes, it is too short to pass for a tid and a time with nanoseconds.
-    fn parse(line: &'a [u8]) -> Option<Self> {
-        let (head, event) = split_once(line, b": ")?;
-        let (tid_and_cpu, time) = str::from_utf8(head).ok()?.trim_ascii().rsplit_once(' ')?;
+    fn parse(line: &[u8]) -> Option<Self> {
+        let (head, rest) = split_once(line, b": ")?;
+        let (_tid, time) = str::from_utf8(head).ok()?.trim_ascii().rsplit_once(' ')?;
         if time.split_once('.')?.1.len() != 9 {
             return None;
         }
-        Some(Self { tid_and_cpu, time: parse_seconds(time)?, event })
-    }
-
-    fn is_sample(&self) -> bool {
-        !self.event.starts_with(b"PERF_RECORD_")
-    }
-
-    fn thread_and_event(&self) -> Vec<u8> {
-        let thread = match self.tid_and_cpu.split(' ').next() {
-            // Each CPU has an idle task of its own, and all have the tid 0.
-            Some("0") | None => self.tid_and_cpu.trim_ascii(),
-            Some(tid) => tid,
-        };
-        [thread.as_bytes(), b" ", self.event].concat()
+        Some(Self { time: parse_seconds(time)?, is_sample: !rest.starts_with(b"PERF_RECORD_") })
     }
 }
 
@@ -272,7 +256,7 @@ mod tests {
     const SECOND: u64 = 1_000_000_000;
 
     fn samples(seconds: impl IntoIterator<Item = u64>) -> String {
-        seconds.into_iter().map(|time| format!("  7 {time:5}.000000000: cycles: \n")).collect()
+        seconds.into_iter().map(|time| format!("  7 {time:5}.000000000: \n")).collect()
     }
 
     fn plan(survey: Survey<'_>, text: &str) -> Option<Plan> {
@@ -281,7 +265,7 @@ mod tests {
 
     fn edges(text: &str) -> Vec<u64> {
         let plan = plan(Survey::new(2, 2, None), text).unwrap();
-        plan.edges.iter().map(|time| time / SECOND).collect()
+        plan.spans.iter().filter_map(|span| Some(span.start? / SECOND)).collect()
     }
 
     fn option(plan: &Plan, perf: usize) -> String {
@@ -311,24 +295,29 @@ mod tests {
     #[test]
     fn few_samples_or_one_without_a_time_get_one_perf() {
         let few = plan(Survey::new(4, 2, None), &samples(1..=14)).unwrap();
-        assert_eq!((few.perfs, few.time_option(0)), (1, None));
+        assert_eq!((few.prints_stacks.len(), few.time_option(0)), (1, None));
         assert!(plan(Survey::new(4, 2, None), &samples((1..99).chain([0]))).is_none());
     }
 
     #[test]
     fn a_long_recording_gets_longer_spans() {
         let plan = plan(Survey::new(2, 1, None), &samples(1..50_000)).unwrap();
-        assert!(plan.edges.len() < 2 * MOST_SPANS_PER_PERF);
-        assert!(plan.edges.windows(2).all(|pair| pair[1] - pair[0] == 32 * SECOND));
+        assert!(plan.spans.len() < MOST_SPANS);
+        let lengths = plan.spans.iter().filter_map(|span| Some(span.end? - span.start?));
+        assert_eq!(lengths.max(), Some(16 * SECOND));
     }
 
     #[test]
-    fn a_time_filter_keeps_the_ends_of_each_thread() {
+    fn spans_outside_the_time_filter_are_printed_without_stacks() {
         let bound = |seconds| Some(TimeBound::Relative(seconds * SECOND));
         let times = vec![TimeSpan { start: bound(4), end: bound(6) }];
         let filter = Filter { times, ..Filter::default() };
-        let text = samples(10..=30) + &samples([31, 32, 33]).replace(" 7 ", " 8 ");
-        let plan = plan(Survey::new(2, 10, Some(&filter)), &text).unwrap();
-        assert_eq!(option(&plan, 0), "--time=10,10 14,16 30,30 31,31 33,33");
+        let plan = plan(Survey::new(2, 3, Some(&filter)), &samples(10..=30)).unwrap();
+        assert_eq!(plan.prints_stacks, [true, false]);
+        assert_eq!([option(&plan, 0), option(&plan, 1)], ["--time=13,19", "--time=0,13 19,"]);
+
+        let unsorted = samples((10..=30).chain([9]));
+        let plan = Survey::new(2, 3, Some(&filter)).read(unsorted.as_bytes()).unwrap().unwrap();
+        assert_eq!(plan.prints_stacks, [true]);
     }
 }

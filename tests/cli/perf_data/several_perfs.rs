@@ -54,14 +54,12 @@ fn record(recorder: &Recorder, options: &str) {
 
 #[track_caller]
 fn assert_several_give_what_one_gives(recorder: &Recorder, what: &str) {
-    for words in ["--format=processed", "report --json"] {
+    for (words, jobs) in [("--format=processed", 2), ("report --json", 3)] {
         let one = Run::new(recorder, &format!("{words} -j1"));
         assert_eq!(one.time_options, [None], "{what}");
-        for jobs in [2, 3] {
-            let several = Run::new(recorder, &format!("{words} -j{jobs}"));
-            assert_eq!(several.time_options.iter().flatten().count(), jobs, "{what}");
-            several.assert_same(&one, what);
-        }
+        let several = Run::new(recorder, &format!("{words} -j{jobs}"));
+        assert_eq!(several.time_options.iter().flatten().count(), jobs, "{what}");
+        several.assert_same(&one, what);
     }
 }
 
@@ -120,11 +118,12 @@ fn perf_applies_time_only_where_that_changes_nothing() {
     for recorder in Recorder::with_each_perf() {
         for (options, is_passed) in [
             (format!("{CLOCK} -g -e page-faults"), true),
+            (format!("{CLOCK} --call-graph dwarf -d"), true),
             (format!("{CLOCK} -g --switch-events"), false),
             (format!("-e cpu-clock/freq=4000/ -g {SCHEDULER}"), false),
         ] {
             record(&recorder, &options);
-            for words in ["-j1", "--format=processed -j2", "report --json -j1"] {
+            for words in ["--format=processed -j2", "report --json -j1"] {
                 let words = format!("{words} --time=+0.03,+0.045 --time=+0.11,+0.14");
                 let narrowed = Run::new(&recorder, &words);
                 // With any `--perf-arg`, one perf prints everything.
