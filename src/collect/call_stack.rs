@@ -1,4 +1,9 @@
-//! Rebuilds a thread's call stack from the branches of a hardware trace.
+//! Rebuilds a thread's call stack from the branches of a hardware trace, such as Intel PT.
+//!
+//! A trace has no call chains, only each branch's kind, source and target. So a shadow stack is
+//! kept: a call pushes its target, a return pops, and a jump replaces the leaf. The trace can start
+//! deep in a program and can have holes, so each branch also corrects the stack to where it shows
+//! the thread to be.
 
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Branch, BranchKind};
@@ -23,14 +28,15 @@ pub struct CallStack {
     levels: Vec<StackId>,
     /// Calls past the limit that have not returned.
     excess: u64,
-    /// Since when the thread has been traced without a row, unless tracing has stopped.
+    /// The time of the latest branch, unless tracing stopped there.
     traced_since: Option<u64>,
+    /// The time spent in traced code since [`Self::take_traced_time`] was last called.
     traced_time: u64,
     pub last_time: u64,
 }
 
 /// The stacks around one branch.
-pub struct Step {
+pub struct StackChange {
     pub before: StackId,
     /// `None` if the branch changed nothing.
     pub after: Option<StackId>,
@@ -44,7 +50,7 @@ impl CallStack {
         root: StackId,
         branch: Branch,
         (source, target): (Option<BranchEnd>, Option<BranchEnd>),
-    ) -> Step {
+    ) -> StackChange {
         let earlier = self.top();
         let mut editor = StackEditor { levels: &mut self.levels, stacks, root };
         // Packets get lost, and the source says where the thread really is.
@@ -52,10 +58,11 @@ impl CallStack {
             editor.resume(source.frame);
         }
         let before = editor.levels.last().copied().unwrap_or(root);
-        match (target.filter(|_| !branch.ends_trace), branch.kind) {
+        let target = if branch.ends_trace { None } else { target };
+        match (target, branch.kind) {
             // Back to a caller outside the address filter.
             (None, BranchKind::Return) => _ = editor.levels.pop(),
-            // While the thread is in untraced code, its stack stands.
+            // While the thread is in untraced code, its stack stays as it is.
             (None, _) => {}
             // A signal handler or a callback, called from untraced code.
             (Some(BranchEnd { frame, at_entry: Some(true) }), _)
@@ -81,7 +88,7 @@ impl CallStack {
         if self.levels.len() < DEPTH_LIMIT {
             self.excess = 0;
         }
-        Step { before, after: Some(self.top()).filter(|&after| after != earlier) }
+        StackChange { before, after: if self.top() == earlier { None } else { Some(self.top()) } }
     }
 
     /// Moves the clock on to a branch. Time outside the trace is not counted.
@@ -89,7 +96,7 @@ impl CallStack {
         let elapsed = self.traced_since.map_or(0, |since| time.saturating_sub(since));
         self.traced_time = self.traced_time.saturating_add(elapsed);
         self.last_time = time;
-        self.traced_since = (!ends_trace).then_some(time);
+        self.traced_since = if ends_trace { None } else { Some(time) };
     }
 
     pub fn has_traced_time(&self) -> bool {
@@ -156,7 +163,7 @@ impl StackEditor<'_> {
         self.push(frame);
     }
 
-    /// Unwinds to `frame` if it is on the stack, and else takes it for the leaf.
+    /// Makes `frame` the leaf. If it is already on the stack, the frames above it are dropped.
     fn resume(&mut self, frame: FrameId) {
         if let Some(at) = self.levels.iter().rposition(|&level| self.stacks.leaf(level) == frame) {
             return self.levels.truncate(at + 1);

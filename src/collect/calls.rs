@@ -1,7 +1,11 @@
-//! Pairs each enter on a thread with its exit.
+//! Pairs each enter on a thread with its exit, which makes a call: a system call, or a probe with
+//! its return probe.
 //!
-//! All samples are paired, selected or not, so that a filter cannot join two calls. A call is
-//! selected by its enter.
+//! All samples are paired, even those that a filter leaves out. Otherwise the enter of one call
+//! could meet the exit of a later one. The filters judge a call by its enter.
+//!
+//! A system call can be reported twice, by `raw_syscalls:sys_enter` and by
+//! `syscalls:sys_enter_read`, say. Both become markers, but its time is counted only once.
 
 use std::collections::VecDeque;
 
@@ -23,12 +27,13 @@ struct OpenCall {
     syscall: Option<Syscall>,
     fields: Vec<u8>,
     selection: Selection,
-    /// Whether it also passed `--focus` and `--ignore`.
-    is_kept: bool,
+    /// Whether it passed all filters, `--focus` and `--ignore` included.
+    passed_filters: bool,
     /// The thread's [`OpenCalls::counted_time`] when it was entered.
     counted_before: u64,
-    /// The other event that reports this system call. If that is timed, this one is not.
-    twin: Option<EventId>,
+    /// The other event that reports the same system call, if there is one. If that event counts the
+    /// time, this one does not.
+    also_reported_by: Option<EventId>,
 }
 
 /// One thread's open calls. System calls do not nest; probed functions do.
@@ -37,8 +42,8 @@ struct OpenCalls {
     raw_syscall: Option<OpenCall>,
     syscall: Option<OpenCall>,
     probes: VecDeque<OpenCall>,
-    /// The time that has been given to finished calls. A call does not get again what the calls
-    /// within it got.
+    /// The sum of the time that finished calls were given. Whatever is added to it while a call is
+    /// open belongs to the calls within that one, and is taken off its own time.
     counted_time: u64,
 }
 
@@ -60,7 +65,7 @@ impl OpenCall {
         }
     }
 
-    /// `enter_event` is the event that is paired with that of `exit`.
+    /// Whether `exit` ends this call. `enter_event` is the event whose calls such an exit can end.
     fn is_ended_by(&self, exit: Marker<'_>, enter_event: Option<EventId>) -> bool {
         let number = |syscall: Option<Syscall>| syscall.map(|syscall| syscall.number);
         // `rt_sigreturn` leaves with the number -1.
@@ -72,7 +77,7 @@ impl OpenCall {
 
     /// Passes it on as an instant, because its exit will not come.
     fn give_up<S: Store>(&self, sink: &mut Sink<S>, thread: ThreadId) {
-        if self.is_kept {
+        if self.passed_filters {
             sink.call(thread, self.instant(), CallTime::Unknown);
         }
     }
@@ -84,11 +89,13 @@ impl OpenCalls {
         call.counted_before = self.counted_time;
         match kind {
             CallKind::RawSyscall => {
-                self.syscall.iter_mut().for_each(|named| named.twin = Some(call.sample.event));
+                self.syscall
+                    .iter_mut()
+                    .for_each(|named| named.also_reported_by = Some(call.sample.event));
                 self.raw_syscall.replace(call)
             }
             CallKind::Syscall => {
-                call.twin = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
+                call.also_reported_by = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
                 self.syscall.replace(call)
             }
             CallKind::Probe => {
@@ -110,7 +117,8 @@ impl OpenCalls {
         }
     }
 
-    /// The time of a call that ends at `end`. `None` stands for text without times.
+    /// What `--weight duration` makes of a call that ends at `end`, which is `None` in text without
+    /// times.
     fn time<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
@@ -123,15 +131,18 @@ impl OpenCalls {
             event.paired_event.is_some()
                 && settings.weight.times_calls(settings.event.as_deref(), event)
         };
-        let Some(end) = end.filter(|_| is_timed(call.sample.event)) else {
+        let (Some(end), true) = (end, is_timed(call.sample.event)) else {
             return CallTime::Unknown;
         };
-        if call.twin.is_some_and(is_timed) {
+        if call.also_reported_by.is_some_and(is_timed) {
             return CallTime::CountedElsewhere;
         }
-        // Until its first exit, a raw event is not known to have any.
-        if let Some(raw) = self.raw_syscall.as_mut().filter(|_| call.twin.is_some()) {
-            raw.twin = Some(call.sample.event);
+        // The raw event would count this call, but none of its exits has been seen yet. So the time
+        // is counted here, and the raw call is told not to count it again when its exit does come.
+        if call.also_reported_by.is_some()
+            && let Some(raw) = &mut self.raw_syscall
+        {
+            raw.also_reported_by = Some(call.sample.event);
         }
         let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
         self.counted_time = self.counted_time.saturating_add(own);
@@ -147,12 +158,12 @@ impl OpenCalls {
 }
 
 impl CallTracker {
-    /// Takes any sample. `is_kept` says whether it passed all filters.
+    /// Takes any sample.
     pub fn sample<S: Store>(
         &mut self,
         sink: &mut Sink<S>,
         sample: &SampleContext<'_>,
-        is_kept: bool,
+        passed_filters: bool,
     ) {
         let SampleContext { resolved: sample, thread, has_time, fields, selection, .. } = *sample;
         let event = sink.recording().events.get(sample.event);
@@ -165,16 +176,23 @@ impl CallTracker {
             is_compat: sink.recording().stacks.is_in_compat_syscall(sample.stack),
         });
         let marker = Marker { sample, fields, exit: None, syscall };
-        // The calls of a pool's threads would get mixed up.
+        // A pool stands for many threads, whose enters and exits would get mixed up.
         let can_pair = (paired_event.is_some() || event.seen <= MAX_UNPAIRED_ENTRIES)
             && !sink.recording().threads.get(thread).is_pool();
         match event.kind {
             EventKind::Enter(kind) => {
                 let mut buffer = std::mem::take(&mut self.spare_fields);
                 fields.0.clone_into(&mut buffer);
-                let (fields, counted_before, twin) = (buffer, 0, None);
-                let call =
-                    OpenCall { sample, syscall, fields, selection, is_kept, counted_before, twin };
+                let (fields, counted_before, also_reported_by) = (buffer, 0, None);
+                let call = OpenCall {
+                    sample,
+                    syscall,
+                    fields,
+                    selection,
+                    passed_filters,
+                    counted_before,
+                    also_reported_by,
+                };
                 let unpaired =
                     if can_pair { self.open_calls(thread).push(kind, call) } else { Some(call) };
                 if let Some(call) = unpaired {
@@ -187,8 +205,9 @@ impl CallTracker {
                 let open = self.open_calls(thread);
                 match open.pop(kind, paired_event) {
                     Some(call) if call.is_ended_by(marker, paired_event) => {
-                        let time = open.time(sink, &call, has_time.then_some(sample.time));
-                        if call.is_kept {
+                        let end = if has_time { Some(sample.time) } else { None };
+                        let time = open.time(sink, &call, end);
+                        if call.passed_filters {
                             let whole =
                                 Marker { exit: Some((sample.time, fields)), ..call.instant() };
                             sink.call(thread, whole, time);
@@ -202,7 +221,7 @@ impl CallTracker {
             }
             _ => {}
         }
-        if is_kept {
+        if passed_filters {
             sink.marker(marker);
         }
     }

@@ -14,7 +14,7 @@ use crate::store::{ResolvedSample, Store};
 struct Trace {
     stack: CallStack,
     event: EventId,
-    /// What the filter made of the latest branch.
+    /// What the filters said about the latest branch.
     selection: Selection,
 }
 
@@ -45,12 +45,12 @@ impl TraceTracker {
         let new_trace = || Box::new(Trace { event: sample.event, ..Trace::default() });
         let trace = self.threads.get_mut(thread).get_or_insert_with(new_trace);
         trace.selection = selection;
-        let step = trace.stack.follow(stacks, sample.stack, branch, (source, target));
+        let change = trace.stack.follow(stacks, sample.stack, branch, (source, target));
         trace.stack.advance(sample.time, branch.ends_trace || target.is_none());
 
-        let resolved = ResolvedSample { stack: step.before, ..sample };
+        let resolved = ResolvedSample { stack: change.before, ..sample };
         sink.branch(&SampleContext { resolved, ..*context });
-        if let Some(stack) = step.after {
+        if let Some(stack) = change.after {
             let period = Some(trace.stack.take_traced_time());
             sink.stack_changed(ResolvedSample { stack, period, ..sample }, selection);
         }
@@ -69,7 +69,7 @@ impl TraceTracker {
         }
     }
 
-    /// Lets a thread's last stack last until its last branch, and forgets it.
+    /// Ends a thread's trace. Its last stack is given the time up to its last branch.
     pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
         if let Some(Some(trace)) = self.threads.get(thread)
             && trace.stack.has_traced_time()

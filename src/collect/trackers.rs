@@ -1,4 +1,5 @@
-//! All that is under way on the threads: waits, calls and traced stacks.
+//! Holds the trackers, which follow what is under way on each thread: its wait, its open calls, and
+//! its stack in a hardware trace.
 
 use super::calls::CallTracker;
 use super::context::SampleContext;
@@ -9,8 +10,8 @@ use crate::model::{PerThread, StackId, State, ThreadId, WaitEnd};
 use crate::record::{EventKind, is_short_switch};
 use crate::store::Store;
 
-/// Threads that the result does not refer to are forgotten when there are twice this many, and
-/// this many stay.
+/// How many threads are remembered although the result does not refer to them, as when a filter
+/// leaves them out. Once there are twice as many, the older half is forgotten.
 const UNKEPT_THREADS: usize = 8192;
 
 #[derive(Default)]
@@ -18,8 +19,8 @@ pub struct Trackers {
     pub waits: WaitTracker,
     pub calls: CallTracker,
     pub traces: TraceTracker,
-    /// The threads that had a record since all were last closed. With this list, many losses or
-    /// captures do not each cost a look at every thread.
+    /// The threads that have had a record since the last [`Self::close_all`]. That runs for each
+    /// lost record, and would be slow if it had to look at every thread.
     active: Vec<ThreadId>,
     is_active: PerThread<bool>,
     /// How many unkept threads were left when some were last forgotten.
@@ -58,10 +59,11 @@ impl Trackers {
             sink.note_activity(&sample);
             self.waits.sample(sink, &sample, state);
         }
-        let is_kept = sink.sample(&sample);
-        self.calls.sample(sink, &sample, is_kept);
+        let passed_filters = sink.sample(&sample);
+        self.calls.sample(sink, &sample, passed_filters);
     }
 
+    /// Ends all that is under way on one thread at `time`.
     pub fn close<S: Store>(
         &mut self,
         sink: &mut Sink<S>,

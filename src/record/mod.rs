@@ -61,8 +61,6 @@ pub enum RecordKind<'a> {
     Header(HeaderField<'a>),
 }
 
-pub use RecordKind as Content;
-
 impl<'a> Record<'a> {
     /// The number of its first line, counted from 1.
     pub fn line(&self) -> u64 {

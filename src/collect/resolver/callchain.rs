@@ -1,4 +1,7 @@
-//! Turns printed frames into the model's, working out the names of each distinct one only once.
+//! Turns the frames that perf printed into the model's frames.
+//!
+//! Working out a frame's name, library and category is slow, and the same few thousand frames come
+//! millions of times. So the result is cached for each distinct printed frame.
 
 use std::num::NonZeroU32;
 
@@ -10,13 +13,13 @@ use crate::collect::patterns::Patterns;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, Naming, Owner, Symbol, file_name, is_kernel_address, is_kernel_code,
-    is_toolchain_source,
+    Category, Naming, Owner, Symbol, is_kernel_address, is_kernel_code, is_toolchain_source, redact,
 };
 use crate::text::lossy;
 
-/// The frames that one printed frame stands for, outermost first. Nearly always there is one and it
-/// has a symbol, so all else is kept apart.
+/// The model's frames for one printed frame, outermost first. There are several only where a Java
+/// agent names a chain of inlined methods. This is read for every frame of every sample, so it is
+/// kept small, and what is rarely needed is in an [`Extra`].
 #[derive(Clone, Copy)]
 struct FrameList {
     first: FrameId,
@@ -24,8 +27,9 @@ struct FrameList {
     extra: Option<NonZeroU32>,
 }
 
-/// What few printed frames have.
+/// The rarely needed part of a [`FrameList`].
 struct Extra {
+    /// The frames after the first.
     inlined: Vec<FrameId>,
     /// For a frame without a symbol, where `FrameStats::unknown` counts it.
     unknown_index: Option<usize>,
@@ -41,9 +45,9 @@ struct CacheKey {
     host: Option<SymbolId>,
     /// Set where `--addresses` names an unknown frame after its address.
     address: Option<u64>,
-    /// Whether the frame only has the address of kernel code, and calls user code. The kernel never
-    /// does that; an unwinder that runs out of stack ends the chain with any number it finds.
-    is_junk: bool,
+    /// Whether the frame has a kernel address and no name, but calls user code. The kernel never
+    /// does that. An unwinder that ran out of stack has taken some other number for an address.
+    is_false_address: bool,
 }
 
 #[derive(Default)]
@@ -52,8 +56,8 @@ pub struct Resolver {
     pub patterns: Patterns,
     /// The [`SymbolTable`] whose ids the caches below are keyed by.
     table_id: u64,
-    /// The cache for frames that their own text decides, indexed by [`slot`]. It spares nearly
-    /// every frame a hash lookup.
+    /// The cache for frames whose result depends on nothing but their own text, indexed by
+    /// [`slot`]. It spares nearly every frame a hash lookup.
     by_symbol: Vec<Option<FrameList>>,
     /// The cache for the other frames.
     by_key: HashMap<CacheKey, FrameList>,
@@ -150,14 +154,18 @@ impl Resolver {
             && frame.file.is_some_and(|file| is_toolchain_source(&lossy(file)));
         let needs_host = raw.is_inlined() && frame.dso.is_none();
         let host = host.filter(|host| needs_host && host.address == raw.address);
-        let may_be_junk =
+        let may_be_false_address =
             frame.symbol.is_none() && frame.dso.is_none() && is_kernel_address(raw.address);
         let key = CacheKey {
-            is_junk: may_be_junk && has_user_code(callees, symbols),
+            is_false_address: may_be_false_address && has_user_code(callees, symbols),
             symbol: raw.symbol,
             inlined: raw.is_inlined(),
             host: host.map(|host| host.symbol),
-            address: (self.naming.addresses && frame.symbol.is_none()).then_some(raw.address),
+            address: if self.naming.addresses && frame.symbol.is_none() {
+                Some(raw.address)
+            } else {
+                None
+            },
         };
         if let Some(&frames) = self.by_key.get(&key) {
             return frames;
@@ -167,12 +175,12 @@ impl Resolver {
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
         self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
-            let category = if key.is_junk { Category::User } else { symbol.category };
+            let category = if key.is_false_address { Category::User } else { symbol.category };
             let marks =
                 self.patterns.marks(Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
             let declaration = match declaration {
                 Some(it) if self.naming.redact => {
-                    Some(Declaration { file: file_name(it.file), ..it })
+                    Some(Declaration { file: redact::path(it.file), ..it })
                 }
                 other => other,
             };
@@ -195,7 +203,7 @@ impl Resolver {
             self.extras.push(Extra { inlined, unknown_index });
             frames.extra = NonZeroU32::new(self.extras.len() as u32);
         }
-        if needs_host || may_be_junk || key.address.is_some() {
+        if needs_host || may_be_false_address || key.address.is_some() {
             self.by_key.insert(key, frames);
         } else {
             self.by_symbol.resize(self.by_symbol.len().max(slot(raw) + 1), None);

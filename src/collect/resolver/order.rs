@@ -24,7 +24,8 @@ pub fn count_order(stacks: &mut Stacks, stack: StackId) {
     stacks.stats.root_first_chains += u64::from(is_root_first);
 }
 
-/// Whether one end of a chain has to be its root, given the `other` end.
+/// Whether one end of a chain has to be its root, given the `other` end. User code calls the kernel
+/// and not the reverse, and nothing calls a function such as `_start`.
 fn is_caller_of((name, category): (&str, Category), other: (&str, Category)) -> bool {
     let (other_name, other_category) = other;
     if (category == Category::Kernel) != (other_category == Category::Kernel) {

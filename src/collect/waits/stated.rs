@@ -1,4 +1,7 @@
-//! Samples whose period is the length of a wait.
+//! Waits whose length a sample states as its period, so that no switches need to be paired.
+//!
+//! There are three kinds of such samples: `offcpu-time` from `perf record --off-cpu`, `sched_switch`
+//! after `perf inject -s`, and simpleperf's samples under `--trace-offcpu`.
 
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
@@ -18,7 +21,8 @@ pub fn may_state_wait(recording: &Recording, event: &Event) -> bool {
 
 pub struct StatedWait {
     pub wait: Wait,
-    /// Whether the sample is nothing but this wait, although its event is a clock.
+    /// Whether the sample must not also count as CPU time. simpleperf prints its waits as samples
+    /// of the clock event.
     pub replaces_sample: bool,
 }
 
@@ -42,19 +46,19 @@ impl StatedWait {
         if kind == EventKind::OffCpuTime || is_simpleperf {
             capture.has_wait_lengths = true;
         } else if is_switch && !is_sampled {
-            // Whether these are sleeps is decided when all their periods are known.
+            // Whether these periods really are sleeps is decided at the end, when all are known.
             let (least, greatest) = capture.switch_periods.unwrap_or((length, length));
             capture.switch_periods = Some((least.min(length), greatest.max(length)));
         } else {
             return None;
         }
-        let (start, end, ending) = match has_time {
-            false => (0, length, WaitEnd::DurationOnly),
+        let (start, end, ending) = if !has_time {
+            (0, length, WaitEnd::DurationOnly)
+        } else if is_simpleperf {
             // simpleperf prints a wait at its start, and perf at its end.
-            true if is_simpleperf => {
-                (sample.time, sample.time.saturating_add(length), WaitEnd::Exact)
-            }
-            true => (sample.time.saturating_sub(length), sample.time, WaitEnd::Exact),
+            (sample.time, sample.time.saturating_add(length), WaitEnd::Exact)
+        } else {
+            (sample.time.saturating_sub(length), sample.time, WaitEnd::Exact)
         };
         let (state, source) = (state.unwrap_or(State::BLOCKED), WaitSource::StatedLength);
         let wait = Wait { start, end, ending, state, woken: None, stack: sample.stack, source };

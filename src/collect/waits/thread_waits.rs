@@ -17,7 +17,8 @@ use crate::model::{StackId, State, ThreadId, Wait, WaitEnd, WaitSource, Wakeup};
 /// counter's sample falls between the two.
 const SAME_SWITCH_NS: u64 = 50_000;
 
-/// A wake-up this soon before a switch-out met the thread on its way off the CPU.
+/// A wake-up can come while its thread is still on its way off the CPU. If the switch-out follows
+/// within this time, the wake-up belongs to that wait.
 const LEAVING_NS: u64 = 20_000;
 
 /// How many of a thread's ended waits are always held back.
@@ -46,7 +47,7 @@ pub struct TooLate;
 #[derive(Clone, Copy)]
 pub struct TrackedWait {
     pub wait: Wait,
-    /// What the filter made of the switch-out.
+    /// What the filters said about the switch-out.
     pub selection: Selection,
     /// The line of the switch-out.
     pub line: u64,
@@ -63,7 +64,7 @@ pub struct ThreadWaits {
     ended: VecDeque<TrackedWait>,
     /// A wake-up that found the thread running.
     early_wakeup: Option<Wakeup>,
-    /// The latest switch-in that ended no wait.
+    /// The latest switch-in that ended no wait. The switch-out before it may still be printed late.
     spare_switch_in: Option<u64>,
     /// The end of the last wait that was released.
     released_until: u64,

@@ -18,7 +18,7 @@ pub struct WaitTracker {
     /// In a container, payloads have the host's ids and record lines the container's. Each
     /// `sched_switch` shows both for one thread. `None` for as long as they agree.
     host_ids: Option<HashMap<i32, ThreadId>>,
-    /// Whether the scheduler has been heard of. Until then, samples need no look.
+    /// Whether any record of the scheduler has come. Until then, no sample can end a wait.
     is_active: bool,
     /// Whether `sched_switch` is known to be recorded, so that it is worth waiting for.
     has_tracepoints: bool,
@@ -55,8 +55,9 @@ impl WaitTracker {
         }
         let mut outcome = Ok(());
         if event.kind.is_wakeup() {
-            // An interrupt runs on whichever thread it finds.
-            let waker = Some(thread).filter(|_| !recording.stacks.is_in_interrupt(sample.stack));
+            // An interrupt runs on whichever thread it finds, and that thread is not the waker.
+            let waker =
+                if recording.stacks.is_in_interrupt(sample.stack) { None } else { Some(thread) };
             let wakeup = Wakeup { time: sample.time, waker, stack: sample.stack };
             let (tid, is_waking) = (id("pid"), event.kind == EventKind::Waking);
             if let Some(sleeper) = self.find(recording, tid) {

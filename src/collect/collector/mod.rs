@@ -1,25 +1,28 @@
-//! Interprets one record at a time, and passes each part of it to the tracker that it concerns.
+//! Takes one record at a time, in the order of the input.
+//!
+//! For a sample, the collector looks up the event, the thread and the stack, and moves its time to
+//! the clock that all captures share. It then passes the sample on to the trackers.
 
-use super::clock::{Clock, real_time, shift};
-use super::context::{SampleContext, Selection};
-use super::patterns::{Lookahead, Patterns};
-use super::resolver::{Resolver, with_idle_loop};
-use super::sink::Sink;
-use super::trackers::Trackers;
-use super::waits::may_state_wait;
+mod side_band;
+
+use crate::collect::clock::{Clock, real_time, shift};
+use crate::collect::context::{SampleContext, Selection};
+use crate::collect::patterns::{Lookahead, Patterns};
+use crate::collect::resolver::{Resolver, with_idle_loop};
+use crate::collect::sink::Sink;
+use crate::collect::trackers::Trackers;
+use crate::collect::waits::may_state_wait;
 use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{
-    Content, EventKind, HeaderField, REDACTED, Record, Redaction, Sample, SampleId, SideBand,
-};
+use crate::record::{EventKind, HeaderField, Record, RecordKind, Redaction, Sample, SampleId};
 use crate::settings::{Settings, Tracks};
-use crate::store::{DataLoss, ResolvedSample, Store};
+use crate::store::{ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
 
 /// Unused stacks are not looked for while the table has fewer than this.
 const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
 
-/// The incremental builder. It fills a [`Recording`] and a store.
+/// Fills a [`Recording`] and a store from records.
 pub struct Collector<S> {
     sink: Sink<S>,
     resolver: Resolver,
@@ -27,6 +30,7 @@ pub struct Collector<S> {
     lookahead: Option<Lookahead>,
     trackers: Trackers,
     clock: Clock,
+    /// Set under `--redact`.
     redaction: Option<Redaction>,
     /// The packed fields of the sample at hand.
     fields: Vec<u8>,
@@ -46,7 +50,7 @@ impl<S: Store> Collector<S> {
         let has_patterns = settings.filter.patterns().next().is_some();
         Self {
             resolver: Resolver::new(settings.naming, Patterns::new(&settings.filter)),
-            lookahead: has_patterns.then(|| Lookahead::new(settings.naming)),
+            lookahead: if has_patterns { Some(Lookahead::new(settings.naming)) } else { None },
             redaction: settings.redaction(),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
@@ -80,12 +84,11 @@ impl<S: Store> Collector<S> {
     /// Says which file the next records come from. Each file but the first starts a capture.
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
         let path = if self.redaction.is_some() { None } else { path };
-        match is_first {
-            true => self.sink.recording_mut().current_capture_mut().file = path,
-            false => {
-                self.release_held_records();
-                self.start_capture(path);
-            }
+        if is_first {
+            self.sink.recording_mut().current_capture_mut().file = path;
+        } else {
+            self.release_held_records();
+            self.start_capture(path);
         }
     }
 
@@ -109,9 +112,11 @@ impl<S: Store> Collector<S> {
     fn interpret(&mut self, record: &Record<'_>) {
         self.sink.set_line(record.line);
         match &record.content {
-            Content::Sample(sample) => self.sample(sample),
-            Content::SideBand { comm, sample_id, what } => self.side_band(comm, *sample_id, *what),
-            Content::Header(field) => self.header(*field),
+            RecordKind::Sample(sample) => self.sample(sample),
+            RecordKind::SideBand { comm, sample_id, what } => {
+                self.side_band(comm, *sample_id, *what)
+            }
+            RecordKind::Header(field) => self.header(*field),
         }
         self.trackers.forget_unused_threads(&mut self.sink);
         if self.recording().stacks.stack_count() > self.stacks_limit {
@@ -144,6 +149,8 @@ impl<S: Store> Collector<S> {
         (self.latest_time, self.capture_has_samples) = (0, false);
     }
 
+    /// Takes a line of the header. After any record, such a line starts a new capture, since the
+    /// texts of several recordings may come one after the other.
     fn header(&mut self, field: HeaderField<'_>) {
         let capture = self.recording().capture(self.recording().current_capture());
         let has_records = self.capture_has_samples || capture.clock_offset.is_some();
@@ -165,7 +172,7 @@ impl<S: Store> Collector<S> {
     }
 
     /// Moves a time of the current capture to the shared clock.
-    fn place(&mut self, printed: u64) -> u64 {
+    fn shared_time(&mut self, printed: u64) -> u64 {
         let recording = self.recording();
         let offset =
             recording.capture(recording.current_capture()).clock_offset.unwrap_or_else(|| {
@@ -188,11 +195,13 @@ impl<S: Store> Collector<S> {
     fn sample(&mut self, printed: &Sample<'_>) {
         self.capture_has_samples = true;
         let event = self.event(printed);
-        let placed = real_time(printed.sample_id.time).map(|time| self.place(time));
-        let id = SampleId { time: placed, ..printed.sample_id };
+        let time_if_any = real_time(printed.sample_id.time).map(|time| self.shared_time(time));
+        let id = SampleId { time: time_if_any, ..printed.sample_id };
         let time = match (id.time, printed.sample_id.time) {
             (Some(time), _) => self.advance_clock(time),
+            // The time was the false one of `perf record --off-cpu`.
             (None, Some(_)) => self.latest_time,
+            // Without times, the number of the sample keeps the order.
             (None, None) => self.recording().counts.samples,
         };
         let thread = self.observe(id, printed.comm, time);
@@ -230,73 +239,7 @@ impl<S: Store> Collector<S> {
         id
     }
 
-    fn side_band(&mut self, comm: &[u8], id: SampleId, what: SideBand<'_>) {
-        let task = |pid, tid| SampleId { pid: Some(pid), tid: Some(tid), ..id };
-        let (subject, comm) = match what {
-            SideBand::Comm { pid, tid, name, .. } => (Some(task(pid, tid)), name),
-            SideBand::Exit { pid, tid } => (Some(task(pid, tid)), &b""[..]),
-            // The decoder does not always know whose trace it lost.
-            SideBand::TraceError { .. } if id.tid.is_none() => {
-                (Some(SampleId { tid: Some(-1), ..id }), &b""[..])
-            }
-            SideBand::Mmap { .. } | SideBand::Other => (None, comm),
-            _ => (Some(id), comm),
-        };
-        // The records that perf makes up at the start have the time 0.
-        let printed_time = real_time(id.time).filter(|&time| time > 0);
-        // A memory map is not shown, so it must not become the origin.
-        let has_place = subject.is_some() || self.latest_time > 0;
-        let real_time = printed_time.filter(|_| has_place).map(|time| self.place(time));
-        let time = real_time.unwrap_or(self.latest_time);
-        self.latest_time = self.latest_time.max(time);
-        let Some(subject) = subject else { return };
-
-        let thread = self.observe(subject, comm, time);
-        let (sink, trackers) = (&mut self.sink, &mut self.trackers);
-        let id = SampleId { time: real_time, ..id };
-        let selection = sink.select(thread, id, sink.recording().threads.get(thread).comm());
-        if let Some(time) = real_time.filter(|_| selection == Selection::Selected) {
-            sink.recording_mut().include_time(time);
-        }
-        match what {
-            SideBand::Comm { .. } => {
-                sink.recording_mut().counts.has_task_records = true;
-                trackers.waits.earlier.note_task_record(thread, real_time.is_some());
-            }
-            SideBand::Fork { pid, tid, parent_tid } => {
-                sink.recording_mut().counts.has_task_records = true;
-                trackers.waits.earlier.note_task_record(thread, true);
-                sink.recording_mut().threads.fork(pid, tid, parent_tid, real_time);
-            }
-            SideBand::Exit { .. } => {
-                trackers.close(sink, thread, time, WaitEnd::Estimate);
-                real_time.inspect(|&time| sink.recording_mut().threads.exit(thread, time));
-            }
-            SideBand::SwitchIn if real_time.is_some() => {
-                trackers.waits.switch_in(sink, thread, time, selection)
-            }
-            SideBand::SwitchOut { preempted } if real_time.is_some() => {
-                trackers.waits.switch_out(sink, thread, time, preempted, selection);
-            }
-            // Any thread's records may be among the lost ones.
-            SideBand::Lost { count } => {
-                trackers.waits.earlier.watched_since = Some(time);
-                if let Some(finder) = sink.stall_finder() {
-                    finder.records_lost(time);
-                }
-                trackers.close_all(sink, time, WaitEnd::Estimate);
-                sink.data_loss(thread, id.cpu, time, DataLoss::LostSamples(count), selection);
-            }
-            SideBand::TraceError { message } => {
-                trackers.traces.reset(sink, thread, time);
-                let message = if self.redaction.is_some() { REDACTED } else { message };
-                let loss = DataLoss::TraceError(String::from_utf8_lossy(message).into());
-                sink.data_loss(thread, id.cpu, time, loss, selection);
-            }
-            _ => {}
-        }
-    }
-
+    /// Notes the time of a sample, and gives it back.
     fn advance_clock(&mut self, time: u64) -> u64 {
         if time < self.latest_time {
             let line = self.sink.line();
