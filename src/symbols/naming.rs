@@ -8,6 +8,7 @@ use super::library::Library;
 use super::owner::{Evidence, Owner};
 use super::pattern::Marks;
 use super::safe_name::{safe_name, without_controls};
+use super::script_function::ScriptFunction;
 use super::symbol::Symbol;
 use super::{demangle, redact, runtime};
 use crate::record::{Frame, SourceLine};
@@ -49,13 +50,7 @@ impl Naming {
             library.name = redact::library(&library.name).into_owned().into();
         }
         let path = source.map(|source| lossy(source.file));
-        let (file, line) = match (&path, source) {
-            (Some(path), Some(source)) if self.lines => {
-                let path = if self.redact { redact::path(path) } else { path };
-                (Some(without_controls(path)), source.line)
-            }
-            _ => (None, None),
-        };
+        let line = if self.lines { source.and_then(|source| source.line) } else { None };
         let printed = frame.symbol.map(lossy);
         let mut emit = |tidy_name: &str, category, subcategory| {
             let owner = Owner::of(Evidence {
@@ -74,6 +69,15 @@ impl Naming {
                 _ => name.into(),
             };
             let is_kernel = category == Category::Kernel;
+            let script_path = match &path {
+                // A script's file is a part of its function's name, from which `--redact` cuts the folders.
+                None if self.lines && self.redact => {
+                    ScriptFunction::of(tidy_name, category).and_then(|it| it.file)
+                }
+                _ => None,
+            };
+            let path = if self.lines { path.as_deref().or(script_path.as_deref()) } else { None };
+            let shown_path = if self.redact { path.map(redact::path) } else { path };
             emit(Symbol {
                 name: &safe_name(&name, &library.name),
                 library: &library.name,
@@ -83,7 +87,8 @@ impl Naming {
                 owner,
                 marks: Marks::default(),
                 is_unknown: printed.is_none(),
-                file: file.as_deref(),
+                file: shown_path.map(without_controls).as_deref(),
+                unredacted_file: if self.redact { path } else { None },
                 line,
                 declaration: None,
             });

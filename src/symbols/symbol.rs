@@ -19,6 +19,8 @@ pub struct Symbol<'a> {
     pub is_unknown: bool,
     /// The path of the source file.
     pub file: Option<&'a str>,
+    /// The path before `--redact` cut it. It serves to find the file, and must never be shown.
+    pub unredacted_file: Option<&'a str>,
     pub line: Option<u32>,
     /// What would tell this function from another of its name.
     pub declaration: Option<Declaration<'a>>,
@@ -37,6 +39,7 @@ impl<'a> Symbol<'a> {
             marks: Marks::default(),
             is_unknown: false,
             file: None,
+            unredacted_file: None,
             line: None,
             declaration: None,
         }

@@ -207,6 +207,29 @@ fn system_headers_that_hold_samples_are_pointed_out() {
 }
 
 #[test]
+fn redacting_searches_by_the_whole_path_and_shows_only_the_name() {
+    let folder = folder_with(&[
+        ("net/util.c", "of net"),
+        ("disk/util.c", "of disk"),
+        ("a/index.js", "of a"),
+        ("b/index.js", "of b"),
+    ]);
+    let input = sample(&[("f", "/SECRET/net/util.c:1"), ("g", "/SECRET/disk/util.c:1")])
+        + "node 1/1 1.001000: 1000000 cpu-clock: \n\t10 JS:*h /SECRET/b/index.js:1:1 (/tmp/perf-1.map)\n\n";
+    let outcome = run_in(&folder, &["--source", "--redact"], &input);
+    let profile = Processed::parse(outcome.text());
+    let sources = &profile.0["shared"]["sources"];
+    assert_eq!(sources["content"], json!(["of disk", "of net", "of b"]));
+    assert_eq!(
+        [0, 1, 2].map(|row| profile.string(&sources["filename"][row])),
+        ["util.c", "util.c", "index.js"]
+    );
+    let screen = run_in(&folder, &["report", "--redact", "--focus", "f"], &input);
+    assert!(screen.text().contains("of net"), "{}", screen.text());
+    assert!(!outcome.text().contains("SECRET") && !screen.text().contains("SECRET"));
+}
+
+#[test]
 fn the_hottest_files_get_the_room() {
     let (names, text): (Vec<_>, _) =
         ((0..9).rev().map(|number| format!("{number}.c")).collect(), "x".repeat(2 << 20));

@@ -131,6 +131,9 @@ fn repeating_callers(
 #[derive(Serialize)]
 pub struct Line<'a> {
     pub file: &'a str,
+    /// The path by which its source is looked for. Under `--redact`, it must not be shown.
+    #[serde(skip)]
+    pub recorded_file: &'a str,
     pub line: u32,
     pub function: &'a str,
     #[serde(rename = "self")]
@@ -191,6 +194,7 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
     let sampled = places.as_slice().iter().zip(sums).filter(|(_, weights)| weights.depth > 0);
     let lines = sampled.map(|(&(file, line, function), weights)| Line {
         file: stacks.file(file),
+        recorded_file: stacks.unredacted_file(file).unwrap_or(stacks.file(file)),
         line,
         function: stacks.name(function),
         self_weight: weights.self_weight,

@@ -8,7 +8,10 @@ use crate::intern::{Texts, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
 
 pub struct Stacks {
+    /// The paths of the source files, as they were recorded.
     files: Texts,
+    /// What `--redact` shows in place of each of them. It is empty without that option.
+    redacted_files: Vec<String>,
     functions: Functions,
     frames: Values<Frame>,
     stacks: StackTable,
@@ -19,6 +22,7 @@ impl Default for Stacks {
     fn default() -> Self {
         let mut stacks = Self {
             files: Texts::default(),
+            redacted_files: Vec::new(),
             functions: Functions::default(),
             frames: Values::default(),
             stacks: StackTable::new(FrameId::from(0)),
@@ -32,7 +36,7 @@ impl Default for Stacks {
 
 impl Stacks {
     pub fn intern_frame(&mut self, symbol: &Symbol<'_>) -> FrameId {
-        let file = symbol.file.map(|file| self.files.intern(file.as_bytes()).into());
+        let file = symbol.file.map(|file| self.intern_file(file, symbol.unredacted_file));
         let function = self.functions.intern(symbol.name, symbol.library, symbol.declaration);
         let &Symbol { category, subcategory, kernel_entry, owner, marks, is_unknown, line, .. } =
             symbol;
@@ -48,6 +52,14 @@ impl Stacks {
             line,
         };
         self.frames.intern(frame).into()
+    }
+
+    fn intern_file(&mut self, shown: &str, unredacted: Option<&str>) -> FileId {
+        let index = self.files.intern(unredacted.unwrap_or(shown).as_bytes());
+        if unredacted.is_some() && index == self.redacted_files.len() {
+            self.redacted_files.push(shown.into());
+        }
+        index.into()
     }
 
     /// The reverse of [`Self::intern_frame`].
@@ -73,6 +85,7 @@ impl Stacks {
             marks,
             is_unknown,
             file: file.map(|file| self.file(file)),
+            unredacted_file: file.and_then(|file| self.unredacted_file(file)),
             line,
             declaration: self.functions.declaration(function),
         }
@@ -197,7 +210,15 @@ impl Stacks {
 
     /// The path of a source file, as perf or the debug information has it.
     pub fn file(&self, file: FileId) -> &str {
-        self.files.get_str(file.index())
+        match self.redacted_files.get(file.index()) {
+            Some(redacted) => redacted,
+            None => self.files.get_str(file.index()),
+        }
+    }
+
+    /// The path of a file before `--redact` cut it. It serves to find the file, and must never be shown.
+    pub fn unredacted_file(&self, file: FileId) -> Option<&str> {
+        self.redacted_files.get(file.index()).map(|_| self.files.get_str(file.index()))
     }
 
     /// The name and the place of `frame`'s function, if that is JavaScript, Python or Java.

@@ -44,6 +44,14 @@ pub struct Inlining {
     pub depth: u32,
 }
 
+/// One row of `sources`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SourceRow<'a> {
+    pub path: u32,
+    /// Under `--redact` two files can have one name, and only this tells them apart.
+    unredacted_path: Option<&'a str>,
+}
+
 pub struct FrameTable<'a> {
     model: &'a Stacks,
     names: &'a FunctionNames<'a>,
@@ -52,8 +60,7 @@ pub struct FrameTable<'a> {
     pub strings: Texts,
     /// The name of each library.
     pub resources: Values<u32>,
-    /// The path of each source file.
-    pub sources: Values<u32>,
+    pub sources: Values<SourceRow<'a>>,
     /// The func of each symbol.
     pub native_symbols: Values<u32>,
     /// By function, the file of its first frame that names one. Frames that name none get this.
@@ -155,27 +162,31 @@ impl<'a> FrameTable<'a> {
         if let Some(&known) = self.func_numbers.get(&(frame.function, file)) {
             return known;
         }
-        let (library, path) = (model.library(frame.function), file.map(|file| model.file(file)));
-        let number = match model.script_function(frame) {
-            Some(script) => {
-                let number = self.add_func(&script.name, library, path.or(script.file.as_deref()));
-                let func = &mut self.funcs[number as usize];
-                (func.is_script, func.line, func.column) = (true, script.line, script.column);
-                number
-            }
-            None => self.add_func(self.names.get(frame.function), library, path),
-        };
+        let library = model.library(frame.function);
+        let script = model.script_function(frame);
+        let path =
+            file.map(|file| model.file(file)).or(script.as_ref().and_then(|it| it.file.as_deref()));
+        let source = path.map(|path| {
+            let unredacted_path = file.and_then(|file| model.unredacted_file(file));
+            let row = SourceRow { path: self.string(path), unredacted_path };
+            self.sources.intern(row) as u32
+        });
+        let name = script.as_ref().map_or(self.names.get(frame.function), |script| &script.name);
+        let number = self.add_func(name, library, source);
+        if let Some(script) = script {
+            let func = &mut self.funcs[number as usize];
+            (func.is_script, func.line, func.column) = (true, script.line, script.column);
+        }
         self.func_numbers.insert((frame.function, file), number);
         number
     }
 
-    fn add_func(&mut self, name: &str, library: &str, path: Option<&str>) -> u32 {
+    fn add_func(&mut self, name: &str, library: &str, source: Option<u32>) -> u32 {
         let (name, library) = (self.string(name), self.string(library));
-        let path = path.map(|path| self.string(path));
         let row = FuncRow {
             name,
             resource: self.resources.intern(library) as u32,
-            source: path.map(|path| self.sources.intern(path) as u32),
+            source,
             is_script: false,
             line: None,
             column: None,
@@ -186,7 +197,11 @@ impl<'a> FrameTable<'a> {
 
     /// What is known of each row of the sources, for finding its file.
     pub fn wanted_sources(&self) -> Vec<WantedFile<'_>> {
-        let paths = self.sources.as_slice().iter().map(|&path| self.strings.get_str(path as usize));
+        let paths = self
+            .sources
+            .as_slice()
+            .iter()
+            .map(|row| row.unredacted_path.unwrap_or(self.strings.get_str(row.path as usize)));
         let mut files: Vec<_> =
             paths.map(|path| WantedFile { path, weight: 0, last_line: 0 }).collect();
         for func in &self.funcs {

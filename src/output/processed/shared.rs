@@ -107,7 +107,7 @@ pub fn shared<'a>(tables: &'a Tables<'_>, contents: &'a [Option<String>]) -> imp
     Shared {
         string_array: Streamed::new((0..strings.len()).map(|index| strings.get_str(index))),
         sources: Table::new(sources.len())
-            .numbers("filename", |row| sources[row])
+            .numbers("filename", |row| sources[row].path)
             .column("content", |row| contents[row].as_deref().map_or(Cell::Null, Cell::Text))
             .constant(&["startLine", "startColumn"], Cell::Number(1))
             .constant(&["id", "sourceMapURL"], Cell::Null),

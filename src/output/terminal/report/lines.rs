@@ -83,11 +83,14 @@ fn source_of(
 ) -> Vec<Option<String>> {
     let mut files = Vec::<WantedFile<'_>>::new();
     for line in shown {
-        if files.iter().all(|file| file.path != line.file) {
-            let last_line =
-                all.iter().filter(|other| other.file == line.file).map(|other| other.line).max();
+        if files.iter().all(|file| file.path != line.recorded_file) {
+            let last_line = all
+                .iter()
+                .filter(|other| other.recorded_file == line.recorded_file)
+                .map(|other| other.line)
+                .max();
             files.push(WantedFile {
-                path: line.file,
+                path: line.recorded_file,
                 weight: line.total,
                 last_line: last_line.unwrap_or(0),
             });
@@ -95,7 +98,8 @@ fn source_of(
     }
     let texts = source_files.read(&files);
     let text_of = |line: &&Line<'_>| {
-        let text = texts[files.iter().position(|file| file.path == line.file)?].as_ref()?;
+        let text =
+            texts[files.iter().position(|file| file.path == line.recorded_file)?].as_ref()?;
         Some(text.lines().nth(line.line as usize - 1)?.trim().replace('\t', " "))
     };
     shown.iter().map(text_of).collect()
