@@ -218,3 +218,31 @@ fn a_recording_of_a_real_server_names_the_holder_of_its_lock() {
     assert_eq!(stall["waker"]["name"], "backup");
     assert_eq!(whole["standouts"], json!([]));
 }
+
+#[test]
+fn a_lock_stalls_a_large_pool_whose_threads_each_rest_for_long() {
+    let stalled_in = |stack: &str| {
+        // Sixteen workers take turns, so each is idle for 159 ms between two requests.
+        let mut script = Script::default().samples("t1 1/1", 0..4000, 2);
+        for tid in 2..18 {
+            let (mut at, own) = (u64::from(tid) * 10, u64::from(tid));
+            while at < 3800 {
+                if (2000..2160).contains(&at) {
+                    script = script.waits(tid, at..2300 + own, "S", stack);
+                    script = script.wakes(1, 2300 + own, tid, "main;release");
+                    at = 2320 + own * 10;
+                }
+                script = script.waits(tid, at..at + 159, "S", IDLE);
+                at += 160;
+            }
+        }
+        let stalls = report(&[], script.text())["stalls"].clone();
+        let sizes =
+            stalls.as_array().unwrap().iter().map(|it| it["threads"].as_array().unwrap().len());
+        sizes.collect::<Vec<_>>()
+    };
+    assert_eq!(stalled_in(ON_LOCK), [16]);
+    // Without the C library's symbols, the lock has no name.
+    assert_eq!(stalled_in("start_thread;serve;transfer;k_futex_wait"), [16]);
+    assert_eq!(stalled_in(IDLE), [0; 0]);
+}

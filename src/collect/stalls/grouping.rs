@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::pauses::Pause;
-use super::rules::{is_on_lock, last_steps};
+use super::places::{is_on_lock, last_steps};
 use super::{StallFinder, StalledThread};
 use crate::model::{StackId, Stacks, Stall, Wait};
 

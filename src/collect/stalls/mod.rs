@@ -7,7 +7,7 @@
 //! the pool has a log too: a freeze of eight workers shows in their samples together long before it
 //! shows in those of one.
 //!
-//! At the end of a capture, `rules` decides which pauses are stalls, and `grouping` joins those that
+//! At the end of a capture, `rules` and `queues` decide which pauses are stalls, and `grouping` joins those that
 //! happened together and finds who ended them.
 //!
 //! The finder sees every record, whatever the filters, which only select among its results.
@@ -15,6 +15,8 @@
 
 mod grouping;
 mod pauses;
+mod places;
+mod queues;
 mod rules;
 
 use foldhash::HashMap;
@@ -75,7 +77,7 @@ struct Pool {
 pub struct StalledThread {
     pub thread: ThreadId,
     pause: Pause,
-    place: rules::Place,
+    place: places::Place,
 }
 
 impl StalledThread {

@@ -13,9 +13,10 @@
 use foldhash::HashMap;
 
 use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
+use super::places::{Place, is_on_lock, last_steps};
+use super::queues::stalled_in_queues;
 use super::{Pool, StallFinder, StalledThread, ThreadActivity};
-use crate::model::{FunctionId, StackId, Stacks, ThreadId, Wait};
-use crate::symbols::takes_lock;
+use crate::model::{FunctionId, StackId, Stacks, ThreadId};
 
 /// A stall is at least this many times as long as the usual pause.
 const TIMES_USUAL: u64 = 5;
@@ -38,19 +39,8 @@ const ENOUGH_WORK_NS: u64 = 500_000_000;
 /// A thread usually works if it has this many CPU samples, or runs for 1% of its life.
 const LEAST_CPU_SAMPLES: u64 = 30;
 
-/// Where a thread spent a pause. Ordered from the least to the most suspicious.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    /// Where its pool spends at least as long at other times, or somewhere unknown.
-    Usual,
-    Unusual,
-    /// Waiting for a disk, or stopped by a signal. No idle thread is in such a state.
-    Stuck,
-    OnLock,
-}
-
 /// A thread with its logs.
-type Member<'a> = (ThreadId, &'a ThreadActivity);
+pub type Member<'a> = (ThreadId, &'a ThreadActivity);
 
 pub fn stalled_threads(finder: &StallFinder, stacks: &Stacks) -> Vec<StalledThread> {
     let mut members = vec![Vec::new(); finder.pools.len()];
@@ -67,18 +57,9 @@ pub fn stalled_threads(finder: &StallFinder, stacks: &Stacks) -> Vec<StalledThre
             judge.add_stalls_of_thread(thread, activity, &mut stalled);
         }
         judge.add_stalls_of_pool(&mut stalled);
+        stalled.extend(stalled_in_queues(pool, members, stacks));
     }
     stalled
-}
-
-pub fn is_on_lock(stacks: &Stacks, wait: &Wait) -> bool {
-    stacks.walk(wait.stack).any(|frame| takes_lock(stacks.name(frame.function)))
-}
-
-/// The three innermost functions outside the kernel. Waits that share them are in the same place.
-pub fn last_steps(stacks: &Stacks, stack: StackId) -> Vec<FunctionId> {
-    let in_program = stacks.walk(stack).skip_while(|frame| frame.category.is_kernel());
-    in_program.take(3).map(|frame| frame.function).collect()
 }
 
 /// Judges the pauses of one pool and of its threads.
@@ -220,15 +201,19 @@ impl ThreadActivity {
     }
 }
 
+/// Whether `pause` is long enough for a stall, where pauses usually last up to `usual`.
+pub fn is_long(pause: &Pause, usual: u64) -> bool {
+    let is_woken = pause.wait.is_some_and(|wait| wait.woken.is_some());
+    let shortest = if is_woken { SHORTEST_BLOCKED_NS } else { SHORTEST_SILENCE_NS };
+    pause.length() >= shortest.max(usual.saturating_mul(TIMES_USUAL))
+}
+
 /// The pauses that are long enough for a stall, in order of time. Two of them with hardly any work
 /// in between are one, as when a timeout wakes a waiter and it waits on.
 fn long_pauses(log: &PauseLog) -> Vec<Pause> {
-    let is_long = |pause: &&Pause| {
-        let is_woken = pause.wait.is_some_and(|wait| wait.woken.is_some());
-        let shortest = if is_woken { SHORTEST_BLOCKED_NS } else { SHORTEST_SILENCE_NS };
-        pause.length() >= shortest.max(log.usual_pause().saturating_mul(TIMES_USUAL))
-    };
-    let mut long: Vec<_> = log.longest.iter().filter(is_long).copied().collect();
+    let usual = log.usual_pause();
+    let mut long: Vec<_> =
+        log.longest.iter().filter(|pause| is_long(pause, usual)).copied().collect();
     long.sort_by_key(|pause| pause.start);
     let mut joined = Vec::<Pause>::new();
     let mut previous_activity = 0;

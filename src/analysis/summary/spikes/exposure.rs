@@ -51,7 +51,7 @@ pub fn exposed_slices(recording: &Recording, row: &SliceRow<'_>) -> Vec<ExposedS
     // A stalled slice stays if it is heavy: the holder of a lock may be burning the CPU in it.
     let is_emptied_by_stall = |index: usize| {
         let mut stalls = recording.stalls.iter();
-        (row.weight(index) as f64) < expected[index]
+        (row.weight(index) as f64) < expected[index] * 2.0 / 3.0
             && stalls.any(|stall| part_in(index, (stall.start, stall.end)) > 0.0)
     };
     let mut kept: Vec<_> =

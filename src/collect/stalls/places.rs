@@ -1,0 +1,25 @@
+//! Where a thread waits, as far as that tells a stall from a rest.
+
+use crate::model::{FunctionId, StackId, Stacks, Wait};
+use crate::symbols::takes_lock;
+
+/// Where a thread spent a pause. Ordered from the least to the most suspicious.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    /// Where its pool spends at least as long at other times, or somewhere unknown.
+    Usual,
+    Unusual,
+    /// Waiting for a disk, or stopped by a signal. No idle thread is in such a state.
+    Stuck,
+    OnLock,
+}
+
+pub fn is_on_lock(stacks: &Stacks, wait: &Wait) -> bool {
+    stacks.walk(wait.stack).any(|frame| takes_lock(stacks.name(frame.function)))
+}
+
+/// The three innermost functions outside the kernel. Waits that share them are in the same place.
+pub fn last_steps(stacks: &Stacks, stack: StackId) -> Vec<FunctionId> {
+    let in_program = stacks.walk(stack).skip_while(|frame| frame.category.is_kernel());
+    in_program.take(3).map(|frame| frame.function).collect()
+}
