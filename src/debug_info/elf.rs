@@ -213,6 +213,9 @@ impl Elf {
     pub fn section_at(&self, index: SectionIndex) -> Result<Bytes, FileProblem> {
         let headers = self.headers()?;
         let range = headers.section_by_index(index)?.compressed_file_range()?;
+        if !is_plausible(range.uncompressed_size, range.compressed_size) {
+            return Err(FileProblem::Damaged);
+        }
         let mut bytes =
             self.read(range.offset, range.compressed_size).ok_or(FileProblem::Damaged)?;
         if range.format != CompressionFormat::None {
@@ -233,6 +236,17 @@ impl Elf {
         self.file.read_exact_at(Arc::make_mut(&mut bytes), offset).ok()?;
         Some(bytes)
     }
+}
+
+/// Whether a section can be `size` bytes long, of which the file holds `stored`. Taking a damaged
+/// header at its word would use up all memory, and end the process.
+fn is_plausible(size: u64, stored: u64) -> bool {
+    // DWARF is compressed to between a third and a tenth. Only small sections do much better.
+    let has_usual_ratio = size <= (64 << 20).max(stored.saturating_mul(100));
+    // The bytes are held twice for a moment.
+    let fits_in_memory = || Vec::<u8>::new().try_reserve_exact((size + stored) as usize).is_ok();
+    // The offsets into a section have 32 bits.
+    size.max(stored) <= u32::MAX.into() && has_usual_ratio && fits_in_memory()
 }
 
 fn byte_order(headers: &Headers<'_>) -> RunTimeEndian {
