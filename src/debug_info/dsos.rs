@@ -10,11 +10,11 @@ use foldhash::HashMap;
 use super::debug_file::{DebugFile, Place, SourceFrame};
 use super::elf::BuildId;
 use super::problem::{self, AffectedFile, FileProblem};
-use super::provenance::Provenance;
+use super::provenance::{Provenance, is_from_a_package};
 use super::search::{MappedFile, Search, SearchPaths, as_path};
 use crate::diagnostics::Warning;
 use crate::intern::index_type;
-use crate::symbols::{DsoKind, Owner, module_name};
+use crate::symbols::{DsoKind, module_name};
 use crate::text::lossy;
 
 const KERNEL: &[u8] = b"[kernel.kallsyms]";
@@ -370,24 +370,6 @@ impl Dsos {
             _ => true,
         }
     }
-}
-
-/// Whether the file most likely was installed, and not built by the user.
-fn is_from_a_package(path: &str) -> bool {
-    const FOLDERS: [&str; 9] = [
-        "/usr/bin/",
-        "/usr/sbin/",
-        "/usr/lib",
-        "/usr/share/",
-        "/bin/",
-        "/sbin/",
-        "/lib",
-        "/snap/",
-        "/nix/",
-    ];
-    FOLDERS.iter().any(|folder| path.starts_with(folder))
-        || ["/site-packages/", "/dist-packages/"].iter().any(|folder| path.contains(folder))
-        || Owner::of_file(path).is_system()
 }
 
 #[cfg(test)]

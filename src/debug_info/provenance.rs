@@ -11,6 +11,7 @@ use rustix::system::uname;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::problem::FileProblem;
+use crate::symbols::Owner;
 use crate::text::lossy;
 
 /// Where and when the code ran.
@@ -35,18 +36,16 @@ impl Provenance {
         self.kernel_release.as_deref() == Some(&lossy(uname().release().to_bytes()))
     }
 
-    /// Fails unless `file` can be the one that ran. `inode` is the number that it had then.
-    /// `is_in_cache` says that perf's cache holds a hard link to it.
+    /// Fails unless `file`, as it has been since `changed_at`, can be the one that ran. `inode` is the number that it had then.
     pub fn check(
         &self,
         file: &Metadata,
         inode: Option<u64>,
-        is_in_cache: bool,
+        changed_at: SystemTime,
     ) -> Result<(), FileProblem> {
         if self.is_from_other_host {
             return Err(FileProblem::Unverified);
         }
-        let changed_at = changed_at(file, is_in_cache);
         let is_later_than = |date: Option<SystemTime>| date.is_some_and(|date| changed_at > date);
         if is_later_than(self.written_at) {
             return Err(FileProblem::Changed);
@@ -60,18 +59,38 @@ impl Provenance {
     }
 }
 
+/// Whether the file most likely was installed, and not built by the user.
+pub fn is_from_a_package(path: &str) -> bool {
+    const FOLDERS: [&str; 9] = [
+        "/usr/bin/",
+        "/usr/sbin/",
+        "/usr/lib",
+        "/usr/share/",
+        "/bin/",
+        "/sbin/",
+        "/lib",
+        "/snap/",
+        "/nix/",
+    ];
+    FOLDERS.iter().any(|folder| path.starts_with(folder))
+        || ["/site-packages/", "/dist-packages/"].iter().any(|folder| path.contains(folder))
+        || Owner::of_file(path).is_system()
+}
+
 /// overlayfs can put the number of a layer into the high bits, so only the low ones are compared.
 pub fn has_inode(file: &Metadata, inode: u64) -> bool {
     file.ino() as u32 == inode as u32
 }
 
-/// When the file last changed. dpkg, `cp -p` and `rsync -a` give a new file an old mtime, but
-/// nothing can set back its ctime.
-fn changed_at(file: &Metadata, is_in_cache: bool) -> SystemTime {
+/// When the contents of `file` may last have changed. dpkg, `cp -p` and `rsync -a` give a file an
+/// old mtime, but nothing can set back its ctime.
+///
+/// The ctime also moves when a later `perf record` links the file into its cache. So where the
+/// file is known not to have been overwritten in place, the time of its creation is taken instead.
+pub fn changed_at(file: &Metadata, may_be_overwritten: bool) -> SystemTime {
     let since_1970 = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
     let ctime = SystemTime::UNIX_EPOCH + since_1970;
-    // A later `perf record` moves the ctime too, when it links the file into its cache.
-    let arrived_at = if is_in_cache { file.created().unwrap_or(ctime) } else { ctime };
+    let arrived_at = if may_be_overwritten { ctime } else { file.created().unwrap_or(ctime) };
     arrived_at.max(file.modified().unwrap_or(ctime))
 }
 

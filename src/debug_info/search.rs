@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::elf::{BuildId, Elf};
 use super::problem::FileProblem;
-use super::provenance::{Provenance, has_inode};
+use super::provenance::{Provenance, changed_at, has_inode, is_from_a_package};
 
 const SYSTEM_DEBUG: &str = "/usr/lib/debug";
 
@@ -91,7 +91,15 @@ impl SearchPaths {
             // The user vouches for the files under `--symfs`, which are as new as their copying.
             if let (Some(provenance), None) = (provenance, &self.symfs) {
                 let metadata = local.metadata().map_err(|_| FileProblem::Missing)?;
-                provenance.check(&metadata, file.inode, self.is_in_cache(&metadata, &build_id))?;
+                // Package managers replace a file with a new one. And perf's cache has a file under
+                // the build-id that it had when it was linked there.
+                let may_be_overwritten = !is_from_a_package(&file.path.to_string_lossy())
+                    && !self.is_in_cache(&metadata, &build_id);
+                provenance.check(
+                    &metadata,
+                    file.inode,
+                    changed_at(&metadata, may_be_overwritten),
+                )?;
             }
         }
 
