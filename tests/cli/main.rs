@@ -6,6 +6,7 @@
 mod answers;
 mod calls;
 mod damaged_input;
+mod debug_info;
 mod diff;
 mod events;
 mod fields;

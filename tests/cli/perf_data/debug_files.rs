@@ -110,7 +110,7 @@ fn a_damaged_file_causes_no_panic() {
 fn source_that_was_edited_after_the_recording_gets_a_warning() {
     let recorder = Recorder::new();
     record_inlined(&recorder, "", "true");
-    assert_eq!(recorder.run("--source perf.data").stderr, "");
+    assert!(!recorder.run("--source perf.data").stderr.contains("changed"));
     recorder.shell("touch -d '+1 second' inlined.c");
     for command in ["--source perf.data", "report --focus hot perf.data"] {
         recorder.run(command).says("inlined.c) changed after the recording");

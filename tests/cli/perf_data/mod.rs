@@ -5,6 +5,7 @@ mod frames;
 mod settings;
 mod several_perfs;
 mod streams;
+mod trust;
 
 use crate::harness::Outcome;
 use crate::processed::Processed;
