@@ -7,11 +7,12 @@ use std::str::FromStr;
 
 use super::console::Console;
 
+/// Where the Firefox Profiler is hosted.
 #[derive(Clone)]
 pub struct Viewer {
     /// Without a slash at the end.
     url: String,
-    /// As a browser spells it.
+    /// The scheme, host and port, as a browser sends them in `Origin`.
     pub origin: String,
 }
 
@@ -37,7 +38,10 @@ impl FromStr for Viewer {
             let origin = format!("{scheme}://{}", host.strip_suffix(default_port).unwrap_or(host));
             let is_clean =
                 rest.bytes().all(|byte| byte.is_ascii_graphic() && !b"?#".contains(&byte));
-            is_clean.then(|| Self {
+            if !is_clean {
+                return None;
+            }
+            Some(Self {
                 url: url.trim_end_matches('/').into(),
                 origin: origin.to_ascii_lowercase(),
             })
@@ -79,7 +83,11 @@ pub fn show(link: &str, port: u16, console: &Console) {
     }
     // An editor that works over ssh sets `$BROWSER` to a helper, which also forwards the port.
     let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let Some(browsers) = variable("BROWSER").or(is_local.then(|| opener.into())) else { return };
+    let browsers = match variable("BROWSER") {
+        Some(browsers) => browsers,
+        None if is_local => opener.into(),
+        None => return,
+    };
     if !browsers.split(':').any(|browser| start(browser, link)) {
         console
             .warn(&format!("cannot start `{browsers}`. Open the link yourself, or set $BROWSER"));
@@ -93,7 +101,9 @@ fn start(browser: &str, link: &str) -> bool {
     let [program, arguments @ ..] = &words[..] else { return false };
     let mut command = Command::new(program);
     command.args(arguments.iter().map(|argument| argument.replace("%s", link)));
-    command.args((!browser.contains("%s")).then_some(link));
+    if !browser.contains("%s") {
+        command.arg(link);
+    }
     // In a group of its own, the browser outlives the Ctrl-C that ends the server.
     command.process_group(0);
     let browser = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
@@ -101,8 +111,9 @@ fn start(browser: &str, link: &str) -> bool {
     browser.map(|mut browser| std::thread::Builder::new().spawn(move || browser.wait())).is_ok()
 }
 
+/// The `ssh -L` command that forwards `port` from the user's own machine to this one.
 fn tunnel(port: u16) -> String {
-    // The client's address and port, then the server's.
+    // This variable has the client's address and port, and then the server's.
     let connection = variable("SSH_CONNECTION").unwrap_or_default();
     let mut server = connection.split_whitespace().skip(2).map(String::from);
     let own_name =

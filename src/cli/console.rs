@@ -52,13 +52,14 @@ impl Console {
         Self { is_quiet, is_terminal: io::stderr().is_terminal(), ..Self::default() }
     }
 
+    /// Prints unless `--quiet` was given.
     pub fn warn(&self, message: &str) {
         if !self.is_quiet {
             self.say(message);
         }
     }
 
-    /// For people only, not for logs.
+    /// Prints only if a person is watching, so that it stays out of logs.
     pub fn remark(&self, message: &str) {
         if self.is_terminal {
             self.warn(message);
@@ -114,7 +115,7 @@ fn columns(terminal: impl std::os::fd::AsFd) -> Option<usize> {
 /// How a table is laid out on standard output.
 pub fn terminal(is_terminal: bool) -> Terminal {
     let stated = || env::var("COLUMNS").ok()?.parse().ok().filter(|&width| width > 0);
-    let width = is_terminal.then(|| columns(io::stdout())).flatten().or_else(stated);
+    let width = if is_terminal { columns(io::stdout()).or_else(stated) } else { stated() };
     let refuses_color = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
         || env::var_os("TERM").is_some_and(|name| name == "dumb");
     Terminal { width: width.unwrap_or(100), has_color: is_terminal && !refuses_color }

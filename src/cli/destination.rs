@@ -16,7 +16,7 @@ pub enum Destination {
     Stdout,
     /// A device, a pipe, or a file that is open already, as `/dev/fd/3` is.
     Stream(PathBuf),
-    /// The file that any links lead to.
+    /// A regular file, by the path that is left after following symbolic links.
     Replace(PathBuf),
 }
 
@@ -61,27 +61,27 @@ impl Destination {
             Self::Stream(path) => signals.writing(|| File::options().append(true).open(path))?,
             Self::Replace(target) => return replace(target, produce),
         };
-        produce(&mut Watched { file, signals })
+        produce(&mut WatchedFile { file, signals })
     }
 }
 
-/// What tells a file from all others, whatever its name.
+/// The device and the inode, which are equal for all names of one file.
 pub fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
-/// As a file, to skip the search for newlines that `Stdout` makes.
+/// Standard output as a `File`, because `Stdout` would search all that we write for newlines.
 fn stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
 }
 
 /// Lets a signal end a write that does not return.
-struct Watched<'a> {
+struct WatchedFile<'a> {
     file: File,
     signals: &'a Signals,
 }
 
-impl Write for Watched<'_> {
+impl Write for WatchedFile<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // In pieces, so that a slow reader is not taken for a stuck one.
         self.signals.writing(|| self.file.write(&bytes[..bytes.len().min(64 << 10)]))
@@ -98,6 +98,7 @@ fn create_beside(target: &Path) -> io::Result<NamedTempFile> {
     builder.tempfile_in(target.with_file_name("."))
 }
 
+/// Writes a temporary file, and puts it in the place of `target` once it is whole.
 fn replace(target: &Path, produce: Produce<'_>) -> io::Result<()> {
     let old = fs::metadata(target).ok();
     let mut unfinished = unfinished::path();
@@ -115,7 +116,7 @@ fn replace(target: &Path, produce: Produce<'_>) -> io::Result<()> {
 
     let mut unfinished = unfinished::path();
     *unfinished = None;
-    // Renaming would part a file from its other names, and fails on one that is mounted.
+    // Renaming would break hard links, and it fails on a bind mount. Then the content is copied.
     if old.is_none_or(|old| old.nlink() == 1) {
         match temporary.persist(target) {
             Ok(_) => return Ok(()),
@@ -125,8 +126,8 @@ fn replace(target: &Path, produce: Produce<'_>) -> io::Result<()> {
     overwrite(target, temporary)
 }
 
-/// Copies `new` into `target`. The part that needs more room goes first, so that a full disk leaves
-/// the old content whole.
+/// Copies `new` into `target`. What lies beyond the old length is written first. If the disk is
+/// full, that fails while the old content is still whole.
 fn overwrite(target: &Path, mut new: NamedTempFile) -> io::Result<()> {
     let mut file = File::options().write(true).open(target)?;
     let (old_length, new_length) = (file.metadata()?.len(), new.as_file().metadata()?.len());

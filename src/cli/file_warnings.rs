@@ -9,10 +9,10 @@ pub struct FileWarnings {
     /// Whether each kind of warning is given for only one file. That suits the runs of a `diff`:
     /// they are recorded alike, so twenty of them would repeat the same advice twenty times.
     gives_each_kind_once: bool,
-    entries: Vec<Entry>,
+    entries: Vec<FileWarning>,
 }
 
-struct Entry {
+struct FileWarning {
     /// `None` if the command has no other input.
     file: Option<String>,
     warning: Warning,
@@ -43,7 +43,11 @@ impl FileWarnings {
                         entry.other_files.push(file.clone());
                     }
                 }
-                _ => self.entries.push(Entry { file: file.clone(), warning, other_files: vec![] }),
+                _ => self.entries.push(FileWarning {
+                    file: file.clone(),
+                    warning,
+                    other_files: vec![],
+                }),
             }
         }
     }
@@ -62,7 +66,7 @@ impl FileWarnings {
 
     /// Each reads like `a.data, and likewise 9 other files: perf lost 3 samples`.
     pub fn messages(&self) -> impl Iterator<Item = String> {
-        self.entries.iter().map(|Entry { file, warning, other_files }| {
+        self.entries.iter().map(|FileWarning { file, warning, other_files }| {
             let Some(file) = file else { return warning.to_string() };
             match &other_files[..] {
                 [] => format!("{file}: {warning}"),

@@ -26,7 +26,7 @@ pub struct InputPath(Option<PathBuf>);
 
 impl InputPath {
     pub fn new(word: OsString) -> Self {
-        Self((word != "-").then(|| word.into()))
+        if word == "-" { Self(None) } else { Self(Some(word.into())) }
     }
 
     pub fn as_path(&self) -> Option<&Path> {
@@ -35,17 +35,18 @@ impl InputPath {
 
     /// Its name in a result. `redact` leaves out the folders.
     pub fn shown(&self, redact: bool) -> String {
-        let name = self.as_path().and_then(Path::file_name).filter(|_| redact);
-        name.map_or(self.to_string(), |name| name.display().to_string())
+        match self.as_path().and_then(Path::file_name) {
+            Some(name) if redact => name.display().to_string(),
+            _ => self.to_string(),
+        }
     }
 
     /// Fails if it is missing. It is not opened, because closing a FIFO would end its writer.
     pub fn check(&self) -> Result<(), Failure> {
-        self.as_path()
-            .map(Path::metadata)
-            .transpose()
-            .map(drop)
-            .map_err(|error| self.cannot_read(&error))
+        if let Some(path) = self.as_path() {
+            path.metadata().map_err(|error| self.cannot_read(&error))?;
+        }
+        Ok(())
     }
 
     /// When it was written, if it is a perf.data in a file.
@@ -94,7 +95,7 @@ pub struct OpenInput {
     /// The start of the perf.data, if the input is one and can be read at an offset.
     header: Option<Vec<u8>>,
     metadata: Metadata,
-    /// Whether another program is writing it, which Ctrl-C reaches too.
+    /// Whether it is a pipe or a terminal. The program that writes it gets our Ctrl-C too.
     pub is_live: bool,
 }
 
@@ -186,18 +187,19 @@ fn open_at_once(path: &Path) -> io::Result<File> {
     Ok(file.into())
 }
 
-/// Takes nothing out of a pipe, because reading at an offset fails there.
+/// The first bytes of `file`, if it is a perf.data on disk. This takes nothing out of a pipe, because
+/// reading at an offset fails there.
 fn perf_data_header(file: &File) -> Option<Vec<u8>> {
     let mut header = vec![0; HEADER_SIZE];
     file.read_at(&mut header, 0).ok()?;
-    is_perf_data(&header).then_some(header)
+    if is_perf_data(&header) { Some(header) } else { None }
 }
 
 /// The first bytes of `input`, and all of it with those put back.
 fn peek(mut input: Stoppable) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
     let mut header = Vec::new();
     input.by_ref().take(HEADER_SIZE as u64).read_to_end(&mut header)?;
-    // A terminal would wait for its end to be typed again.
+    // If the input has ended already, do not read again: a terminal would wait for another Ctrl-D.
     let rest = input.take(if header.len() < HEADER_SIZE { 0 } else { u64::MAX });
     Ok((header.clone(), Box::new(Cursor::new(header).chain(rest))))
 }

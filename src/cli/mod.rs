@@ -1,4 +1,8 @@
-//! The command: flags, the terminal, signals, exit codes and the loopback server.
+//! The `perf-gecko` command.
+//!
+//! [`options`] parses the command line, and [`commands`] has a function for each command. Each
+//! starts a [`run::Run`], which opens the inputs, runs [`perf`] on those that are a perf.data, and
+//! writes the result.
 
 mod browser;
 mod commands;
@@ -29,9 +33,9 @@ use crate::Error;
 /// The ways in which the command ends early, one for each exit status.
 pub enum Failure {
     Usage(String),
-    /// Whoever reads the output has seen enough.
+    /// The reader of our output closed the pipe, as `head` does. That is no error.
     OutputClosed,
-    /// `diff --fail-over` found one.
+    /// `diff --fail-over` found a regression.
     Regression(String),
     Other(String),
 }
@@ -59,7 +63,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// The whole of the binary. No part of the library's interface.
+/// The `main` of the binary. It is public only for that, and no part of the library's interface.
 pub fn run_command_line() -> ExitCode {
     unfinished::exit_on_panic();
     let args = options::parse(std::env::args_os().skip(1), io::stdin().is_terminal());

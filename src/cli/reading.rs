@@ -9,7 +9,7 @@ use super::input::{InputPath, OpenInput, Stream};
 use super::perf::Request;
 use super::progress::Progress;
 use super::run::Run;
-use super::signals::Phase;
+use super::signals::Activity;
 use crate::debug_info::DebugInfo;
 use crate::diagnostics::WarningKind;
 use crate::error::Error;
@@ -23,7 +23,7 @@ impl Run<'_> {
     pub fn open(&self, path: &InputPath) -> Result<Stream, Failure> {
         let input = OpenInput::open(path)?;
         if input.is_live {
-            self.signals.enter(Phase::Reading);
+            self.signals.enter(Activity::Reading);
         }
         let progress = Progress::new();
         self.console.start_progress(Arc::clone(&progress));
@@ -83,6 +83,7 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// Reads one open input into `collector`, and keeps its warnings and errors for later.
     pub fn read<S: Store>(
         &mut self,
         path: &InputPath,
@@ -98,7 +99,7 @@ impl Run<'_> {
         let Stream { text, perfs, debug_info, is_live, progress } = stream;
         let mut reader =
             pipeline::parallel_reader(text, &self.args.settings, self.jobs).map_err(failed)?;
-        let mut observer = Reading { progress, debug_info, sample_count: 0 };
+        let mut observer = ProgressAndFrames { progress, debug_info, sample_count: 0 };
         pipeline::collect(&mut reader, collector, &mut observer).map_err(failed)?;
 
         let problems = reader.problems();
@@ -115,49 +116,60 @@ impl Run<'_> {
                 Err(message) => error = Some(message),
             }
         }
-        // After a pipe, a signal ends the reading of a file and not the program.
+        // Once a pipe has been read, a signal no longer ends the program. It only cuts a file short.
         if self.signals.was_stopped() && !is_live {
             self.errors.push(named(&"read only in part, because of the interruption"));
         }
-        let all = || {
-            warnings
-                .iter()
-                .map(ToString::to_string)
-                .chain(error.clone())
-                .collect::<Vec<_>>()
-                .join("\n")
+        let coverage = Coverage {
+            has_samples: observer.sample_count > 0,
+            has_skipped_text: problems.skipped_something(),
+            is_cut_off: warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff),
+            has_failed: error.is_some(),
         };
-        let has_samples = observer.sample_count > 0;
-        let is_cut_off = warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff);
-        let has_skipped = problems.skipped_something();
-        let refusal =
-            if self.args.strict && (has_skipped || is_cut_off || error.is_some() && has_samples) {
-                Some("--strict: some of the input was skipped")
-            } else if !has_samples && (error.is_some() || has_others && has_skipped) {
-                Some("no samples in the input")
-            } else if self.args.fail_over.is_some() && is_cut_off {
-                // The missing part would pass for a gain, or in OLD for a regression.
-                Some("--fail-over gives no verdict on a recording that is cut short")
-            } else {
-                None
-            };
-        if let Some(refusal) = refusal {
-            return Err(Failure::Other(named(&format!("{refusal}\n{}", all()))));
+        if let Some(refusal) = self.refusal(&coverage) {
+            let reasons: Vec<_> = warnings.iter().map(ToString::to_string).chain(error).collect();
+            return Err(Failure::Other(named(&format!("{refusal}\n{}", reasons.join("\n")))));
         }
         self.warn_about(path, warnings);
         self.errors.extend(error.map(|error| named(&error)));
         Ok(())
     }
+
+    /// Why no result may be made from an input that was read this far, if that is so.
+    fn refusal(&self, coverage: &Coverage) -> Option<&'static str> {
+        let &Coverage { has_samples, has_skipped_text, is_cut_off, has_failed } = coverage;
+        let has_other_inputs = self.args.inputs.len() > 1;
+        if self.args.strict && (has_skipped_text || is_cut_off || (has_failed && has_samples)) {
+            Some("--strict: some of the input was skipped")
+        } else if !has_samples && (has_failed || (has_other_inputs && has_skipped_text)) {
+            // Beside other inputs, a wrong file would otherwise be left out with only a warning.
+            Some("no samples in the input")
+        } else if self.args.fail_over.is_some() && is_cut_off {
+            // What NEW lacks would pass for a gain, and what OLD lacks for a regression.
+            Some("--fail-over gives no verdict on a recording that is cut short")
+        } else {
+            None
+        }
+    }
+}
+
+/// How much of one input could be read.
+struct Coverage {
+    has_samples: bool,
+    has_skipped_text: bool,
+    is_cut_off: bool,
+    /// Whether perf failed, or the reading stopped before the end.
+    has_failed: bool,
 }
 
 /// Shows progress, and expands the frames of a perf.data.
-struct Reading {
+struct ProgressAndFrames {
     progress: Arc<Progress>,
     debug_info: Option<DebugInfo>,
     sample_count: u64,
 }
 
-impl Observer for Reading {
+impl Observer for ProgressAndFrames {
     fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
         if let Some(sample) = record.sample() {
             self.sample_count += 1;

@@ -12,16 +12,19 @@ use super::destination::Destination;
 use super::file_warnings::FileWarnings;
 use super::input::InputPath;
 use super::options::{Args, Command};
-use super::signals::{Phase, Signals};
+use super::signals::{Activity, Signals};
 use super::writing::choose_destination;
 use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::pipeline::MOST_JOBS;
 use crate::source_files::SourceFiles;
 
-/// Joining lines and building stacks is over a quarter of the work and runs on one thread, so
-/// more would wait for it.
-const USEFUL_JOBS: usize = 4;
+/// We often run on a server that is already short of CPU. Also, building the stacks takes one
+/// thread, and with more jobs than this the others would wait for it.
+const MOST_JOBS_BY_DEFAULT: usize = 4;
+
+/// Each thread reserves address space for a heap of its own, and `ulimit -v` counts that.
+const ADDRESS_SPACE_PER_JOB: u64 = 500_000_000;
 
 /// A command that is under way.
 pub struct Run<'a> {
@@ -47,7 +50,7 @@ impl<'a> Run<'a> {
                 .is_some_and(|path| path.extension().is_some_and(|end| end == "gz"));
         let destination = choose_destination(args, gzip)?;
         args.inputs.iter().try_for_each(InputPath::check)?;
-        let signals = Signals::watch(Phase::FilesOnly, Arc::clone(console))
+        let signals = Signals::watch(Activity::FilesOnly, Arc::clone(console))
             .map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
         Ok(Self {
             args,
@@ -67,19 +70,20 @@ impl<'a> Run<'a> {
         self.warnings.add(file, warnings);
     }
 
-    /// Adds what was wrong with the text to an error about what it holds.
+    /// Adds the warnings so far to `error`. "No samples" may be due to the lines that were skipped.
     pub fn explain(&self, error: Error) -> Failure {
         let reasons: Vec<_> = self.warnings.messages().chain(self.errors.clone()).collect();
         error.explained_by(&reasons).into()
     }
 
-    /// `is_explicit` says whether the user asked for source in so many words.
+    /// `is_explicit` says whether the user gave `--source`, which `view` only implies.
     pub fn source_files(&self, is_explicit: bool) -> SourceFiles {
         let recorded_at = self.args.inputs.iter().filter_map(InputPath::recorded_at).min();
         SourceFiles::new(&self.args.source_dirs, is_explicit, recorded_at)
     }
 
     /// Prints all warnings. This comes after the result, so that they are not scrolled away.
+    /// Fails if an input was read only in part.
     pub fn print_warnings(&self, warnings: &[Warning]) -> Result<(), Failure> {
         self.console.stop_progress();
         let further = warnings.iter().filter(|warning| !self.warnings.supersedes(warning));
@@ -89,10 +93,12 @@ impl<'a> Run<'a> {
     }
 }
 
+/// How many threads read the text, and how many perfs may print it.
 fn jobs(args: &Args) -> usize {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    // Each thread reserves address space for a heap of its own, which `ulimit -v` counts.
-    let affordable =
-        getrlimit(Resource::As).current.map_or(MOST_JOBS, |bytes| (bytes / 500_000_000) as usize);
-    args.jobs.unwrap_or_else(|| cores().min(USEFUL_JOBS)).min(affordable).clamp(1, MOST_JOBS)
+    let mut jobs = args.jobs.unwrap_or_else(|| cores().min(MOST_JOBS_BY_DEFAULT));
+    if let Some(address_space) = getrlimit(Resource::As).current {
+        jobs = jobs.min((address_space / ADDRESS_SPACE_PER_JOB) as usize);
+    }
+    jobs.clamp(1, MOST_JOBS)
 }

@@ -50,7 +50,7 @@ impl Server {
             };
             connections.retain(|connection| connection.strong_count() > 0);
             if connections.len() >= CONNECTION_LIMIT {
-                // This ends a wait for a request, and leaves a download alone.
+                // Closing only the reading half ends a wait for a request, but not a download.
                 connections
                     .pop_front()
                     .and_then(|oldest| oldest.upgrade()?.shutdown(Shutdown::Read).ok());
@@ -87,11 +87,11 @@ impl Site {
         stream.write_all(body)
     }
 
-    /// The status with the headers, and the body.
+    /// Gives the status line with the headers, and the body.
     fn respond(&self, request: &httparse::Request<'_, '_>) -> (String, &[u8]) {
         let mut hosts =
             request.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("host"));
-        // Another name means a page elsewhere has pointed its own domain at this address.
+        // This guards against DNS rebinding, where a web page points its own domain at 127.0.0.1.
         if !hosts.next().is_some_and(|host| is_loopback(host.value)) || hosts.next().is_some() {
             return refusal("403 Forbidden");
         }
@@ -104,7 +104,10 @@ impl Site {
                 self.profile.len()
             )
         };
-        match request.method.filter(|_| request.path == Some(&self.path)) {
+        if request.path != Some(&self.path) {
+            return refusal("404 Not Found");
+        }
+        match request.method {
             Some("GET") => (found(), &self.profile),
             Some("HEAD") => (found(), &[]),
             Some("OPTIONS") => {
@@ -120,7 +123,7 @@ fn refusal(status: &str) -> (String, &'static [u8]) {
     (format!("{status}\r\nContent-Length: 0\r\n"), &[])
 }
 
-/// Any port will do, since a tunnel may start at another.
+/// Whether a `Host` header names this machine. Its port may be any, since an ssh tunnel can change it.
 fn is_loopback(host: &[u8]) -> bool {
     let host = String::from_utf8_lossy(host).to_ascii_lowercase();
     let name = host

@@ -1,6 +1,9 @@
-//! Ctrl-C reaches a whole pipeline at once. perf then still has samples to print, and they are
-//! what the user waited for, so on a pipe a signal ends the reading and not the program. A file can
-//! be read again, and there a signal does what it always does.
+//! What Ctrl-C, SIGTERM and SIGHUP do.
+//!
+//! In `perf record -o - | perf-gecko`, Ctrl-C reaches both programs at once. perf then still has
+//! samples to write, and they are what the user waited for. So while we read a pipe, a signal must
+//! not end the program: the first Ctrl-C lets us read to the end, and a second one, or SIGTERM,
+//! makes us write what we have. A file can be read again, so there a signal simply ends us.
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,18 +18,20 @@ use super::console::Console;
 use super::stoppable::Stop;
 use super::unfinished;
 
-/// Shells and `timeout` send one signal twice. Only one this much later is the user insisting.
+/// Shells and `timeout` can deliver one signal twice. Only a signal that comes this much later
+/// means that the user insists.
 const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_secs(1);
 
-/// After SIGTERM or SIGHUP, a write that takes this long has a reader that is stuck.
+/// After SIGTERM or SIGHUP, we give up on a write that blocks for this long.
 const STUCK_WRITE: Duration = Duration::from_secs(2);
 
+/// What the program is doing, which decides what a signal does.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
+pub enum Activity {
     /// No input so far was a pipe, so nothing is lost by ending.
     FilesOnly,
     Reading,
-    /// After one Ctrl-C.
+    /// Still reading, after one Ctrl-C.
     Draining,
     Writing,
     /// Any signal ends the program, with this status.
@@ -35,27 +40,27 @@ pub enum Phase {
     },
 }
 
-struct State {
-    phase: Phase,
-    /// Whether the program was asked to leave, and not only to stop reading.
+struct SignalState {
+    activity: Activity,
+    /// Whether SIGTERM or SIGHUP came. Then `--open` must not go on to serve.
     must_leave: bool,
     stopped_at: Option<Instant>,
-    /// Dropping it wakes a read that waits.
+    /// The other end of [`Signals::stop`]. Dropping it ends all reads.
     stop: Option<io::PipeWriter>,
 }
 
 #[derive(Clone)]
 pub struct Signals {
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<SignalState>>,
     /// Counts the starts and the ends of writes, so it is odd during one.
     writes: Arc<AtomicU64>,
     pub stop: Stop,
 }
 
 impl Signals {
-    pub fn watch(phase: Phase, console: Arc<Console>) -> io::Result<Self> {
+    pub fn watch(activity: Activity, console: Arc<Console>) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
-        let state = State { phase, must_leave: false, stopped_at: None, stop: Some(stop) };
+        let state = SignalState { activity, must_leave: false, stopped_at: None, stop: Some(stop) };
         let signals = Self {
             state: Arc::new(Mutex::new(state)),
             writes: Arc::default(),
@@ -65,12 +70,13 @@ impl Signals {
         if cfg!(fuzzing) {
             return Ok(signals);
         }
-        let hangup = (!ignores_hangups()).then_some(SIGHUP);
+        let hangup = if ignores_hangups() { None } else { Some(SIGHUP) };
         let mut incoming = signal_hook::iterator::Signals::new(
             [SIGINT, SIGTERM, SIGXFSZ].into_iter().chain(hangup),
         )?;
         let receiver = signals.clone();
-        // The write that goes over `ulimit -f` fails by itself, with a cause to name.
+        // SIGXFSZ is caught only so that it does not kill us. The write that goes over `ulimit -f`
+        // then fails, and we can say why.
         let listen = move || {
             incoming
                 .forever()
@@ -81,15 +87,15 @@ impl Signals {
         Ok(signals)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, SignalState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Moves on to `phase`. What was read from files alone is not worth saving while it is written.
-    pub fn enter(&self, phase: Phase) {
+    /// Moves on to `activity`. If all inputs were files, a signal still ends us during the writing.
+    pub fn enter(&self, activity: Activity) {
         let mut state = self.state();
-        if (state.phase, phase) != (Phase::FilesOnly, Phase::Writing) {
-            state.phase = phase;
+        if (state.activity, activity) != (Activity::FilesOnly, Activity::Writing) {
+            state.activity = activity;
         }
     }
 
@@ -101,7 +107,7 @@ impl Signals {
         self.state().must_leave
     }
 
-    /// Runs a step that waits for whoever takes the output.
+    /// Runs a write that can block, in such a way that SIGTERM can end it if it is stuck.
     pub fn writing<T>(&self, write: impl FnOnce() -> T) -> T {
         self.writes.fetch_add(1, Relaxed);
         let outcome = write();
@@ -117,21 +123,21 @@ impl Signals {
         }
         let is_insisting =
             state.stopped_at.is_some_and(|at| at.elapsed() > DUPLICATE_SIGNAL_WINDOW);
-        match state.phase {
-            Phase::Serving { exit_status } => std::process::exit(exit_status.into()),
-            phase if phase == Phase::FilesOnly || is_insisting => {
+        match state.activity {
+            Activity::Serving { exit_status } => std::process::exit(exit_status.into()),
+            activity if activity == Activity::FilesOnly || is_insisting => {
                 console.stop_progress();
                 end_by(signal);
             }
             _ if state.stopped_at.is_some() => {}
-            Phase::Reading if signal == SIGINT => {
-                state.phase = Phase::Draining;
+            Activity::Reading if signal == SIGINT => {
+                state.activity = Activity::Draining;
                 console.warn(
                     "interrupted: waiting for perf to finish, then writing it all. Ctrl-C again \
                      writes what has been read",
                 );
             }
-            Phase::Writing => {
+            Activity::Writing => {
                 state.stopped_at = Some(Instant::now());
                 console.warn("interrupted: still writing. Interrupt again to give up");
             }
@@ -148,6 +154,7 @@ fn end_by(signal: i32) {
     unfinished::abandon(|| _ = emulate_default_handler(signal));
 }
 
+/// Ends the program by `signal` as soon as one write has lasted for [`STUCK_WRITE`].
 fn end_if_stuck(writes: &AtomicU64, signal: i32) {
     loop {
         let before = writes.load(Relaxed);

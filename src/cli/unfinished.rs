@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 static PATH: Mutex<Option<PathBuf>> = Mutex::new(None);
 
-/// For as long as this is held, no signal ends the program.
+/// The path of that file. A signal waits for this lock before it ends the program.
 pub fn path() -> MutexGuard<'static, Option<PathBuf>> {
     PATH.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -18,8 +18,8 @@ pub fn abandon(exit: impl FnOnce()) {
     exit();
 }
 
-/// Makes a panic on any thread end the program. The other threads could otherwise take the end of
-/// its work for the end of the input, and pass off a part as the whole.
+/// Makes a panic on any thread end the program. Otherwise the other threads would see its channel
+/// close, take that for the end of the input, and write a partial result as if it were whole.
 pub fn exit_on_panic() {
     std::panic::set_hook(Box::new(|panic| {
         let message = crate::text::printable(panic.to_string().replace('\n', " "));

@@ -10,10 +10,10 @@ use super::Failure;
 use super::destination::{Destination, identity};
 use super::options::Args;
 use super::run::Run;
-use super::signals::Phase;
+use super::signals::Activity;
 use crate::error::Error;
 
-/// Writes a whole result.
+/// A function that writes a whole result to the stream that it is given.
 pub type Produce<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
 
 impl Run<'_> {
@@ -28,8 +28,9 @@ impl Run<'_> {
         Ok(size)
     }
 
+    /// Writes bytes that are compressed already, if they are to be.
     pub fn write_as_is(&self, produce: Produce<'_>) -> Result<(), Failure> {
-        self.signals.enter(Phase::Writing);
+        self.signals.enter(Activity::Writing);
         if self.is_on_terminal() {
             self.console.stop_progress();
         }
@@ -80,7 +81,7 @@ pub fn choose_destination(args: &Args, gzip: bool) -> Result<Destination, Failur
 /// Runs `produce` behind a buffer and perhaps gzip, and gives the size before compression.
 pub fn encode(out: &mut dyn Write, gzip: bool, produce: Produce<'_>) -> io::Result<u64> {
     let mut buffered = |out: &mut dyn Write| {
-        let mut out = BufWriter::with_capacity(32 << 10, Counted { out, bytes: 0 });
+        let mut out = BufWriter::with_capacity(32 << 10, CountingWriter { out, bytes: 0 });
         produce(&mut out)?;
         out.flush()?;
         Ok(out.get_ref().bytes)
@@ -93,14 +94,16 @@ pub fn encode(out: &mut dyn Write, gzip: bool, produce: Produce<'_>) -> io::Resu
     buffered(&mut encoder).and_then(|bytes| encoder.finish().map(|_| bytes))
 }
 
-struct Counted<'a> {
+struct CountingWriter<'a> {
     out: &'a mut dyn Write,
     bytes: u64,
 }
 
-impl Write for Counted<'_> {
+impl Write for CountingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out.write(bytes).inspect(|&count| self.bytes += count as u64)
+        let count = self.out.write(bytes)?;
+        self.bytes += count as u64;
+        Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -13,7 +13,6 @@ use crate::cli::run::Run;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::input::is_profile;
 use crate::pipeline::Profile;
-
 use crate::symbols::Category;
 use crate::text::{duration, plural, size};
 
@@ -50,8 +49,9 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     };
     delivery.hides_idle_samples = args.open && !content.weighs_waits() && has_idle_samples();
     profile.palette = args.palette;
-    profile.source_files =
-        args.embeds_source().then(|| run.source_files(args.source == Some(true)));
+    if args.embeds_source() {
+        profile.source_files = Some(run.source_files(args.source == Some(true)));
+    }
     let bytes = delivery.write(&run, &mut |out| profile.write(run.jobs, out))?;
 
     let mut warnings = profile.warnings();
@@ -80,7 +80,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         plural(profile.timeline.tracks.len() as u64, "track"),
         size(bytes)
     ));
-    // Exiting frees the tables faster, but a server lives on.
+    // A server lives on, so it should not keep the tables.
     if args.open {
         drop(collector)
     } else {

@@ -85,7 +85,8 @@ fn command_line(args: &Args, step: NextStep) -> String {
     let (command, option) = (step.command, step.options.iter().map(shell_word).collect());
     let pipe =
         if args.inputs.iter().any(|input| input.as_path().is_none()) { "… | " } else { "" };
-    let words = [vec![format!("{pipe}perf-gecko {command}")], args.selection.clone(), option];
+    let words =
+        [vec![format!("{pipe}perf-gecko {command}")], args.repeatable_words.clone(), option];
     words.concat().join(" ")
 }
 

@@ -12,7 +12,7 @@ use crate::cli::console::print;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::cli::server::Server;
-use crate::cli::signals::Phase;
+use crate::cli::signals::Activity;
 use crate::cli::writing::{Produce, encode};
 use crate::input::Gzip;
 
@@ -28,11 +28,14 @@ impl Delivery {
     /// Takes the port now, so that a busy one does not fail after hours of input.
     pub fn prepare(args: &Args) -> Result<Self, Failure> {
         let port = args.port.unwrap_or(0);
-        let server = args.open.then(|| Server::bind(port)).transpose().map_err(|error| {
-            Failure::Other(format!(
-                "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
-            ))
-        })?;
+        let mut server = None;
+        if args.open {
+            server = Some(Server::bind(port).map_err(|error| {
+                Failure::Other(format!(
+                    "cannot listen on 127.0.0.1:{port}: {error}. Choose another --port, or none"
+                ))
+            })?);
+        }
         Ok(Self { server, profile: Vec::new(), hides_idle_samples: false })
     }
 
@@ -41,7 +44,7 @@ impl Delivery {
         if self.server.is_none() {
             return run.write(produce);
         }
-        run.signals.enter(Phase::Writing);
+        run.signals.enter(Activity::Writing);
         let mut profile = Vec::new();
         let size = encode(&mut profile, run.gzip, produce).map_err(Error::Write)?;
         self.profile = profile;
@@ -90,7 +93,7 @@ impl Delivery {
         if self.hides_idle_samples {
             link += "?hideIdleSamples";
         }
-        run.signals.enter(Phase::Serving { exit_status });
+        run.signals.enter(Activity::Serving { exit_status });
         run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
         print(&format!("{link}\n"))?;
         browser::show(&link, server.port, run.console);

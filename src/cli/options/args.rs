@@ -26,6 +26,7 @@ pub enum Print {
     Generated(Generated),
 }
 
+/// A field without a comment holds the flag of that name.
 #[derive(Default)]
 pub struct Args {
     pub command: Command,
@@ -35,7 +36,8 @@ pub struct Args {
     pub output: Option<PathBuf>,
     pub gzip: bool,
     pub settings: Settings,
-    /// These two are as they were given. Their outcome is in `settings`.
+    /// `--format` and `--weight`, if they were given. Each can imply the other, and `settings` has
+    /// the outcome.
     pub format: Option<Format>,
     pub weight: Option<Weight>,
     /// `--source` or `--no-source`, whichever came last.
@@ -64,8 +66,8 @@ pub struct Args {
     pub print: Option<Print>,
     /// Whether any option was given that changes what a result holds.
     pub has_content_options: bool,
-    /// Those options and the FILEs, quoted for a shell.
-    pub selection: Vec<String>,
+    /// The FILEs and those options, quoted for a shell. A command that `report` suggests repeats them.
+    pub repeatable_words: Vec<String>,
 }
 
 impl Args {

@@ -10,53 +10,37 @@ use crate::settings::{Format, TimeBound, Tracks};
 
 /// Finds the options that do not go together.
 pub fn check_conflicts(args: &Args) -> Result<(), String> {
-    let (opens, is_diff) =
-        (args.open || args.command == Command::View, args.command == Command::Diff);
-    // Where relative spans overlap absolute ones is not known yet. No time counts twice there.
-    let spans = args
-        .settings
-        .filter
-        .time_ranges(|(TimeBound::Printed(time) | TimeBound::Relative(time))| time)
-        .0;
+    let opens = args.open || args.command == Command::View;
+    let is_diff = args.command == Command::Diff;
     let outputs = [args.json, args.folded, args.writes_profile()];
-    let faults = [
-        (
-            spans.windows(2).any(|pair| pair[0].end() > pair[1].start()),
-            "the spans of --time overlap",
-        ),
-        (
-            !opens && (args.port.is_some() || args.viewer.is_some()),
-            "--port and --viewer need --open",
-        ),
-        (
-            opens && args.output.as_ref().is_some_and(|path| path.as_os_str() == "-"),
-            "--open prints its link on standard output, so it does not go with `-o -`",
-        ),
-        (
-            args.inputs.iter().filter(|input| input.as_path().is_none()).count() > 1,
-            "standard input can be read only once",
-        ),
-        (
-            args.command == Command::Report && args.settings.tracks == Tracks::Cpu,
-            "report has no `--tracks cpu`. `--cpu N` selects one CPU, and `callers --by cpu` splits by them",
-        ),
-        (
-            is_diff && outputs.iter().filter(|&&asked| asked).count() > 1,
-            "choose one of --json, --folded and a profile",
-        ),
-        (
-            is_diff && args.format == Some(Format::Gecko),
-            "a difference needs the `processed` format, which has weights",
-        ),
-        (
-            opens && args.fail_over.is_some(),
-            "--fail-over sets the exit status, so it does not go with --open",
-        ),
-    ];
-    faults
-        .into_iter()
-        .find(|(is_at_fault, _)| *is_at_fault)
-        .map_or(Ok(()), |(_, message)| Err(message.into()))
+    let conflict = if has_overlapping_times(args) {
+        "the spans of --time overlap"
+    } else if !opens && (args.port.is_some() || args.viewer.is_some()) {
+        "--port and --viewer need --open"
+    } else if opens && args.output.as_ref().is_some_and(|path| path.as_os_str() == "-") {
+        "--open prints its link on standard output, so it does not go with `-o -`"
+    } else if args.inputs.iter().filter(|input| input.as_path().is_none()).count() > 1 {
+        "standard input can be read only once"
+    } else if args.command == Command::Report && args.settings.tracks == Tracks::Cpu {
+        "report has no `--tracks cpu`. `--cpu N` selects one CPU, and `callers --by cpu` splits by them"
+    } else if is_diff && outputs.iter().filter(|&&is_asked_for| is_asked_for).count() > 1 {
+        "choose one of --json, --folded and a profile"
+    } else if is_diff && args.format == Some(Format::Gecko) {
+        "a difference needs the `processed` format, which has weights"
+    } else if opens && args.fail_over.is_some() {
+        "--fail-over sets the exit status, so it does not go with --open"
+    } else {
+        return Ok(());
+    };
+    Err(conflict.into())
+}
+
+/// Whether `+1,+2` overlaps `737,738` is not known before the input is read. If it does, the
+/// filter still counts no time twice.
+fn has_overlapping_times(args: &Args) -> bool {
+    let as_given = |(TimeBound::Printed(time) | TimeBound::Relative(time))| time;
+    let spans = args.settings.filter.time_ranges(as_given).0;
+    spans.windows(2).any(|pair| pair[0].end() > pair[1].start())
 }
 
 /// Fills in what the options imply.
@@ -66,16 +50,18 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
     args.settings.short_names = args.short_names.unwrap_or(opens_short);
     match args.command {
         Command::Profile | Command::View => {
-            let other = if args.command == Command::View {
+            let needs_processed = if args.command == Command::View {
                 Some("view")
+            } else if args.embeds_source() {
+                Some("--source")
             } else {
-                args.embeds_source().then_some("--source")
+                None
             };
-            args.settings.choose_format(args.format, args.weight.clone(), other)?;
+            args.settings.choose_format(args.format, args.weight.clone(), needs_processed)?;
         }
         _ => args.settings.choose_weight(args.weight.clone()),
     }
-    // These are perf's own defaults.
+    // Without a FILE or a pipe, read what `perf report` or `perf diff` would.
     let defaults = if args.command == Command::Diff {
         &["perf.data.old", "perf.data"][..]
     } else {
@@ -97,7 +83,7 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
         Some(path) => shell_word(path),
         None => "-".into(),
     });
-    args.selection.splice(..0, files.collect::<Vec<_>>());
+    args.repeatable_words.splice(..0, files.collect::<Vec<_>>());
     if args.inputs.is_empty() && !stdin_is_terminal {
         args.inputs.push(InputPath::new("-".into()));
     }

@@ -13,6 +13,7 @@ pub enum Command {
     Diff,
 }
 
+/// What the help and the man page say about a command.
 pub struct About {
     pub command: Command,
     /// Empty for the profile.
@@ -38,7 +39,7 @@ pub const COMMANDS: &[About] = &[
         command: Command::Profile,
         name: "",
         operands: "[FILE...]",
-        purpose: "the profile",
+        purpose: "write a profile, to load later",
         examples: &[
             (
                 "perf script -F +pid | perf-gecko > out.json",
@@ -54,7 +55,7 @@ pub const COMMANDS: &[About] = &[
         command: Command::View,
         name: "view",
         operands: "[FILE...]",
-        purpose: "weights and source, in the viewer",
+        purpose: "open it in the Firefox Profiler",
         examples: &[
             ("perf-gecko view perf.data", "All that a recording holds, down to the hot lines"),
             ("perf record -g -o - -p PID | perf-gecko view", "Record until Ctrl-C, and look"),
@@ -72,7 +73,7 @@ pub const COMMANDS: &[About] = &[
                 "perf-gecko report perf.data --focus parse",
                 "Who calls a function, what it calls, and its hot lines",
             ),
-            ("perf-gecko report perf.data --time +0.8,+1.2", "Only one stretch of the timeline"),
+            ("perf-gecko report perf.data --time +0.8,+1.2", "Only the seconds 0.8 to 1.2"),
             ("perf-gecko report perf.data --weight wait", "Where threads wait, and who wakes them"),
         ],
     },
@@ -96,7 +97,10 @@ pub const COMMANDS: &[About] = &[
                 "perf-gecko latency perf.data",
                 "Percentiles, and the longest waits with their wakers",
             ),
-            ("perf-gecko latency perf.data --focus fsync", "A histogram of one kind"),
+            (
+                "perf-gecko latency perf.data --focus fsync",
+                "A histogram of the times spent in fsync",
+            ),
         ],
     },
     About {
@@ -121,7 +125,7 @@ pub const COMMANDS: &[About] = &[
             ("perf-gecko folded perf.data | flamegraph.pl > out.svg", "A flame graph"),
             (
                 "perf-gecko folded perf.data --weight wait | flamegraph.pl > waits.svg",
-                "One of the waits",
+                "A flame graph of where threads wait",
             ),
         ],
     },

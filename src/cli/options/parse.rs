@@ -1,7 +1,6 @@
 //! From the words of the command line to what they ask for.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 
 use lexopt::Arg;
 
@@ -9,12 +8,13 @@ use super::args::{Args, Print, shell_word};
 use super::check::{check_conflicts, fill_in_defaults};
 use super::commands::{Command, SUBCOMMANDS};
 use super::flags::{self, Flag, Section};
-use super::value::Value;
+use super::value::FlagValue;
 use crate::cli::input::InputPath;
 
+/// The flags that were on the command line.
 type Given = Vec<(&'static Section, &'static Flag)>;
 
-/// An error is a whole message for the user.
+/// `words` are the arguments without the program's name. An error is a whole message for the user.
 pub fn parse(
     words: impl IntoIterator<Item = OsString>,
     stdin_is_terminal: bool,
@@ -57,7 +57,7 @@ fn read_words(
                 apply(args, flag, raw.as_deref().unwrap_or_default(), is_short)?;
                 if section.is_content {
                     args.has_content_options = true;
-                    args.selection.extend(
+                    args.repeatable_words.extend(
                         [format!("--{}", flag.long)].into_iter().chain(raw.map(shell_word)),
                     );
                 }
@@ -80,12 +80,10 @@ fn read_words(
         }
         if let Some(print) = args.print {
             // `--help report` is `report --help`.
-            let next = parser
-                .next()
-                .ok()
-                .flatten()
-                .filter(|_| matches!(print, Print::ShortHelp | Print::LongHelp));
-            if let Some(Arg::Value(word)) = next.filter(|_| args.command == Command::Profile) {
+            if matches!(print, Print::ShortHelp | Print::LongHelp)
+                && args.command == Command::Profile
+                && let Ok(Some(Arg::Value(word))) = parser.next()
+            {
                 args.command = subcommand(&word).unwrap_or_default();
             }
             return Ok(());
@@ -117,10 +115,10 @@ fn read_command_as_file(args: &mut Args, given: &Given) {
 
 fn apply(args: &mut Args, flag: &Flag, raw: &OsStr, is_short: bool) -> Result<(), String> {
     let wrong = |why: String| format!("--{} {}: {why}", flag.long, raw.display());
-    (flag.apply)(args, Value { raw, is_short }).map_err(wrong)
+    (flag.apply)(args, FlagValue { raw, is_short }).map_err(wrong)
 }
 
-/// The one of `names` that `typed` is most likely a slip for.
+/// The name that the user most likely meant by `typed`, if any is close enough.
 fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let distance = |name: &str| {
         if typed.len() > 2 && name.starts_with(typed) {
@@ -134,10 +132,10 @@ fn nearest<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a 
 
 /// Finds a mistyped command, and a flag that belongs to another command.
 fn check_command(args: &Args, given: &Given) -> Result<(), String> {
-    let missing_first =
-        args.inputs.first().and_then(InputPath::as_path).filter(|path| !path.exists());
-    if let Some(word) =
-        missing_first.filter(|_| args.command == Command::Profile).and_then(Path::to_str)
+    if args.command == Command::Profile
+        && let Some(path) = args.inputs.first().and_then(InputPath::as_path)
+        && !path.exists()
+        && let Some(word) = path.to_str()
         && let Some(near) = nearest(word, SUBCOMMANDS.iter().map(|about| about.name))
     {
         return Err(format!("`{word}` is neither a command nor a file. Did you mean `{near}`?"));

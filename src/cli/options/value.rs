@@ -12,8 +12,9 @@ use crate::symbols::Pattern;
 
 /// What was given for one flag.
 #[derive(Clone, Copy)]
-pub struct Value<'a> {
+pub struct FlagValue<'a> {
     pub raw: &'a OsStr,
+    /// Whether the flag was spelled as a letter. `-h` and `--help` differ.
     pub is_short: bool,
 }
 
@@ -59,7 +60,7 @@ fn read(path: &OsStr) -> Result<Vec<u8>, String> {
     std::fs::read(path).map_err(|error| error.to_string())
 }
 
-impl Value<'_> {
+impl FlagValue<'_> {
     pub fn text(self) -> String {
         self.raw.to_string_lossy().into()
     }
@@ -164,8 +165,9 @@ fn span(text: &str) -> Option<TimeSpan> {
             (TimeBound::Printed(start), TimeBound::Printed(end))
             | (TimeBound::Relative(start), TimeBound::Relative(end)),
         ) => start <= end,
+        // Where `+2` lies on perf's clock is not known yet, so the two kinds cannot be mixed.
         Some((start, _)) => start == TimeBound::Printed(0),
         None => true,
     };
-    is_in_order.then_some(TimeSpan { start, end })
+    if is_in_order { Some(TimeSpan { start, end }) } else { None }
 }

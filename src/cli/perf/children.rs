@@ -20,7 +20,7 @@ pub struct Children {
 }
 
 /// A running perf. Dropping it kills the process.
-pub struct Process(pub Child);
+pub struct PerfProcess(pub Child);
 
 impl Children {
     pub fn new(stop: Stop) -> Self {
@@ -35,9 +35,9 @@ impl Children {
     }
 
     /// Starts `command`, and gives its standard output. That ends early after a signal.
-    pub fn start(&self, command: &mut Command) -> io::Result<(Process, Stoppable)> {
+    pub fn start(&self, command: &mut Command) -> io::Result<(PerfProcess, Stoppable)> {
         let group = self.leader.as_ref().map_or(0, |leader| leader.id().cast_signed());
-        let mut process = Process(command.process_group(group).stdout(Stdio::piped()).spawn()?);
+        let mut process = PerfProcess(command.process_group(group).stdout(Stdio::piped()).spawn()?);
         let output = process.0.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         Ok((process, Stoppable::new(OwnedFd::from(output).into(), self.stop.clone())))
     }
@@ -66,7 +66,7 @@ impl Drop for Children {
     }
 }
 
-impl Drop for Process {
+impl Drop for PerfProcess {
     fn drop(&mut self) {
         _ = self.0.kill();
         _ = self.0.wait();

@@ -32,15 +32,15 @@ impl Config {
         self.get("buildid.dir").map(PathBuf::from).or_else(default)
     }
 
-    /// Makes `perf` print stacks leaf first, and keep to all other settings. They are passed in a
-    /// file without a name, which has to stay open until perf has been started.
+    /// Makes `perf` print stacks leaf first, by giving it a copy of the settings without [`ORDER`].
+    /// The copy is a file without a name, which has to stay open until perf has been started.
     pub fn restore_order(&self, perf: &mut Command) -> io::Result<Option<OwnedFd>> {
         if self.get(ORDER).is_none() {
             return Ok(None);
         }
         let mut file = tempfile::tempfile()?;
         file.write_all(self.without_order().as_bytes())?;
-        // Unlike the original, a duplicate is inherited.
+        // A duplicate lacks `O_CLOEXEC`, so perf inherits it.
         let inherited = rustix::io::dup(file)?;
         perf.env("PERF_CONFIG", format!("/dev/fd/{}", inherited.as_raw_fd()));
         Ok(Some(inherited))

@@ -58,8 +58,7 @@ impl<'a> RecordedEvents<'a> {
         self.0.iter().any(|event| event.get("build_id").is_some())
     }
 
-    /// Whether a record can say something about a later time, as the start of a wait does. That is
-    /// so for switch records, and for tracepoints and `offcpu-time`, which have raw data.
+    /// Whether switch records, tracepoints, probes or `offcpu-time` were recorded.
     pub fn may_have_waits_or_calls(&self) -> bool {
         self.0.iter().any(|event| {
             event.get("context_switch").is_some()
@@ -91,8 +90,10 @@ impl<'a> RecordedEvents<'a> {
     pub fn script_options(&self, has_trace: bool) -> Vec<String> {
         // `+pid` alone would drop the stacks of tracepoints and the targets of branches.
         let mut fields = String::from("+pid,+ip,+sym,+symoff,+dso");
+        // By default perf cuts stacks at 127 frames.
         let mut options = vec![format!("--max-stack={}", self.max_stack())];
         if has_trace && self.has_branch_tracer() {
+            // By default perf decodes a trace into instruction samples. We need every branch.
             options.push("--itrace=be".into());
             fields += ",+flags,+addr";
         }
@@ -117,8 +118,8 @@ impl<'a> RecordedEvents<'a> {
         tracepoints.peek().is_some() && tracepoints.all(|event| event.has("sample_type", "PERIOD"))
     }
 
-    /// No fewer frames than a sample can hold. perf's DWARF unwinder clears room for that many in
-    /// each sample, so it is given no more than needed.
+    /// The most frames that a sample can hold. A larger number would be slow, because perf's DWARF
+    /// unwinder clears room for that many frames in each sample.
     fn max_stack(&self) -> u32 {
         let copied = self.0.iter().filter_map(RecordedEvent::copied_stack).max();
         copied.map_or(LONGEST_CALLCHAIN, |bytes| (bytes / 8).max(1024))

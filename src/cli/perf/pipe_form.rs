@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use super::file_form::{ANOTHER_APPENDED, ByteOrder};
 use crate::input::is_perf_data;
 
-/// The magic number, and this size.
+/// The header holds only the magic number and its own size.
 pub const HEADER_SIZE: usize = 16;
 
 /// A type of 4 bytes, flags of 2, and the record's size in 2.
@@ -30,7 +30,8 @@ pub fn is_pipe_form(header: &[u8]) -> bool {
     size == Some(HEADER_SIZE as u64)
 }
 
-pub struct Records<R> {
+/// Passes a stream on to perf, record by record.
+pub struct PipeRecords<R> {
     input: BufReader<R>,
     order: ByteOrder,
     /// What has been read and not passed on.
@@ -41,7 +42,7 @@ pub struct Records<R> {
     description_end: usize,
 }
 
-impl<R: Read> Records<R> {
+impl<R: Read> PipeRecords<R> {
     /// Reads as much as is needed to choose perf's options: the records that describe the events,
     /// and those up to the place where a hardware trace is announced.
     pub fn new(input: R) -> io::Result<Self> {
@@ -87,9 +88,11 @@ impl<R: Read> Records<R> {
     /// A stream is cut in the middle of a record when Ctrl-C ends the `ssh` that carries it. perf
     /// would take that for damage, and drop the samples that it has not sorted yet.
     pub fn copy_to(mut self, output: &mut impl Write) -> io::Result<bool> {
-        while let Some(kind) = self.latest_kind().filter(|_| !self.is_at_another_header()) {
+        while let Some(kind) = self.latest_kind()
+            && !self.is_at_another_header()
+        {
             let payload = self.payload_size(kind);
-            // The input may pause after any record.
+            // Write before a read that could block, so that perf is not kept waiting for these records.
             if payload > 0 || self.pending.len() > 64 << 10 || self.input.buffer().is_empty() {
                 output.write_all(&self.pending)?;
                 self.pending.clear();
@@ -134,7 +137,7 @@ impl<R: Read> Records<R> {
     /// The type of the latest record, if that is as long as it says.
     fn latest_kind(&self) -> Option<u64> {
         let is_whole = self.number_at(6, 2)? == (self.pending.len() - self.latest) as u64;
-        self.number_at(0, 4).filter(|_| is_whole)
+        if is_whole { self.number_at(0, 4) } else { None }
     }
 
     /// The bytes that follow the latest record without being counted in its size.
@@ -165,7 +168,7 @@ mod tests {
 
     fn copied(stream: &[u8]) -> (Vec<u8>, bool) {
         let mut output = Vec::new();
-        let is_whole = Records::new(stream).unwrap().copy_to(&mut output).unwrap();
+        let is_whole = PipeRecords::new(stream).unwrap().copy_to(&mut output).unwrap();
         (output, is_whole)
     }
 
@@ -185,7 +188,7 @@ mod tests {
             record(68, b""),
         ];
         let stream = parts.concat();
-        assert_eq!(Records::new(&stream[..]).unwrap().description(), parts[..3].concat());
+        assert_eq!(PipeRecords::new(&stream[..]).unwrap().description(), parts[..3].concat());
         for cut in HEADER_SIZE..=stream.len() {
             let mut prefixes = (1..parts.len() + 1).map(|count| parts[..count].concat());
             let whole = prefixes.rfind(|prefix| prefix.len() <= cut).unwrap();
@@ -198,7 +201,7 @@ mod tests {
         let start = [HEADER, &record(64, b"attr"), &record(66, &[1, 0, 0, 0]), b"f"].concat();
         for (kind, has_trace) in [(70, true), (1, false)] {
             let stream = [start.clone(), record(79, b"time"), record(kind, b"")].concat();
-            assert_eq!(Records::new(&stream[..]).unwrap().has_hardware_trace(), has_trace);
+            assert_eq!(PipeRecords::new(&stream[..]).unwrap().has_hardware_trace(), has_trace);
             assert_eq!(copied(&stream), (stream.clone(), true));
         }
     }

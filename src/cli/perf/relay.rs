@@ -18,7 +18,7 @@ use std::thread;
 
 use memchr::memmem::Finder;
 
-use super::spans::{Span, timestamp};
+use super::spans::{PlannedSpan, timestamp};
 
 const CHUNK_SIZE: usize = 64 << 10;
 
@@ -46,7 +46,7 @@ pub struct TextEnd {
 pub struct Relay {
     perfs: Vec<Receiver<Message>>,
     /// The span that is being read, and those after it.
-    spans: VecDeque<Span>,
+    spans: VecDeque<PlannedSpan>,
     chunk: Cursor<Vec<u8>>,
     /// Set once the text has been read to its end.
     pub end: Arc<OnceLock<TextEnd>>,
@@ -54,7 +54,10 @@ pub struct Relay {
 
 impl Relay {
     /// `texts` has the output of each perf.
-    pub fn start(texts: Vec<impl Read + Send + 'static>, spans: &[Span]) -> io::Result<Self> {
+    pub fn start(
+        texts: Vec<impl Read + Send + 'static>,
+        spans: &[PlannedSpan],
+    ) -> io::Result<Self> {
         let capacity = BUFFER_SIZE.min(TOTAL_BUFFER_SIZE / texts.len()) / CHUNK_SIZE;
         let mut perfs = Vec::new();
         for (perf, text) in texts.into_iter().enumerate() {
@@ -81,7 +84,7 @@ impl Relay {
 impl Read for Relay {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            let Span { perf, end, .. } = self.spans[0];
+            let PlannedSpan { perf, end, .. } = self.spans[0];
             match self.perfs[perf].recv() {
                 Ok(Message::Text(text)) => self.chunk = Cursor::new(text),
                 Ok(Message::EndOfSpan) => _ = self.spans.pop_front(),
@@ -112,7 +115,7 @@ enum Passed {
 }
 
 impl<R: Read> Cutter<R> {
-    fn send_spans(&mut self, spans: &[Span]) -> io::Result<()> {
+    fn send_spans(&mut self, spans: &[PlannedSpan]) -> io::Result<()> {
         for span in spans {
             if span.start.is_some() && !self.advance_to(span.start, Passed::Dropped)? {
                 return Ok(());
@@ -194,7 +197,7 @@ mod tests {
     }
 
     fn joined(texts: Vec<Vec<u8>>, edges: &[u64]) -> (Vec<u8>, TextEnd) {
-        let span = |index: usize| Span {
+        let span = |index: usize| PlannedSpan {
             start: edges[..index].last().copied(),
             end: edges.get(index).copied(),
             perf: index % texts.len(),

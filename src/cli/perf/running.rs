@@ -5,12 +5,12 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
-use super::children::{Children, Process};
+use super::children::{Children, PerfProcess};
 use super::file_form::FileHeader;
 use super::messages::Messages;
-use super::pipe_form::Records;
+use super::pipe_form::PipeRecords;
 use super::relay::{Relay, TextEnd};
-use super::spans::Span;
+use super::spans::PlannedSpan;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 
@@ -30,7 +30,7 @@ pub struct RunningPerfs {
 }
 
 struct Perf {
-    process: Process,
+    process: PerfProcess,
     messages: JoinHandle<Messages>,
 }
 
@@ -39,7 +39,7 @@ impl RunningPerfs {
     pub(super) fn start(
         children: Children,
         commands: Vec<Command>,
-        spans: &[Span],
+        spans: &[PlannedSpan],
         header: Option<FileHeader>,
     ) -> io::Result<(Self, Relay)> {
         let (mut perfs, mut texts) = (Vec::new(), Vec::new());
@@ -55,7 +55,7 @@ impl RunningPerfs {
     }
 
     /// Passes the pipe form on to the one perf that reads it.
-    pub(super) fn feed(&mut self, records: Records<Box<dyn Read + Send>>) -> io::Result<()> {
+    pub(super) fn feed(&mut self, records: PipeRecords<Box<dyn Read + Send>>) -> io::Result<()> {
         let mut input = self.perfs[0].process.0.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
         self.feeder = Some(named_thread("perf stdin").spawn(move || records.copy_to(&mut input))?);
         Ok(())

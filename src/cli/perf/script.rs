@@ -9,7 +9,7 @@ use super::config::Config;
 use super::events::RecordedEvents;
 use super::file_form::{ANOTHER_APPENDED, Feature, FileHeader};
 use super::invocation::{PerfData, PerfOptions, perf};
-use super::pipe_form::Records;
+use super::pipe_form::PipeRecords;
 use super::relay::Relay;
 use super::running::RunningPerfs;
 use super::spans::{NO_SYMBOLS, Plan, SPAN_SAMPLES, Survey};
@@ -88,7 +88,7 @@ impl Script {
             return Err(io::Error::other(ANOTHER_APPENDED));
         }
         let (_config_perf, config) = children.start(perf("config").arg("--list"))?;
-        let records = data.take_pipe().map(Records::new).transpose()?;
+        let records = data.take_pipe().map(PipeRecords::new).transpose()?;
         let events = match &records {
             Some(records) => header_of(records.description(), &children)?,
             None => children.output_of(data.command("evlist", options)?.arg("-v"))?,
@@ -98,7 +98,7 @@ impl Script {
         let config = Config::read(config)?;
 
         let has_trace = header.as_ref().is_some_and(|header| header.has(Feature::Auxtrace))
-            || records.as_ref().is_some_and(Records::has_hardware_trace);
+            || records.as_ref().is_some_and(PipeRecords::has_hardware_trace);
         let plan = match &header {
             // With `--time`, perf starts to decode a hardware trace in other places.
             Some(header) if !has_trace => plan(&data, header, &events, request, &children)?,

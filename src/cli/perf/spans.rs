@@ -47,14 +47,14 @@ pub struct Plan {
     /// For each perf, whether it prints stacks.
     pub prints_stacks: Vec<bool>,
     /// In the order of time. Neighbours belong to different perfs.
-    pub spans: Vec<Span>,
+    pub spans: Vec<PlannedSpan>,
     /// The samples in the recording, if a survey was made.
     pub sample_count: Option<u64>,
 }
 
 /// The first span has no start, and the last no end.
 #[derive(Clone, Copy, Debug)]
-pub struct Span {
+pub struct PlannedSpan {
     pub start: Option<u64>,
     pub end: Option<u64>,
     pub perf: usize,
@@ -63,7 +63,7 @@ pub struct Span {
 impl Plan {
     /// One perf prints everything.
     pub fn one_perf() -> Self {
-        let spans = vec![Span { start: None, end: None, perf: 0 }];
+        let spans = vec![PlannedSpan { start: None, end: None, perf: 0 }];
         Self { prints_stacks: vec![true], spans, sample_count: None }
     }
 
@@ -208,7 +208,7 @@ impl<'a> Survey<'a> {
             prints_stacks.push(false);
         }
 
-        let (mut spans, mut turn) = (Vec::<Span>::new(), 0);
+        let (mut spans, mut turn) = (Vec::<PlannedSpan>::new(), 0);
         for &SurveyedSpan { start, needs_stacks, .. } in &self.spans {
             let perf = if needs_stacks { turn % perfs_with_stacks } else { perfs_with_stacks };
             turn += usize::from(needs_stacks);
@@ -217,7 +217,7 @@ impl<'a> Survey<'a> {
                 Some(last) => last.end = start,
                 None => {}
             }
-            spans.push(Span { start, end: None, perf });
+            spans.push(PlannedSpan { start, end: None, perf });
         }
         Some(Plan { prints_stacks, spans, sample_count: Some(sample_count) })
     }

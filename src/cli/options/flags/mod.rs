@@ -7,7 +7,7 @@ mod reports;
 
 use super::args::Args;
 use super::commands::Command::{self, Callers, Diff, Folded, Latency, Profile, Report, Tree, View};
-use super::value::Value;
+use super::value::FlagValue;
 
 pub const EVERY_COMMAND: &[Command] =
     &[Profile, View, Report, Tree, Latency, Callers, Folded, Diff];
@@ -30,6 +30,7 @@ pub const SECTIONS: &[Section] = &[
     other("General", EVERY_COMMAND, general::GENERAL),
 ];
 
+/// What follows a flag. A placeholder is what the help calls the value, such as `FILE`.
 pub enum Takes {
     Nothing,
     /// A value, by its placeholder.
@@ -44,13 +45,17 @@ pub struct Flag {
     pub long: &'static str,
     pub short: Option<char>,
     pub takes: Takes,
-    /// Whether `-h`, which has to fit a screen, lists it.
+    /// Whether a newcomer needs it, so that it is on the first screen of the help.
     pub is_common: bool,
+    /// One line, without a full stop.
     pub summary: &'static str,
+    /// Further sentences, for the full help and the man page.
     pub detail: &'static str,
-    pub apply: fn(&mut Args, Value<'_>) -> Result<(), String>,
+    /// Stores the value in `Args`, or says what is wrong with it.
+    pub apply: fn(&mut Args, FlagValue<'_>) -> Result<(), String>,
 }
 
+/// Flags that belong together, and that the same commands take.
 pub struct Section {
     pub title: &'static str,
     pub commands: &'static [Command],

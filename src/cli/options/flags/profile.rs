@@ -41,7 +41,7 @@ pub const TRACKS: &[Flag] = &[
     Flag {
         long: "tracks",
         takes: Takes::OneOf("BY", names::<Tracks>),
-        summary: "One per thread (default), name, process, cpu or all",
+        summary: "Group by thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
                  `cpu`, the thread's name is the root frame. `all` is for totals, because the \
                  viewer discards weights when several tracks are selected. `report` groups its \
@@ -69,7 +69,7 @@ pub const PROFILE: &[Flag] = &[
     },
     Flag {
         long: "no-source",
-        summary: "Embed no source, as view otherwise does",
+        summary: "Embed no source; view embeds it by default",
         apply: |args, _| set(&mut args.source, Some(false)),
         ..Flag::PLAIN
     },
@@ -85,8 +85,8 @@ pub const PROFILE: &[Flag] = &[
         takes: Takes::Text("N"),
         is_common: true,
         summary: "Thin evenly to at most N samples, in flat memory",
-        detail: "Proportions, CPU time and the interval stay true. Each other event, and the \
-                 waits, are held to N likewise.",
+        detail: "Shares and CPU time stay true, and the interval grows. Each other event, and the \
+                 waits, are thinned to N too.",
         apply: |args, value| set(&mut args.settings.max_samples, Some(value.count()?)),
         ..Flag::PLAIN
     },

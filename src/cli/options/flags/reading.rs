@@ -55,9 +55,9 @@ pub const SELECTION: &[Flag] = &[
         short: Some('e'),
         takes: Takes::Text("NAME"),
         is_common: true,
-        summary: "The event that supplies the samples",
-        detail: "NAME is the name as printed; failing that, it matches without modifiers, terms \
-                 and PMU. The default is an event that measures CPU time, or for `callers` a \
+        summary: "Use the samples of this event, such as cycles",
+        detail: "`cycles` also matches `cycles:u` and `cpu_core/cycles/`, unless an event has just \
+                 that name. The default is an event that measures CPU time, or for `callers` a \
                  tracepoint or probe; else the most frequent.",
         apply: |args, value| set(&mut args.settings.event, Some(value.text())),
     },
@@ -65,7 +65,7 @@ pub const SELECTION: &[Flag] = &[
         long: "weight",
         takes: Takes::Text("W"),
         is_common: true,
-        summary: "period, count, wait, wall, duration or a field",
+        summary: "Add up period, count, wait, wall, duration or a field",
         detail: "What a stack weighs: the periods of its samples (the default), their number, \
                  its waits, its CPU time and waits together, the time inside the calls that it \
                  entered, or a numeric field of the payload, such as `size`. A field with one of \
@@ -77,7 +77,7 @@ pub const SELECTION: &[Flag] = &[
         long: "focus",
         takes: Takes::Text("PATTERN"),
         is_common: true,
-        summary: "Only the stacks that have such a function",
+        summary: "Only the stacks through this function or library",
         detail: "PATTERN can also name a library or a source file. `*` matches anything, and \
                  parameters may be left out. May be repeated. `report` adds the callers, the \
                  callees and the source of the hot lines.",
@@ -87,14 +87,14 @@ pub const SELECTION: &[Flag] = &[
     Flag {
         long: "ignore",
         takes: Takes::Text("PATTERN"),
-        summary: "Leave out the stacks that have such a function",
+        summary: "Leave out the stacks through this function or library",
         apply: |args, value| add(&mut args.settings.filter.ignore, [value.pattern()?]),
         ..Flag::PLAIN
     },
     Flag {
         long: "hide",
         takes: Takes::Text("PATTERN"),
-        summary: "Hide such frames, and give their cost to the caller",
+        summary: "Hide these frames, and give their cost to the caller",
         detail: "Unlike --ignore, this keeps every sample. May be repeated. --focus and --ignore \
                  still see the hidden frames.",
         apply: |args, value| add(&mut args.settings.filter.hide, [value.pattern()?]),
@@ -118,7 +118,6 @@ pub const SELECTION: &[Flag] = &[
     Flag {
         long: "pid",
         takes: Takes::Text("LIST"),
-
         summary: "Only these processes, such as 310,400-410",
         apply: |args, value| add(&mut args.settings.filter.pids.0, value.ranges()?),
         ..Flag::PLAIN
