@@ -68,10 +68,7 @@ pub fn choose(
             }
         }
     }
-    Ok(match settings.event {
-        Some(_) => ranked.iter().map(|&(id, _)| id).collect(),
-        None => disjoint_spellings(&ranked),
-    })
+    Ok(disjoint_spellings(&ranked))
 }
 
 /// The events that enter calls whose ends are known. An exit stands for its enter.

@@ -73,3 +73,9 @@ fn a_field_of_a_sampled_tracepoint_stands_for_the_skipped_events_too() {
     let exact = weigh("runtime", samples("700 sched:sched_stat_runtime: pid=1 runtime=700 [ns]"));
     assert_eq!((exact.text(), exact.stderr.as_str()), ("app;main 7000\n", ""));
 }
+
+#[test]
+fn two_spellings_that_count_the_same_work_are_not_added_up() {
+    let input = samples("7 cycles:u: ") + &record("app 1/1", 20_000, "5 cpu-cycles:u: ", "main");
+    assert_eq!(report(&["--event", "cycles"], input)["weight"], 70);
+}
