@@ -1,4 +1,4 @@
-//! Tables that store each value once and hand out small typed indices.
+//! Interning: tables that store each distinct value once, and give it a small index.
 
 use std::hash::{BuildHasher, Hash};
 use std::hint::black_box;

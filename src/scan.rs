@@ -1,4 +1,5 @@
-//! Reads numbers and splits bytes.
+//! Small parsers for numbers, and the methods of `str` that byte slices lack. perf's text is read as
+//! bytes, because names and paths need not be UTF-8.
 
 use nom::character::complete::{char, digit1, i64, u64};
 use nom::combinator::{all_consuming, not, opt};
@@ -47,12 +48,12 @@ pub fn rsplit_once<'a>(text: &'a [u8], separator: &[u8]) -> Option<(&'a [u8], &'
     rfind(text, separator).map(|at| (&text[..at], &text[at + separator.len()..]))
 }
 
-/// Splits off the longest start whose bytes all pass `test`.
+/// Splits `text` before the first byte that fails `test`.
 pub fn span(text: &[u8], test: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|&byte| !test(byte)).unwrap_or(text.len()))
 }
 
-/// Splits off the longest end whose bytes all pass `test`.
+/// Splits `text` after the last byte that fails `test`.
 pub fn rspan(text: &[u8], test: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
     text.split_at(text.iter().rposition(|&byte| !test(byte)).map_or(0, |at| at + 1))
 }

@@ -1,4 +1,4 @@
-//! Wording shared by messages and reports.
+//! Formats numbers and lists for messages and reports, and makes text from the input safe to show.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -21,7 +21,8 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
-/// Control characters, line separators, and the marks that reorder a line.
+/// Whether a character can disturb a terminal: a control character, a line separator, or a mark
+/// that changes the direction of writing.
 pub fn is_control(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
@@ -40,7 +41,8 @@ pub fn plural(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// The first items of a list that the input may make very long.
+/// Joins the items with commas. The input can make a list very long, so after 20 it ends with
+/// `and 7 more`.
 pub fn some_of(mut items: impl Iterator<Item = String>) -> String {
     let mut list = items.by_ref().take(20).collect::<Vec<_>>().join(", ");
     if let more @ 1.. = items.count() {
@@ -49,7 +51,7 @@ pub fn some_of(mut items: impl Iterator<Item = String>) -> String {
     list
 }
 
-/// Nanoseconds in the largest unit that leaves a whole part.
+/// `750 ns`, `1.5 ms` or `2.39 s`.
 pub fn duration(nanoseconds: u64) -> String {
     let value = nanoseconds as f64;
     match nanoseconds {
@@ -60,7 +62,7 @@ pub fn duration(nanoseconds: u64) -> String {
     }
 }
 
-/// Bytes in the largest binary unit that leaves a whole part.
+/// `750 B` or `80.0 MiB`.
 pub fn size(bytes: u64) -> String {
     match bytes.checked_ilog2().unwrap_or(0) / 10 {
         0 => format!("{bytes} B"),

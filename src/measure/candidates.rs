@@ -1,4 +1,4 @@
-//! The events that can supply each kind of weight, and what to say if there are none.
+//! Finds the events that can supply a weight, and words the error if there are none.
 
 use super::Weight;
 use super::spellings::{disjoint_spellings, named};
@@ -15,6 +15,7 @@ pub type Ranked<'a> = Vec<(EventId, &'a Event)>;
 const HOW_TO_RECORD_WAITS: &str = "Record them with `perf record -g --switch-events -e \
     cpu-clock/freq=999/ -e sched:sched_switch`, and print with `--show-switch-events`";
 
+/// Picks from `ranked` the events that `--event` names and that can supply `--weight`.
 pub fn choose(
     recording: &Recording,
     settings: &Settings,
@@ -55,7 +56,7 @@ pub fn choose(
         Weight::Duration => return calls(recording, &ranked),
         Weight::Field(key) => {
             ranked.retain(|(_, event)| event.columns.has(key));
-            // A field of text has weights of 0, which the user hardly means if there is another.
+            // Where the field is text, all weights are 0. Prefer an event in which it is a number.
             ranked.sort_by_key(|(_, event)| event.stats.weight == 0);
             if ranked.is_empty() {
                 return fail(format!(
@@ -71,7 +72,7 @@ pub fn choose(
     Ok(disjoint_spellings(&ranked))
 }
 
-/// The events that enter calls whose ends are known. An exit stands for its enter.
+/// The events that enter calls whose ends are known. If `ranked` has an exit, its enter is taken.
 fn calls(recording: &Recording, ranked: &Ranked<'_>) -> Result<Vec<EventId>, Error> {
     let mut enters = Vec::new();
     for &(id, event) in ranked {

@@ -1,4 +1,7 @@
-//! The spellings of one event, such as `cycles:u`, `cycles:k` and `cpu_core/cycles/`.
+//! One event can be spelled in several ways: `cycles:u`, `cycles:k`, `cpu_core/cycles/`, `cpu-cycles`.
+//!
+//! Spellings are added up if they count different work, as `cycles:u` and `cycles:k` do. `cycles`
+//! and `cycles:u` are not, since the work in user code would be counted twice.
 
 use foldhash::HashMap;
 
@@ -17,7 +20,9 @@ pub fn disjoint_spellings(ranked: &[(EventId, &Event)]) -> Vec<EventId> {
         let is_new = event.base_event == ranked[0].1.base_event
             && others.len() < MAX_SPELLINGS
             && others.iter().all(|&other| are_disjoint(other, name));
-        others.extend(is_new.then_some(name));
+        if is_new {
+            others.push(name);
+        }
         is_new
     });
     spellings.map(|&(id, _)| id).collect()
@@ -32,9 +37,12 @@ pub fn named<'a>(
     let exact = ranked.iter().filter(|(_, event)| event.name == wanted);
     let captures_with_exact: foldhash::HashSet<_> = exact.map(|(_, event)| event.capture).collect();
     let parsed = EventName::parse(wanted.as_bytes());
-    let fits = |event: &Event| match captures_with_exact.contains(&event.capture) {
-        true => event.name == wanted,
-        false => matches_name(event.parsed_name(), parsed),
+    let fits = |event: &Event| {
+        if captures_with_exact.contains(&event.capture) {
+            event.name == wanted
+        } else {
+            matches_name(event.parsed_name(), parsed)
+        }
     };
     let mut found: Vec<_> = ranked.iter().copied().filter(|(_, event)| fits(event)).collect();
     // `cpu` fits `cpu/event=0x3c/` and `cpu/event=0xc0/`, which must not be added up.
@@ -57,7 +65,8 @@ fn are_disjoint(one: EventName<'_>, other: EventName<'_>) -> bool {
     other_cores || (both_limited && !share_a_level)
 }
 
-/// Whether `event` fits the name given to `--event`. What that name leaves out may be anything.
+/// Whether `event` fits the name given to `--event`. What that name leaves out may be anything, so
+/// `cycles` fits `cpu_core/cycles:u/`.
 pub fn matches_name(event: EventName<'_>, wanted: EventName<'_>) -> bool {
     let (has, wants) = (privilege_levels(event), privilege_levels(wanted));
     let lacks_a_level =

@@ -32,7 +32,8 @@ impl Unit {
         }
     }
 
-    /// The text gives no unit, so the field's name has to tell.
+    /// Guesses the unit of a field from its name, since the text gives none. `count` and `ret` are
+    /// bytes only in a call such as `read`.
     pub fn of_field(key: &str, event: &Event) -> Self {
         let key = key.to_ascii_lowercase();
         let has_word = |words: &[&str]| key.split('_').any(|word| words.contains(&word));

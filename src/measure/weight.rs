@@ -164,16 +164,19 @@ fn amount(value: Value<'_>) -> Option<u64> {
     match value {
         Value::Integer(number) => number.try_into().ok(),
         // A probe prints a negative number in two's complement.
-        Value::Hex(number) => Some(number).filter(|&number| number as i64 >= 0),
-        Value::Decimal(number) => (number >= 0.0).then_some(number.round() as u64),
-        // A number stays text if it needs all 64 bits, or ends in a zero after its point.
+        Value::Hex(number) if number as i64 >= 0 => Some(number),
+        Value::Decimal(number) if number >= 0.0 => Some(number.round() as u64),
+        Value::Hex(_) | Value::Decimal(_) => None,
+        // `0644` is not decimal.
         Value::Text([b'0', b'0'..=b'9', ..]) => None,
+        // A number stays text if it needs all 64 bits, or ends in a zero after its point.
         Value::Text(text) => {
             let text = str::from_utf8(text).ok()?;
+            if let Ok(number) = text.parse() {
+                return Some(number);
+            }
             let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-            text.parse()
-                .ok()
-                .or_else(|| amount(Value::Decimal(text.parse().ok().filter(|_| is_decimal)?)))
+            if is_decimal { amount(Value::Decimal(text.parse().ok()?)) } else { None }
         }
     }
 }

@@ -1,4 +1,7 @@
-//! One of the recordings that are read into one result.
+//! A capture is the output of one run of `perf record`.
+//!
+//! Several can be read into one result. Each has threads, events and a clock of its own, but all
+//! share the stacks, so that equal stacks need no merging.
 
 use super::header::Header;
 use super::stacks::Roots;
@@ -7,11 +10,10 @@ use crate::intern::index_type;
 
 index_type!(CaptureId);
 
-/// One file, or one `--header` block of a stream with the records that follow it. Each capture has
-/// threads and events of its own.
+/// One file, or one `--header` block of a stream with the records that follow it.
 #[derive(Default)]
 pub struct Capture {
-    /// The path of its file, unless it came from standard input.
+    /// The path of its file. There is none for standard input, or under `--redact`.
     pub file: Option<String>,
     pub header: Header,
     /// What is added to its times to put them on the clock that all captures share. It is known from
@@ -44,9 +46,10 @@ impl Capture {
     /// The source of the waits that are shown. Where the lengths are stated, the scheduler's events
     /// would count the same time again.
     pub fn wait_source(&self) -> WaitSource {
-        match self.has_wait_lengths || self.has_injected_sleeps() {
-            true => WaitSource::StatedLength,
-            false => WaitSource::Scheduler,
+        if self.has_wait_lengths || self.has_injected_sleeps() {
+            WaitSource::StatedLength
+        } else {
+            WaitSource::Scheduler
         }
     }
 
@@ -55,8 +58,10 @@ impl Capture {
     }
 
     /// Whether the periods of `sched_switch` are the nanoseconds slept, as after `perf inject -s`.
-    /// The text does not say so. But nobody samples one switch in 100,000, or if so with `-c`,
-    /// which makes all periods equal.
+    ///
+    /// The text does not say so, but a period of 100,000 is far more likely to be 0.1 ms than a
+    /// number of skipped switches. The exception is `perf record -c 100000` or `-c 1000000`, which
+    /// shows in that all periods are equal.
     pub fn has_injected_sleeps(&self) -> bool {
         self.switch_periods.is_some_and(|(least, greatest)| {
             greatest >= 100_000 && (least < greatest || greatest > 1_000_000)
@@ -64,11 +69,12 @@ impl Capture {
     }
 }
 
-/// What tells each capture from the others: its host, else its file, else its number.
-pub fn labels(captures: &[Capture], redact: bool) -> Vec<String> {
+/// A label for each capture that tells it from the others: its host, or else its file, or else its
+/// number. Under `--redact`, captures know neither host nor file.
+pub fn labels(captures: &[Capture]) -> Vec<String> {
     let is_unique = |name: &dyn Fn(&Capture) -> Option<&str>| {
         let names: foldhash::HashSet<_> = captures.iter().filter_map(name).collect();
-        names.len() == captures.len() && !redact
+        names.len() == captures.len()
     };
     fn file_name(capture: &Capture) -> Option<&str> {
         capture.file.as_deref()?.rsplit('/').next()
@@ -79,9 +85,12 @@ pub fn labels(captures: &[Capture], redact: bool) -> Vec<String> {
     let (names_are_unique, paths_are_unique) =
         (is_unique(&file_name), is_unique(&|capture| capture.file.as_deref()));
     let label = |(capture, number): (&Capture, usize)| {
-        let file = match file_name(capture).filter(|_| names_are_unique) {
-            None if paths_are_unique => capture.file.as_deref(),
-            name => name,
+        let file = if names_are_unique {
+            file_name(capture)
+        } else if paths_are_unique {
+            capture.file.as_deref()
+        } else {
+            None
         };
         let own = file.map_or(format!("#{number}"), String::from);
         match &capture.header.host {
@@ -103,11 +112,11 @@ mod tests {
             capture.header.host = host.map(String::from);
             capture
         };
-        labels(&captures.iter().map(capture).collect::<Vec<_>>(), false)
+        labels(&captures.iter().map(capture).collect::<Vec<_>>())
     }
 
     #[test]
-    fn every_part_gets_a_label_of_its_own() {
+    fn every_capture_gets_a_label_of_its_own() {
         let (a, b) = (Some("a"), Some("b"));
         assert_eq!(labels_of(&[(a, Some("x")), (b, Some("y"))]), ["a", "b"]);
         assert_eq!(labels_of(&[(a, Some("d/x")), (a, Some("d/y"))]), ["x", "y"]);

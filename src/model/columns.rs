@@ -1,7 +1,10 @@
-//! The keys of an event's payloads, which packed fields refer to by number.
+//! The keys of an event's payloads.
+//!
+//! Each key is stored once for the event, as a column. A sample's [`Fields`] then hold only the
+//! column's number and the value.
 
 use super::fields::Fields;
-use crate::record::{Layout, REDACTED, Redaction, Value};
+use crate::record::{PayloadGrammar, REDACTED, Redaction, Value};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;
@@ -18,12 +21,12 @@ pub struct Column {
 
 /// The keys that the payloads of one event have had.
 pub struct Columns {
-    layout: Layout,
+    grammar: PayloadGrammar,
     all: Vec<Column>,
 }
 
 impl Column {
-    /// Keys are too short to be worth a call of `memcmp`.
+    /// Compares byte by byte, because keys are too short to be worth a call of `memcmp`.
     fn is_called(&self, key: &[u8]) -> bool {
         self.key.len() == key.len()
             && self.key.bytes().zip(key).all(|(ours, &theirs)| ours == theirs)
@@ -31,8 +34,8 @@ impl Column {
 }
 
 impl Columns {
-    pub fn new(layout: Layout) -> Self {
-        Self { layout, all: Vec::new() }
+    pub fn new(grammar: PayloadGrammar) -> Self {
+        Self { grammar, all: Vec::new() }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -51,7 +54,7 @@ impl Columns {
         packed.clear();
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);
-        self.layout.split(payload, |key: &[u8], value: Value<'_>| {
+        self.grammar.split(payload, |key: &[u8], value: Value<'_>| {
             is_in_order &= self.all.get(next).is_some_and(|column| column.is_called(key));
             if is_in_order {
                 self.append(next, value, packed);
@@ -73,7 +76,7 @@ impl Columns {
     ) {
         packed.clear();
         let (mut used, mut fits) = ([false; COLUMN_LIMIT + 1], true);
-        let layout = self.layout;
+        let grammar = self.grammar;
         let add = |key: &[u8], value: Value<'_>| {
             if fits && let Some(column) = self.column(key, &used, COLUMN_LIMIT) {
                 used[column] = true;
@@ -83,8 +86,8 @@ impl Columns {
             }
         };
         match redaction {
-            Some(redaction) => layout.split_redacted(payload, redaction, add),
-            None => layout.split(payload, add),
+            Some(redaction) => grammar.split_redacted(payload, redaction, add),
+            None => grammar.split(payload, add),
         }
         if !fits && let Some(column) = self.column(b"payload", &[], COLUMN_LIMIT + 1) {
             packed.clear();
@@ -93,12 +96,17 @@ impl Columns {
         }
     }
 
+    /// The first column called `key` that is not `used`. It is added if there is none, unless there
+    /// are already `limit` columns.
     fn column(&mut self, key: &[u8], used: &[bool], limit: usize) -> Option<usize> {
         let is_free =
             |&index: &usize| self.all[index].is_called(key) && used.get(index) != Some(&true);
         (0..self.all.len()).find(is_free).or_else(|| {
             let key = String::from_utf8_lossy(key).into();
-            (self.all.len() < limit).then(|| self.all.push(Column { key, ..Column::default() }))?;
+            if self.all.len() >= limit {
+                return None;
+            }
+            self.all.push(Column { key, ..Column::default() });
             Some(self.all.len() - 1)
         })
     }

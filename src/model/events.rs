@@ -11,13 +11,14 @@ use super::sampling::{SHORTEST_CLOCK_PERIOD, Sampling};
 use super::stacks::Roots;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
-use crate::record::{CallKind, EventKind, EventName, Layout, Sample, syscall_name};
+use crate::record::{CallKind, EventKind, EventName, PayloadGrammar, Sample, syscall_name};
 use crate::text::{printable, some_of};
 
 index_type!(EventId);
 
 index_type! {
-    /// Shared by the events that differ only in capture, PMU, rate and modifiers.
+    /// The same for all spellings of one event, in all captures: `cycles:u`, `cpu_core/cycles/` and
+    /// `cpu-cycles` share one.
     BaseEventId
 }
 
@@ -50,7 +51,8 @@ pub struct EventStats {
     pub weight: u128,
     /// The number and the periods of the samples that `--focus` and `--ignore` leave.
     pub focused: (u64, u128),
-    /// The samples in which the field of `--weight` was missing, negative or no number.
+    /// The samples that weigh 0 because their weight is unknown: the field of `--weight` is missing,
+    /// negative or no number, or their call has no exit.
     pub bad_weights: Occurrences,
     /// How many of them entered a call whose duration is known.
     pub timed_calls: u64,
@@ -117,10 +119,11 @@ impl Event {
     /// The number of a raw system call, from the `fields` of one of this event's samples.
     pub fn syscall_number(&self, fields: Fields<'_>) -> Option<i32> {
         let is_raw = self.kind.call() == Some(CallKind::RawSyscall);
-        is_raw.then(|| self.columns.integer(fields, "NR")).flatten()
+        if is_raw { self.columns.integer(fields, "NR") } else { None }
     }
 
-    /// Whether a column of this enter's exit only names the call again, by number or by address.
+    /// Whether `column`, a field of the exit that belongs to this enter, only names the call again.
+    /// A marker then shows it once.
     pub fn is_repeated_by_exit(&self, column: &Column) -> bool {
         ["NR", "address", "__syscall_nr"].contains(&column.key.as_str())
             && self.columns.has(&column.key)
@@ -259,7 +262,7 @@ impl Events {
             base_event,
             paired_event,
             has_markers: kind.is_tracepoint() || (is_counter && !payload.is_empty()),
-            columns: Columns::new(Layout::new(kind, parsed)),
+            columns: Columns::new(PayloadGrammar::new(kind, parsed)),
             stats: EventStats::default(),
         });
     }

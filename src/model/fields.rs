@@ -1,9 +1,14 @@
-//! The fields of payloads, packed into bytes: a million markers should not be a million maps.
+//! The fields of a payload, packed into bytes. A profile can hold millions of markers, and a map of
+//! fields for each would take many times the memory.
 
 use crate::record::Value;
 
-/// The fields of one payload. Each is its column, a byte for its kind and size, and that many bytes: a number, or the
-/// length of the text that follows.
+/// The fields of one payload, one after the other. Each is made of:
+///
+/// - a byte with the number of its column;
+/// - a byte with its kind in the low two bits, and in the others a size from 0 to 8;
+/// - a little-endian number of that many bytes. It is the value, or for a text the length;
+/// - for a text, its bytes.
 #[derive(Clone, Copy, Default)]
 pub struct Fields<'a>(pub &'a [u8]);
 

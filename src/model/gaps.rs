@@ -1,9 +1,10 @@
-//! The usual time between two samples of one thread.
+//! Estimates the median time between two samples of one thread.
 
 /// The most gaps that are remembered.
 const GAPS_KEPT: usize = 4096;
 
-/// An even choice of the gaps between samples, in bounded memory.
+/// A sample of the gaps, spread evenly over the recording. Whenever it is full, every second gap is
+/// dropped, and from then on half as many are taken.
 #[derive(Default)]
 pub struct Gaps {
     kept: Vec<u64>,

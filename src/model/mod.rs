@@ -1,4 +1,7 @@
 //! The tables of a recording: its stacks, threads and events, and what its header says.
+//!
+//! The model holds each name once, under a small id. The samples themselves are in a store, which
+//! refers to these ids.
 
 mod capture;
 mod columns;

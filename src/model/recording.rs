@@ -119,10 +119,8 @@ impl Recording {
 
     /// What tells a capture from the others; `None` if there are no others.
     pub fn capture_label(&self, capture: CaptureId) -> Option<&str> {
-        let labels = || {
-            self.capture_labels.get_or_init(|| capture::labels(&self.captures, self.is_redacted))
-        };
-        (self.captures.len() > 1).then(|| labels()[capture.index()].as_str())
+        let labels = || self.capture_labels.get_or_init(|| capture::labels(&self.captures));
+        if self.captures.len() > 1 { Some(&labels()[capture.index()]) } else { None }
     }
 
     pub fn capture_of(&self, thread: ThreadId) -> CaptureId {
@@ -142,17 +140,18 @@ impl Recording {
         }
     }
 
-    /// What all captures' headers agree on.
+    /// The value of a `field` of the header, if all captures agree on it.
     pub fn common<'a, T: PartialEq>(
         &'a self,
         field: impl Fn(&'a Header) -> Option<T>,
     ) -> Option<T> {
         let mut values = self.captures.iter().map(|capture| field(&capture.header));
         let first = values.next()?;
-        values.all(|value| value == first).then_some(first)?
+        if values.all(|value| value == first) { first } else { None }
     }
 
-    /// Unix time in nanoseconds at `time`.
+    /// The time of day at `time`, in nanoseconds since 1970. Without a reference time in any
+    /// header, this is only the date of the first recording.
     pub fn wall_clock(&self, time: u64) -> Option<u64> {
         let exact = self.captures.iter().find_map(|capture| {
             let printed = i128::from(time) - capture.clock_offset.unwrap_or(0);
@@ -204,8 +203,9 @@ impl Recording {
         event.sampling.map(|sampling| sampling.rate).or(in_name)
     }
 
-    /// The time between two of a thread's samples of `event`: the clock's period, else the stated
-    /// rate, else the median gap.
+    /// The sampling interval of `event`, in nanoseconds: the time between two samples of a thread
+    /// that runs all the time. It is the mean period if the event is a clock. Otherwise it follows
+    /// from the rate that was asked for, or failing that, from the median gap between samples.
     pub fn interval(&self, event: &Event) -> Option<u64> {
         let (stats, is_clock) = (&event.stats, event.kind == EventKind::Clock);
         let interval = match self.rate(event) {

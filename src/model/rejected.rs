@@ -26,15 +26,21 @@ impl Rejected {
         if let Some(time) = sample_id.time {
             self.times = Some(self.times.map_or((time, time), |(a, b)| (a.min(time), b.max(time))));
         }
-        self.pids.extend(sample_id.pid.filter(|_| self.pids.len() < Self::LIMIT));
-        self.tids.extend(sample_id.tid.filter(|_| self.tids.len() < Self::LIMIT));
-        self.cpus.extend(sample_id.cpu.filter(|_| self.cpus.len() < Self::LIMIT));
+        if self.pids.len() < Self::LIMIT {
+            self.pids.extend(sample_id.pid);
+        }
+        if self.tids.len() < Self::LIMIT {
+            self.tids.extend(sample_id.tid);
+        }
+        if self.cpus.len() < Self::LIMIT {
+            self.cpus.extend(sample_id.cpu);
+        }
         if self.comms.len() < Self::LIMIT && !self.comms.contains(comm) {
             self.comms.insert(comm.into());
         }
     }
 
-    /// What there is, for each thing that `filter` asks about.
+    /// Lists the values that the input has for each option that was given: `pids 7, 8; CPUs 0, 1`.
     pub fn describe(&self, filter: &Filter) -> String {
         fn list<T: ToString>(name: &str, items: impl Iterator<Item = T>, mend: &str) -> String {
             match some_of(items.map(|item| item.to_string())) {
@@ -44,20 +50,22 @@ impl Rejected {
         }
         let times =
             self.times.map(|(first, last)| format!("{} to {}", seconds(first), seconds(last)));
-        let parts = [
-            (!filter.pids.0.is_empty(), list("pids", self.pids.iter(), "add `-F +pid`")),
-            (!filter.tids.0.is_empty(), list("tids", self.tids.iter(), "add `-F +tid`")),
-            (
-                !filter.cpus.0.is_empty(),
-                list("CPUs", self.cpus.iter(), "record with `--sample-cpu`"),
-            ),
-            (
-                !filter.comms.is_empty(),
-                list("comms", self.comms.iter().map(printable), "add `-F +comm`"),
-            ),
-            (!filter.times.is_empty(), list("times", times.into_iter(), "add `-F +time`")),
-        ];
-        let asked: Vec<_> = parts.into_iter().filter(|part| part.0).map(|part| part.1).collect();
+        let mut asked = Vec::new();
+        if !filter.pids.0.is_empty() {
+            asked.push(list("pids", self.pids.iter(), "add `-F +pid`"));
+        }
+        if !filter.tids.0.is_empty() {
+            asked.push(list("tids", self.tids.iter(), "add `-F +tid`"));
+        }
+        if !filter.cpus.0.is_empty() {
+            asked.push(list("CPUs", self.cpus.iter(), "record with `--sample-cpu`"));
+        }
+        if !filter.comms.is_empty() {
+            asked.push(list("comms", self.comms.iter().map(printable), "add `-F +comm`"));
+        }
+        if !filter.times.is_empty() {
+            asked.push(list("times", times.into_iter(), "add `-F +time`"));
+        }
         asked.join("; ")
     }
 }

@@ -26,9 +26,9 @@ pub enum Identity {
     Exited(Option<i32>),
     /// Without ids, only the name tells threads apart.
     Named(usize),
-    /// Not a thread: all of one name that came after there were too many.
+    /// Not one thread, but all threads with a like name that came after there were too many.
     Pool(usize),
-    /// Not a thread: all that ran on one CPU.
+    /// Not one thread, but all that ran on one CPU.
     Cpu(Option<u32>),
 }
 
@@ -38,7 +38,7 @@ pub struct Thread {
     pub process: ProcessId,
     /// Whether the process was printed, or is merely assumed to be the thread's own.
     pub has_pid: bool,
-    /// Whether the result refers to it.
+    /// Whether the result refers to it. If not, it may be forgotten to save memory.
     pub is_kept: bool,
     comm: Vec<u8>,
     /// The latest time at which it had that name.
@@ -130,7 +130,8 @@ impl Thread {
         }
     }
 
-    /// The latest real name wins.
+    /// Gives it the name `comm`, unless it has a later one. A real name is never replaced by one
+    /// such as `:1234`.
     pub fn rename(&mut self, comm: &[u8], time: u64) {
         let comm = &comm[..comm.len().min(NAME_LIMIT)];
         let is_later = time >= self.named_at;
@@ -150,7 +151,8 @@ impl Thread {
         self.named_at = time;
     }
 
-    /// Whether a record with this thread's id is really of a later thread.
+    /// Whether a record with this thread's id really belongs to a later thread. After this one's
+    /// exit, another name or a long silence shows that.
     pub fn is_succeeded_by(&self, comm: &[u8], time: u64) -> bool {
         let is_renamed = || is_real_name(comm) && is_real_name(&self.comm) && comm != self.comm;
         self.exit_time.is_some_and(|exit| {

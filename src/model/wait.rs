@@ -28,7 +28,7 @@ enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WaitEnd {
     Exact,
-    /// No later than this: the thread was seen running.
+    /// The wait ended no later than this, since the thread was then seen running.
     Estimate,
     /// It was still waiting when the recording ended.
     Unfinished,
@@ -79,7 +79,8 @@ impl State {
     pub const BLOCKED: Self = Self { letters: *b"blocked\0", meaning: Meaning::Unknown };
     pub const RUNNABLE: Self = Self { letters: *b"runnable", meaning: Meaning::Preempted };
 
-    /// The short form of `sched_switch`, `a:1 [120] S ==> b:2 [120]`, has letters of its own.
+    /// Reads the `prev_state` of a `sched_switch`. In the short form of that payload,
+    /// `a:1 [120] S ==> b:2 [120]`, some letters mean something else.
     pub fn of(prev_state: Value<'_>, is_short_form: bool) -> Option<Self> {
         let printed: &[u8] = match prev_state {
             Value::Text(letters) => letters,

@@ -25,7 +25,7 @@ pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};
 pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
 pub use pairs::continues_payload;
-pub use payload::{Layout, payload_field, payload_fields};
+pub use payload::{PayloadGrammar, payload_field, payload_fields};
 pub use redaction::{REDACTED, Redaction};
 pub use sample::{Sample, SampleId};
 pub use saved::SavedRecords;

@@ -19,35 +19,38 @@ fn probe_addresses(input: &[u8]) -> Parsed<'_, (u64, Option<u64>)> {
 
 /// How keys are marked and pairs are set apart.
 #[derive(Clone, Copy, PartialEq)]
-struct Style {
+struct PairStyle {
     assign: &'static [u8],
     separator: &'static [u8],
 }
 
-const EQUALS: Style = Style { assign: b"=", separator: b" " };
-const COLON: Style = Style { assign: b": ", separator: b", " };
+const EQUALS: PairStyle = PairStyle { assign: b"=", separator: b" " };
+const COLON: PairStyle = PairStyle { assign: b": ", separator: b", " };
 /// simpleperf, a field on each line.
-const LINES: Style = Style { assign: b" : ", separator: b"\n" };
+const LINES: PairStyle = PairStyle { assign: b" : ", separator: b"\n" };
 
 /// A key, and the text from its value on.
-struct Pair<'a> {
-    style: Style,
+struct KeyValue<'a> {
+    style: PairStyle,
     key: &'a [u8],
     rest: &'a [u8],
 }
 
-impl Style {
+impl PairStyle {
     /// The pair that `text` starts with.
-    fn pair(self, text: &[u8]) -> Option<Pair<'_>> {
+    fn pair(self, text: &[u8]) -> Option<KeyValue<'_>> {
         let (key, rest) = span(text, is_word);
         let is_key =
             key.first().is_some_and(|first| !first.is_ascii_digit()) && key.len() <= KEY_LIMIT;
-        let rest = rest.strip_prefix(self.assign).filter(|_| is_key)?;
-        Some(Pair { style: self, key, rest })
+        if !is_key {
+            return None;
+        }
+        let rest = rest.strip_prefix(self.assign)?;
+        Some(KeyValue { style: self, key, rest })
     }
 }
 
-impl<'a> Pair<'a> {
+impl<'a> KeyValue<'a> {
     /// Its value, and the next pair. Strings are not escaped, so one ends only at a quote that is
     /// followed by the next key.
     fn split(&self) -> (&'a [u8], Option<Self>) {
@@ -82,7 +85,10 @@ impl<'a> Pair<'a> {
             (COLON, _) | (_, [b'0'..=b'9' | b'-', ..]) => true,
             _ => find(word, b"+0x").is_some(),
         };
-        let after = Some(after.trim_ascii_start()).filter(|_| is_whole)?;
+        if !is_whole {
+            return None;
+        }
+        let after = after.trim_ascii_start();
         Some((word, EQUALS.pair(after).or_else(|| COLON.pair(after))?))
     }
 }
@@ -93,7 +99,7 @@ fn without_brackets(text: &[u8]) -> &[u8] {
 }
 
 /// `bdi 8:0: limit=5`: what the pairs are about, and the first of them.
-fn after_subject(text: &[u8]) -> Option<(&[u8], Pair<'_>)> {
+fn after_subject(text: &[u8]) -> Option<(&[u8], KeyValue<'_>)> {
     let (subject, rest) = split_once(text, b": ").filter(|(start, _)| !start.contains(&b'='))?;
     Some((subject, EQUALS.pair(rest)?))
 }
@@ -173,7 +179,10 @@ fn number(text: &[u8]) -> Option<Value<'static>> {
         // `1.10` may be a version, and would not be written back as it came.
         let is_exact = text.len() <= 15 && rspan(fraction, |c| c.is_ascii_digit()).0.is_empty();
         let keeps_digits = is_exact && !fraction.is_empty() && !fraction.ends_with(b"0");
-        str::from_utf8(text).ok().filter(|_| keeps_digits)?.parse().ok().map(Value::Decimal)
+        if !keeps_digits {
+            return None;
+        }
+        str::from_utf8(text).ok()?.parse().ok().map(Value::Decimal)
     })
 }
 

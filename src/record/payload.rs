@@ -13,13 +13,13 @@ use crate::text::lossy;
 
 /// The grammar of an event's payloads.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Layout {
+pub struct PayloadGrammar {
     kind: EventKind,
     hex_keys: &'static [&'static str],
     is_free_text: bool,
 }
 
-impl Layout {
+impl PayloadGrammar {
     pub fn new(kind: EventKind, event: EventName<'_>) -> Self {
         Self { kind, hex_keys: bare_hex_keys(event.base), is_free_text: is_free_text(event.base) }
     }
@@ -90,16 +90,16 @@ pub fn payload_field<'a>(event: &[u8], payload: &'a [u8], wanted: &str) -> Optio
     found
 }
 
-/// Splits a payload for a caller that keeps no [`Layout`] for each event.
+/// Splits a payload for a caller that keeps no [`PayloadGrammar`] for each event.
 fn split_alone<'a>(event: &[u8], payload: &'a [u8], emit: impl Emit<'a>) {
     let name = EventName::parse(event);
-    Layout::new(EventKind::of(name, payload), name).split(payload, emit);
+    PayloadGrammar::new(EventKind::of(name, payload), name).split(payload, emit);
 }
 
 /// `-F +cgroup` prints a path after the payload, with only a space between.
 fn without_cgroup(payload: &[u8]) -> Option<&[u8]> {
     let (start, last) = rsplit_once(payload, b" ")?;
-    (last.starts_with(b"/") || last == b"unknown").then_some(start)
+    if last.starts_with(b"/") || last == b"unknown" { Some(start) } else { None }
 }
 
 /// `NR 12 (0, 7fff432051ec, 0, 37f, 0, 0)`
@@ -166,7 +166,7 @@ mod tests {
             })
         };
         let name = EventName::parse(event.as_bytes());
-        Layout::new(EventKind::of(name, b""), name).split(payload.as_bytes(), &mut emit);
+        PayloadGrammar::new(EventKind::of(name, b""), name).split(payload.as_bytes(), &mut emit);
         fields.join(" ")
     }
 

@@ -76,9 +76,10 @@ impl Ranges {
             || value.is_some_and(|value| self.0.iter().any(|range| range.contains(&value)))
     }
 
-    /// The parts of `start..=end` that lie in the ranges. These must be in order of their starts.
+    /// The pieces of `start..=end` that lie in the ranges, each as its start and end. The ranges
+    /// must be sorted by their starts.
     pub fn clip(&self, start: u64, end: u64) -> impl Iterator<Item = (u64, u64)> {
-        let whole = self.0.is_empty().then_some((start, end));
+        let whole = if self.0.is_empty() { Some((start, end)) } else { None };
         // Where two ranges overlap, the second gets only what the first has left.
         let parts = self.0.iter().scan(start, move |rest, range| {
             let part = ((*rest).max(*range.start()), end.min(*range.end()));

@@ -1,4 +1,4 @@
-//! What the user asked for.
+//! What the user asked for, whether with flags or with the library's `Options`.
 
 mod filter;
 mod format;
@@ -22,7 +22,7 @@ pub struct Settings {
     /// milliseconds, whatever the event.
     pub keeps_periods: bool,
     pub format: Format,
-    /// One row for each sample, and no rows or tracks besides.
+    /// `--plain`: one row for each sample, and no rows or tracks besides.
     pub plain: bool,
     pub tracks: Tracks,
     pub max_samples: Option<usize>,
@@ -49,22 +49,25 @@ impl Settings {
         Some(Redaction { named_keys })
     }
 
-    /// Sets the weight, and the format that it or `other_option` needs. `None` is "not asked for".
+    /// Sets the weight and the format, each of which is `None` if the user gave none. `other_option`
+    /// names any further flag that needs the processed format. Fails if the options conflict.
     pub fn choose_format(
         &mut self,
         format: Option<Format>,
         weight: Option<Weight>,
         other_option: Option<&str>,
     ) -> Result<(), String> {
-        let by_weight = weight.as_ref().filter(|weight| !weight.is_count());
-        let wants_processed = by_weight
-            .map(|weight| format!("--weight {weight}"))
-            .or(other_option.map(String::from))
-            .or((format == Some(Format::Processed)).then(|| "--format processed".into()));
-        let wants_gecko = self
-            .plain
-            .then_some("--plain")
-            .or((format == Some(Format::Gecko)).then_some("--format gecko"));
+        let wants_processed = match (&weight, other_option) {
+            (Some(weight), _) if !weight.is_count() => Some(format!("--weight {weight}")),
+            (_, Some(option)) => Some(option.into()),
+            _ if format == Some(Format::Processed) => Some("--format processed".into()),
+            _ => None,
+        };
+        let wants_gecko = match format {
+            _ if self.plain => Some("--plain"),
+            Some(Format::Gecko) => Some("--format gecko"),
+            _ => None,
+        };
         self.format = match (wants_processed, wants_gecko) {
             (Some(one), Some(other)) => {
                 return Err(format!(
@@ -78,7 +81,7 @@ impl Settings {
         Ok(())
     }
 
-    /// Sets the weight. `None` is "not asked for".
+    /// Sets the weight, which is `None` if the user gave none.
     pub fn choose_weight(&mut self, weight: Option<Weight>) {
         self.keeps_periods = weight.as_ref().is_some_and(Weight::is_period);
         self.weight = weight.unwrap_or_default();

@@ -53,8 +53,9 @@ impl<'a> StackCopier<'a> {
 }
 
 impl Stacks {
-    /// Drops the stacks that are no longer in use. `visit` must pass each id that is to the
-    /// function it is given, which renumbers it. All other ids become invalid.
+    /// Drops the stacks that are no longer in use, and renumbers the others. `visit` is given a
+    /// function, and must call it on every id that is still in use. That updates the id in place.
+    /// All other ids become invalid.
     pub fn retain(&mut self, visit: impl FnOnce(&mut dyn FnMut(&mut StackId))) {
         let old = std::mem::take(self);
         let mut copier = StackCopier::new(&old);

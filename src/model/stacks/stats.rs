@@ -15,7 +15,7 @@ pub struct FrameStats {
     pub failed_unwinds: u64,
     pub unknown: Vec<UnknownFrames>,
     unknown_by_library: HashMap<(String, Category), usize>,
-    /// The call chains whose order was looked at, and those that showed one.
+    /// The call chains that were checked for being upside down. Only some show their order.
     pub inspected_chains: u64,
     pub leaf_first_chains: u64,
     pub root_first_chains: u64,

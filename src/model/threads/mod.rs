@@ -21,6 +21,7 @@ pub struct Threads {
     processes: Vec<Process>,
     current_threads: HashMap<Identity, ThreadId>,
     current_processes: HashMap<i32, ProcessId>,
+    /// The names that stand in for ids in text that has none.
     idless_names: Texts,
     pool_names: Texts,
     /// The places of forgotten threads and processes, which new ones take.
@@ -42,7 +43,7 @@ impl Threads {
         self.threads.len()
     }
 
-    /// Whether the current capture has one, as only a system-wide recording does.
+    /// Whether the current capture has records of an idle task, as only a system-wide one does.
     pub fn has_idle_task(&self) -> bool {
         self.has_idle_task
     }
@@ -52,7 +53,7 @@ impl Threads {
         self.current_threads.get(&Identity::Task(tid)).copied()
     }
 
-    /// The thread that a record belongs to.
+    /// The thread that a record belongs to. It is added if it is new, and learns its name from `comm`.
     pub fn observe(&mut self, sample_id: SampleId, comm: &[u8], time: u64) -> ThreadId {
         let identity = match sample_id.tid {
             Some(0) => Identity::Idle(sample_id.cpu),
@@ -60,7 +61,7 @@ impl Threads {
             Some(tid) => Identity::Task(tid),
             None => Identity::Named(self.idless_names.intern(comm)),
         };
-        // Half-dead tasks have the pid -1.
+        // A task that is nearly through its exit has the pid -1.
         let pid = sample_id.pid.filter(|&pid| pid > 0);
         let known = self.current_threads.get(&identity).copied().filter(|&id| {
             let thread = self.get(id);
@@ -87,6 +88,7 @@ impl Threads {
         self.current_processes.clear();
     }
 
+    /// The made-up thread that stands for a CPU under `--tracks cpu`.
     pub fn cpu_thread(&mut self, cpu: Option<u32>) -> ThreadId {
         let identity = Identity::Cpu(cpu);
         self.current_threads
@@ -95,7 +97,8 @@ impl Threads {
             .unwrap_or_else(|| self.create(identity, None, 0))
     }
 
-    /// `time` is `None` for the records that perf makes up for threads that were already there.
+    /// Takes a `PERF_RECORD_FORK`. The new thread inherits its name. `time` is `None` for the records
+    /// that perf makes up for threads that were already there.
     pub fn fork(&mut self, pid: i32, tid: i32, parent_tid: i32, time: Option<u64>) {
         if tid <= 0 || self.is_full {
             self.current_threads.remove(&Identity::Task(tid));
@@ -116,14 +119,18 @@ impl Threads {
 
     pub fn exit(&mut self, thread: ThreadId, time: u64) {
         let thread = &mut self.threads[thread.index()];
-        thread.exit_time = Some(time).filter(|_| !thread.is_pool());
+        if !thread.is_pool() {
+            thread.exit_time = Some(time);
+        }
     }
 
     fn create(&mut self, identity: Identity, pid: Option<i32>, time: u64) -> ThreadId {
         let is_successor = self.current_threads.contains_key(&identity);
         self.has_idle_task |= matches!(identity, Identity::Idle(_));
         let mut thread = Thread::new(identity, time);
-        thread.start_time = is_successor.then_some(time);
+        if is_successor {
+            thread.start_time = Some(time);
+        }
         let id =
             insert(&mut self.threads, self.free_threads.pop().map(ThreadId::index), thread).into();
         self.current_threads.insert(identity, id);

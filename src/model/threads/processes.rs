@@ -39,7 +39,7 @@ impl Threads {
         self.processes.iter().map(reuse).collect()
     }
 
-    /// Without a pid, a thread is taken for a process of its own.
+    /// Puts a thread into its process. Without a pid, it is taken for a process of its own.
     pub(super) fn join_process(&mut self, id: ThreadId, printed_pid: Option<i32>) {
         let thread = &self.threads[id.index()];
         let (pid, is_main) = match thread.identity {
@@ -57,7 +57,8 @@ impl Threads {
         // A second main thread means that the pid was used again.
         let is_reused = is_main && earlier.is_some_and(|p| p.main.is_some_and(|main| main != id));
 
-        let process = current.filter(|_| !is_reused).unwrap_or_else(|| {
+        let current = if is_reused { None } else { current };
+        let process = current.unwrap_or_else(|| {
             let process = Process { pid, capture: self.capture, main: None, first: id };
             insert(&mut self.processes, self.free_processes.pop().map(ProcessId::index), process)
                 .into()
