@@ -9,7 +9,7 @@ pub struct ResolvedSample {
     /// The thread whose track shows it. Under `--tracks cpu`, that stands for a CPU.
     pub thread: ThreadId,
     pub event: EventId,
-    /// The sample's number in the input, if times were not printed.
+    /// Nanoseconds on the shared clock. In text without times, it is the sample's number instead.
     pub time: u64,
     pub cpu: Option<u32>,
     pub period: Option<u64>,
@@ -26,7 +26,7 @@ pub struct Marker<'a> {
     pub syscall: Option<Syscall>,
 }
 
-/// The blocked or the runnable phase of a wait, where waits have weight.
+/// The blocked or the runnable phase of a wait, under a `--weight` that includes waits.
 #[derive(Clone, Copy)]
 pub struct WaitPhase {
     pub source: WeightSource,
@@ -47,7 +47,8 @@ pub enum DataLoss {
     TraceError(Box<str>),
 }
 
-/// Keeps what it needs of the things that passed the filter.
+/// Receives all that passed the filters, and keeps what its kind of result needs: every row for a
+/// profile, or only totals for a report.
 pub trait Store {
     /// How many threads it keeps apart, so that endless new processes need no more memory.
     fn thread_limit(&self) -> usize;

@@ -18,13 +18,14 @@ const MIN_THREAD_LIMIT: usize = 4096;
 pub struct ThreadRows {
     /// Indices into [`Rows::series`].
     pub series: Vec<usize>,
-    /// By their source.
+    /// Indexed by `WaitSource`.
     pub waits: [KeptWaits; 2],
     /// Each with its time and its survival level.
     pub losses: Vec<(u64, DataLoss, u8)>,
 }
 
-/// The events with one base name. They may be shown as one, so they are thinned alike.
+/// All spellings of one event, such as `cycles:u` and `cycles:k`. They may be shown as one event, so
+/// they are thinned alike.
 #[derive(Default)]
 pub struct BaseEventRows {
     /// Indices into [`Rows::series`].
@@ -60,7 +61,8 @@ impl Rows {
         self.base_events.get(event.base_event.index())
     }
 
-    /// The indices of the series of one event on one thread, and of its base event.
+    /// The index of the series of one event on one thread, which is added if it is new, and the index
+    /// of its base event.
     fn place_of(&mut self, recording: &Recording, thread: ThreadId, id: EventId) -> (usize, usize) {
         let event = recording.events.get(id);
         let base = event.base_event.index();

@@ -1,4 +1,7 @@
-//! The rows and markers of one event on one thread.
+//! A series: the samples and markers that are kept of one event on one thread.
+//!
+//! Under `--max-samples`, a sample that is dropped is merged into the next one that is kept. So the
+//! total weight and CPU time of a thread stay exact, however few rows are left.
 
 use super::interface::{Marker, ResolvedSample};
 use super::thinning::scramble;
@@ -22,13 +25,14 @@ pub struct Row {
     survival_level: u8,
 }
 
-/// How a row takes in the samples that are dropped before it.
+/// How dropped samples are merged into the row that follows them.
 #[derive(Clone, Copy, Default)]
 pub struct Merging {
     /// Whether the event's periods are nanoseconds.
     pub periods_add_up: bool,
-    /// Whether the row's stack is drawn from all its samples by their weights. Otherwise a rare,
-    /// heavy sample would nearly always give its weight to another stack.
+    /// Whether the row gets the stack of one of its samples at random, with odds in proportion to
+    /// their weights (weighted reservoir sampling). Otherwise a rare, heavy sample would nearly
+    /// always give its weight to another stack.
     pub by_weight: bool,
 }
 
@@ -71,21 +75,22 @@ impl Cpu {
     }
 
     pub fn get(self) -> Option<u32> {
-        Some(self.0).filter(|&cpu| cpu != u32::MAX)
+        if self.0 == u32::MAX { None } else { Some(self.0) }
     }
 }
 
 impl Row {
-    /// This row, standing for the `earlier` samples too.
-    fn absorbing(mut self, earlier: Option<Self>, merging: Merging) -> Self {
+    /// This row, with the `earlier` samples merged into it.
+    fn merged_with(mut self, earlier: Option<Self>, merging: Merging) -> Self {
         let Some(earlier) = earlier else { return self };
         self.sample_count = self.sample_count.saturating_add(earlier.sample_count);
         self.weight = self.weight.saturating_add(earlier.weight);
         if merging.periods_add_up {
             self.period = self.period.saturating_add(earlier.period);
         }
-        let draw = scramble(self.time ^ scramble(earlier.time ^ self.weight));
-        if merging.by_weight && draw.checked_rem(self.weight).is_some_and(|at| at < earlier.weight)
+        let random = scramble(self.time ^ scramble(earlier.time ^ self.weight));
+        if merging.by_weight
+            && random.checked_rem(self.weight).is_some_and(|at| at < earlier.weight)
         {
             self.stack = earlier.stack;
         }
@@ -95,7 +100,7 @@ impl Row {
 
 impl KeptMarker {
     pub fn end(&self) -> Option<u64> {
-        self.has_end.then_some(self.end)
+        if self.has_end { Some(self.end) } else { None }
     }
 }
 
@@ -107,12 +112,12 @@ impl Series {
     /// The rows. `with_dropped` makes the last one stand for the samples after it too.
     pub fn rows(&self, with_dropped: bool) -> impl Iterator<Item = Row> {
         let (last, others) = self.rows.split_last().map_or((None, &[][..]), |(a, b)| (Some(*a), b));
-        let dropped = self.dropped.filter(|_| with_dropped);
-        let last = dropped.map(|dropped| dropped.absorbing(last, self.merging)).or(last);
+        let dropped = if with_dropped { self.dropped } else { None };
+        let last = dropped.map(|dropped| dropped.merged_with(last, self.merging)).or(last);
         others.iter().copied().chain(last)
     }
 
-    /// Adds a sample as a row, or if it is not kept, to the row that follows.
+    /// Adds a sample. If it is not kept, it will be merged into the next row.
     pub fn add_sample(
         &mut self,
         sample: ResolvedSample,
@@ -134,7 +139,7 @@ impl Series {
         if is_kept && self.dropped.is_none() {
             return self.rows.push(row);
         }
-        let row = row.absorbing(self.dropped.take(), self.merging);
+        let row = row.merged_with(self.dropped.take(), self.merging);
         if is_kept { self.rows.push(row) } else { self.dropped = Some(row) }
     }
 
@@ -175,11 +180,11 @@ impl Series {
     pub fn thin_rows(&mut self, level: u8) -> usize {
         let (mut dropped, merging) = (None, self.merging);
         self.rows.retain_mut(|row| {
-            *row = row.absorbing(dropped.take(), merging);
+            *row = row.merged_with(dropped.take(), merging);
             dropped = Some(*row).filter(|row| row.survival_level < level);
             dropped.is_none()
         });
-        self.dropped = self.dropped.map(|last| last.absorbing(dropped, merging)).or(dropped);
+        self.dropped = self.dropped.map(|last| last.merged_with(dropped, merging)).or(dropped);
         self.rows.shrink_to_fit();
         self.rows.len()
     }

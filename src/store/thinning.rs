@@ -1,8 +1,11 @@
-//! Decides which rows stay under `--max-samples`.
+//! Decides which rows stay under `--max-samples`, without knowing how many will come.
 //!
-//! Each row gets a survival level: the number of halvings that it survives. When too many rows are
-//! kept, one more halving is done. So old and new rows are always equally dense, although nobody
-//! knows how many will come.
+//! Think of a knockout tournament among the rows, in their order. Of every two neighbours one wins,
+//! of every two winners one wins again, and so on. The number of rounds that a row wins is its
+//! survival level, and follows from its position alone.
+//!
+//! At first every row is kept. Whenever there are too many, the level that a row needs goes up by
+//! one, which drops every second row. So early and late rows are always equally dense.
 
 /// Holds the rows of one kind to a limit.
 #[derive(Clone, Copy, Default)]
@@ -13,7 +16,7 @@ pub struct Thinner {
 }
 
 impl Thinner {
-    /// Whether a new row is kept.
+    /// Whether a new row is kept. If so, it is counted.
     pub fn admits(&mut self, survival_level: u8) -> bool {
         let is_kept = survival_level >= self.level;
         self.kept += usize::from(is_kept);
@@ -45,9 +48,11 @@ pub fn survival_level(series: usize, index: u64) -> u8 {
     (0..62).take_while(wins).count() as u8
 }
 
-/// Where a wait lies within its thread's total wait time. The wait survives for as long as this
-/// range holds a multiple of 2^level. So long waits stay, and short ones stay in proportion to
-/// their length.
+/// Where a wait lies if all waits of its thread are laid end to end.
+///
+/// Waits are thinned by systematic sampling: a mark is set every 2^level nanoseconds along that
+/// line, and a wait stays if a mark falls into it. So a wait of 2^level nanoseconds or more always
+/// stays, and a shorter one with odds in proportion to its length.
 #[derive(Clone, Copy)]
 pub struct WaitTimeRange {
     start: u64,
@@ -66,13 +71,14 @@ impl WaitTimeRange {
         (self.start ^ self.end).checked_ilog2().unwrap_or(0) as u8
     }
 
-    /// The wait time that it stands for after `level` halvings.
+    /// The wait time that it stands for after `level` halvings: 2^level for each mark in it.
     pub fn weight(self, level: u8) -> u64 {
         ((self.end >> level) - (self.start >> level)) << level
     }
 }
 
-/// The finaliser of SplitMix64. Fixed, because the same input must give the same bytes.
+/// A pseudo-random number made from `value`, by the finaliser of SplitMix64. It has no seed, because
+/// the same input must always give the same output.
 pub fn scramble(mut value: u64) -> u64 {
     value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
     value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
