@@ -1,4 +1,5 @@
-//! The store that only adds up.
+//! The store behind every command that prints no profile. It adds up the weights of each stack and
+//! keeps no single samples, so its memory follows the distinct stacks and not the input's length.
 
 use foldhash::HashMap;
 
@@ -11,7 +12,10 @@ use crate::model::{CaptureId, Event, EventId, Fields, Recording};
 use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
 use crate::record::{EventKind, Value};
 
-/// What is kept apart, besides stacks.
+/// What the totals keep apart, besides stacks.
+///
+/// Samples with the same stack and the same *label* are added up. For `folded`, the label is the
+/// thread's name, so that each name gets lines of its own.
 #[derive(Clone, Default)]
 pub enum Split {
     #[default]
@@ -26,6 +30,7 @@ pub enum Split {
     Latencies { longest_kept: usize },
 }
 
+/// The weights of some samples, added up.
 #[derive(Clone, Copy, Default)]
 pub struct Sum {
     pub count: u64,
@@ -49,7 +54,7 @@ pub struct WaitSum {
     pub sum: Sum,
     /// How many of them have an end that the text does not give.
     pub estimated: u64,
-    /// How many each waker ended, by the label of its name.
+    /// How many of them each waker ended. The key is the number of the waker's name among the labels.
     pub wakers: HashMap<u32, u64>,
 }
 
@@ -57,7 +62,9 @@ pub struct WaitSum {
 pub struct Totals {
     split: Split,
     labels: Texts,
+    /// A buffer for the label of the sample at hand.
     label: Vec<u8>,
+    /// By source of weight, number of the label, and stack.
     stacks: HashMap<(WeightSource, u32, StackId), Sum>,
     threads: HashMap<(WeightSource, ThreadId), Sum>,
     pub slices: TimeSlices,
@@ -69,7 +76,7 @@ pub struct Totals {
 /// The fields that every sample has. A payload's field of the same name is `payload.NAME`.
 pub const SAMPLE_FIELDS: [&str; 4] = ["comm", "pid", "tid", "cpu"];
 
-/// What a label can be made from.
+/// The facts about a sample or a wait from which its label can be made.
 struct Labelled<'a> {
     thread: ThreadId,
     comm: &'a [u8],
@@ -102,7 +109,7 @@ impl Sum {
 impl Totals {
     pub fn new(split: Split) -> Self {
         let mut labels = Texts::default();
-        // Label 0, which all have where nothing is split.
+        // This becomes label 0, which every sample has if the split needs no labels.
         labels.intern(b"");
         let latencies = match split {
             Split::Latencies { longest_kept } => Latencies::new(longest_kept),
@@ -111,7 +118,7 @@ impl Totals {
         Self { split, labels, latencies, ..Self::default() }
     }
 
-    /// What has weight, by source, label and stack, in no particular order.
+    /// The sums that count under `measure`, each with its source, label and stack, in any order.
     pub fn by_source(
         &self,
         measure: &Measure,
@@ -126,7 +133,7 @@ impl Totals {
         self.by_source(measure).map(|(_, _, stack, sum)| (stack, sum))
     }
 
-    /// The same by thread.
+    /// The sums that count under `measure`, by thread. A thread may come several times.
     pub fn threads(&self, measure: &Measure) -> impl Iterator<Item = (ThreadId, Sum)> {
         let threads = self.threads.iter();
         threads.filter_map(|(&(source, thread), sum)| {
@@ -163,8 +170,9 @@ impl Totals {
             Split::Fields(names) => {
                 self.label.clear();
                 for (index, name) in names.iter().enumerate() {
-                    of.field(recording, name)
-                        .inspect(|&value| Fields::append(index, value, &mut self.label));
+                    if let Some(value) = of.field(recording, name) {
+                        Fields::append(index, value, &mut self.label);
+                    }
                 }
                 self.labels.intern(&self.label)
             }
@@ -180,11 +188,11 @@ impl Totals {
 impl<'a> Labelled<'a> {
     fn field(&self, recording: &Recording, name: &str) -> Option<Value<'a>> {
         let thread = recording.threads.get(self.thread);
-        let id = |id: i32| thread.has_real_ids().then_some(Value::Integer(id.into()));
         match name {
             "comm" => Some(Value::Text(self.comm)),
-            "pid" => id(recording.threads.process(self.thread).pid),
-            "tid" => id(thread.tid()),
+            "pid" | "tid" if !thread.has_real_ids() => None,
+            "pid" => Some(Value::Integer(recording.threads.process(self.thread).pid.into())),
+            "tid" => Some(Value::Integer(thread.tid().into())),
             "cpu" => self.cpu.map(|cpu| Value::Integer(cpu.into())),
             key => {
                 let (event, fields) = self.payload?;
@@ -231,14 +239,11 @@ impl Store for Totals {
         let WaitPhase { source, thread, stack, length, .. } = phase;
         let sum = Sum { count: phase.is_first.into(), ..Sum::of(length) };
         let comm = recording.threads.get(thread).comm();
-        self.add(
-            recording,
-            source,
-            stack,
-            sum,
-            Labelled { thread, comm, cpu: None, payload: None },
-        );
-        if let Some(start) = phase.start.filter(|_| self.keeps_everything()) {
+        let labelled = Labelled { thread, comm, cpu: None, payload: None };
+        self.add(recording, source, stack, sum, labelled);
+        if self.keeps_everything()
+            && let Some(start) = phase.start
+        {
             self.slices.add_span(source, recording.since_start(start), stack, length);
         }
     }
@@ -252,8 +257,10 @@ impl Store for Totals {
             && event.kind.is_syscall()
             && matches!(event.kind, EventKind::Enter(_))
         {
-            let end = marker.exit.filter(|_| event.stats.has_times).map(|(time, _)| time);
-            let length = end.map_or(0, |end| end - marker.sample.time);
+            let length = match marker.exit {
+                Some((end, _)) if event.stats.has_times => end - marker.sample.time,
+                _ => 0,
+            };
             self.syscalls
                 .entry((marker.sample.event, marker.syscall))
                 .or_default()

@@ -1,9 +1,12 @@
 //! The waits of one thread that are kept for a profile.
+//!
+//! Without `--max-samples` that is all of them. With it, `thinning` drops short waits, and those
+//! that stay stand for the dropped ones too, so that the thread's time off the CPU stays the same.
 
 use super::thinning::WaitTimeRange;
 use crate::model::{StackId, ThreadId, Wait};
 
-/// A thread's waits from one source.
+/// A thread's waits from one source: the scheduler's events, or samples that state their length.
 #[derive(Default)]
 pub struct KeptWaits {
     kept: Vec<(Wait, WaitTimeRange)>,
@@ -14,7 +17,7 @@ pub struct KeptWaits {
 }
 
 impl KeptWaits {
-    /// Adds a wait. `admits` says whether one of its survival level is kept.
+    /// Adds a wait. `admits` is given its survival level, and says whether such a wait is kept.
     pub fn add(&mut self, thread: ThreadId, wait: Wait, admits: impl FnOnce(u8) -> bool) {
         let range = WaitTimeRange::new(thread.index(), self.time, wait.length());
         self.time = self.time.saturating_add(wait.length());
@@ -37,18 +40,28 @@ impl KeptWaits {
         self.kept.iter().map(|(wait, _)| wait)
     }
 
-    /// Waits with the time that each stands for after `level` halvings. These add up to `time`.
+    /// The kept waits, each with the time that it stands for after `level` halvings.
+    ///
+    /// Thinning gives only an estimate for each wait, so the estimates are scaled to add up to
+    /// `time` exactly. The running sum is what gets rounded, so that rounding errors do not add up.
     pub fn weighted(&self, level: u8) -> impl Iterator<Item = (&Wait, u64)> {
         let estimates =
             self.kept.iter().map(move |(wait, range)| (wait, u128::from(range.weight(level))));
-        let estimated: u128 = estimates.clone().map(|(_, weight)| weight).sum();
-        let scaled = estimates.scan((0, 0), move |(sum, given), (wait, weight)| {
-            *sum += weight;
-            let due = sum.saturating_mul(self.time.into()).checked_div(estimated)? as u64;
-            Some((wait, due.saturating_sub(std::mem::replace(given, due))))
+        let all_estimates: u128 = estimates.clone().map(|(_, estimate)| estimate).sum();
+        let (mut estimated_so_far, mut given_so_far) = (0_u128, 0_u64);
+        let scaled = estimates.map_while(move |(wait, estimate)| {
+            estimated_so_far += estimate;
+            let due =
+                estimated_so_far.saturating_mul(self.time.into()).checked_div(all_estimates)?;
+            let time = (due as u64).saturating_sub(given_so_far);
+            given_so_far = due as u64;
+            Some((wait, time))
         });
-        let stand_in = self.last_survivor.as_ref().filter(|_| estimated == 0);
-        scaled.chain(stand_in.map(|(wait, _)| (wait, self.time)))
+        let stand_in = match &self.last_survivor {
+            Some((wait, _)) if all_estimates == 0 => Some((wait, self.time)),
+            _ => None,
+        };
+        scaled.chain(stand_in)
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {

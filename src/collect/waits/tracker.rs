@@ -22,6 +22,7 @@ pub struct WaitTracker {
     is_active: bool,
     /// Whether `sched_switch` is known to be recorded, so that it is worth waiting for.
     has_tracepoints: bool,
+    /// Whether the current capture has `PERF_RECORD_SWITCH` records.
     has_switch_records: bool,
     pub earlier: EarlierThreads,
 }
@@ -158,8 +159,8 @@ impl WaitTracker {
     /// Gives each thread that perf listed, but that never ran, one wait until the capture's `end`.
     pub fn add_waits_of_idle_threads<S: Store>(&mut self, sink: &mut Sink<S>, end: u64) {
         let earlier = std::mem::take(&mut self.earlier);
-        // Without switch records, a thread can run and leave no trace.
         let Some(start) = earlier.watched_since else { return };
+        // Without switch records, a thread can run and leave no trace.
         if !std::mem::take(&mut self.has_switch_records) {
             return;
         }

@@ -21,12 +21,12 @@ pub struct Slice {
 
 #[derive(Default)]
 pub struct PrioritySample {
-    kept: Vec<Candidate>,
+    kept: Vec<KeptStack>,
     threshold: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Candidate {
+struct KeptStack {
     stack: StackId,
     weight: f64,
     priority: f64,
@@ -41,7 +41,7 @@ impl Slice {
         let fraction = ((scramble(seed) >> 11) + 1) as f64 / (1_u64 << 53) as f64;
         let priority = weight / fraction;
         if priority > self.stacks.threshold {
-            self.stacks.kept.push(Candidate { stack, weight, priority });
+            self.stacks.kept.push(KeptStack { stack, weight, priority });
             // Trimming only now and then keeps the cost of each stack constant.
             if self.stacks.kept.len() >= room * 2 {
                 self.stacks.trim(room);
@@ -72,26 +72,26 @@ impl Slice {
 impl PrioritySample {
     /// Adds the stacks of `slice`, with their weights multiplied by `factor`.
     pub fn add_slice(&mut self, slice: &Slice, factor: f64) {
-        self.kept.extend(slice.stacks.kept.iter().map(|candidate| Candidate {
-            stack: candidate.stack,
-            weight: candidate.weight.max(slice.stacks.threshold) * factor,
-            priority: candidate.priority * factor,
+        self.kept.extend(slice.stacks.kept.iter().map(|kept| KeptStack {
+            stack: kept.stack,
+            weight: kept.weight.max(slice.stacks.threshold) * factor,
+            priority: kept.priority * factor,
         }));
     }
 
     /// Keeps the `room` stacks that have the highest priorities.
     pub fn trim(&mut self, room: usize) {
         if self.kept.len() > room {
-            let highest_first = |a: &Candidate, b: &Candidate| b.priority.total_cmp(&a.priority);
+            let highest_first = |a: &KeptStack, b: &KeptStack| b.priority.total_cmp(&a.priority);
             let (_, first_left_out, _) = self.kept.select_nth_unstable_by(room, highest_first);
             self.threshold = self.threshold.max(first_left_out.priority);
         }
-        self.kept.retain(|candidate| candidate.priority > self.threshold);
+        self.kept.retain(|kept| kept.priority > self.threshold);
     }
 
     /// The kept stacks, each with the weight that it stands for.
     pub fn estimates(&self) -> impl Iterator<Item = (StackId, f64)> {
-        self.kept.iter().map(|candidate| (candidate.stack, candidate.weight.max(self.threshold)))
+        self.kept.iter().map(|kept| (kept.stack, kept.weight.max(self.threshold)))
     }
 }
 
