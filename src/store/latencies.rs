@@ -50,7 +50,7 @@ pub enum LatencyClass {
 
 /// One wait or call.
 #[derive(Clone, Copy)]
-pub struct Interval {
+pub struct TimedInterval {
     pub key: LatencyKey,
     pub start: u64,
     pub length: u64,
@@ -63,13 +63,13 @@ pub struct Interval {
 #[derive(Default)]
 pub struct ThreadLatencies {
     /// The longest first.
-    pub longest: Vec<Interval>,
-    pub histogram: Histogram,
+    pub longest: Vec<TimedInterval>,
+    pub histogram: LengthHistogram,
 }
 
 /// Lengths by powers of two. Bucket `n` has those from 2^n ns up to twice that; 0 is in bucket 0.
 #[derive(Clone, Default)]
-pub struct Histogram(pub Vec<Bucket>);
+pub struct LengthHistogram(pub Vec<Bucket>);
 
 #[derive(Clone, Copy, Default)]
 pub struct Bucket {
@@ -80,7 +80,7 @@ pub struct Bucket {
 #[derive(Clone)]
 pub struct Distribution {
     sketch: DDSketch,
-    pub histogram: Histogram,
+    pub histogram: LengthHistogram,
     pub longest: u64,
     /// How many system calls failed.
     pub errors: u64,
@@ -100,7 +100,7 @@ impl Latencies {
         }
         let Wait { source, stack, woken, .. } = wait;
         let (capture, is_preempted) = (recording.current_capture(), wait.state.is_runnable());
-        let whole = Interval {
+        let whole = TimedInterval {
             key: LatencyKey::Wait { capture, source, stack, is_preempted },
             start: wait.start,
             length: wait.length(),
@@ -115,7 +115,7 @@ impl Latencies {
         let start = wait.runnable_from();
         if start < wait.end {
             let key = LatencyKey::Runnable { capture, source };
-            let runnable = Interval { key, start, length: wait.end - start, ..whole };
+            let runnable = TimedInterval { key, start, length: wait.end - start, ..whole };
             self.add_to_distribution(runnable);
             self.add_to_thread(thread, LatencyClass::Runnable(source), runnable);
         }
@@ -130,7 +130,7 @@ impl Latencies {
         if !event.stats.has_times {
             return;
         }
-        let call = Interval {
+        let call = TimedInterval {
             key: LatencyKey::Call { event: marker.sample.event, syscall: marker.syscall },
             start: marker.sample.time,
             length: end - marker.sample.time,
@@ -145,7 +145,7 @@ impl Latencies {
         self.add_to_thread(marker.sample.thread, LatencyClass::Call(kind), call);
     }
 
-    fn add_to_distribution(&mut self, interval: Interval) -> &mut Distribution {
+    fn add_to_distribution(&mut self, interval: TimedInterval) -> &mut Distribution {
         let distribution = self.distributions.entry(interval.key).or_default();
         distribution.sketch.add(interval.length as f64);
         distribution.histogram.add(interval.length);
@@ -154,7 +154,7 @@ impl Latencies {
         distribution
     }
 
-    fn add_to_thread(&mut self, thread: ThreadId, class: LatencyClass, interval: Interval) {
+    fn add_to_thread(&mut self, thread: ThreadId, class: LatencyClass, interval: TimedInterval) {
         let ThreadLatencies { longest, histogram } =
             self.threads.entry((thread, class)).or_default();
         histogram.add(interval.length);
@@ -175,7 +175,7 @@ fn is_error(result: Value<'_>) -> bool {
     }
 }
 
-impl Histogram {
+impl LengthHistogram {
     pub fn bucket_of(length: u64) -> usize {
         length.max(1).ilog2() as usize
     }
@@ -211,7 +211,7 @@ impl Default for Distribution {
         // DDSketch gives each percentile to within 0.5%. It makes only the bins that it needs, and
         // 4,500 of them reach from a nanosecond to centuries.
         let sketch = DDSketch::new(Config::new(0.005, 4500, 0.5));
-        Self { sketch, histogram: Histogram::default(), longest: 0, errors: 0, estimated: 0 }
+        Self { sketch, histogram: LengthHistogram::default(), longest: 0, errors: 0, estimated: 0 }
     }
 }
 

@@ -14,7 +14,7 @@ mod waits;
 
 pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 #[cfg(feature = "cli")]
-pub use latencies::{Distribution, Histogram, Interval, LatencyKey};
+pub use latencies::{Distribution, LatencyKey, LengthHistogram, TimedInterval};
 pub use rows::Rows;
 pub use series::{Row, Series};
 #[cfg(feature = "cli")]

@@ -9,7 +9,7 @@ use super::{LatencyKind, name_of};
 use crate::analysis::Measurement;
 use crate::analysis::wakers::function_names;
 use crate::model::StackId;
-use crate::store::{Distribution, Histogram, LatencyKey};
+use crate::store::{Distribution, LatencyKey, LengthHistogram};
 
 #[derive(Serialize)]
 pub struct LatencyGroup<'a> {
@@ -31,12 +31,12 @@ pub struct LatencyGroup<'a> {
     #[serde(skip)]
     pub is_preempted: bool,
     #[serde(skip)]
-    pub histogram: Histogram,
+    pub histogram: LengthHistogram,
 }
 
 /// Stacks that differ only in their lines are one group, and so are the calls of several captures.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct GroupKey<'a> {
+struct LatencyGroupKey<'a> {
     kind: LatencyKind,
     name: String,
     stack: Option<Vec<&'a str>>,
@@ -55,7 +55,8 @@ pub fn groups<'a>(measurement: &Measurement<'a>) -> Vec<LatencyGroup<'a>> {
             LatencyKey::Call { event, .. } => (StackId::EMPTY, false, Some(event)),
         };
         let names = function_names(&recording.stacks, stack);
-        let key = GroupKey { kind, name: name_of(recording, key), stack: names, is_preempted };
+        let key =
+            LatencyGroupKey { kind, name: name_of(recording, key), stack: names, is_preempted };
         let (first, all) = by_event.entry((key, event)).or_insert((stack, Default::default()));
         *first = stack.min(*first);
         all.merge(distribution);
@@ -82,8 +83,8 @@ pub fn groups<'a>(measurement: &Measurement<'a>) -> Vec<LatencyGroup<'a>> {
 }
 
 impl<'a> LatencyGroup<'a> {
-    fn new(key: GroupKey<'a>, stack_id: StackId, distribution: Distribution) -> Self {
-        let GroupKey { kind, name, stack, is_preempted } = key;
+    fn new(key: LatencyGroupKey<'a>, stack_id: StackId, distribution: Distribution) -> Self {
+        let LatencyGroupKey { kind, name, stack, is_preempted } = key;
         Self {
             kind,
             name,

@@ -13,7 +13,7 @@ use crate::analysis::summary::ThreadName;
 use crate::analysis::times::ShownTimes;
 use crate::analysis::wakers::{Waker, function_names};
 use crate::model::{Recording, StackId, ThreadId};
-use crate::store::{Histogram, Interval, LatencyKey};
+use crate::store::{LatencyKey, LengthHistogram, TimedInterval};
 
 #[derive(Serialize)]
 pub struct LongInterval<'a> {
@@ -46,48 +46,58 @@ enum Rank {
     RoutineAndCut,
 }
 
-struct Candidate<'a> {
+struct RankedInterval<'a> {
     rank: Rank,
+    /// The length by which it is sorted within its rank.
+    sorts_as: u64,
     kind: LatencyKind,
     thread: ThreadId,
-    interval: &'a Interval,
+    interval: &'a TimedInterval,
 }
 
 pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterval<'a>> {
     let (recording, latencies) = (measurement.recording, &measurement.totals.latencies);
     let times = ShownTimes::new(recording, measurement.settings.can_read_again);
-    let mut candidates = Vec::new();
+    let mut ranked = Vec::new();
     for (&(thread, _), of_thread) in &latencies.threads {
         for interval in &of_thread.longest {
             if let Some(kind) = LatencyKind::of(measurement, interval.key) {
                 let rank = rank(measurement, thread, interval, &of_thread.histogram);
-                candidates.push(Candidate { rank, kind, thread, interval });
+                let mut entry =
+                    RankedInterval { rank, sorts_as: interval.length, kind, thread, interval };
+                // The sleep of a lock's holder may be routine for it, but it explains the stall. It
+                // is listed after the waits that it caused.
+                if rank != Rank::LongForItsThread && is_cause_of_stall(recording, thread, interval)
+                {
+                    (entry.rank, entry.sorts_as) = (Rank::LongForItsThread, interval.length / 2);
+                }
+                ranked.push(entry);
             }
         }
     }
-    candidates.sort_by_cached_key(|Candidate { rank, kind, thread, interval }| {
+    ranked.sort_by_cached_key(|RankedInterval { rank, sorts_as, kind, thread, interval }| {
         let name = name_of(recording, interval.key);
-        (*rank, Reverse(interval.length), interval.start, *thread, *kind, name)
+        (*rank, Reverse(*sorts_as), interval.start, *thread, *kind, name)
     });
 
-    let mut listed = Vec::<&Candidate<'_>>::new();
-    for candidate in &candidates {
+    let mut listed = Vec::<&RankedInterval<'_>>::new();
+    for entry in &ranked {
         if listed.len() == most {
             break;
         }
-        if !listed.iter().any(|other| is_same_syscall(candidate, other)) {
-            listed.push(candidate);
+        if !listed.iter().any(|other| is_same_syscall(entry, other)) {
+            listed.push(entry);
         }
     }
-    listed.into_iter().map(|candidate| describe(recording, times, candidate)).collect()
+    listed.into_iter().map(|entry| describe(recording, times, entry)).collect()
 }
 
 /// `histogram` has the lengths of all the thread's intervals of the same class.
 fn rank(
     measurement: &Measurement<'_>,
     id: ThreadId,
-    interval: &Interval,
-    histogram: &Histogram,
+    interval: &TimedInterval,
+    histogram: &LengthHistogram,
 ) -> Rank {
     let Measurement { recording, settings, .. } = measurement;
     let (first, last) = recording.span.unwrap_or_default();
@@ -98,7 +108,7 @@ fn rank(
     // An interval is long for its thread if few others are even a third as long. Where the thread
     // has too few to tell, those must also leave it a good part of its life for other things.
     let all = histogram.sum_from(0);
-    let alike = histogram.sum_from(Histogram::bucket_of(interval.length / 3));
+    let alike = histogram.sum_from(LengthHistogram::bucket_of(interval.length / 3));
     let is_rare = alike.count <= (all.count / 20).max(3);
     let has_time_filter = !settings.filter.times.is_empty();
     let is_cut = has_time_filter
@@ -120,8 +130,16 @@ fn rank(
     }
 }
 
+/// Whether `interval` is the wait in which the thread that ended a stall had spent it.
+fn is_cause_of_stall(recording: &Recording, thread: ThreadId, interval: &TimedInterval) -> bool {
+    recording.stalls.iter().any(|stall| {
+        stall.wakeup.is_some_and(|wakeup| wakeup.waker == Some(thread))
+            && stall.wait_of_waker.is_some_and(|wait| wait.start == interval.start)
+    })
+}
+
 /// Whether `raw_syscalls` and `syscalls` both reported one call. System calls do not nest.
-fn is_same_syscall(one: &Candidate<'_>, other: &Candidate<'_>) -> bool {
+fn is_same_syscall(one: &RankedInterval<'_>, other: &RankedInterval<'_>) -> bool {
     let (a, b) = (one.interval, other.interval);
     [one.kind, other.kind] == [LatencyKind::Syscall; 2]
         && one.thread == other.thread
@@ -132,9 +150,9 @@ fn is_same_syscall(one: &Candidate<'_>, other: &Candidate<'_>) -> bool {
 fn describe<'a>(
     recording: &'a Recording,
     times: ShownTimes,
-    candidate: &Candidate<'_>,
+    entry: &RankedInterval<'_>,
 ) -> LongInterval<'a> {
-    let &Candidate { rank, kind, thread: id, interval } = candidate;
+    let &RankedInterval { rank, kind, thread: id, interval, .. } = entry;
     let start = times.of(interval.start);
     let ThreadName { name: thread, pid, tid } = ThreadName::new(recording, id);
     LongInterval {

@@ -16,17 +16,10 @@ impl StallFinder {
     /// The stalls that `stalled` make up, in order of time.
     pub fn group(&self, stacks: &Stacks, mut stalled: Vec<StalledThread>) -> Vec<Stall> {
         stalled.sort_by_key(|it| (Reverse(it.pause.length()), it.pause.start, it.thread));
-        // Each group starts with its longest pause, and the others lie mostly within that.
+        // Each group starts with its longest pause, and the others are compared with that.
         let mut groups = Vec::<Vec<StalledThread>>::new();
         for next in stalled {
-            let is_together = |group: &Vec<StalledThread>| {
-                let longest = &group[0];
-                // A far shorter pause is another stall, unless it is a latecomer to the same lock.
-                let is_alike = next.pause.length() >= longest.pause.length() / 4
-                    || stack_of(&next) == stack_of(longest);
-                longest.pause.covers_most_of(&next.pause) && is_alike
-            };
-            match groups.iter().position(is_together) {
+            match groups.iter().position(|group| is_same_stall(&group[0], &next)) {
                 Some(index) => groups[index].push(next),
                 None if groups.len() < MOST_STALLS => groups.push(vec![next]),
                 None => {}
@@ -91,6 +84,18 @@ impl StallFinder {
         let wait = pause.wait?;
         let waker = self.threads.get(&wait.waker()?)?;
         waker.waits.pause_during(pause).filter(|earlier| earlier.end <= wait.runnable_from())
+    }
+}
+
+/// Whether the pause of `other` belongs to the same stall as the `longest` one.
+fn is_same_stall(longest: &StalledThread, other: &StalledThread) -> bool {
+    let (long, short) = (&longest.pause, &other.pause);
+    if stack_of(longest).is_some() && stack_of(longest) == stack_of(other) {
+        // A thread can join the queue at a lock late, and leave it long after the first did.
+        short.start < long.end && long.start < short.end
+    } else {
+        // A far shorter pause in another place has a cause of its own.
+        long.covers_most_of(short) && (short.wait.is_none() || short.length() >= long.length() / 4)
     }
 }
 

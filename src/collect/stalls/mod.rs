@@ -77,7 +77,7 @@ struct Pool {
 pub struct StalledThread {
     pub thread: ThreadId,
     pause: Pause,
-    place: places::Place,
+    place: places::WaitPlace,
 }
 
 impl StalledThread {

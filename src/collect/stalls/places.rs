@@ -5,7 +5,7 @@ use crate::symbols::takes_lock;
 
 /// Where a thread spent a pause. Ordered from the least to the most suspicious.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
+pub enum WaitPlace {
     /// Where its pool spends at least as long at other times, or somewhere unknown.
     Usual,
     Unusual,

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::pauses::Pause;
-use super::places::{Place, is_on_lock, last_steps};
+use super::places::{WaitPlace, is_on_lock, last_steps};
 use super::rules::{Member, is_long};
 use super::{Pool, StalledThread};
 use crate::model::{StackId, Stacks, ThreadId};
@@ -77,7 +77,7 @@ fn longest_queues(mut waiters: Vec<Waiter<'_>>) -> Vec<Vec<Waiter<'_>>> {
 
 /// Where a long `queue` waits, if that makes it a stall: on a lock, or wherever several threads
 /// were held up in the midst of their work until another thread woke them.
-fn suspicious_place(queue: &[Waiter<'_>], pool: &Pool, stacks: &Stacks) -> Option<Place> {
+fn suspicious_place(queue: &[Waiter<'_>], pool: &Pool, stacks: &Stacks) -> Option<WaitPlace> {
     let longest = queue[0].pause;
     let wait = longest.wait?;
     // A pool that has only just started is not known to work.
@@ -85,7 +85,7 @@ fn suspicious_place(queue: &[Waiter<'_>], pool: &Pool, stacks: &Stacks) -> Optio
         return None;
     }
     if is_on_lock(stacks, &wait) {
-        return Some(Place::OnLock);
+        return Some(WaitPlace::OnLock);
     }
     let mut held_up: Vec<_> = queue.iter().filter(|it| it.interrupts_work).collect();
     held_up.sort_by_key(|it| it.thread);
@@ -97,5 +97,5 @@ fn suspicious_place(queue: &[Waiter<'_>], pool: &Pool, stacks: &Stacks) -> Optio
     let there = pool.blocked_time.iter().filter(|(stack, _)| is_there(**stack));
     let in_all = there.map(|(_, &time)| time).fold(0, u64::saturating_add);
     let is_stall = held_up.len() >= 3 && wait.waker().is_some() && in_queue > in_all / 2;
-    if is_stall { Some(Place::Unusual) } else { None }
+    if is_stall { Some(WaitPlace::Unusual) } else { None }
 }

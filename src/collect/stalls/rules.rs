@@ -13,7 +13,7 @@
 use foldhash::HashMap;
 
 use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
-use super::places::{Place, is_on_lock, last_steps};
+use super::places::{WaitPlace, is_on_lock, last_steps};
 use super::queues::stalled_in_queues;
 use super::{Pool, StallFinder, StalledThread, ThreadActivity};
 use crate::model::{FunctionId, StackId, Stacks, ThreadId};
@@ -111,9 +111,9 @@ impl<'a> Judge<'a> {
         for pause in &long {
             let place = self.place(pause);
             let is_stall = match place {
-                Place::Stuck | Place::OnLock => pause.activity_before >= LEAST_ACTIVITY,
-                Place::Unusual => interrupts_work(log, &long, pause),
-                Place::Usual => {
+                WaitPlace::Stuck | WaitPlace::OnLock => pause.activity_before >= LEAST_ACTIVITY,
+                WaitPlace::Unusual => interrupts_work(log, &long, pause),
+                WaitPlace::Usual => {
                     interrupts_work(log, &long, pause)
                         && activity.usually_works()
                         && activity.pool_slowed_during(pause)
@@ -148,7 +148,7 @@ impl<'a> Judge<'a> {
             }
             let own = activity.pauses().pause_during(gap)?;
             let place = self.place(own);
-            if place > Place::Usual || samples(activity) >= most_samples / 10 {
+            if place > WaitPlace::Usual || samples(activity) >= most_samples / 10 {
                 let (start, end) = (own.start.max(gap.start), own.end.min(gap.end));
                 stalled.push(StalledThread { thread, pause: Pause { start, end, ..*own }, place });
             }
@@ -156,18 +156,18 @@ impl<'a> Judge<'a> {
         Some(stalled)
     }
 
-    fn place(&self, pause: &Pause) -> Place {
-        let Some(wait) = &pause.wait else { return Place::Usual };
+    fn place(&self, pause: &Pause) -> WaitPlace {
+        let Some(wait) = &pause.wait else { return WaitPlace::Usual };
         let place = last_steps(self.stacks, wait.stack);
         let usual_time = self.usual_blocked_time.get(&place).copied().unwrap_or(0);
         if is_on_lock(self.stacks, wait) {
-            Place::OnLock
+            WaitPlace::OnLock
         } else if wait.state.is_stuck() {
-            Place::Stuck
+            WaitPlace::Stuck
         } else if wait.stack != StackId::EMPTY && usual_time < pause.length() / 2 {
-            Place::Unusual
+            WaitPlace::Unusual
         } else {
-            Place::Usual
+            WaitPlace::Usual
         }
     }
 }

@@ -7,7 +7,7 @@ use super::stack_lines::{take_path, telling_functions, write_stack, write_waker}
 use super::width::{Style, Terminal, fit_name};
 use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
 use crate::model::Stacks;
-use crate::store::Histogram;
+use crate::store::LengthHistogram;
 use crate::text::duration;
 
 /// What `latency` shows of its results.
@@ -151,7 +151,8 @@ fn write_histogram(groups: &[&LatencyGroup<'_>], page: &mut Page<impl Write>) ->
     let count_in = |index: usize| -> u64 {
         groups.iter().filter_map(|group| group.histogram.0.get(index)).map(|it| it.count).sum()
     };
-    let last = Histogram::bucket_of(groups.iter().map(|group| group.max_ns).max().unwrap_or(0));
+    let last =
+        LengthHistogram::bucket_of(groups.iter().map(|group| group.max_ns).max().unwrap_or(0));
     let first = (0..last).find(|&index| count_in(index) > 0).unwrap_or(last);
     let highest = (first..=last).map(count_in).max().unwrap_or(0);
     page.heading(&format!("{:>8}  Histogram", "Count"))?;

@@ -21,8 +21,8 @@ use exposure::{ExposedSlice, exposed_slices};
 /// Where the whole stays level, a function makes a spike if its share grows by this much.
 const LEAST_GROWTH_OF_SHARE: f64 = 0.5;
 
-/// More of the same work is worth a line only if it is a burst: at least this many times the
-/// usual, and brief. A busy machine alone gives a program twice as much CPU at times.
+/// More of the same work is worth a line only if it is a burst: at least this many times a
+/// level that is otherwise steady. A busy machine alone gives a program twice as much CPU at times.
 const LEAST_TIMES_USUAL_OF_BURST: f64 = 3.0;
 
 /// A higher ratio only says that there is next to nothing at other times.
@@ -69,13 +69,18 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
         let indices = slices[peak.start].index..slices[peak.end - 1].index + 1;
         let culprit = culprit::find(stacks, row, indices.clone(), &usual_slices, ratio);
         let (start, end) = (row.time(indices.start), row.time(indices.end));
+        // A program starts differently from how it runs, and so does a recording.
+        if peak.start == 0 && peak.len() <= slices.len() / 20 {
+            continue;
+        }
         if culprit.is_none() {
-            let is_brief = rest.len() >= slices.len() * 3 / 4;
+            let with_weight = rest.iter().filter(|&&at| series[at] > 0.0).count();
+            let has_steady_level = with_weight >= slices.len() * 3 / 4;
             // After a stall, a server catches up on the requests that have queued.
             let just_before = row.time(indices.start.saturating_sub(1))..end;
             let mut stall_ends = recording.stalls.iter().map(|it| recording.since_start(it.end));
             let follows_stall = stall_ends.any(|time| just_before.contains(&time));
-            if ratio < LEAST_TIMES_USUAL_OF_BURST || !is_brief || follows_stall {
+            if ratio < LEAST_TIMES_USUAL_OF_BURST || !has_steady_level || follows_stall {
                 continue;
             }
         }
