@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{compare, diff, diff_pair, recording};
-use crate::harness::{columns, record, run, sleep};
+use crate::harness::{columns, record, run, run_in, sleep, testdata};
 use crate::processed::Processed;
 
 /// The speeds of a busy machine and of a quiet one, in five runs.
@@ -212,4 +212,24 @@ fn each_side_needs_a_file() {
     run(&["diff", "a", "b", "--vs"], "").fails(2).says("NEW's after it");
     run(&["diff", "--vs", "a", "b"], "").fails(2).says("OLD's files before it");
     run(&["diff", "a", "--vs", "b", "--vs", "c"], "").fails(2).says("only two sides");
+}
+
+/// This is the example of `docs/diff.md`. In the new runs, `./shop 4` checks each receipt four times.
+#[test]
+fn real_runs_show_their_regression_and_nothing_else() {
+    let diff = |old: &str, new: &str| {
+        let names = |side: &str| {
+            let (name, numbers) = side.split_once(' ').unwrap();
+            numbers.chars().map(|number| format!("{name}-{number}.txt.gz ")).collect::<String>()
+        };
+        let line = format!("diff {} --vs {} --fail-over 5", names(old), names(new));
+        run_in(testdata("own/runs"), &line.split_whitespace().collect::<Vec<_>>(), "")
+    };
+    let outcome = diff("old 12345", "new 12345");
+    assert_eq!(
+        (outcome.says("checksum grew by 14.6%").code, outcome.stderr.lines().count()),
+        (Some(3), 1)
+    );
+    assert!(diff("new 12345", "old 12345").text().contains("checksum shrank"));
+    assert!(diff("old 12", "old 345").text().contains("No function changed"));
 }
