@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::analysis::diff::{Diff, Pair, Side};
+use crate::analysis::diff::{BySide, Diff, Side};
 use crate::output::folded;
 use crate::output::processed::{ComparedSide, Comparison, write_comparison};
 use crate::output::viewer::Palette;
@@ -23,9 +23,10 @@ pub fn write_profile(
     out: impl Write,
 ) -> io::Result<()> {
     let weights: Vec<_> = rounded(&diff.means).collect();
+    let files = BySide::from_fn(|side| diff.files(side));
     let [before, after] = Side::BOTH.map(|side| {
         let run = &diff.first[side];
-        ComparedSide { file: &run.file, recording: &run.recording, measure: &run.measure }
+        ComparedSide { file: &files[side], recording: &run.recording, measure: &run.measure }
     });
     let comparison = Comparison { stacks: &diff.runs.stacks, weights: &weights, before, after };
     write_comparison(&comparison, settings, palette, out)
@@ -35,8 +36,8 @@ pub fn write_profile(
 ///
 /// A stack that one of five runs has sampled has a mean count of 0.2. If each were rounded by itself,
 /// all rare stacks would vanish, and the sums of their callers would be too low.
-fn rounded<K: Copy>(means: &[(K, Pair<f64>)]) -> impl Iterator<Item = (K, [u64; 2])> {
-    let mut carried = Pair::<f64>::default();
+fn rounded<K: Copy>(means: &[(K, BySide<f64>)]) -> impl Iterator<Item = (K, [u64; 2])> {
+    let mut carried = BySide::<f64>::default();
     means.iter().map(move |&(key, mean)| {
         let whole = Side::BOTH.map(|side| {
             let whole = (mean[side] + carried[side]).round_ties_even().max(0.0);

@@ -40,6 +40,6 @@ pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
 #[cfg(feature = "cli")]
-pub use stable::{StableName, stable_library};
+pub use stable::{LineAndColumn, StableName, stable_library};
 pub use standard_library::is_toolchain_source;
 pub use symbol::Symbol;

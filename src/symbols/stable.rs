@@ -42,13 +42,13 @@ pub struct StableName {
     /// The whole path of a script.
     pub path: Option<String>,
     /// The place in the script.
-    pub position: Option<Position>,
+    pub position: Option<LineAndColumn>,
     /// The number that a runtime or a compiler gave the function.
     pub counter: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
+pub struct LineAndColumn {
     pub line: u32,
     pub column: Option<u32>,
 }
@@ -94,15 +94,15 @@ fn split_ocaml_stamp(name: &str) -> Option<(String, u64)> {
 }
 
 /// Splits `/app/a.js:3:12` into the path and the position. Python has no position.
-fn split_position(place: &str) -> (&str, Option<Position>) {
+fn split_position(place: &str) -> (&str, Option<LineAndColumn>) {
     fn split_number(text: &str) -> Option<(&str, u32)> {
         let (rest, last) = text.rsplit_once(':')?;
         Some((rest, last.parse().ok()?))
     }
     let Some((rest, last)) = split_number(place) else { return (place, None) };
     match split_number(rest) {
-        Some((path, line)) => (path, Some(Position { line, column: Some(last) })),
-        None => (rest, Some(Position { line: last, column: None })),
+        Some((path, line)) => (path, Some(LineAndColumn { line, column: Some(last) })),
+        None => (rest, Some(LineAndColumn { line: last, column: None })),
     }
 }
 
@@ -225,7 +225,7 @@ mod tests {
         assert_eq!(method.parameters.as_deref(), Some("(int) const"));
         let script = StableName::of("fib (file:///app/a.js:3:12)");
         assert_eq!(script.path.as_deref(), Some("file:///app/a.js"));
-        assert_eq!(script.position, Some(Position { line: 3, column: Some(12) }));
+        assert_eq!(script.position, Some(LineAndColumn { line: 3, column: Some(12) }));
     }
 
     #[test]

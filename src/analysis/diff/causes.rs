@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 
 use super::changes::FunctionChange;
 use super::moves::unmoved_part;
-use super::sides::Pair;
+use super::sides::BySide;
 use super::tally::Tally;
 use crate::model::{FunctionId, StackId, Stacks};
 
@@ -20,7 +20,7 @@ use crate::model::{FunctionId, StackId, Stacks};
 const MOST_CAUSES: usize = 12;
 
 /// A function and its only caller differ by a few samples. Scores within this factor are a tie.
-pub const NEARLY: f64 = 0.9;
+const NEARLY: f64 = 0.9;
 
 /// A function is blamed for its own code if that has this much of the change of its total.
 const MOSTLY: f64 = 0.75;
@@ -46,7 +46,7 @@ pub enum Subject {
 /// Large for a change that is both large and a large part of the weight. It is Pearson's chi-squared
 /// statistic, up to a factor. A callee that grew from 40 to 240 scores 286, and its caller, which
 /// grew from 1000 to 1200, scores 36.
-pub fn concentration(means: Pair<f64>) -> f64 {
+fn concentration(means: BySide<f64>) -> f64 {
     means.change() * means.relative_change()
 }
 
@@ -55,7 +55,7 @@ pub fn find_causes(tally: &Tally<'_>, functions: &mut [FunctionChange]) -> Vec<F
     let stacks = &tally.runs.stacks;
     let mut candidates: Vec<_> = functions
         .iter()
-        .filter(|function| function.total.is_significant() && function.place.can_be_blamed)
+        .filter(|function| function.total.is_significant() && function.role.can_be_blamed)
         .map(|function| function.id)
         .collect();
     let (mut findings, mut unexplained) = (Vec::new(), tally.means.clone());
@@ -92,11 +92,11 @@ fn best_candidate(
     functions: &[FunctionChange],
     score: impl Fn(FunctionId) -> f64,
 ) -> Option<FunctionId> {
-    let place = |id: FunctionId| functions[id.index()].place;
-    let has_users = candidates.iter().any(|&id| place(id).is_users);
-    let eligible = || candidates.iter().copied().filter(|&id| place(id).is_users == has_users);
+    let role = |id: FunctionId| functions[id.index()].role;
+    let has_users = candidates.iter().any(|&id| role(id).is_users);
+    let eligible = || candidates.iter().copied().filter(|&id| role(id).is_users == has_users);
     let best = eligible().map(&score).reduce(f64::max)?;
-    eligible().filter(|&id| score(id) >= best * NEARLY).max_by_key(|&id| place(id).depth)
+    eligible().filter(|&id| score(id) >= best * NEARLY).max_by_key(|&id| role(id).depth)
 }
 
 /// The proven change of a function's total, without the work that only came from other callers.
@@ -129,9 +129,9 @@ fn stacks_through(stacks: &Stacks, function: FunctionId) -> Vec<bool> {
     has_it
 }
 
-/// Where a function lies in the program.
+/// The part that a function plays in the program, as far as that matters for blaming it.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct Role {
     /// How far from the root it is at most.
     pub depth: u32,
     /// Whether it is the user's own code, and not that of the system.
@@ -142,31 +142,32 @@ pub struct Place {
 }
 
 /// Indexed by function.
-pub fn places(stacks: &Stacks) -> Vec<Place> {
+pub fn roles(stacks: &Stacks) -> Vec<Role> {
     #[derive(Clone, Copy, Default)]
-    struct Path {
+    struct FromRoot {
         depth: u32,
         has_users_code: bool,
     }
-    let mut paths = vec![Path::default(); stacks.stack_count()];
-    let mut places = vec![Place::default(); stacks.function_count()];
+    let mut from_root = vec![FromRoot::default(); stacks.stack_count()];
+    let mut roles = vec![Role::default(); stacks.function_count()];
     let mut starters = BTreeSet::new();
     for stack in (1..stacks.stack_count()).map(StackId::from) {
         let (frame, caller) = (stacks.leaf_frame(stack), stacks.caller(stack));
-        let (above, is_users) = (paths[caller.index()], frame.is_users_function());
+        let (above, is_users) = (from_root[caller.index()], frame.is_users_function());
         let depth = above.depth + 1;
-        paths[stack.index()] = Path { depth, has_users_code: above.has_users_code || is_users };
+        from_root[stack.index()] =
+            FromRoot { depth, has_users_code: above.has_users_code || is_users };
         if is_users && !above.has_users_code {
             starters.extend(stacks.walk(caller).map(|frame| frame.function));
         }
-        let place = &mut places[frame.function.index()];
-        place.depth = place.depth.max(depth);
-        place.is_users |= is_users;
-        place.can_be_blamed = !frame.is_unknown && !frame.is_label();
+        let role = &mut roles[frame.function.index()];
+        role.depth = role.depth.max(depth);
+        role.is_users |= is_users;
+        role.can_be_blamed = !frame.is_unknown && !frame.is_label();
     }
     for starter in starters {
-        let place = &mut places[starter.index()];
-        place.can_be_blamed &= place.is_users;
+        let role = &mut roles[starter.index()];
+        role.can_be_blamed &= role.is_users;
     }
-    places
+    roles
 }

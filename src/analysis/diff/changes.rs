@@ -1,12 +1,12 @@
 //! Puts the comparison together: the change of the total and of each function, and whom to blame.
 
-use super::causes::{Finding, Place, Subject, find_causes, places};
+use super::causes::{Finding, Role, Subject, find_causes, roles};
 use super::events::FirstRun;
 use super::matching::match_functions;
 use super::moves::{Move, find_moves, unmoved_part};
 use super::noise::Estimate;
 use super::runs::Runs;
-use super::sides::{Pair, Side};
+use super::sides::{BySide, Side};
 use super::tally::{SelfAndTotal, Tally};
 use crate::diagnostics::Warning;
 use crate::model::{FunctionId, StackId};
@@ -18,7 +18,7 @@ const UNLIKE_LENGTHS: f64 = 1.5;
 pub struct Diff {
     /// Their table of stacks has one function for each pair that matches.
     pub runs: Runs,
-    pub first: Pair<FirstRun>,
+    pub first: BySide<FirstRun>,
     pub is_normalized: bool,
     pub total: Estimate,
     /// Indexed by function.
@@ -27,7 +27,7 @@ pub struct Diff {
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
     /// The mean weights of each stack that has any.
-    pub means: Vec<(StackId, Pair<f64>)>,
+    pub means: Vec<(StackId, BySide<f64>)>,
 }
 
 pub struct FunctionChange {
@@ -38,7 +38,7 @@ pub struct FunctionChange {
     /// If it is blamed together with its callees: the change that no earlier finding explains.
     pub change_in_callees: Option<i128>,
     pub moved: Option<Move>,
-    pub place: Place,
+    pub role: Role,
 }
 
 impl FunctionChange {
@@ -52,22 +52,22 @@ impl FunctionChange {
 }
 
 impl Diff {
-    pub fn new(mut runs: Runs, first: Pair<FirstRun>, normalize: bool) -> Self {
+    pub fn new(mut runs: Runs, first: BySide<FirstRun>, normalize: bool) -> Self {
         if normalize {
             runs.normalize();
         }
         let warnings = match_functions(&mut runs);
         let tally = Tally::new(&runs, first.new.measure.weight.is_period());
-        let estimates = tally.of_functions().into_iter().zip(places(&runs.stacks));
+        let estimates = tally.of_functions().into_iter().zip(roles(&runs.stacks));
         let mut functions: Vec<_> = estimates
             .enumerate()
-            .map(|(index, (SelfAndTotal { own, total }, place))| FunctionChange {
+            .map(|(index, (SelfAndTotal { own, total }, role))| FunctionChange {
                 id: index.into(),
                 own,
                 total,
                 change_in_callees: None,
                 moved: None,
-                place,
+                role,
             })
             .collect();
         find_moves(&tally, &mut functions);
@@ -116,7 +116,7 @@ impl Diff {
     /// How many times as long one side's runs are, if that suggests that they did more of the same
     /// work: they have as many times the samples, spread over the same functions.
     pub fn unlike_lengths(&self) -> Option<f64> {
-        let ratio = |means: Pair<f64>| means.new / means.old;
+        let ratio = |means: BySide<f64>| means.new / means.old;
         let length = ratio(self.runs.mean(|run| run.duration_ns));
         let samples = ratio(self.runs.mean(|run| run.samples));
         let is_near = |ratio: f64| (1.0 / UNLIKE_LENGTHS..UNLIKE_LENGTHS).contains(&ratio);

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::runs::Runs;
-use super::sides::{Pair, Side};
+use super::sides::{BySide, Side};
 use crate::symbols::{StableName, stable_library};
 
 /// A program is compared only with a few others: those that have one of its rarest functions.
@@ -16,8 +16,8 @@ const PROGRAMS_FOR_EACH_FUNCTION: usize = 16;
 
 /// The files that have one name, apart from their versions.
 #[derive(Default)]
-struct Library<'a> {
-    files: Pair<BTreeSet<&'a str>>,
+struct LibraryVersions<'a> {
+    files: BySide<BTreeSet<&'a str>>,
     functions: Vec<&'a str>,
 }
 
@@ -30,7 +30,8 @@ struct Program<'a> {
 /// For each file, the name under which it is shown together with those that it matches.
 pub fn shown_names(runs: &Runs) -> BTreeMap<&str, String> {
     let stacks = &runs.stacks;
-    let (mut stable_names, mut libraries) = (BTreeMap::new(), BTreeMap::<_, Library<'_>>::new());
+    let (mut stable_names, mut libraries) =
+        (BTreeMap::new(), BTreeMap::<_, LibraryVersions<'_>>::new());
     for function in (0..stacks.function_count()).map(Into::into) {
         let file = stacks.library(function);
         let stable_name = stable_names.entry(file).or_insert_with(|| stable_library(file));
@@ -41,13 +42,13 @@ pub fn shown_names(runs: &Runs) -> BTreeMap<&str, String> {
         }
     }
 
-    let renamed = renamed_programs(Pair {
+    let renamed = renamed_programs(BySide {
         old: programs_missing_from(Side::New, &libraries),
         new: programs_missing_from(Side::Old, &libraries),
     });
     let shown = |stable_name: &str| {
         let stable_name = renamed.get(stable_name).copied().unwrap_or(stable_name);
-        let Pair { old, new } = &libraries[stable_name].files;
+        let BySide { old, new } = &libraries[stable_name].files;
         match Vec::from_iter(if new.is_empty() { old } else { new })[..] {
             [only_file] => only_file.to_string(),
             _ => stable_name.to_string(),
@@ -59,13 +60,13 @@ pub fn shown_names(runs: &Runs) -> BTreeMap<&str, String> {
 /// Shared objects are left out: one that replaces another, such as a new allocator, is a change.
 fn programs_missing_from<'a>(
     side: Side,
-    libraries: &'a BTreeMap<String, Library<'_>>,
+    libraries: &'a BTreeMap<String, LibraryVersions<'_>>,
 ) -> Vec<Program<'a>> {
     let missing = libraries.iter().filter(|(stable_name, library)| {
         let is_program = !stable_name.starts_with('[') && !stable_name.ends_with(".so");
         is_program && library.files[side].is_empty()
     });
-    let program = |(stable_name, library): (&'a String, &Library<'_>)| Program {
+    let program = |(stable_name, library): (&'a String, &LibraryVersions<'_>)| Program {
         stable_name,
         functions: library.functions.iter().map(|name| StableName::of(name).base).collect(),
     };
@@ -74,8 +75,8 @@ fn programs_missing_from<'a>(
 
 /// NEW's name for each program of OLD that was renamed. Two programs match if the smaller shares
 /// half of its functions with the larger, or if they are the only two that are left.
-fn renamed_programs<'a>(programs: Pair<Vec<Program<'a>>>) -> BTreeMap<&'a str, &'a str> {
-    let Pair { old, new } = &programs;
+fn renamed_programs<'a>(programs: BySide<Vec<Program<'a>>>) -> BTreeMap<&'a str, &'a str> {
+    let BySide { old, new } = &programs;
     let mut having = BTreeMap::<&str, VecDeque<usize>>::new();
     for (index, program) in new.iter().enumerate() {
         for function in &program.functions {

@@ -4,7 +4,8 @@
 //!
 //! 1. `runs` takes one recording at a time and keeps the weight of each of its stacks. `events`
 //!    checks that all recordings measure the same thing.
-//! 2. `libraries` and `matching` decide which function of OLD is which of NEW.
+//! 2. `matching` decides which function of OLD is which of NEW, with the help of `libraries`,
+//!    `namesakes` and `inlines`.
 //! 3. `tally` adds up each function in each run, and `noise` tests its change.
 //! 4. `moves` discounts work that only moved from one function to another.
 //! 5. `causes` picks the functions to blame, and `route` finds the caller that a change came through.
@@ -13,9 +14,11 @@
 mod causes;
 mod changes;
 mod events;
+mod inlines;
 mod libraries;
 mod matching;
 mod moves;
+mod namesakes;
 mod noise;
 mod route;
 mod runs;
@@ -29,5 +32,5 @@ pub use events::FirstRun;
 pub use noise::{Moments, USUAL_NOISE};
 pub use route::main_caller;
 pub use runs::Runs;
-pub use sides::{Pair, Side};
+pub use sides::{BySide, Side};
 pub use verdict::{Uncertainty, Verdict};

@@ -17,7 +17,7 @@
 
 use distrs::{Normal, StudentsT};
 
-use super::sides::{Pair, Side};
+use super::sides::{BySide, Side};
 use crate::analysis::tree::Amount;
 use crate::measure::Unit;
 use crate::store::Sum;
@@ -58,7 +58,7 @@ impl Moments {
         self.squared_deviations += deviation * (value - self.mean);
     }
 
-    /// One run has none.
+    /// `None` if there is only one run.
     pub fn standard_deviation(self) -> Option<f64> {
         if self.count > 1.0 {
             Some((self.squared_deviations / (self.count - 1.0)).sqrt())
@@ -72,7 +72,8 @@ impl Moments {
     }
 }
 
-/// The sum of some weights and that of their squares. Their quotient is the size of a typical one.
+/// The sum of some weights, and the sum of their squares. Dividing the second by the first gives the
+/// size of a typical weight, which tells how coarse the sum is.
 ///
 /// Sampled weights, such as the periods of `cpu-clock`, are kept apart from measured ones, such as
 /// waits. Thirty samples could as well have been twenty-five, but thirty waits are thirty waits.
@@ -133,9 +134,9 @@ impl Amount for Squares {
 /// What the runs show of one weight.
 #[derive(Clone, Copy, Default)]
 pub struct Observed {
-    weight: Pair<Moments>,
-    share: Pair<Moments>,
-    pub squares: Pair<Squares>,
+    weight: BySide<Moments>,
+    share: BySide<Moments>,
+    pub squares: BySide<Squares>,
 }
 
 impl Observed {
@@ -148,7 +149,7 @@ impl Observed {
 /// The outcome of the test for one weight. All amounts are in the unit of the weight.
 #[derive(Clone, Copy)]
 pub struct Estimate {
-    pub weight: Pair<Moments>,
+    pub weight: BySide<Moments>,
     /// The change, if it is significant. If only the share shows it, then this is no more than the
     /// function changed relative to the rest, because the remainder may be the machine's doing.
     pub proven: Option<f64>,
@@ -161,7 +162,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub fn means(&self) -> Pair<f64> {
+    pub fn means(&self) -> BySide<f64> {
         self.weight.map(|side| side.mean)
     }
 
@@ -177,12 +178,12 @@ impl Estimate {
 
 /// What all tests of one comparison have in common.
 pub struct Test {
-    pub totals: Pair<f64>,
+    pub totals: BySide<f64>,
     /// The mean period on the side with the lower rate, or 0 if the weights are no periods. A side
     /// that has no sample of a function cannot tell how much one would have weighed.
     pub coarsest_period: f64,
     /// What each side's weights were multiplied by, on average.
-    pub scale: Pair<f64>,
+    pub scale: BySide<f64>,
     /// Whether all weights are sampled. Waits and sizes do not follow the machine's speed, so their
     /// shares are no steadier than they are themselves.
     pub tests_shares: bool,
@@ -193,6 +194,7 @@ impl Test {
         let Observed { weight, share, squares } = observed;
         let means = weight.map(|side| side.mean);
         let (mean, total) = (means.midpoint(), self.totals.midpoint());
+        // This weight's share of the whole, which is also its share of the false alarms.
         let part = ratio(mean, total).clamp(1e-9, 1.0);
 
         let larger = |typical: fn(Squares) -> f64| {
@@ -200,12 +202,13 @@ impl Test {
         };
         let both = squares.old.plus(squares.new);
         let sample = larger(Squares::typical_sample).max(self.coarsest_period);
-        // A count of samples varies as a Poisson count does. Within a given total it is binomial.
+        // All that follow are variances of one run. A count of samples varies as a Poisson count
+        // does, and within a given total as a binomial one. It can always be off by one sample.
         let poisson = sample * mean * ratio(both.sampled, both.sampled + both.measured);
         let of_sampling = sample.powi(2) + poisson * (1.0 - part);
         // A single run may well have one wait or call more, so one long wait is no evidence.
         let of_one_more = sample.max(larger(Squares::typical_measurement)).powi(2);
-        let scatter = Pair::from_fn(|side| {
+        let scatter = BySide::from_fn(|side| {
             squares[side].scatter * self.scale[side].powi(2) / weight[side].count
         });
 
@@ -214,16 +217,16 @@ impl Test {
             usual: poisson
                 + (of_one_more + (USUAL_NOISE * mean).powi(2)).max(scatter.old.max(scatter.new)),
         }
-        .interval(weight, part);
+        .precision(weight, part);
         let by_share = || {
             let with =
                 |noise: f64| of_sampling / total.powi(2) + (noise * part * (1.0 - part)).powi(2);
             Variances { least: with(LEAST_NOISE), usual: with(USUAL_NOISE_OF_SHARES) }
-                .interval(share, part)
+                .precision(share, part)
         };
 
         let (change, change_of_share) = (means.change(), share.map(|side| side.mean).change());
-        let rest = Pair::from_fn(|side| self.totals[side] - means[side]);
+        let rest = BySide::from_fn(|side| self.totals[side] - means[side]);
         let proven = if change.abs() > by_weight.margin {
             Some(change)
         } else if self.tests_shares
@@ -232,12 +235,13 @@ impl Test {
             && change_of_share.abs() > by_share().margin
             && rest.new > 0.0
         {
+            // Takes the rest of the program as the measure of the machine's speed.
             let at_old_speed = means.new * rest.old / rest.new;
             Some(change.signum() * change.abs().min((at_old_speed - means.old).abs()))
         } else {
             None
         };
-        let Interval { margin, reach, noise } = by_weight;
+        let Precision { margin, reach, noise } = by_weight;
         Estimate { weight: *weight, proven, margin, bound: change.abs() + reach, noise }
     }
 }
@@ -251,7 +255,7 @@ struct Variances {
 }
 
 /// How well a difference of two means is known.
-struct Interval {
+struct Precision {
     /// A difference is significant if it is larger than this.
     margin: f64,
     /// The true difference can be larger than the observed one by this much.
@@ -261,13 +265,13 @@ struct Interval {
 
 impl Variances {
     /// `part` is the fraction of all false alarms that this test may use up.
-    fn interval(&self, values: &Pair<Moments>, part: f64) -> Interval {
+    fn precision(&self, values: &BySide<Moments>, part: f64) -> Precision {
         let margin_of_one_pair = |variance: f64| {
             -Normal::ppf(FALSE_ALARMS_OF_ONE_PAIR * part, 0.0, 1.0) * (2.0 * variance).sqrt()
         };
         let degrees_of_freedom = values.old.count + values.new.count - 2.0;
         if degrees_of_freedom == 0.0 {
-            return Interval {
+            return Precision {
                 margin: margin_of_one_pair(self.usual),
                 reach: -Normal::ppf(MISSES, 0.0, 1.0) * (2.0 * self.usual).sqrt(),
                 noise: self.usual.sqrt(),
@@ -285,7 +289,7 @@ impl Variances {
         let standard_error = (of_means.old + of_means.new).sqrt();
         let t = |chance: f64| -StudentsT::ppf(chance, degrees_of_freedom);
         let margin = t(FALSE_ALARMS * part) * standard_error;
-        Interval {
+        Precision {
             margin: margin.min(margin_of_one_pair(pooled.max(self.usual))),
             reach: t(MISSES) * standard_error,
             noise: pooled.max(self.least).sqrt(),
@@ -312,7 +316,7 @@ mod tests {
 
     /// Tests a function, given its number of samples and the total in each run.
     fn estimate(old: &[(f64, f64)], new: &[(f64, f64)]) -> Estimate {
-        let (runs, mut observed) = (Pair { old, new }, Observed::default());
+        let (runs, mut observed) = (BySide { old, new }, Observed::default());
         for side in Side::BOTH {
             for &(weight, total) in runs[side] {
                 observed.add_run(side, weight, total);
@@ -321,7 +325,7 @@ mod tests {
                 Squares { sampled: 1.0, sampled_squares: 1.0, ..Squares::default() };
         }
         let totals = runs.map(|runs| runs.iter().map(|run| run.1).sum::<f64>() / runs.len() as f64);
-        let scale = Pair { old: 1.0, new: 1.0 };
+        let scale = BySide { old: 1.0, new: 1.0 };
         Test { totals, coarsest_period: 1.0, scale, tests_shares: true }.estimate(&observed)
     }
 

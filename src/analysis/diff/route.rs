@@ -7,19 +7,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::causes::{NEARLY, Subject};
+use super::causes::Subject;
 use super::changes::Diff;
-use super::sides::Pair;
+use super::sides::BySide;
 use crate::analysis::tree::Amount;
 use crate::model::FunctionId;
 use crate::symbols::abbreviations;
 
+/// A caller further up is named only if its factor is clearly larger. Within this ratio it is a tie.
+const TIE: f64 = 0.75;
+
 pub struct Route {
     pub caller: FunctionId,
     /// The mean weights that the function got through this caller.
-    pub means: Pair<f64>,
-    /// The least number of frames between the two.
-    distance: usize,
+    pub means: BySide<f64>,
+    /// For each of those stacks, its weight times the number of frames between the two functions.
+    weighted_distance: f64,
 }
 
 pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
@@ -40,10 +43,10 @@ pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
         let mut seen = BTreeSet::new();
         for (distance, caller) in frames.iter().map(|frame| frame.function).enumerate() {
             if seen.insert(caller) {
-                let unused = Route { caller, means: Pair::default(), distance };
+                let unused = Route { caller, means: BySide::default(), weighted_distance: 0.0 };
                 let route = routes.entry(caller).or_insert(unused);
                 route.means = route.means.plus(means);
-                route.distance = route.distance.min(distance);
+                route.weighted_distance += means.midpoint() * distance as f64;
             }
         }
     }
@@ -51,18 +54,19 @@ pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
     // An overload or another instance of a template would look like the function calling itself.
     let short_name = |function| abbreviations(stacks.name(function)).last();
     let (own_name, change) = (short_name(function), diff.estimate(subject).means().change());
-    let place = |route: &Route| diff.functions[route.caller.index()].place;
+    let role = |route: &Route| diff.functions[route.caller.index()].role;
     let mut routes: Vec<_> = routes.into_values().collect();
     routes.retain(|route| {
         route.means.change() / change > 0.5
-            && place(route).can_be_blamed
+            && role(route).can_be_blamed
             && short_name(route.caller) != own_name
     });
-    if routes.iter().any(|route| place(route).is_users) {
-        routes.retain(|route| place(route).is_users);
+    if routes.iter().any(|route| role(route).is_users) {
+        routes.retain(|route| role(route).is_users);
     }
     let factor = |route: &Route| route.means.relative_change().abs();
     let largest = routes.iter().map(factor).reduce(f64::max)?;
-    routes.retain(|route| factor(route) >= largest * NEARLY);
-    routes.into_iter().min_by_key(|route| route.distance)
+    routes.retain(|route| factor(route) >= largest * TIE);
+    let mean_distance = |route: &Route| route.weighted_distance / route.means.midpoint();
+    routes.into_iter().min_by(|a, b| mean_distance(a).total_cmp(&mean_distance(b)))
 }

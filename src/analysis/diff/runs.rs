@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::noise::Squares;
-use super::sides::{Pair, Side};
+use super::sides::{BySide, Side};
 use crate::analysis::Measurement;
 use crate::analysis::tree::Amount;
 use crate::intern::Texts;
@@ -16,17 +16,18 @@ use crate::symbols::{Symbol, without_addresses, without_random_part};
 #[derive(Default)]
 pub struct Runs {
     pub stacks: Stacks,
-    pub sides: Pair<Vec<Run>>,
+    pub sides: BySide<Vec<RunWeights>>,
     /// The names of threads. They are told apart only for `--folded`.
     pub comms: Texts,
-    /// For each side, what tells how coarse the weight of each stack is, over all runs.
-    pub(super) squares: Pair<BTreeMap<StackId, Squares>>,
+    /// For each side and stack, the sums over all runs from which `noise` estimates how precise
+    /// the stack's weight is.
+    pub(super) squares: BySide<BTreeMap<StackId, Squares>>,
     /// For each function, the runs that have it.
     pub(super) sightings: Vec<Vec<Sighting>>,
 }
 
-/// One recording.
-pub struct Run {
+/// What is kept of one recording.
+pub struct RunWeights {
     pub file: String,
     pub samples: u64,
     pub weight: u64,
@@ -50,7 +51,7 @@ pub struct RunId {
     pub index: u32,
 }
 
-/// Says that a run has a certain function.
+/// Says that a run has a certain function, and whether as an inlined frame. A run can have both.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Sighting {
     pub run: RunId,
@@ -97,7 +98,7 @@ impl Runs {
         }
 
         let sum = measurement.sum();
-        self.sides[side].push(Run {
+        self.sides[side].push(RunWeights {
             file,
             samples: sum.count,
             weight: sum.weight,
@@ -116,7 +117,7 @@ impl Runs {
     }
 
     /// The mean of `value` over each side's runs.
-    pub fn mean(&self, value: impl Fn(&Run) -> u64) -> Pair<f64> {
+    pub fn mean(&self, value: impl Fn(&RunWeights) -> u64) -> BySide<f64> {
         self.sides
             .map(|runs| runs.iter().map(|run| value(run) as f64).sum::<f64>() / runs.len() as f64)
     }
@@ -132,8 +133,8 @@ impl Runs {
     }
 
     /// The mean weights of the stacks, added up for each `key` and sorted by it.
-    pub fn mean_weights<K: Ord>(&self, key: impl Fn(&StackWeight) -> K) -> Vec<(K, Pair<f64>)> {
-        let mut sums = BTreeMap::<K, Pair<f64>>::new();
+    pub fn mean_weights<K: Ord>(&self, key: impl Fn(&StackWeight) -> K) -> Vec<(K, BySide<f64>)> {
+        let mut sums = BTreeMap::<K, BySide<f64>>::new();
         for side in Side::BOTH {
             for run in &self.sides[side] {
                 for entry in &run.stacks {
@@ -141,7 +142,8 @@ impl Runs {
                 }
             }
         }
-        let mean = |sum: Pair<f64>| Pair::from_fn(|side| sum[side] / self.sides[side].len() as f64);
+        let mean =
+            |sum: BySide<f64>| BySide::from_fn(|side| sum[side] / self.sides[side].len() as f64);
         sums.into_iter().map(|(key, sum)| (key, mean(sum))).collect()
     }
 

@@ -10,8 +10,9 @@ pub enum Side {
     New,
 }
 
+/// One value for OLD and one for NEW.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Pair<T> {
+pub struct BySide<T> {
     pub old: T,
     pub new: T,
 }
@@ -20,17 +21,17 @@ impl Side {
     pub const BOTH: [Self; 2] = [Self::Old, Self::New];
 }
 
-impl<T> Pair<T> {
+impl<T> BySide<T> {
     pub fn from_fn(mut value: impl FnMut(Side) -> T) -> Self {
         Self { old: value(Side::Old), new: value(Side::New) }
     }
 
-    pub fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> Pair<U> {
-        Pair { old: convert(&self.old), new: convert(&self.new) }
+    pub fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> BySide<U> {
+        BySide { old: convert(&self.old), new: convert(&self.new) }
     }
 }
 
-impl Pair<f64> {
+impl BySide<f64> {
     pub fn change(self) -> f64 {
         self.new - self.old
     }
@@ -45,13 +46,13 @@ impl Pair<f64> {
     }
 }
 
-impl Amount for Pair<f64> {
+impl Amount for BySide<f64> {
     fn plus(self, other: Self) -> Self {
         Self { old: self.old + other.old, new: self.new + other.new }
     }
 }
 
-impl<T> Index<Side> for Pair<T> {
+impl<T> Index<Side> for BySide<T> {
     type Output = T;
 
     fn index(&self, side: Side) -> &T {
@@ -62,7 +63,7 @@ impl<T> Index<Side> for Pair<T> {
     }
 }
 
-impl<T> IndexMut<Side> for Pair<T> {
+impl<T> IndexMut<Side> for BySide<T> {
     fn index_mut(&mut self, side: Side) -> &mut T {
         match side {
             Side::Old => &mut self.old,

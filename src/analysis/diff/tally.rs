@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::noise::{Estimate, Observed, Test};
-use super::runs::{Run, Runs};
-use super::sides::{Pair, Side};
+use super::runs::{RunWeights, Runs};
+use super::sides::{BySide, Side};
 use crate::analysis::tree::{Amount, Tree};
 use crate::model::{FunctionId, StackId};
 
+/// Answers "how did this weight change?" for the total, for a set of functions or for each one.
 pub struct Tally<'a> {
     pub runs: &'a Runs,
     /// The mean weights of each stack that has any.
-    pub means: Vec<(StackId, Pair<f64>)>,
+    pub means: Vec<(StackId, BySide<f64>)>,
     test: Test,
 }
 
@@ -28,12 +29,12 @@ impl<'a> Tally<'a> {
             runs.iter().map(|run| run.weight as f64 * run.scale).sum::<f64>() / runs.len() as f64
         });
         let scale =
-            Pair::from_fn(
+            BySide::from_fn(
                 |side| if weights[side] > 0.0 { totals[side] / weights[side] } else { 1.0 },
             );
         let mut all_squares = runs.squares.old.values().chain(runs.squares.new.values());
         let is_all_sampled = all_squares.all(|squares| !squares.has_measurements());
-        let periods = Pair::from_fn(|side| totals[side] / samples[side].max(1.0));
+        let periods = BySide::from_fn(|side| totals[side] / samples[side].max(1.0));
         let coarsest_period =
             if weighs_periods && is_all_sampled { periods.old.max(periods.new) } else { 0.0 };
         Self {
@@ -113,6 +114,6 @@ impl<'a> Tally<'a> {
     }
 }
 
-fn add_run(observed: &mut Observed, side: Side, run: &Run, weight: u64) {
+fn add_run(observed: &mut Observed, side: Side, run: &RunWeights, weight: u64) {
     observed.add_run(side, weight as f64 * run.scale, run.weight as f64 * run.scale);
 }

@@ -19,6 +19,7 @@ pub enum Verdict {
     CannotTell(Uncertainty),
 }
 
+/// Why the runs cannot tell, and what would.
 pub struct Uncertainty {
     /// The percentage of OLD's total that was asked about.
     pub limit: f64,

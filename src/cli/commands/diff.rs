@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::serve::Delivery;
 use crate::Error;
-use crate::analysis::diff::{Diff, FirstRun, Pair, Runs, Side};
+use crate::analysis::diff::{BySide, Diff, FirstRun, Runs, Side};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::input::InputPath;
@@ -36,7 +36,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     check_patterns(&args.settings.filter, &recordings)?;
     warnings.extend(pattern_warnings(&args.settings.filter, &recordings));
 
-    let diff = Diff::new(runs, Pair { old, new }, args.normalize);
+    let diff = Diff::new(runs, BySide { old, new }, args.normalize);
     warnings.extend(diff.warnings.iter().cloned());
     let verdict = diff.verdict(args.fail_over);
     let screen = Screen::new(&diff, &verdict, args.top, terminal(run.is_on_terminal()));

@@ -107,7 +107,7 @@ impl<'a> Screen<'a> {
             text += &format!(" ({net:.1}% without the work that only moved)");
         }
         // Nobody will change `malloc`, but they can change what calls it.
-        if !function.place.is_users
+        if !function.role.is_users
             && let Some(route) = main_caller(self.diff, subject)
         {
             text += &format!(" through {}", self.short_name(route.caller));
@@ -183,7 +183,7 @@ impl<'a> Screen<'a> {
             return Some(format!("likely moved {direction} {partner}; together {net}"));
         }
         // A function of the user's that is listed with its callees is itself the answer.
-        let needs_caller = matches!(row, Subject::OwnCode(_)) || !function.place.is_users;
+        let needs_caller = matches!(row, Subject::OwnCode(_)) || !function.role.is_users;
         if rank >= ROWS_WITH_CALLER || !needs_caller {
             return None;
         }

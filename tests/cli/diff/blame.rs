@@ -56,6 +56,13 @@ fn a_function_is_never_its_own_caller() {
 }
 
 #[test]
+fn one_stack_that_skips_the_direct_caller_does_not_change_the_answer() {
+    let sides = [100, 400]
+        .map(|count| recording(&[("main;insert", 1), ("main;order;insert", count), ("main", 500)]));
+    assert!(diff(&[], &sides).text().contains("+300.0 ms through order"));
+}
+
+#[test]
 fn a_function_that_is_no_longer_inlined_is_no_regression() {
     let inlined = recording(&[("main", 600), ("main;log", 400)]);
     let called = |count| recording(&[("main", 20), ("main;sum", count), ("main;log", 400)]);
