@@ -1,7 +1,8 @@
 // The program in the README's picture: two threads serve orders, and one of them rebuilds an index.
 //
-//   cc -O2 -g -pthread store.c -o store
-//   perf record -e cpu-clock/freq=1000/ -e page-faults/period=50/ --call-graph dwarf ./store
+//   cc -O2 -g -fno-optimize-sibling-calls -pthread store.c -o store
+//   perf record -e cpu-clock/freq=1000/ -e page-faults/period=50,name=page-faults/ \
+//       --call-graph dwarf ./store
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
