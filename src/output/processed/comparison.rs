@@ -59,11 +59,15 @@ pub fn write_comparison(
     let step = (LENGTH_NS / weights.len().max(1) as u64).max(1);
     let track = |name: &str, pid: i32, weigh: fn(i128, i128) -> i128| {
         let (mut samples, mut row_weights) = (Samples::new(unit), Vec::new());
-        for (&(stack, [old, new]), row) in weights.iter().zip(0..) {
+        for &(stack, [old, new]) in weights {
             let weight = weigh(scaled(old), scaled(new));
             if weight != 0 {
                 // The times are made up, so the rows claim no CPU time and the viewer draws no graph.
-                samples.push(row * step, Some(tables.borrow_mut().stack(stack, None)), 0);
+                samples.push(
+                    row_weights.len() as u64 * step,
+                    Some(tables.borrow_mut().stack(stack, None)),
+                    0,
+                );
                 row_weights.push(weight);
             }
         }
