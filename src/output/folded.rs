@@ -1,6 +1,7 @@
-//! `folded`: `comm;root;…;leaf WEIGHT`, for flame graph tools.
+//! Writes folded stacks for flame graph tools: a line `comm;root;…;leaf WEIGHT` for each stack.
 //!
-//! The lines can be hundreds of megabytes, so they are sorted as a tree of names and never held.
+//! The lines can be hundreds of megabytes, so they are never all in memory. The stacks go into a
+//! tree of names, and a depth-first walk of that tree gives the lines in sorted order.
 
 use std::io::{self, Write};
 
@@ -12,18 +13,21 @@ use crate::text::printable;
 
 const ROOT: u32 = u32::MAX;
 
-/// Stacks by name alone: namesakes in other libraries or tiers are one. A line has `N` weights.
+/// The stacks as a tree of names. A line shows no library, so two functions of one name are one node
+/// here. A line has `N` weights: two for `diff --folded`, and otherwise one.
 #[derive(Default)]
 struct NameTree<const N: usize> {
     names: Texts,
-    /// Parent and name.
+    /// Each node is the number of its parent and the number of its name.
     nodes: Values<(u32, u32)>,
+    /// By node. It is `None` if no stack ends there.
     weights: Vec<Option<[u64; N]>>,
 }
 
-/// One line, or all the lines below a node.
+/// A node's own line, `f 12`, or the common start of the lines below it, `f;`. The two are sorted
+/// apart, because the line of a sibling such as `f.cold` belongs between them.
 #[derive(Clone, Copy)]
-struct Item {
+struct LinePart {
     parent: u32,
     node: u32,
     is_line: bool,
@@ -75,36 +79,40 @@ impl<const N: usize> NameTree<N> {
         node as u32
     }
 
-    /// Appends the item's part of a line.
-    fn append_to(&self, item: Item, line: &mut Vec<u8>) {
+    /// Appends the text of `part`.
+    fn append_to(&self, part: LinePart, line: &mut Vec<u8>) {
         line.extend_from_slice(
-            self.names.get(self.nodes.as_slice()[item.node as usize].1 as usize),
+            self.names.get(self.nodes.as_slice()[part.node as usize].1 as usize),
         );
-        match self.weights[item.node as usize].filter(|_| item.is_line) {
-            Some(weights) => {
+        match self.weights[part.node as usize] {
+            Some(weights) if part.is_line => {
                 weights.iter().for_each(|weight| _ = write!(line, " {weight}"));
                 line.push(b'\n');
             }
-            None => line.push(b';'),
+            _ => line.push(b';'),
         }
     }
 
-    /// Siblings together, in the order of their bytes.
-    fn sorted_items(&self) -> Vec<Item> {
-        let mut items = Vec::new();
+    /// All parts, sorted by their parent and then by their text.
+    fn sorted_parts(&self) -> Vec<LinePart> {
+        let mut parts = Vec::new();
         for (&(parent, _), node) in self.nodes.as_slice().iter().zip(0..) {
-            items.push(Item { parent, node, is_line: false });
-            items.extend(self.weights[node as usize].map(|_| Item { parent, node, is_line: true }));
+            parts.push(LinePart { parent, node, is_line: false });
+            parts.extend(self.weights[node as usize].map(|_| LinePart {
+                parent,
+                node,
+                is_line: true,
+            }));
         }
-        items.sort_unstable_by_key(|item| item.parent);
-        for siblings in items.chunk_by_mut(|a, b| a.parent == b.parent) {
-            siblings.sort_by_cached_key(|&item| {
+        parts.sort_unstable_by_key(|part| part.parent);
+        for siblings in parts.chunk_by_mut(|a, b| a.parent == b.parent) {
+            siblings.sort_by_cached_key(|&part| {
                 let mut text = Vec::new();
-                self.append_to(item, &mut text);
+                self.append_to(part, &mut text);
                 text
             });
         }
-        items
+        parts
     }
 }
 
@@ -146,23 +154,23 @@ pub(super) fn write_lines<'a, const N: usize>(
     mut out: impl Write,
 ) -> io::Result<()> {
     let tree = NameTree::new(stacks, samples);
-    let items = tree.sorted_items();
+    let parts = tree.sorted_parts();
     let children = |node: u32| {
-        let from_first = &items[items.partition_point(|item| item.parent < node)..];
-        from_first.iter().take_while(move |item| item.parent == node)
+        let from_first = &parts[parts.partition_point(|part| part.parent < node)..];
+        from_first.iter().take_while(move |part| part.parent == node)
     };
     let (mut line, mut levels) = (Vec::new(), vec![(children(ROOT), 0)]);
     while let Some((siblings, length)) = levels.last_mut() {
-        let Some(&item) = siblings.next() else {
+        let Some(&part) = siblings.next() else {
             levels.pop();
             continue;
         };
         line.truncate(*length);
-        tree.append_to(item, &mut line);
-        if item.is_line {
+        tree.append_to(part, &mut line);
+        if part.is_line {
             out.write_all(&line)?;
         } else {
-            levels.push((children(item.node), line.len()));
+            levels.push((children(part.node), line.len()));
         }
     }
     Ok(())

@@ -1,4 +1,6 @@
-//! What all JSON output shares. Values from the input stay exact, and stay text.
+//! Helpers for all JSON output: payloads' values, lists that are streamed, and escaping for terminals.
+//!
+//! A number that JavaScript could not hold exactly is written as a string.
 
 use std::cell::Cell;
 use std::io::{self, BufWriter, Write};
@@ -98,7 +100,8 @@ impl Formatter for ForProfile {
     }
 }
 
-/// Writes a profile as one line. serde writes token by token, so the buffer is of a known type.
+/// Writes a profile as one line. serde makes a call for each token, which would be slow on a `dyn
+/// Write`, so this has a buffer of its own.
 pub fn write_document(value: &impl Serialize, out: impl Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, ForProfile))?;
@@ -115,9 +118,12 @@ impl Formatter for ForTerminal {
         out: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
-        fragment.chars().try_for_each(|character| match is_control(character) {
-            true => write!(out, "\\u{:04x}", u32::from(character)),
-            false => out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        fragment.chars().try_for_each(|character| {
+            if is_control(character) {
+                write!(out, "\\u{:04x}", u32::from(character))
+            } else {
+                out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())
+            }
         })
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Profile<'a> {
     /// Writes on up to `jobs` threads. `out` should have a buffer.
     pub fn write(&mut self, jobs: usize, out: impl Write) -> io::Result<()> {
         let Self { timeline, palette, source_files, reading_warnings, .. } = self;
-        match timeline.content.settings.format {
+        match timeline.data.settings.format {
             Format::Gecko => gecko::write(timeline, *palette, jobs, out),
             Format::Processed => {
                 processed::write(timeline, *palette, source_files.as_mut(), reading_warnings, out)
@@ -66,7 +66,7 @@ impl<'a> Profile<'a> {
     /// Those about source are known only after writing.
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = self.pattern_warnings.clone();
-        warnings.extend(self.timeline.warnings(match self.timeline.content.settings.format {
+        warnings.extend(self.timeline.warnings(match self.timeline.data.settings.format {
             Format::Gecko => gecko::warnings(&self.timeline),
             Format::Processed => {
                 let of_source = self.source_files.iter().flat_map(|files| &files.warnings);

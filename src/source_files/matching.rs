@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::problem::SourceProblem;
-use super::roots::Roots;
+use super::roots::AllowedFolders;
 
 /// Toolchains and packages have files called `src/lib.rs` too. A recorded path beneath one of these
 /// folders must share at least [`THIRD_PARTY_SUFFIX`] names with a local file.
@@ -26,12 +26,12 @@ const THIRD_PARTY: [&str; 7] = [
 const THIRD_PARTY_SUFFIX: usize = 3;
 
 /// The local file for a recorded path, or why there is none.
-pub type Match = Result<PathBuf, SourceProblem>;
+pub type FileMatch = Result<PathBuf, SourceProblem>;
 
 /// Gives one match for each of the recorded `paths`.
-pub fn find(roots: &Roots, paths: &[&Path]) -> Vec<Match> {
+pub fn find(roots: &AllowedFolders, paths: &[&Path]) -> Vec<FileMatch> {
     let mut matches: Vec<_> = paths.iter().map(|path| exact(roots, path)).collect();
-    let is_missing = |found: &Match| *found == Err(SourceProblem::NotFound);
+    let is_missing = |found: &FileMatch| *found == Err(SourceProblem::NotFound);
     let missing = paths.iter().zip(&matches).filter(|(_, found)| is_missing(found));
     let names: HashSet<_> = missing.filter_map(|(path, _)| path.file_name()).collect();
     if names.is_empty() {
@@ -39,7 +39,7 @@ pub fn find(roots: &Roots, paths: &[&Path]) -> Vec<Match> {
     }
 
     let candidates: Vec<_> = (roots.search(&names).into_iter())
-        .filter_map(|path| Some(Candidate { real_path: roots.admit(&path).ok()?, path }))
+        .filter_map(|path| Some(LocalFile { real_path: roots.admit(&path).ok()?, path }))
         .collect();
     let anywhere = SuffixIndex::new(candidates.iter());
     let in_named =
@@ -60,7 +60,7 @@ pub fn find(roots: &Roots, paths: &[&Path]) -> Vec<Match> {
 }
 
 /// The file at `path`, which is taken from each root if it is relative.
-fn exact(roots: &Roots, path: &Path) -> Match {
+fn exact(roots: &AllowedFolders, path: &Path) -> FileMatch {
     // perf leaves out the folders unless it is given `--full-source-path`. So a file of that name
     // directly in a root is no more likely than one further down.
     let is_bare_name = path.components().count() == 1;
@@ -89,7 +89,7 @@ fn shortest_convincing_suffix(path: &Path) -> usize {
 }
 
 /// A local file that may be read, and has the name of a recorded one.
-struct Candidate {
+struct LocalFile {
     /// Where the search found it.
     path: PathBuf,
     /// The same with symbolic links resolved.
@@ -101,7 +101,7 @@ struct Candidate {
 struct SuffixIndex<'a>(HashMap<Vec<&'a OsStr>, Result<&'a Path, SourceProblem>>);
 
 impl<'a> SuffixIndex<'a> {
-    fn new(candidates: impl Iterator<Item = &'a Candidate>) -> Self {
+    fn new(candidates: impl Iterator<Item = &'a LocalFile>) -> Self {
         let mut files = HashMap::default();
         for candidate in candidates {
             let (names, file) = (names_from_end(&candidate.path), candidate.real_path.as_path());

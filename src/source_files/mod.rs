@@ -18,7 +18,7 @@ use std::time::SystemTime;
 
 use crate::diagnostics::Warning;
 use problem::SourceProblem;
-use roots::Roots;
+use roots::AllowedFolders;
 
 const FILE_LIMIT: u64 = 2 << 20;
 const TOTAL_LIMIT: usize = 16 << 20;
@@ -34,7 +34,7 @@ pub struct WantedFile<'a> {
 }
 
 pub struct SourceFiles {
-    roots: Roots,
+    roots: AllowedFolders,
     /// Whether the user gave `--source`, and so wants to know if there is none.
     is_explicit: bool,
     /// When the earliest perf.data was written, if any was read.
@@ -47,7 +47,7 @@ pub struct SourceFiles {
 impl SourceFiles {
     /// `folders` come from `--source-dir`. The current folder is always allowed.
     pub fn new(folders: &[PathBuf], is_explicit: bool, recorded_at: Option<SystemTime>) -> Self {
-        let roots = Roots::new(folders);
+        let roots = AllowedFolders::new(folders);
         Self { roots, is_explicit, recorded_at, read_count: 0, warnings: Vec::new() }
     }
 
@@ -114,7 +114,7 @@ fn take_system_headers<'a, 'f>(not_found: &mut Vec<&'a WantedFile<'f>>) -> Vec<&
     };
     let candidates: Vec<_> = not_found.extract_if(.., may_be_header).collect();
     let paths: Vec<_> = candidates.iter().map(|file| Path::new(file.path)).collect();
-    let matches = matching::find(&Roots::only(&[SYSTEM_HEADERS.into()]), &paths);
+    let matches = matching::find(&AllowedFolders::only(&[SYSTEM_HEADERS.into()]), &paths);
     let mut headers = Vec::new();
     for (file, found) in candidates.into_iter().zip(matches) {
         if found.is_ok() { headers.push(file) } else { not_found.push(file) }

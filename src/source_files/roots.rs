@@ -1,4 +1,4 @@
-//! The folders from which source may be read.
+//! The folders from which source may be read, called roots: the current one and each `--source-dir`.
 
 use std::collections::VecDeque;
 use std::ffi::OsStr;
@@ -13,13 +13,13 @@ use super::problem::SourceProblem;
 const SEARCH_LIMIT: usize = 200_000;
 
 /// The allowed folders, with their symbolic links resolved.
-pub struct Roots {
+pub struct AllowedFolders {
     /// The folders that the user named with `--source-dir`.
     named: Vec<PathBuf>,
     current: Option<PathBuf>,
 }
 
-impl Roots {
+impl AllowedFolders {
     /// `folders` and the current folder.
     pub fn new(folders: &[PathBuf]) -> Self {
         Self { current: Path::new(".").canonicalize().ok(), ..Self::only(folders) }

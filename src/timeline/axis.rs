@@ -1,6 +1,6 @@
 //! Where a profile starts and ends, and how long one sample lasts.
 
-use super::content::Content;
+use super::profile_data::ProfileData;
 use crate::model::{Event, Wait};
 
 /// The interval where nothing in the text tells one.
@@ -26,39 +26,38 @@ pub struct WaitPlacer<'a> {
 }
 
 impl WaitPlacer<'_> {
-    /// Places `wait`, or a phase of it, which lasts from `start` to `end` on perf's clock.
-    pub fn place(&mut self, wait: &Wait, start: u64, end: u64) -> u64 {
+    /// The start of `wait`, or of a phase of it, which lasts from `start` to `end` on perf's clock.
+    pub fn start_of(&mut self, wait: &Wait, start: u64, end: u64) -> u64 {
         if wait.is_timed() {
             return self.axis.since_start(start);
         }
-        let placed = self.untimed_end;
-        self.untimed_end = placed.saturating_add(end - start);
-        placed
+        let earlier_end = self.untimed_end;
+        self.untimed_end = earlier_end.saturating_add(end - start);
+        earlier_end
     }
 }
 
 impl TimeAxis {
-    pub fn new(content: &Content<'_>) -> Self {
-        let (origin, last) = content.recording.span.unwrap_or_default();
+    pub fn new(data: &ProfileData<'_>) -> Self {
+        let (origin, last) = data.recording.span.unwrap_or_default();
         let mut axis = Self {
             origin,
             end: last - origin,
             interval: DEFAULT_INTERVAL,
             untimed_step: DEFAULT_INTERVAL,
         };
-        if let Some(event) = content.event() {
-            axis.untimed_step = content.recording.interval(event).unwrap_or(DEFAULT_INTERVAL);
+        if let Some(event) = data.event() {
+            axis.untimed_step = data.recording.interval(event).unwrap_or(DEFAULT_INTERVAL);
             axis.interval = axis.untimed_step;
-            if content.wait_time() > 0 && !event.kind.measures_cpu_time() {
-                // The gap between rare events is too coarse a unit for waits.
+            if data.wait_time() > 0 && !event.kind.measures_cpu_time() {
+                // Gecko shows a wait as one row for each interval. A rare event may come only once
+                // a second, so its interval is divided until it is at most a millisecond.
                 axis.interval /= axis.interval.div_ceil(DEFAULT_INTERVAL);
             }
-            axis.interval = axis.interval.saturating_mul(content.thinning_factor(event));
+            axis.interval = axis.interval.saturating_mul(data.thinning_factor(event));
         }
-        let end = axis
-            .end
-            .max(axis.end_of_untimed_samples(content))
-            .max(axis.end_of_untimed_waits(content));
+        let end =
+            axis.end.max(axis.end_of_untimed_samples(data)).max(axis.end_of_untimed_waits(data));
         axis.end = end.saturating_add(axis.interval);
         axis
     }
@@ -68,16 +67,18 @@ impl TimeAxis {
         Self { origin, end, interval, untimed_step: interval }
     }
 
-    /// Places a time on perf's clock.
+    /// Converts a `time` on perf's clock.
     pub fn since_start(&self, time: u64) -> u64 {
         time.saturating_sub(self.origin)
     }
 
-    /// Places a sample of `event`. Those without times are in the order of the input.
-    pub fn place(&self, event: &Event, time: u64) -> u64 {
-        match event.is_untimed() {
-            true => time.saturating_mul(self.untimed_step),
-            false => self.since_start(time),
+    /// When a sample of `event` was taken. If the text has no times, `time` is the sample's number in
+    /// the input, and the samples are spaced evenly.
+    pub fn sample_time(&self, event: &Event, time: u64) -> u64 {
+        if event.is_untimed() {
+            time.saturating_mul(self.untimed_step)
+        } else {
+            self.since_start(time)
         }
     }
 
@@ -85,19 +86,19 @@ impl TimeAxis {
         WaitPlacer { axis: self, untimed_end: 0 }
     }
 
-    fn end_of_untimed_waits(&self, content: &Content<'_>) -> u64 {
-        let ends = content.rows.threads.iter().map(|(thread, _)| {
+    fn end_of_untimed_waits(&self, data: &ProfileData<'_>) -> u64 {
+        let ends = data.rows.threads.iter().map(|(thread, _)| {
             let mut placer = self.wait_placer();
-            for wait in content.waits(thread) {
-                placer.place(wait, wait.start, wait.end);
+            for wait in data.waits(thread) {
+                placer.start_of(wait, wait.start, wait.end);
             }
             placer.untimed_end
         });
         ends.max().unwrap_or(0)
     }
 
-    fn end_of_untimed_samples(&self, content: &Content<'_>) -> u64 {
-        let recording = content.recording;
+    fn end_of_untimed_samples(&self, data: &ProfileData<'_>) -> u64 {
+        let recording = data.recording;
         let has_any = recording.events.counted().any(|(_, event)| event.is_untimed());
         if has_any { recording.counts.samples.saturating_mul(self.untimed_step) } else { 0 }
     }

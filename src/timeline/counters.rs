@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::axis::TimeAxis;
-use super::content::Content;
-use super::samples::weight;
+use super::profile_data::ProfileData;
+use super::weights::weight;
 use crate::measure::Unit;
 use crate::model::{Event, EventId, ThreadId};
 use crate::record::EventKind;
@@ -32,8 +32,8 @@ pub struct Increment {
 }
 
 /// The events that get a counter, the measured one first.
-pub fn counted_events(content: &Content<'_>) -> Vec<CountedEvent> {
-    let Content { recording, measure, .. } = content;
+pub fn counted_events(data: &ProfileData<'_>) -> Vec<CountedEvent> {
+    let ProfileData { recording, measure, .. } = data;
     let mut others = Vec::<CountedEvent>::new();
     for (id, event) in recording.events.counted() {
         // The scheduler's events are shown as waits, and one end of a call repeats the other.
@@ -45,7 +45,7 @@ pub fn counted_events(content: &Content<'_>) -> Vec<CountedEvent> {
         match others.iter_mut().find(|known| known.name == event.title()) {
             Some(known) => known.events.push(id),
             None => {
-                let is_time = event.has_periods_of_cpu_time() || content.time_scale(id).is_some();
+                let is_time = event.has_periods_of_cpu_time() || data.time_scale(id).is_some();
                 let (name, label) = (event.title().into(), event.short_name().into());
                 let unit = if is_time { Unit::Nanoseconds } else { Unit::Count };
                 others.push(CountedEvent { name, label, unit, events: vec![id] });
@@ -55,17 +55,17 @@ pub fn counted_events(content: &Content<'_>) -> Vec<CountedEvent> {
     let sample_count = |&event: &EventId| recording.events.get(event).stats.samples.count;
     others.sort_by_cached_key(|other| Reverse(other.events.iter().map(sample_count).sum::<u64>()));
     others.truncate(MOST_OTHER_EVENTS);
-    measured_event(content).into_iter().chain(others).collect()
+    measured_event(data).into_iter().chain(others).collect()
 }
 
-fn measured_event(content: &Content<'_>) -> Option<CountedEvent> {
-    let (measure, event) = (&content.measure, content.event()?);
+fn measured_event(data: &ProfileData<'_>) -> Option<CountedEvent> {
+    let (measure, event) = (&data.measure, data.event()?);
     if event.kind.measures_cpu_time() || !is_countable(event) || measure.weight.includes_waits() {
         return None;
     }
     let label = if measure.weight.is_period() || measure.weight.is_count() {
         event.short_name().into()
-    } else if measure.events.iter().all(|&id| content.recording.events.get(id).name == event.name) {
+    } else if measure.events.iter().all(|&id| data.recording.events.get(id).name == event.name) {
         format!("{} of {}", measure.weight, event.short_name())
     } else {
         measure.weight.to_string()
@@ -81,24 +81,24 @@ fn is_countable(event: &Event) -> bool {
 
 /// What `thread` adds to a counter, in no particular order.
 pub fn increments<'a>(
-    content: &'a Content<'_>,
+    data: &'a ProfileData<'_>,
     axis: &'a TimeAxis,
     counted: &'a CountedEvent,
     thread: ThreadId,
 ) -> impl Iterator<Item = Increment> {
-    let all_series = content.series(thread).filter(|series| counted.events.contains(&series.event));
+    let all_series = data.series(thread).filter(|series| counted.events.contains(&series.event));
     all_series.flat_map(move |series| {
-        let (event, measure) = (content.event_of(series), &content.measure);
+        let (event, measure) = (data.event_of(series), &data.measure);
         series.rows(true).map(move |row| {
             let amount = if measure.has_event(series.event) || measure.weight.is_period() {
-                weight(content, series, &row).unwrap_or(0)
+                weight(data, series, &row).unwrap_or(0)
             } else if event.has_periods_of_cpu_time() {
                 row.period
             } else {
                 // The row's weight is that of `--weight`, which does not apply to this event.
                 row.period.max(1).saturating_mul(row.sample_count.into())
             };
-            Increment { time: axis.place(event, row.time), amount }
+            Increment { time: axis.sample_time(event, row.time), amount }
         })
     })
 }

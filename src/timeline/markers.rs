@@ -1,7 +1,7 @@
-//! A track's markers.
+//! Gathers a track's markers: its events, calls, waits, stalls and lost samples.
 
 use super::axis::TimeAxis;
-use super::content::Content;
+use super::profile_data::ProfileData;
 use super::tracks::{Track, TrackKind};
 use crate::model::{EventId, Fields, StackId, Stall, Syscall, ThreadId, Wait};
 use crate::record::EventKind;
@@ -32,14 +32,17 @@ pub enum MarkerPayload<'a> {
     DataLoss(&'a DataLoss),
 }
 
-pub fn of_track<'a>(content: &Content<'a>, axis: &TimeAxis, track: &Track) -> Vec<MarkerRow<'a>> {
+pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> Vec<MarkerRow<'a>> {
     let mut markers = Vec::new();
-    for &thread in track.threads.iter().filter(|_| track.kind == TrackKind::Main) {
-        for series in content.series(thread).filter(|series| content.is_marked(series.event)) {
-            add_events(content, axis, series, &mut markers);
+    if track.kind != TrackKind::Main {
+        return markers;
+    }
+    for &thread in &track.threads {
+        for series in data.series(thread).filter(|series| data.is_marked(series.event)) {
+            add_events(data, axis, series, &mut markers);
         }
-        add_waits(content, axis, thread, &mut markers);
-        let losses = content.rows.threads.get(thread).into_iter().flat_map(|rows| &rows.losses);
+        add_waits(data, axis, thread, &mut markers);
+        let losses = data.rows.threads.get(thread).into_iter().flat_map(|rows| &rows.losses);
         markers.extend(losses.map(|(time, loss, _)| MarkerRow {
             start: axis.since_start(*time),
             end: None,
@@ -47,22 +50,20 @@ pub fn of_track<'a>(content: &Content<'a>, axis: &TimeAxis, track: &Track) -> Ve
             payload: MarkerPayload::DataLoss(loss),
         }));
     }
-    if track.kind == TrackKind::Main {
-        add_stalls(content, axis, track, &mut markers);
-    }
+    add_stalls(data, axis, track, &mut markers);
     markers.sort_by_key(|marker| marker.start);
     markers
 }
 
 /// A stall is marked once on each track that has one of its threads.
 fn add_stalls<'a>(
-    content: &Content<'a>,
+    data: &ProfileData<'a>,
     axis: &TimeAxis,
     track: &Track,
     markers: &mut Vec<MarkerRow<'a>>,
 ) {
     let threads: foldhash::HashSet<_> = track.threads.iter().collect();
-    for stall in &content.recording.stalls {
+    for stall in &data.recording.stalls {
         if stall.threads.iter().any(|thread| threads.contains(thread)) {
             markers.push(MarkerRow {
                 start: axis.since_start(stall.start),
@@ -76,33 +77,34 @@ fn add_stalls<'a>(
 }
 
 fn add_events<'a>(
-    content: &Content<'a>,
+    data: &ProfileData<'a>,
     axis: &TimeAxis,
     series: &'a Series,
     markers: &mut Vec<MarkerRow<'a>>,
 ) {
-    let event = content.event_of(series);
+    let event = data.event_of(series);
     let payload = |syscall, cpu, period, fields| MarkerPayload::Event {
         event: series.event,
         syscall,
         cpu,
-        period: event.stats.periods.and(Some(period)),
+        period: if event.stats.periods.is_some() { Some(period) } else { None },
         fields,
     };
     if event.has_markers {
         markers.extend(series.markers().map(|(marker, fields)| MarkerRow {
-            start: axis.place(event, marker.start),
-            end: marker.end().map(|end| axis.place(event, end)),
+            start: axis.sample_time(event, marker.start),
+            end: marker.end().map(|end| axis.sample_time(event, end)),
             stack: marker.stack,
             payload: payload(marker.syscall, marker.cpu.get(), marker.period, fields),
         }));
         return;
     }
-    // An event without fields is stored once, and its rows serve as its markers.
+    // The store keeps no markers for an event without fields, because its rows hold all there is.
     markers.extend(series.rows.iter().map(|row| {
+        // After thinning, a clock's row holds the periods of all the samples that it stands for.
         let summed_periods = if event.kind == EventKind::Clock { row.sample_count } else { 1 };
         MarkerRow {
-            start: axis.place(event, row.time),
+            start: axis.sample_time(event, row.time),
             end: None,
             stack: row.stack,
             payload: payload(
@@ -116,14 +118,14 @@ fn add_events<'a>(
 }
 
 fn add_waits<'a>(
-    content: &Content<'a>,
+    data: &ProfileData<'a>,
     axis: &TimeAxis,
     thread: ThreadId,
     markers: &mut Vec<MarkerRow<'a>>,
 ) {
     let mut placer = axis.wait_placer();
-    for wait in content.waits(thread) {
-        let start = placer.place(wait, wait.start, wait.end);
+    for wait in data.waits(thread) {
+        let start = placer.start_of(wait, wait.start, wait.end);
         let end = start.saturating_add(wait.length());
         markers.push(MarkerRow {
             start,

@@ -1,20 +1,22 @@
-//! Lays the kept rows out as tracks of weighted samples and markers, for any format.
+//! Lays a recording out as the viewer's tracks, each with its samples and markers.
+//!
+//! This is the part of writing a profile that does not depend on the format.
 
 mod axis;
-mod content;
 mod counters;
 mod markers;
+mod profile_data;
 mod samples;
 mod tracks;
 mod warnings;
-
-pub use counters::{CountedEvent, Increment};
-pub use markers::{MarkerPayload, MarkerRow};
-pub use samples::{SampleRow, ThreadSamples, WaitRow};
-pub use tracks::{Track, TrackKind};
+mod weights;
 
 pub use axis::TimeAxis;
-pub use content::Content;
+pub use counters::{CountedEvent, Increment};
+pub use markers::{MarkerPayload, MarkerRow};
+pub use profile_data::ProfileData;
+pub use samples::{SampleRow, ThreadSamples, WaitRow};
+pub use tracks::{Track, TrackKind};
 
 use crate::diagnostics::Warning;
 use crate::error::Error;
@@ -27,7 +29,7 @@ use crate::store::Rows;
 ///
 /// The rows of a track are made when they are asked for, so only one track's are in memory.
 pub struct Timeline<'a> {
-    pub content: Content<'a>,
+    pub data: ProfileData<'a>,
     pub axis: TimeAxis,
     pub tracks: Vec<Track>,
 }
@@ -38,19 +40,20 @@ impl<'a> Timeline<'a> {
         settings: &'a Settings,
         rows: &'a Rows,
     ) -> Result<Self, Error> {
-        let content = Content::new(recording, settings, rows)?;
-        let axis = TimeAxis::new(&content);
-        let tracks = tracks::lay_out(&content, &axis);
-        Ok(Self { content, axis, tracks })
+        let data = ProfileData::new(recording, settings, rows)?;
+        let axis = TimeAxis::new(&data);
+        let tracks = tracks::lay_out(&data, &axis);
+        Ok(Self { data, axis, tracks })
     }
 
-    /// The samples of `track` and the rows that a writer makes of each thread's waits, sorted by time.
+    /// The rows of `track`, sorted by time. Each format shows waits in its own way, so `of_waits`
+    /// makes the rows for a thread's waits.
     pub fn rows<I: IntoIterator<Item = SampleRow>>(
         &self,
         track: &Track,
         of_waits: impl Fn(&ThreadSamples) -> I,
     ) -> Vec<SampleRow> {
-        let threads = samples::of_track(&self.content, &self.axis, track).map(|mut thread| {
+        let threads = samples::of_track(&self.data, &self.axis, track).map(|mut thread| {
             let waits = of_waits(&thread);
             thread.samples.extend(waits);
             thread.samples
@@ -63,7 +66,7 @@ impl<'a> Timeline<'a> {
             })
             .unwrap_or_default();
         if !rows.is_sorted_by_key(|row| row.time) {
-            // Sorting takes room for half the rows even where they are in order.
+            // Most tracks are in order already, and a sort would allocate for them too.
             rows.sort_by_key(|row| row.time);
         }
         rows
@@ -71,27 +74,27 @@ impl<'a> Timeline<'a> {
 
     /// The unit of the weights on `track`.
     pub fn unit(&self, track: &Track) -> Unit {
-        samples::unit(&self.content, track)
+        weights::unit(&self.data, track)
     }
 
     /// Whether the weights on `track` are CPU time or waits.
     pub fn weighs_thread_time(&self, track: &Track) -> bool {
-        samples::weighs_thread_time(&self.content, track)
+        weights::weighs_thread_time(&self.data, track)
     }
 
-    /// How busy `track` is: the weight of its samples, and of its waits if those are what is weighed.
+    /// How busy `track` is: the weight of its samples, and of its waits if those have weight.
     pub fn weight(&self, track: &Track) -> u128 {
-        samples::total_weight(&self.content, track)
+        weights::total_weight(&self.data, track)
     }
 
     /// The markers of `track`, sorted by their start.
     pub fn markers(&self, track: &Track) -> Vec<MarkerRow<'a>> {
-        markers::of_track(&self.content, &self.axis, track)
+        markers::of_track(&self.data, &self.axis, track)
     }
 
     /// The events that get a counter.
     pub fn counted_events(&self) -> Vec<CountedEvent> {
-        counters::counted_events(&self.content)
+        counters::counted_events(&self.data)
     }
 
     /// What `thread` adds to the counter of `counted`.
@@ -100,20 +103,20 @@ impl<'a> Timeline<'a> {
         counted: &'t CountedEvent,
         thread: ThreadId,
     ) -> impl Iterator<Item = Increment> + 't {
-        counters::increments(&self.content, &self.axis, counted, thread)
+        counters::increments(&self.data, &self.axis, counted, thread)
     }
 
     /// Roughly how many samples and markers `track` has.
     pub fn row_count(&self, track: &Track) -> u64 {
         let count = |&thread| {
-            let rows: usize = self.content.series(thread).map(|series| series.rows.len()).sum();
-            (rows + self.content.waits(thread).count()) as u64
+            let rows: usize = self.data.series(thread).map(|series| series.rows.len()).sum();
+            (rows + self.data.waits(thread).count()) as u64
         };
         track.threads.iter().map(count).sum()
     }
 
-    /// All warnings about the profile, among them those that the writer has `of_format`.
+    /// All warnings about the profile. `of_format` has those that only the writer knows of.
     pub fn warnings(&self, of_format: Vec<Warning>) -> Vec<Warning> {
-        warnings::all(&self.content, &self.axis, &self.tracks, of_format)
+        warnings::all(&self.data, &self.axis, &self.tracks, of_format)
     }
 }

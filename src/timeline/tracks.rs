@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::axis::TimeAxis;
-use super::content::Content;
+use super::profile_data::ProfileData;
 use crate::model::{EventId, GroupKey, StackId, ThreadId};
 use crate::record::EventKind;
 use crate::settings::Tracks;
@@ -43,74 +43,75 @@ pub struct Track {
 }
 
 /// The main tracks, and after them those for other events and for waits.
-pub fn lay_out(content: &Content<'_>, axis: &TimeAxis) -> Vec<Track> {
-    let mut groups = groups(content);
-    if !content.event().is_some_and(|event| event.kind.measures_cpu_time() && event.stats.has_times)
-    {
-        // Where no track claims CPU time, the viewer opens the first.
-        groups.sort_by_cached_key(|group| Reverse(measured_sample_count(content, group)));
+pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
+    let mut groups = groups(data);
+    if !data.event().is_some_and(|event| event.kind.measures_cpu_time() && event.stats.has_times) {
+        // The viewer opens a Gecko profile on the track with the most CPU time, or else on the first.
+        groups.sort_by_cached_key(|group| Reverse(measured_sample_count(data, group)));
     }
-    let reuses = content.recording.threads.pid_reuses();
+    let reuses = data.recording.threads.pid_reuses();
     let main: Vec<_> =
-        groups.into_iter().map(|group| main_track(content, axis, &reuses, group)).collect();
-    let extra: Vec<_> = main.iter().flat_map(|track| extra_tracks(content, track)).collect();
+        groups.into_iter().map(|group| main_track(data, axis, &reuses, group)).collect();
+    let extra: Vec<_> = main.iter().flat_map(|track| extra_tracks(data, track)).collect();
     [main, extra].concat()
 }
 
-fn measured_sample_count(content: &Content<'_>, threads: &[ThreadId]) -> u64 {
-    let series = threads.iter().flat_map(|&thread| content.series(thread));
+fn measured_sample_count(data: &ProfileData<'_>, threads: &[ThreadId]) -> u64 {
+    let series = threads.iter().flat_map(|&thread| data.series(thread));
     series
-        .filter(|series| content.measure.has_event(series.event))
+        .filter(|series| data.measure.has_event(series.event))
         .map(|series| series.sample_count)
         .sum()
 }
 
-fn has_content(content: &Content<'_>, thread: ThreadId) -> bool {
+fn has_anything_to_show(data: &ProfileData<'_>, thread: ThreadId) -> bool {
     let is_visible = |series: &Series| {
         // A thread whose samples were all thinned away still has its CPU time.
-        let has_cpu_time = !content.settings.plain
-            && content.measure.has_event(series.event)
-            && content.event_of(series).kind.measures_cpu_time();
+        let has_cpu_time = !data.settings.plain
+            && data.measure.has_event(series.event)
+            && data.event_of(series).kind.measures_cpu_time();
         has_cpu_time
-            || series.rows(content.shows_dropped(series)).next().is_some()
+            || series.rows(data.shows_dropped(series)).next().is_some()
             || series.has_markers()
     };
-    content.series(thread).any(is_visible)
-        || content.waits(thread).next().is_some()
-        || content.wait_time_of(thread) > 0 && !content.settings.plain
-        || content.rows.threads.get(thread).is_some_and(|rows| !rows.losses.is_empty())
+    data.series(thread).any(is_visible)
+        || data.waits(thread).next().is_some()
+        || data.wait_time_of(thread) > 0 && !data.settings.plain
+        || data.rows.threads.get(thread).is_some_and(|rows| !rows.losses.is_empty())
 }
 
-fn groups(content: &Content<'_>) -> Vec<Vec<ThreadId>> {
+/// The threads of each main track, as `--tracks` groups them.
+fn groups(data: &ProfileData<'_>) -> Vec<Vec<ThreadId>> {
     let (mut groups, mut indices) = (Vec::<Vec<ThreadId>>::new(), HashMap::default());
     for (thread, _) in
-        content.rows.threads.iter().filter(|&(thread, _)| has_content(content, thread))
+        data.rows.threads.iter().filter(|&(thread, _)| has_anything_to_show(data, thread))
     {
-        let key = GroupKey::of(content.recording, content.settings.tracks, thread);
+        let key = GroupKey::of(data.recording, data.settings.tracks, thread);
         let index = *indices.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
         groups[index].push(thread);
     }
     if groups.is_empty() {
         // Thinning may have left nothing, and the viewer refuses a profile without threads.
-        groups.extend(content.rows.threads.iter().last().map(|(thread, _)| vec![thread]));
+        groups.extend(data.rows.threads.iter().last().map(|(thread, _)| vec![thread]));
     }
     groups
 }
 
+/// `reuses` has the `pid_reuse` of each process.
 fn main_track(
-    content: &Content<'_>,
+    data: &ProfileData<'_>,
     axis: &TimeAxis,
     reuses: &[u32],
     members: Vec<ThreadId>,
 ) -> Track {
-    let (recording, threads) = (content.recording, &content.recording.threads);
+    let (recording, threads) = (data.recording, &data.recording.threads);
     let all = || members.iter().map(|&member| threads.get(member));
     let (first, process) = (threads.get(members[0]), threads.process(members[0]));
-    let grouping = content.settings.tracks;
+    let grouping = data.settings.tracks;
     let name = GroupKey::name(recording, grouping, &members);
-    let is_whole = matches!(grouping, Tracks::Process | Tracks::All);
-    let (tid, is_main) = if is_whole {
+    let is_whole_process = matches!(grouping, Tracks::Process | Tracks::All);
+    let (tid, is_main) = if is_whole_process {
         (process.pid, true)
     } else {
         (first.tid(), process.main == Some(members[0]))
@@ -138,14 +139,14 @@ fn main_track(
     }
 }
 
-/// A track for each other event that has stacks, and one for waits that have no place on `main`.
-fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
-    if content.settings.plain {
+/// A track for each other event that has stacks, and one for the waits if they cannot join `main`.
+fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
+    if data.settings.plain {
         return Vec::new();
     }
     let mut members = BTreeMap::<EventId, Vec<ThreadId>>::new();
     for &thread in &main.threads {
-        for series in content.series(thread).filter(|series| has_own_call_tree(content, series)) {
+        for series in data.series(thread).filter(|series| has_own_call_tree(data, series)) {
             members.entry(series.event).or_default().push(thread);
         }
     }
@@ -157,18 +158,21 @@ fn extra_tracks(content: &Content<'_>, main: &Track) -> Vec<Track> {
         threads,
         ..*main
     };
-    let events =
-        members.into_iter().map(|(event, threads)| extra(TrackKind::Event(event), threads));
-    let has_waits = main.threads.iter().any(|&thread| content.wait_time_of(thread) > 0);
-    let waits = (has_waits && !content.waits_join_samples())
-        .then(|| extra(TrackKind::Waits, main.threads.clone()));
-    events.chain(waits).collect()
+    let mut tracks: Vec<_> = members
+        .into_iter()
+        .map(|(event, threads)| extra(TrackKind::Event(event), threads))
+        .collect();
+    let has_waits = main.threads.iter().any(|&thread| data.wait_time_of(thread) > 0);
+    if has_waits && !data.waits_join_samples() {
+        tracks.push(extra(TrackKind::Waits, main.threads.clone()));
+    }
+    tracks
 }
 
-fn has_own_call_tree(content: &Content<'_>, series: &Series) -> bool {
-    let event = content.event_of(series);
-    !content.measure.has_event(series.event)
+fn has_own_call_tree(data: &ProfileData<'_>, series: &Series) -> bool {
+    let event = data.event_of(series);
+    !data.measure.has_event(series.event)
         && event.stats.has_frames
         && event.kind != EventKind::OffCpuTime
-        && series.rows(content.shows_dropped(series)).any(|row| row.stack != StackId::EMPTY)
+        && series.rows(data.shows_dropped(series)).any(|row| row.stack != StackId::EMPTY)
 }

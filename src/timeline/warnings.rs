@@ -1,7 +1,7 @@
-//! Where a profile needs a word of caution, whatever its format.
+//! The warnings about a profile that hold for either format.
 
 use super::axis::TimeAxis;
-use super::content::Content;
+use super::profile_data::ProfileData;
 use super::tracks::{Track, TrackKind};
 use crate::advice::advice;
 use crate::diagnostics::{Warning, WarningKind};
@@ -13,16 +13,15 @@ use crate::text::{duration, printable, some_of};
 const MANY_TRACKS: usize = 100;
 
 pub fn all(
-    content: &Content<'_>,
+    data: &ProfileData<'_>,
     axis: &TimeAxis,
     tracks: &[Track],
     of_format: Vec<Warning>,
 ) -> Vec<Warning> {
-    let Content { recording, settings, measure, .. } = content;
+    let ProfileData { recording, settings, measure, .. } = data;
     let mut warnings = advice(recording, settings, measure);
-    warnings
-        .extend(measure.warn_of_others(recording, "shown as markers", |id| content.is_marked(id)));
-    if content.event().is_some_and(Event::is_untimed) {
+    warnings.extend(measure.warn_of_others(recording, "shown as markers", |id| data.is_marked(id)));
+    if data.event().is_some_and(Event::is_untimed) {
         warnings.push(Warning::new(
             WarningKind::NoTimes,
             "the text has no times, so the timeline shows only the order of the samples. \
@@ -30,7 +29,7 @@ pub fn all(
         ));
     }
     warnings.extend(of_format);
-    warnings.extend(thinning(content, axis));
+    warnings.extend(thinning(data, axis));
     let count = tracks.iter().filter(|track| track.kind == TrackKind::Main).count();
     if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
         let message = format!(
@@ -43,13 +42,12 @@ pub fn all(
 }
 
 /// Says what `--max-samples` kept, if it dropped anything.
-fn thinning(content: &Content<'_>, axis: &TimeAxis) -> Option<Warning> {
-    let (limit, rows) = (content.settings.max_samples?, content.rows);
+fn thinning(data: &ProfileData<'_>, axis: &TimeAxis) -> Option<Warning> {
+    let (limit, rows) = (data.settings.max_samples?, data.rows);
     let mut kept = Vec::new();
-    for (id, event) in content.recording.events.counted() {
+    for (id, event) in data.recording.events.counted() {
         let Some(base) = rows.base_event(event) else { continue };
-        let shows_rows =
-            content.measure.has_event(id) || event.stats.has_frames || !event.has_markers;
+        let shows_rows = data.measure.has_event(id) || event.stats.has_frames || !event.has_markers;
         let factor = base.markers.factor().max(if shows_rows { base.samples.factor() } else { 1 });
         if factor > 1 {
             let (name, count) = (printable(event.title()), event.stats.samples.count);

@@ -42,12 +42,12 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let mut profile = Profile::new(&collector).map_err(|error| run.explain(error))?;
     profile.reading_warnings = run.warnings.all();
     // The viewer would otherwise add the waits to the CPU time, and call both "Running Time".
-    let content = &profile.timeline.content;
+    let data = &profile.timeline.data;
     let has_idle_samples = || {
-        content.wait_time() > 0
-            || content.recording.stacks.frames().any(|frame| frame.category == Category::Idle)
+        data.wait_time() > 0
+            || data.recording.stacks.frames().any(|frame| frame.category == Category::Idle)
     };
-    delivery.hides_idle_samples = args.open && !content.weighs_waits() && has_idle_samples();
+    delivery.hides_idle_samples = args.open && !data.weighs_waits() && has_idle_samples();
     profile.palette = args.palette;
     if args.embeds_source() {
         profile.source_files = Some(run.source_files(args.source == Some(true)));

@@ -23,18 +23,21 @@ pub fn map_in_order<T: Send, F: FnMut(usize) -> T, R>(
         // is the next.
         let (turns, order) = channel();
         let (start, indices, mut queues) = (&start, &indices, Vec::new());
-        for worker in 0..if jobs > 1 { jobs.min(count) } else { 0 } {
+        let workers = if jobs > 1 { jobs.min(count) } else { 0 };
+        for worker in 0..workers {
             let ((queue, results), turns) = (sync_channel(RESULTS_AHEAD), turns.clone());
             let take_index = move || {
                 let mut indices = indices.lock().ok()?;
-                indices.next().filter(|_| turns.send(worker).is_ok())
+                let index = indices.next()?;
+                turns.send(worker).ok()?;
+                Some(index)
             };
             let work = move || {
                 _ = std::iter::from_fn(take_index)
                     .map(start())
                     .try_for_each(|result| queue.send(result));
             };
-            // Where no more threads are to be had, the others do it all.
+            // If the system refuses another thread, those that have started do all the work.
             if thread::Builder::new().name("writer".into()).spawn_scoped(scope, work).is_err() {
                 break;
             }

@@ -1,11 +1,11 @@
-//! The whole document.
+//! The top level of a Gecko profile. Its tracks are turned into JSON on several threads.
 
 use std::io::{self, Write};
 
 use serde::ser::{Error, Serialize, Serializer};
 
 use super::ordered::map_in_order;
-use super::tables::{Locations, Tables};
+use super::tables::{FrameLocations, Tables};
 use super::thread::ThreadWriter;
 use super::waits::WaitSampler;
 use crate::output::json::{Prepared, Streamed, write_document};
@@ -17,12 +17,12 @@ use crate::timeline::{Timeline, Track};
 /// JSON would otherwise wait in memory for its turn.
 const LARGE_TRACK: u64 = 100_000;
 
-/// A row brings about 100 bytes of JSON, with its share of the stacks and names.
+/// Twice the JSON that a row usually brings, with its share of the stacks and names.
 const BYTES_PER_ROW: usize = 200;
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Profile<'a, T> {
+struct Document<'a, T> {
     /// Perfetto recognises the format by its first key.
     meta: Meta<'a>,
     libs: [(); 0],
@@ -39,25 +39,25 @@ struct Meta<'a> {
     shutdown_time: (),
     /// Keeps the viewer from asking Mozilla's servers for symbols.
     presymbolicated: bool,
-    marker_schema: Vec<MarkerSchema<'a>>,
+    marker_schema: Vec<SchemaJson<'a>>,
 }
 
 #[derive(serde::Serialize)]
-struct MarkerSchema<'a> {
+struct SchemaJson<'a> {
     #[serde(flatten)]
     head: &'a SchemaHead,
     data: &'a [Field],
 }
 
-/// One element of `threads`.
-struct Thread<'a> {
+/// A track whose turn has come to be written.
+struct ReadyTrack<'a> {
     writer: &'a ThreadWriter<'a>,
     track: &'a Track,
     /// Its JSON, if a worker has made that already.
     prepared: Option<serde_json::Result<Prepared>>,
 }
 
-impl Serialize for Thread<'_> {
+impl Serialize for ReadyTrack<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.prepared {
             Some(json) => json.as_ref().map_err(S::Error::custom)?.serialize(serializer),
@@ -73,15 +73,13 @@ pub fn write(
     jobs: usize,
     out: impl Write,
 ) -> io::Result<()> {
-    let (schemas, waits) = (Schemas::new(&timeline.content), WaitSampler::new(timeline));
-    let names = FunctionNames::new(
-        &timeline.content.recording.stacks,
-        timeline.content.settings.short_names,
-    );
-    let locations = Locations::new(names, waits.step.factor);
+    let (schemas, waits) = (Schemas::new(&timeline.data), WaitSampler::new(timeline));
+    let names =
+        FunctionNames::new(&timeline.data.recording.stacks, timeline.data.settings.short_names);
+    let locations = FrameLocations::new(names, waits.step.factor);
     let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
     let marker_schema =
-        schemas.all.iter().map(|schema| MarkerSchema { head: &schema.head, data: &schema.fields });
+        schemas.all.iter().map(|schema| SchemaJson { head: &schema.head, data: &schema.fields });
     let mut common = CommonMeta::new(timeline, palette);
     // The viewer drops `arguments` when it imports this format.
     if let Some(command) = &common.arguments {
@@ -100,17 +98,19 @@ pub fn write(
             let track = &timeline.tracks[index];
             let rows = timeline.row_count(track);
             let is_small = rows <= LARGE_TRACK.min(all_rows / 2);
-            let likely_size = rows as usize * BYTES_PER_ROW;
-            Thread {
-                writer,
-                track,
-                prepared: is_small
-                    .then(|| Prepared::new(&writer.thread(track, &mut tables), likely_size)),
-            }
+            let prepared = if is_small {
+                Some(Prepared::new(
+                    &writer.thread(track, &mut tables),
+                    rows as usize * BYTES_PER_ROW,
+                ))
+            } else {
+                None
+            };
+            ReadyTrack { writer, track, prepared }
         }
     };
     map_in_order(timeline.tracks.len(), jobs, start_worker, |threads| {
         let threads = Streamed::new(threads);
-        write_document(&Profile { meta, libs: [], processes: [], paused_ranges: [], threads }, out)
+        write_document(&Document { meta, libs: [], processes: [], paused_ranges: [], threads }, out)
     })
 }

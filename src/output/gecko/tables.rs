@@ -1,5 +1,7 @@
-//! Gecko gives each thread its own strings, frames and stacks. These are picked from the shared
-//! tables in order of first use, so only what a track needs is written, and always alike.
+//! The strings, frames and stacks of one track.
+//!
+//! Gecko gives each thread its own tables. Their rows are picked from the model's in order of first
+//! use. So only what a track needs is written, and the bytes are the same on every run.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -13,8 +15,8 @@ use crate::output::names::FunctionNames;
 use crate::output::numbering::{Leaf, Renumbering, StackNumbers, append};
 use crate::symbols::Category;
 
-/// The strings by which Gecko names frames.
-pub struct Locations<'a> {
+/// The strings by which Gecko names frames, which it calls locations: `malloc (in libc.so.6)`.
+pub struct FrameLocations<'a> {
     stacks: &'a Stacks,
     names: FunctionNames<'a>,
     /// Each function's location as JSON, escaped once for all the threads that ran it.
@@ -23,7 +25,7 @@ pub struct Locations<'a> {
     wait_factor: u64,
 }
 
-impl<'a> Locations<'a> {
+impl<'a> FrameLocations<'a> {
     pub fn new(names: FunctionNames<'a>, wait_factor: u64) -> Self {
         let stacks = names.stacks;
         Self { stacks, names, escaped: vec![OnceLock::new(); stacks.function_count()], wait_factor }
@@ -88,7 +90,7 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(locations: &'a Locations<'a>) -> Self {
+    pub fn new(locations: &'a FrameLocations<'a>) -> Self {
         Self {
             frames: FrameTable::new(locations),
             // Room that is never used takes no memory, while growing leaves copies behind.
@@ -118,7 +120,7 @@ impl<'a> Tables<'a> {
 
 /// The frames of one track, and the strings that they and its markers use.
 pub struct FrameTable<'a> {
-    locations: &'a Locations<'a>,
+    locations: &'a FrameLocations<'a>,
     pub strings: Vec<Text<'a>>,
     /// The cells of a row are its location, its category and its subcategory.
     pub rows: Vec<(u32, u8, u8)>,
@@ -129,7 +131,7 @@ pub struct FrameTable<'a> {
 }
 
 impl<'a> FrameTable<'a> {
-    fn new(locations: &'a Locations<'a>) -> Self {
+    fn new(locations: &'a FrameLocations<'a>) -> Self {
         Self {
             locations,
             strings: Vec::new(),

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::tables::{Locations, StackRow, Tables, Text};
+use super::tables::{FrameLocations, StackRow, Tables, Text};
 use super::waits::WaitSampler;
 use crate::model::StackId;
 use crate::output::json::Streamed;
@@ -56,7 +56,7 @@ fn numbered<S: Serializer>(columns: &[&str], serializer: S) -> Result<S::Ok, S::
 #[serde(untagged)]
 enum Id {
     Signed(i32),
-    /// Perfetto takes no others.
+    /// Under `--plain`, because Perfetto refuses a negative id.
     Unsigned(u32),
     /// `8.1` for the second process with pid 8, which would otherwise get no track.
     Reused(String),
@@ -80,7 +80,7 @@ struct NumberedMarker<'a> {
 pub struct ThreadWriter<'a> {
     pub timeline: &'a Timeline<'a>,
     pub schemas: &'a Schemas,
-    pub locations: &'a Locations<'a>,
+    pub locations: &'a FrameLocations<'a>,
     pub waits: WaitSampler,
 }
 
@@ -90,7 +90,7 @@ impl<'a> ThreadWriter<'a> {
         Tables::new(self.locations)
     }
 
-    /// Numbers what `track` uses in `tables`, and gives it ready to be written.
+    /// Fills `tables` with what `track` uses, and gives the track in a form that serde can write.
     pub fn thread<'t>(
         &'a self,
         track: &'t Track,
@@ -99,7 +99,7 @@ impl<'a> ThreadWriter<'a> {
         tables.reset();
         let mut cpu_deltas = CpuDeltas::default();
         let (rows, axis) = (self.rows(track), &self.timeline.axis);
-        let plain = self.timeline.content.settings.plain;
+        let plain = self.timeline.data.settings.plain;
         // Each gap adds up to two rows.
         let mut samples = Vec::with_capacity(rows.len() * 3);
         let add = |row: SampleRow| {
@@ -134,13 +134,13 @@ impl<'a> ThreadWriter<'a> {
     }
 
     fn name(&self, track: &Track) -> String {
-        let content = &self.timeline.content;
+        let data = &self.timeline.data;
         match track.kind {
             // This name makes a track its process's row.
-            TrackKind::Main if track.is_main && !content.settings.plain => "GeckoMain".into(),
+            TrackKind::Main if track.is_main && !data.settings.plain => "GeckoMain".into(),
             TrackKind::Main => track.name.clone(),
             TrackKind::Event(event) => {
-                format!("{} [{}]", track.name, content.recording.events.get(event).title())
+                format!("{} [{}]", track.name, data.recording.events.get(event).title())
             }
             TrackKind::Waits => format!("{} [Off CPU]", track.name),
         }
@@ -152,12 +152,17 @@ impl<'a> ThreadWriter<'a> {
     }
 
     fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {
-        let recording = self.timeline.content.recording;
+        let recording = self.timeline.data.recording;
         let rows = self.timeline.markers(track);
         let mut names = MarkerNames::default();
         let numbers = rows.iter().map(|row| {
             let name = names.number(recording, row, |name| tables.frames.marker_name(name));
-            (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
+            let stack = if row.stack == StackId::EMPTY {
+                None
+            } else {
+                Some(tables.stack(row.stack, None))
+            };
+            (name, stack)
         });
         let numbers: Vec<_> = numbers.collect();
         let markers = rows.into_iter().zip(numbers);
@@ -173,7 +178,7 @@ impl<'a> ThreadWriter<'a> {
 impl Serialize for NumberedMarker<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { row, name, stack, writer } = self;
-        let recording = writer.timeline.content.recording;
+        let recording = writer.timeline.data.recording;
         let stack = stack.map(|stack| {
             ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
         });

@@ -16,10 +16,10 @@ pub struct WaitStep {
 
 impl WaitStep {
     pub fn new(timeline: &Timeline<'_>) -> Self {
-        let Timeline { content, axis, .. } = timeline;
+        let Timeline { data, axis, .. } = timeline;
         let budget =
-            content.settings.max_samples.map_or(WAIT_BUDGET, |limit| WAIT_BUDGET.min(limit as u64));
-        let factor = (content.wait_time() / u128::from(axis.interval)).div_ceil(budget.into());
+            data.settings.max_samples.map_or(WAIT_BUDGET, |limit| WAIT_BUDGET.min(limit as u64));
+        let factor = (data.wait_time() / u128::from(axis.interval)).div_ceil(budget.into());
         let factor = factor.clamp(1, u64::MAX.into()) as u64;
         Self { factor, length: axis.interval.saturating_mul(factor) }
     }
@@ -38,13 +38,13 @@ pub struct WaitSampler {
 
 impl WaitSampler {
     pub fn new(timeline: &Timeline<'_>) -> Self {
-        let (content, step) = (&timeline.content, WaitStep::new(timeline));
+        let (data, step) = (&timeline.data, WaitStep::new(timeline));
         // Starting at half a step rounds the total to the nearest number of rows.
         let mut sums = [u128::from(step.length / 2); 2];
         let mut carried = Vec::new();
-        for (thread, _) in content.rows.threads.iter() {
+        for (thread, _) in data.rows.threads.iter() {
             carried.push(sums.map(|sum| (sum % u128::from(step.length)) as u64));
-            for (_, phase, weight) in content.wait_phases(thread) {
+            for (_, phase, weight) in data.wait_phases(thread) {
                 sums[phase.frame as usize] += u128::from(weight);
             }
         }

@@ -1,4 +1,4 @@
-//! What the lack of weights does to a profile.
+//! Warns where the Gecko format misleads, because it counts every row alike.
 
 use foldhash::HashMap;
 
@@ -8,14 +8,14 @@ use crate::diagnostics::{Warning, WarningKind};
 use crate::model::FunctionId;
 use crate::record::EventKind;
 use crate::text::duration;
-use crate::timeline::{Content, Timeline};
+use crate::timeline::{ProfileData, Timeline};
 
 /// From this share of the weight on the wrong function, the picture misleads.
 const NOTABLE_PERCENT: u32 = 10;
 
 pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    if let Some(misplaced_percent @ NOTABLE_PERCENT..) = misplaced_percent(&timeline.content) {
+    if let Some(misplaced_percent @ NOTABLE_PERCENT..) = misplaced_percent(&timeline.data) {
         let message = format!(
             "periods vary, and the Gecko format counts every sample alike: {misplaced_percent}% \
              of the weight is shown on the wrong function. `--format processed` and \
@@ -23,12 +23,12 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
         );
         warnings.push(Warning::new(WarningKind::PeriodsVary, message));
     }
-    let Content { recording, measure, .. } = &timeline.content;
+    let ProfileData { recording, measure, .. } = &timeline.data;
     if !measure.counts_samples(recording) && measure.has_unlike_rates(recording) {
         warnings.push(advice::unlike_rates());
     }
     let WaitStep { factor, length: step } = WaitStep::new(timeline);
-    if factor > 1 && !timeline.content.settings.plain {
+    if factor > 1 && !timeline.data.settings.plain {
         let message = format!(
             "waits are thinned by {factor}: one wait sample stands for {factor} CPU samples, \
              or {}. `--format processed` gives each wait its true length",
@@ -39,23 +39,23 @@ pub fn warnings(timeline: &Timeline<'_>) -> Vec<Warning> {
     warnings
 }
 
-/// How much would have to move between leaf functions to turn shares of samples into shares of
-/// periods.
-fn misplaced_percent(content: &Content<'_>) -> Option<u32> {
-    let event = content
-        .event()
-        .filter(|_| content.measure.weight.is_period())
-        .filter(|event| event.kind != EventKind::OffCpuTime && !event.stats.is_trace)?;
-    event
-        .stats
-        .periods
-        .filter(|(least, greatest)| least != greatest || content.measure.events.len() > 1)?;
+/// The percentage of the weight that is shown on the wrong leaf function.
+///
+/// This is the total variation distance between the functions' shares of the samples and their
+/// shares of the periods. If `f` has 76% of the samples but 4% of the periods, it is 72.
+fn misplaced_percent(data: &ProfileData<'_>) -> Option<u32> {
+    let event = data.event()?;
+    let (least, greatest) = event.stats.periods?;
+    let periods_vary = least != greatest || data.measure.events.len() > 1;
+    let has_plain_samples = event.kind != EventKind::OffCpuTime && !event.stats.is_trace;
+    if !(data.measure.weight.is_period() && periods_vary && has_plain_samples) {
+        return None;
+    }
     let mut leaves = HashMap::<FunctionId, (u128, u128)>::default();
     let (mut all_rows, mut all_periods) = (0, 0);
-    let measure =
-        content.rows.series.iter().filter(|series| content.measure.has_event(series.event));
-    for row in measure.flat_map(|series| &series.rows) {
-        let function = content.recording.stacks.leaf_frame(row.stack).function;
+    let measured = data.rows.series.iter().filter(|series| data.measure.has_event(series.event));
+    for row in measured.flat_map(|series| &series.rows) {
+        let function = data.recording.stacks.leaf_frame(row.stack).function;
         let (rows, periods) = leaves.entry(function).or_default();
         (*rows, *periods) = (*rows + 1, *periods + u128::from(row.period));
         (all_rows, all_periods) = (all_rows + 1, all_periods + u128::from(row.period));

@@ -1,4 +1,4 @@
-//! Two recordings and their difference, as three tracks.
+//! Writes two recordings and their difference as the three tracks of a profile, for `diff --open`.
 //!
 //! The viewer's own comparison takes one thread of each profile, and gets weights wrong when the
 //! rates differ.

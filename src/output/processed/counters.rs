@@ -26,7 +26,7 @@ pub struct Counter {
     pid: String,
     main_thread_index: usize,
     samples: CounterSamples,
-    display: Display,
+    display: CounterDisplay,
 }
 
 /// Each count is what happened since the time before.
@@ -39,7 +39,7 @@ struct CounterSamples {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Display {
+struct CounterDisplay {
     graph_type: &'static str,
     unit: &'static str,
     color: &'static str,
@@ -78,9 +78,9 @@ pub fn counters(timeline: &Timeline<'_>, tracks: &[&Track]) -> Vec<Counter> {
         let own_tracks = || indices.iter().map(|&index| tracks[index]);
         let main = indices.iter().copied().find(|&index| tracks[index].is_main);
         let main = main.unwrap_or(indices[0]);
-        let mut add = |name: &str, label: &str, unit, histogram: Histogram| {
+        let mut add = |name: &str, label: &str, unit, histogram: TimeHistogram| {
             if !histogram.bins.is_empty() {
-                let display = Display::new(label, unit, histogram.width, counters.len());
+                let display = CounterDisplay::new(label, unit, histogram.width, counters.len());
                 counters.push(Counter {
                     name: name.into(),
                     category: "perf",
@@ -95,24 +95,24 @@ pub fn counters(timeline: &Timeline<'_>, tracks: &[&Track]) -> Vec<Counter> {
 
         // The viewer draws at most one CPU's worth on a track, however many threads it merges.
         let merges_threads = own_tracks().any(|track| track.threads.len() > 1);
-        if merges_threads && timeline.content.settings.tracks != Tracks::Cpu {
+        if merges_threads && timeline.data.settings.tracks != Tracks::Cpu {
             let rows = own_tracks().flat_map(|track| timeline.rows(track, |_| None));
             let cpu_times = rows.map(|row| Increment { time: row.time, amount: row.cpu_time });
             let bins = axis.end / axis.interval.saturating_mul(INTERVALS_PER_CPU_BIN).max(1);
-            let histogram = Histogram::new(axis.end, bins.clamp(1, BINS), cpu_times);
+            let histogram = TimeHistogram::new(axis.end, bins.clamp(1, BINS), cpu_times);
             add("CPU time", "CPU time", Unit::Nanoseconds, histogram);
         }
         for counted in &counted_events {
             let threads = own_tracks().flat_map(|track| &track.threads);
             let increments = threads.flat_map(|&thread| timeline.increments(counted, thread));
-            let histogram = Histogram::new(axis.end, BINS, increments);
+            let histogram = TimeHistogram::new(axis.end, BINS, increments);
             add(&counted.name, &counted.label, counted.unit, histogram);
         }
     }
     counters
 }
 
-struct Histogram {
+struct TimeHistogram {
     /// The nanoseconds of one bin.
     width: u64,
     count: u64,
@@ -120,7 +120,7 @@ struct Histogram {
     bins: BTreeMap<u64, i128>,
 }
 
-impl Histogram {
+impl TimeHistogram {
     fn new(end: u64, count: u64, increments: impl Iterator<Item = Increment>) -> Self {
         // The viewer's totals leave out a point at the very end, so the last bin ends just before.
         let width = (end.saturating_sub(1) / count).max(1);
@@ -149,7 +149,7 @@ impl Histogram {
     }
 }
 
-impl Display {
+impl CounterDisplay {
     fn new(label: &str, unit: Unit, bin_width: u64, sort_weight: usize) -> Self {
         let (unit_name, format, color, subject) = match unit {
             Unit::Nanoseconds => ("ms", "number", "blue", format!("{label} (ms)")),

@@ -29,14 +29,14 @@ pub struct Meta<'a> {
     uses_only_one_stack_type: bool,
 
     initial_visible_threads: Vec<usize>,
-    /// With more than one, the viewer would discard the weights.
+    /// Only one track is selected, because with several the viewer discards the weights.
     pub initial_selected_threads: [usize; 1],
     pub extra: Vec<InfoSection>,
-    pub marker_schema: Vec<MarkerSchema<'a>>,
+    pub marker_schema: Vec<SchemaJson<'a>>,
 }
 
 #[derive(serde::Serialize)]
-pub struct MarkerSchema<'a> {
+pub struct SchemaJson<'a> {
     #[serde(flatten)]
     pub head: &'a SchemaHead,
     pub fields: &'a [Field],

@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use super::layout::Layout;
+use super::layout::TrackLayout;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::Measure;
 use crate::model::{CaptureId, Recording};
@@ -43,15 +43,15 @@ impl InfoSection {
 /// The sections for a profile. `reading_warnings` are those that came up as the input was read.
 pub fn of_profile(
     timeline: &Timeline<'_>,
-    layout: &Layout<'_>,
+    layout: &TrackLayout<'_>,
     reading_warnings: &[Warning],
 ) -> Vec<InfoSection> {
-    let content = &timeline.content;
-    let mut facts = facts("Recording", content.recording, &content.measure);
-    if content.has_time_scale() {
+    let data = &timeline.data;
+    let mut facts = facts("Recording", data.recording, &data.measure);
+    if data.has_time_scale() {
         facts.add("Times", "Estimated from the periods. `--weight period` shows those instead");
     }
-    if content.wait_time() > 0 && content.waits_join_samples() && !content.weighs_waits() {
+    if data.wait_time() > 0 && data.waits_join_samples() && !data.weighs_waits() {
         facts.add(
             "Idle samples",
             "With \"Include idle samples\" ticked, the call tree adds each thread's waits to its \
@@ -68,7 +68,7 @@ pub fn of_profile(
         );
     }
     let mut sections = vec![warnings(timeline, reading_warnings), facts];
-    sections.extend(captures(content.recording));
+    sections.extend(captures(data.recording));
     sections.retain(|section| !section.entries.is_empty());
     sections
 }
@@ -119,7 +119,7 @@ fn captures(recording: &Recording) -> impl Iterator<Item = InfoSection> {
 
 /// Whoever receives the profile should learn what its maker was told on the terminal.
 fn warnings(timeline: &Timeline<'_>, reading_warnings: &[Warning]) -> InfoSection {
-    let is_redacted = timeline.content.recording.is_redacted;
+    let is_redacted = timeline.data.recording.is_redacted;
     let mut messages = Vec::new();
     for warning in reading_warnings {
         let message = shareable(warning, is_redacted);

@@ -11,7 +11,7 @@ const MOST_VISIBLE: usize = 15;
 /// A track starts hidden if the heaviest one has this many times its weight.
 const HIDDEN_RATIO: u128 = 100;
 
-pub struct Layout<'t> {
+pub struct TrackLayout<'t> {
     /// The visible tracks come first, because the viewer does not renumber them when it leaves the
     /// hidden ones out of an upload. Within each group, the heaviest is first.
     pub tracks: Vec<&'t Track>,
@@ -30,9 +30,9 @@ struct RankedTrack<'t> {
     is_visible: bool,
 }
 
-impl<'t> Layout<'t> {
+impl<'t> TrackLayout<'t> {
     pub fn new(timeline: &'t Timeline<'_>) -> Self {
-        let recording = timeline.content.recording;
+        let recording = timeline.data.recording;
         let shown = timeline.tracks.iter().filter(|track| !repeats_enters(recording, track));
         let mut ranked: Vec<_> = shown
             .map(|track| {
@@ -77,18 +77,17 @@ fn repeats_enters(recording: &Recording, track: &Track) -> bool {
 /// Where waits have weight, the heaviest thread is one that sleeps throughout, such as a database's
 /// background writer. The threads that serve requests are those that both work and wait often.
 fn interest(timeline: &Timeline<'_>, track: &Track) -> Option<u128> {
-    let content = &timeline.content;
-    if content.event().is_some() && !content.measure.weight.includes_waits() {
+    let data = &timeline.data;
+    if data.event().is_some() && !data.measure.weight.includes_waits() {
         return None;
     }
     let (mut cpu_samples, mut waits) = (0, 0);
     for &thread in &track.threads {
-        let of_cpu =
-            content.series(thread).filter(|it| content.event_of(it).kind.measures_cpu_time());
+        let of_cpu = data.series(thread).filter(|it| data.event_of(it).kind.measures_cpu_time());
         cpu_samples += of_cpu.map(|series| u128::from(series.sample_count)).sum::<u128>();
-        waits += content.waits(thread).count() as u128;
+        waits += data.waits(thread).count() as u128;
     }
     // Under `--weight wall`, a thread that never waits still has a call tree.
-    let least_waits = if content.measure.weight.is_waits_only() { 0 } else { 1 };
+    let least_waits = if data.measure.weight.is_waits_only() { 0 } else { 1 };
     Some(cpu_samples.max(1) * waits.max(least_waits))
 }

@@ -10,6 +10,7 @@ mod info_panel;
 mod layout;
 mod profile;
 mod rounding;
+mod samples;
 mod shared;
 mod tables;
 mod thread;

@@ -39,10 +39,10 @@ struct Shared<'a, S> {
 /// The number of rows, and for each column its name and the function that gives a row's cell.
 struct Table<'a> {
     length: usize,
-    columns: Vec<(&'static str, Column<'a>)>,
+    columns: Vec<(&'static str, CellOfRow<'a>)>,
 }
 
-type Column<'a> = Box<dyn Fn(usize) -> Cell<'a> + 'a>;
+type CellOfRow<'a> = Box<dyn Fn(usize) -> Cell<'a> + 'a>;
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[serde(untagged)]

@@ -1,4 +1,4 @@
-//! One element of `threads`.
+//! The JSON of one element of `threads`, whose tables have a list for each column.
 
 use serde::Serialize;
 
@@ -35,7 +35,8 @@ pub struct Samples {
     time_deltas: Vec<f64>,
     pub stack: Vec<Option<u32>>,
     weight_type: &'static str,
-    /// `None` if every sample weighs 1, which lets the viewer's sidebar show traced time.
+    /// `None` if every sample weighs 1. Only then does the viewer's sidebar also show how long the
+    /// samples last.
     weight: Option<Vec<Number>>,
     #[serde(rename = "threadCPUDelta")]
     thread_cpu_delta: Vec<u64>,

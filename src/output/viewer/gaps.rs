@@ -1,17 +1,19 @@
-//! The times between a track's samples.
+//! Marks the times in which a thread did not run, with rows that have no stack.
 
 use crate::timeline::{SampleRow, TimeAxis, Track};
 
 /// Emits a track's sorted rows, and a row without a stack on each side of every gap.
 ///
 /// The viewer lets a sample last until the next row, and spreads its CPU time back to the row
-/// before. Without the empty rows, sleep would look like work.
+/// before. Without the empty rows, sleep would look like work. Samples of 1 ms at 10 and 50 ms
+/// get empty rows at 9, 11, 49 and 51 ms.
 pub fn with_gaps(
     rows: Vec<SampleRow>,
     track: &Track,
     axis: &TimeAxis,
     mut emit: impl FnMut(SampleRow),
 ) {
+    // A track's first row is at its start. Otherwise the viewer shows "the buffer was empty".
     let start = rows.first().map_or(track.start, |first| first.time.min(track.start));
     let mut previous = SampleRow { length: Some(0), ..SampleRow::empty(start) };
     emit(previous);
@@ -20,6 +22,7 @@ pub fn with_gaps(
             let previous_end = previous.time.saturating_add(length);
             let work_start = row.time.saturating_sub(row.cpu_time);
             let is_gap = match row.cpu_time {
+                // A wait, or a sample of an event that is not CPU time.
                 0 => row.time > previous_end.saturating_add(axis.interval),
                 _ => work_start > previous.time.saturating_add(length.min(axis.interval)),
             };

@@ -16,7 +16,15 @@ use crate::timeline::{MarkerPayload, MarkerRow};
 /// The numbers of markers' names. An event's name is worked out once, not for each of a million
 /// system calls.
 #[derive(Default)]
-pub struct MarkerNames(HashMap<(EventId, Option<Syscall>, bool), u32>);
+pub struct MarkerNames(HashMap<NameKey, u32>);
+
+/// All that decides the name of an event's marker.
+#[derive(PartialEq, Eq, Hash)]
+struct NameKey {
+    event: EventId,
+    syscall: Option<Syscall>,
+    is_call: bool,
+}
 
 impl MarkerNames {
     /// `intern` gives the number of a name.
@@ -29,7 +37,8 @@ impl MarkerNames {
         let number = || intern(marker_name(recording, marker));
         match marker.payload {
             MarkerPayload::Event { event, syscall, .. } => {
-                *self.0.entry((event, syscall, marker.end.is_some())).or_insert_with(number)
+                let key = NameKey { event, syscall, is_call: marker.end.is_some() };
+                *self.0.entry(key).or_insert_with(number)
             }
             _ => number(),
         }

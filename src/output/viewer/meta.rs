@@ -9,13 +9,13 @@ use super::categories::{CategoryInfo, Palette};
 use super::time::milliseconds;
 use crate::model::{Header, Recording};
 
-use crate::timeline::{Content, TimeAxis, Timeline};
+use crate::timeline::{ProfileData, TimeAxis, Timeline};
 
 /// The Gecko format's version. 29 has all that is used here; from 33 on the viewer expects
 /// further tables.
 const GECKO_VERSION: u32 = 29;
 
-/// To be flattened into a format's own `meta`.
+/// Each format's own `meta` includes these keys, through `#[serde(flatten)]`.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommonMeta<'a> {
@@ -54,16 +54,17 @@ struct SampleUnits {
 
 impl<'a> CommonMeta<'a> {
     pub fn new(timeline: &Timeline<'a>, palette: Palette) -> Self {
-        let Timeline { content, axis, .. } = timeline;
-        let mut meta = Self::of(content.recording, axis, title(timeline), palette);
-        if content.settings.include_args {
-            let parts = content.recording.captures().iter();
-            let commands = parts.filter_map(|part| content.recording.command(&part.header));
+        let Timeline { data, axis, .. } = timeline;
+        let mut meta = Self::of(data.recording, axis, title(timeline), palette);
+        if data.settings.include_args {
+            let captures = data.recording.captures().iter();
+            let commands = captures.filter_map(|capture| data.recording.command(&capture.header));
             meta.arguments = commands.reduce(|all, next| all + "\n" + &next);
         }
         meta
     }
 
+    /// For a profile that has no timeline, as a comparison has none.
     pub fn of(recording: &'a Recording, axis: &TimeAxis, title: String, palette: Palette) -> Self {
         let text = |field: fn(&Header) -> &Option<String>| {
             recording.common(|header| field(header).as_deref())
@@ -83,7 +84,7 @@ impl<'a> CommonMeta<'a> {
             abi: text(|header| &header.architecture),
             cpu_name: text(|header| &header.cpu_name),
             logical_cpus: recording.common(|header| header.cpu_count),
-            // The viewer insists on U+00B5.
+            // The viewer fails to load `us`, and the Greek letter U+03BC too.
             sample_units: SampleUnits {
                 time: "ms",
                 event_delay: "ms",
@@ -97,25 +98,25 @@ impl<'a> CommonMeta<'a> {
 /// The program that perf started, or else the busiest process. The viewer's upload does not remove
 /// a title, so it must hold no arguments.
 fn title(timeline: &Timeline<'_>) -> String {
-    let recording = timeline.content.recording;
+    let recording = timeline.data.recording;
     let mut headers = recording.captures().iter().map(|capture| &capture.header);
     match headers.find(|header| header.command.is_some()).and_then(|it| recording.program(it)) {
         Some(program) => program.into(),
-        None => busiest_process(&timeline.content).unwrap_or("perf".into()),
+        None => busiest_process(&timeline.data).unwrap_or("perf".into()),
     }
 }
 
 /// The name of the process with the most samples, or the most waits. Processes of one name count
 /// together, and the idle task counts only if it is alone.
-fn busiest_process(content: &Content<'_>) -> Option<String> {
-    let threads = &content.recording.threads;
+fn busiest_process(data: &ProfileData<'_>) -> Option<String> {
+    let threads = &data.recording.threads;
     let mut counts = BTreeMap::<(bool, String), (u64, usize)>::new();
-    for (thread, _) in content.rows.threads.iter() {
+    for (thread, _) in data.rows.threads.iter() {
         let is_real = threads.process(thread).pid != 0;
         let (samples, waits) = counts.entry((is_real, threads.process_name(thread))).or_default();
-        let measured = content.series(thread).filter(|it| content.measure.has_event(it.event));
+        let measured = data.series(thread).filter(|it| data.measure.has_event(it.event));
         *samples += measured.map(|series| series.sample_count).sum::<u64>();
-        *waits += content.waits(thread).count();
+        *waits += data.waits(thread).count();
     }
     let busiest = counts.into_iter().rev().max_by_key(|&((is_real, _), counts)| (is_real, counts));
     busiest.map(|((_, name), _)| name)

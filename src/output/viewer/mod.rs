@@ -1,4 +1,5 @@
-//! What both of the viewer's formats need: categories, markers, and rows that show sleep.
+//! What the Gecko and the processed format have in common: categories, markers, most of `meta`, and
+//! the empty rows that show where a thread sleeps.
 
 mod categories;
 mod gaps;

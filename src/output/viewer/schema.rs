@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::{Column, Event, EventId};
 use crate::record::{EventKind, LARGEST_EXACT};
-use crate::timeline::Content;
+use crate::timeline::ProfileData;
 
 pub const WAIT: &str = "OffCPU";
 pub const STALL: &str = "Stall";
@@ -19,7 +19,7 @@ pub const COLOR: &str = "color";
 const RESERVED_KEYS: [&str; 7] =
     ["type", "stack", "cause", "startTime", "endTime", "innerWindowID", "__proto__"];
 
-/// A label names no more fields than this; the tooltip has them all.
+/// A label names at most this many fields of an enter, and of its exit. The tooltip has them all.
 const LABEL_FIELDS: usize = 8;
 
 /// One element of `meta.markerSchema`.
@@ -123,8 +123,8 @@ fn field(key: &str, label: &str, format: &'static str) -> Field {
 }
 
 impl Schemas {
-    pub fn new(content: &Content<'_>) -> Self {
-        let has_waker_functions = content.settings.finds_stalls;
+    pub fn new(data: &ProfileData<'_>) -> Self {
+        let has_waker_functions = data.settings.finds_stalls;
         let mut wait_fields = vec![
             field("state", "State", "string"),
             field("reason", "Reason", "string"),
@@ -157,19 +157,19 @@ impl Schemas {
                 field("message", "Error", "string"),
             ),
         ];
-        if !content.recording.stalls.is_empty() {
+        if !data.recording.stalls.is_empty() {
             all.push(MarkerSchema::of_stall());
         }
-        let (events, mut by_name) = (&content.recording.events, HashMap::default());
+        let (events, mut by_name) = (&data.recording.events, HashMap::default());
         let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
-        for (id, event) in events.counted().filter(|&(id, _)| content.is_marked(id)) {
-            let exit = event
-                .paired_event
-                .filter(|_| matches!(event.kind, EventKind::Enter(_)))
-                .map(|exit| events.get(exit));
+        for (id, event) in events.counted().filter(|&(id, _)| data.is_marked(id)) {
+            let exit = match event.kind {
+                EventKind::Enter(_) => event.paired_event.map(|exit| events.get(exit)),
+                _ => None,
+            };
             let keys = &mut keys[id.index()];
             let mut schema = describe(event, exit, keys);
-            // Each part has events of its own. Those of one name share a schema if they can.
+            // Each capture has events of its own. Those of one name share a schema if they can.
             let known = by_name.get(&schema.head.name).map(|&index: &usize| &all[index]);
             if known == Some(&schema) {
                 continue;
@@ -192,32 +192,41 @@ impl Schemas {
 /// The schema of an event's markers. Fills in the `keys` that it gives their fields.
 fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchema {
     let mut taken: HashSet<String> = RESERVED_KEYS.map(String::from).into_iter().collect();
-    // The payload's fields come first, so that they keep their own keys.
+    // Gives `key`, or if that is taken `field_key`, `field_key_2` and so on. The payload's fields ask
+    // first, so that they keep their own keys.
     let mut claim = |key: &str, prefix: &str| {
         let numbered = (2..).map(|number| format!("{prefix}_{key}_{number}"));
         let mut candidates =
             [key.to_owned(), format!("{prefix}_{key}")].into_iter().chain(numbered);
         candidates.find(|candidate| taken.insert(candidate.clone())).unwrap_or_default()
     };
-    let (mut fields, mut shown) = (Vec::new(), Vec::new());
-    for (half, prefix, source) in [(0, "field", Some(event)), (1, "exit", exit)] {
-        for column in source.map_or(&[][..], |source| source.columns.as_slice()) {
-            let is_repeat = half == 1 && event.is_repeated_by_exit(column);
-            let key = (!is_repeat).then(|| claim(&column.key, prefix));
+    let (mut fields, mut labels) = (Vec::new(), Vec::new());
+    for (half, (prefix, source)) in [("field", Some(event)), ("exit", exit)].into_iter().enumerate()
+    {
+        let (is_exit, mut own_labels) = (half == 1, Vec::new());
+        for (index, column) in source.iter().flat_map(|it| it.columns.as_slice()).enumerate() {
             if event.kind.is_syscall() && column.key == "ret" {
-                keys.result_columns[half] = Some(keys.columns[half].len());
+                keys.result_columns[half] = Some(index);
             }
-            keys.columns[half].push(key.clone());
-            if let Some(key) = key {
-                fields.push(field(&key, &column.key, format(column)));
-                shown.push((half, column.key.as_str(), key));
+            if is_exit && event.is_repeated_by_exit(column) {
+                keys.columns[half].push(None);
+                continue;
             }
+            let key = claim(&column.key, prefix);
+            fields.push(field(&key, &column.key, format(column)));
+            if event.kind.is_label_field(&column.key) {
+                own_labels.push(field_label(&column.key, &key));
+            }
+            keys.columns[half].push(Some(key));
         }
+        labels.extend(own_labels.into_iter().take(LABEL_FIELDS));
     }
     let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
     keys.color = claim(COLOR, "sample");
     (keys.cpu, keys.period) = (cpu.clone(), period.clone());
-    fields.extend(event.stats.has_cpus.then(|| field(&cpu, "CPU", "integer")));
+    if event.stats.has_cpus {
+        fields.push(field(&cpu, "CPU", "integer"));
+    }
     let period_format = match event.stats.periods {
         Some((_, greatest)) if greatest > LARGEST_EXACT => Some("string"),
         Some(_) => Some(if event.kind == EventKind::Clock { "nanoseconds" } else { "integer" }),
@@ -231,7 +240,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     } else {
         format!("perf {}", event.title())
     };
-    let mut label = label(event, &shown);
+    let mut label = labels.join(" ");
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
@@ -251,16 +260,11 @@ fn format(column: &Column) -> &'static str {
     }
 }
 
-/// The text on a marker. For each field, `shown` has 0 if it is the enter's and 1 if it is the
-/// exit's, its key as printed, and its key in the data.
-fn label(event: &Event, shown: &[(usize, &str, String)]) -> String {
-    let half = |wanted| {
-        shown.iter().filter(move |field| field.0 == wanted && event.kind.is_label_field(field.1))
-    };
-    let parts = half(0).take(LABEL_FIELDS).chain(half(1).take(LABEL_FIELDS));
-    let parts = parts.map(|(_, name, key)| match *name {
+/// One field's part of the text on a marker, such as `fd={marker.data.fd}`. A payload that could
+/// not be split into fields is shown as it is.
+fn field_label(printed_key: &str, key: &str) -> String {
+    match printed_key {
         "payload" => format!("{{marker.data.{key}}}"),
-        _ => format!("{name}={{marker.data.{key}}}"),
-    });
-    parts.collect::<Vec<_>>().join(" ")
+        _ => format!("{printed_key}={{marker.data.{key}}}"),
+    }
 }

@@ -1,4 +1,4 @@
-//! Which of the kept rows a profile shows, and as what.
+//! The data that a profile is made of, and the decisions about it that hold for all its tracks.
 
 use crate::error::Error;
 use crate::measure::{CpuTimeScale, Measure, no_weight};
@@ -7,8 +7,8 @@ use crate::record::EventKind;
 use crate::settings::{Settings, Tracks};
 use crate::store::{KeptWaits, Rows, Series};
 
-/// The kept rows, with the event that supplies the samples.
-pub struct Content<'a> {
+/// A recording, the rows that the store holds of it, and the choice of what is measured.
+pub struct ProfileData<'a> {
     pub recording: &'a Recording,
     pub settings: &'a Settings,
     pub rows: &'a Rows,
@@ -17,11 +17,12 @@ pub struct Content<'a> {
     intervals: Vec<Option<u64>>,
     /// For each event, what turns its periods into time, if the profile shows them so.
     time_scales: Vec<Option<CpuTimeScale>>,
-    /// Where thinning has left no row of the measured event, the series whose samples make one.
+    /// `--max-samples` can by chance drop every sample of the measured event. This is then the series
+    /// whose dropped samples are shown as one row, so that the profile is not empty.
     last_resort: Option<&'a Series>,
 }
 
-impl<'a> Content<'a> {
+impl<'a> ProfileData<'a> {
     pub fn new(
         recording: &'a Recording,
         settings: &'a Settings,
@@ -40,7 +41,8 @@ impl<'a> Content<'a> {
         }
         let series = || rows.series.iter().filter(|series| measure.has_event(series.event));
         let has_no_rows = series().all(|series| series.rows.is_empty());
-        let last_resort = series().max_by_key(|series| series.sample_count).filter(|_| has_no_rows);
+        let last_resort =
+            if has_no_rows { series().max_by_key(|series| series.sample_count) } else { None };
         let time_scales = time_scales(recording, settings, &measure);
         Ok(Self { recording, settings, rows, measure, intervals, time_scales, last_resort })
     }
@@ -67,6 +69,7 @@ impl<'a> Content<'a> {
         self.measure.events.first().is_some_and(|&event| self.time_scale(event).is_some())
     }
 
+    /// The rows of `thread`, in one series for each event.
     pub fn series(&self, thread: ThreadId) -> impl Iterator<Item = &'a Series> + use<'a> {
         let rows = self.rows;
         rows.threads
@@ -76,8 +79,9 @@ impl<'a> Content<'a> {
             .map(|&index| &rows.series[index])
     }
 
-    /// Whether the samples that were dropped after a series' last row are shown in a row. That
-    /// keeps the total weight, and without weights it keeps the profile from being empty.
+    /// Whether the samples that `--max-samples` dropped after the last row of `series` are shown.
+    ///
+    /// A format with weights adds them to that row, which keeps the total true.
     pub fn shows_dropped(&self, series: &Series) -> bool {
         self.settings.format.has_weights()
             || self.last_resort.is_some_and(|last| std::ptr::eq(last, series))
@@ -85,11 +89,11 @@ impl<'a> Content<'a> {
 
     fn kept_waits(&self, thread: ThreadId) -> Option<&'a KeptWaits> {
         // `--tracks cpu` shows no waits, because a waiting thread is not on any CPU.
-        let rows = self.rows.threads.get(thread).filter(|_| self.settings.tracks != Tracks::Cpu)?;
-        Some(
-            &rows.waits
-                [self.recording.capture(self.recording.capture_of(thread)).wait_source() as usize],
-        )
+        if self.settings.tracks == Tracks::Cpu {
+            return None;
+        }
+        let source = self.recording.capture(self.recording.capture_of(thread)).wait_source();
+        Some(&self.rows.threads.get(thread)?.waits[source as usize])
     }
 
     /// The waits of a thread that are shown as markers.
@@ -97,7 +101,8 @@ impl<'a> Content<'a> {
         self.kept_waits(thread).into_iter().flat_map(KeptWaits::kept)
     }
 
-    /// The phases of the waits in a thread's call tree, each with the wait time that it stands for.
+    /// The blocked and runnable phases of the waits in a thread's call tree. Each comes with its
+    /// wait, and with its share of that wait's weight.
     pub fn wait_phases(
         &self,
         thread: ThreadId,
@@ -106,30 +111,35 @@ impl<'a> Content<'a> {
         let waits =
             self.kept_waits(thread).into_iter().flat_map(move |waits| waits.weighted(level));
         waits.flat_map(|(wait, weight)| {
-            let until = move |time: u64| {
+            let weight_until = move |time: u64| {
                 (u128::from(weight) * u128::from(time - wait.start) / u128::from(wait.length()))
                     as u64
             };
-            wait.phases().map(move |phase| (wait, phase, until(phase.end) - until(phase.start)))
+            wait.phases().map(move |phase| {
+                (wait, phase, weight_until(phase.end) - weight_until(phase.start))
+            })
         })
     }
 
+    /// The time that `thread` waited, whether or not each of its waits is shown.
     pub fn wait_time_of(&self, thread: ThreadId) -> u64 {
         self.kept_waits(thread).map_or(0, |waits| waits.time)
     }
 
-    /// The time of all waits that are shown.
+    /// The time that all threads waited.
     pub fn wait_time(&self) -> u128 {
         self.rows.threads.iter().map(|(thread, _)| u128::from(self.wait_time_of(thread))).sum()
     }
 
-    /// Whether the waits are what the profile is about, or part of it.
+    /// Whether the user asks about waits, or the recording has nothing else. Otherwise the waits are
+    /// in the call tree only for those who tick "Include idle samples".
     pub fn weighs_waits(&self) -> bool {
         self.measure.weight.includes_waits()
             || self.event().is_none_or(|event| event.kind == EventKind::OffCpuTime)
     }
 
-    /// Whether waits may share a call tree with the measured event's samples.
+    /// Whether waits may share a call tree with the measured event's samples. They can be added to
+    /// CPU time, but not to page faults.
     pub fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {
             return self.measure.can_add_waits(self.recording) || self.has_time_scale();

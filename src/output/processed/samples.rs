@@ -1,0 +1,54 @@
+//! Makes a track's table of samples: its rows arranged for the CPU graph, and its weights rounded.
+
+use super::cpu_graph::{self, Bridging};
+use super::frames::FrameRow;
+use super::rounding;
+use super::tables::Tables;
+use super::thread::Samples;
+use super::waits::WaitCutter;
+use crate::output::viewer::{CpuDeltas, with_gaps};
+use crate::symbols::Category;
+use crate::timeline::{Timeline, Track};
+
+/// With `rounds`, weights of CPU time and waits are rounded.
+pub fn samples(
+    timeline: &Timeline<'_>,
+    track: &Track,
+    cutter: WaitCutter,
+    rounds: bool,
+    tables: &mut Tables<'_>,
+) -> Samples {
+    let rows = timeline.rows(track, |thread| cutter.rows(thread.waits.clone()));
+    let weight = &timeline.data.measure.weight;
+    let bridging = if weight.is_count() {
+        // Without weights, the sidebar adds up the times between rows.
+        Bridging::Never
+    } else if weight.includes_waits() {
+        Bridging::EmptyGaps
+    } else {
+        Bridging::GapsWithWaits
+    };
+    let rows = cpu_graph::arrange(rows, timeline.axis.interval, bridging);
+    let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
+    let mut weights = Vec::new();
+    with_gaps(rows, track, &timeline.axis, |row| {
+        let stack = row.stack.map(|stack| tables.sample(stack, row.wait_frame, row.weight));
+        samples.push(row.time, stack, cpu_deltas.next(row.cpu_time));
+        weights.push(if stack.is_some() { row.weight } else { 0 });
+    });
+    if rounds && timeline.weighs_thread_time(track) {
+        let total = weights.iter().fold(0_u64, |sum, &weight| sum.saturating_add(weight));
+        // In this order, the self time of each function, each line and each stack stays within a
+        // step, and so does the CPU time without the waits.
+        let leaf = |row: usize| {
+            samples.stack[row].map(|stack| {
+                let frame = tables.stacks[stack as usize].frame;
+                let FrameRow { category, func, .. } = tables.frames.rows[frame as usize];
+                (category == Category::Idle as u8, func, frame, stack)
+            })
+        };
+        rounding::round(&mut weights, rounding::step(timeline.axis.interval, total), leaf);
+    }
+    samples.set_weights(weights.into_iter().map(i128::from));
+    samples
+}
