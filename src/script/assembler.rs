@@ -298,6 +298,10 @@ impl Assembler {
             OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
             OtherLine::Comment => self.comment(line),
             OtherLine::TraceError => self.begin_whole_line(PendingKind::TraceError, line),
+            // A damaged first line of the next sample can end as a source line does, in `[120]`.
+            OtherLine::SourceLine if self.open.has_ended && resembles_record_line(line.text) => {
+                return self.unknown_line(line);
+            }
             OtherLine::SourceLine if is_in_sample && self.open.frames_mut().next().is_some() => {
                 self.source_line(line);
             }

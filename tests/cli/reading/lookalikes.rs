@@ -118,3 +118,13 @@ fn a_second_recording_may_have_other_fields() {
     let input = tick("app 1/1", 0, "main") + second;
     assert_eq!(folded(input), "app;main 1\nold;f 1\n");
 }
+
+#[test]
+fn frames_below_a_damaged_line_do_not_join_the_sample_above() {
+    // Pasting from a web page makes no-break spaces of spaces.
+    let damaged = "app 1/1 100.000001: sched:sched_switch: app:1 [120] D ==> idle:0 [120]";
+    let frame = "\n\t          401010 lost (/opt/app)\n";
+    let outcome =
+        run(&["folded"], tick("app 1/1", 0, "main") + &damaged.replace(' ', "\u{a0}") + frame);
+    assert_eq!(outcome.says("skipped 2 lines").text(), "app;main 1\n");
+}
