@@ -27,6 +27,7 @@ pub struct Columns {
 
 impl Column {
     /// Compares byte by byte, because keys are too short to be worth a call of `memcmp`.
+    #[inline(always)]
     fn is_called(&self, key: &[u8]) -> bool {
         self.key.len() == key.len()
             && self.key.bytes().zip(key).all(|(ours, &theirs)| ours == theirs)
@@ -54,13 +55,17 @@ impl Columns {
         packed.clear();
         // Keys nearly always come in the order of the columns. Then none needs to be sought.
         let (mut next, mut is_in_order) = (0, true);
-        self.grammar.split(payload, |key: &[u8], value: Value<'_>| {
-            is_in_order &= self.all.get(next).is_some_and(|column| column.is_called(key));
-            if is_in_order {
-                self.append(next, value, packed);
-            }
-            next += 1;
-        });
+        self.grammar.split(
+            payload,
+            #[inline(always)]
+            |key: &[u8], value: Value<'_>| {
+                is_in_order &= self.all.get(next).is_some_and(|column| column.is_called(key));
+                if is_in_order {
+                    self.append(next, value, packed);
+                }
+                next += 1;
+            },
+        );
         if !is_in_order {
             self.split_in_any_order(payload, None, packed);
         }

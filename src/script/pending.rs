@@ -133,7 +133,7 @@ impl PendingRecord {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record<'a>(&'a self, symbols: &'a SymbolTable) -> Option<Record<'a>> {
         let comm = self.fields.comm.get(&self.text);
         let sample_id = self.fields.known_sample_id();

@@ -134,6 +134,9 @@ fn is_system_library(path: &str) -> bool {
         // `ld` is also the linker, which is a program like any other.
         return is_shared || file != "ld";
     }
+    if !is_shared {
+        return false;
+    }
     let folder = path.strip_suffix(file).unwrap_or(path);
     // A container's files can have a prefix, as in `/proc/12/root/usr/lib/`.
     let is_library_folder = matches!(folder, "/lib/" | "/lib64/")
@@ -141,7 +144,7 @@ fn is_system_library(path: &str) -> bool {
     // Cargo builds into `target/x86_64-unknown-linux-gnu/`.
     let is_below_system_folder =
         folder.contains("/lib") && SYSTEM_FOLDERS.iter().any(|part| folder.contains(part));
-    is_shared && (is_library_folder || (is_below_system_folder && !folder.contains("/target/")))
+    is_library_folder || (is_below_system_folder && !folder.contains("/target/"))
 }
 
 /// Whether a name from a perf map is the runtime's own code, and no function of the program.
