@@ -49,6 +49,12 @@ impl Texts {
     }
 
     pub fn intern(&mut self, text: &[u8]) -> usize {
+        // Among a few texts, such as the names of events, comparing is faster than hashing.
+        if self.len() <= 4
+            && let Some(index) = (0..self.len()).find(|&index| self.get(index) == text)
+        {
+            return index;
+        }
         let hash = self.hash(text);
         self.find_hashed(text, hash).unwrap_or_else(|| {
             let index = self.len();
@@ -89,13 +95,6 @@ impl Texts {
 
     pub fn len(&self) -> usize {
         self.ends.len()
-    }
-
-    /// Forgets all texts, and keeps the memory for the next ones.
-    pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.ends.clear();
-        self.lookup.clear();
     }
 
     /// Roughly the bytes of memory in use.

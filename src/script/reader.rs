@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
-use super::lex::batch::{Batch, LineId};
+use super::lex::batch::Batch;
+use super::lex::line_cache::LineId;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
 use super::pending::{Line, PendingKind};
@@ -24,9 +25,12 @@ const BLOCK_FILL_TIMEOUT: Duration = Duration::from_millis(100);
 /// The most frames that are offered to the assembler at once.
 const LONGEST_RUN: usize = 128;
 
-/// Bytes of frame lines that all lexers together remember. On recordings of Java and Node, three
-/// times as many are no faster: the lines that they add are rare, and crowd the CPU's caches.
-pub const LARGE_CACHE: usize = 8 << 20;
+/// The size at which the symbol table is first cleared of what no lexer remembers.
+const SYMBOLS_LIMIT: usize = 12 << 20;
+
+/// Bytes of frame lines that all lexers together remember, which takes an eighth as much memory.
+/// The distinct lines of a long recording of Java or Node are about 10 MiB.
+pub const LARGE_CACHE: usize = 32 << 20;
 
 /// The same, for when memory is to stay flat from early on: enough for the hot frames.
 pub const SMALL_CACHE: usize = 2 << 20;
@@ -88,7 +92,7 @@ impl<R: Read> Reader<R> {
             cursor: 0,
             non_frames_read: 0,
             lines_before_batch: 0,
-            symbols_limit: cache_size * 3 / 2,
+            symbols_limit: (cache_size * 3 / 2).min(SYMBOLS_LIMIT),
             split_line: SplitLine::default(),
             assembler: Assembler::default(),
             has_read_last_line: false,

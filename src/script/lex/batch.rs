@@ -5,16 +5,12 @@
 
 use std::ops::Range;
 
+use super::line_cache::LineId;
 use super::span::Span;
 use super::token::{Token, content};
 use crate::input::Block;
-use crate::intern::{index_type, prefetch};
+use crate::intern::prefetch;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
-
-index_type! {
-    /// The number of a location's text in one lexer's cache.
-    LineId
-}
 
 /// A block and what a lexer found in it. A last line without a newline is left unread.
 #[derive(Default)]
@@ -69,11 +65,16 @@ impl Batch {
         self.non_frames.clear();
     }
 
+    /// Says that the next line is this frame.
+    pub(super) fn add_frame(&mut self, id: LineId) {
+        self.frame_ids.push(id);
+    }
+
     /// Says what the next line is. It is the slice `raw` of `block`.
     #[inline]
     pub(super) fn add_line(&mut self, raw: &[u8], block: &[u8], token: Token<LineId>) {
         if let Token::Frame(id) = token {
-            return self.frame_ids.push(id);
+            return self.add_frame(id);
         }
         let (index, text) = (self.line_count(), Span::of(content(raw), block));
         self.frame_ids.push(NO_FRAME.into());
@@ -83,7 +84,7 @@ impl Batch {
     /// Says that the next lines are the same as these `earlier` ones. Gives false, and does
     /// nothing, unless those are all frames.
     pub(super) fn repeat_frames(&mut self, earlier: Range<usize>) -> bool {
-        let are_frames = !self.frame_ids[earlier.clone()].contains(&NO_FRAME.into());
+        let are_frames = self.frame_ids[earlier.clone()].iter().max() != Some(&NO_FRAME.into());
         if are_frames {
             self.frame_ids.extend_from_within(earlier);
         }

@@ -2,11 +2,11 @@
 
 use std::mem::take;
 
-use super::batch::{Batch, LineId, NewLocation};
+use super::batch::{Batch, NewLocation};
+use super::line_cache::{Fingerprint, LineCache, LineId};
 use super::prefix_cache::PrefixCache;
 use super::repeats::{Run, Splitter};
 use super::token::{LexedRecordLine, Locations, Token, content, token};
-use crate::intern::Texts;
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
 use crate::script::grammar::stderr::find_message;
@@ -14,33 +14,25 @@ use crate::script::grammar::stderr::find_message;
 pub struct Lexer {
     number: usize,
     splitter: Splitter,
-    /// The text of each location that this lexer has met. Nearly all frame lines repeat an earlier
-    /// one byte for byte, so the grammar need see each distinct one only once. Without this cache,
-    /// `folded` takes over twice the CPU time on recordings of Java and Node.
-    cache: Texts,
-    /// The cache is emptied when it grows past this many bytes.
-    cache_limit: usize,
+    cache: LineCache,
 }
 
 /// Looks locations up in a lexer's cache, and notes the new ones for the batch.
 struct CachedLocations<'a> {
-    cache: &'a mut Texts,
+    cache: &'a mut LineCache,
     new_locations: Vec<NewLocation>,
     block: &'a [u8],
 }
 
 impl Lexer {
     pub fn new(number: usize, cache_limit: usize) -> Self {
-        Self { number, splitter: Splitter::new(), cache: Texts::default(), cache_limit }
+        Self { number, splitter: Splitter::new(), cache: LineCache::new(cache_limit) }
     }
 
     /// Fills `batch` with what its block holds.
     pub fn lex(&mut self, batch: &mut Batch) {
         batch.lexer = self.number;
-        batch.starts_afresh = self.cache.size() > self.cache_limit;
-        if batch.starts_afresh {
-            self.cache.clear();
-        }
+        batch.starts_afresh = self.cache.clear_if_full();
         batch.clear_lines();
         // These parts are taken out, so that they can be borrowed while lines are added.
         let (block, mut starts) = (take(&mut batch.block), take(&mut batch.line_starts));
@@ -49,21 +41,32 @@ impl Lexer {
         let text = block.text();
         let runs = self.splitter.split(text, &mut starts);
         let line = |index: usize| &text[starts[index] as usize..starts[index + 1] as usize];
-        let new_frames = runs.iter().filter_map(|run| match *run {
-            Run::New(index) if line(index).starts_with(b"\t") => Some(self.cache.hash(line(index))),
-            _ => None,
-        });
-        self.cache.prefetch(&new_frames.collect::<Vec<_>>());
+        // Looking the frames up in a loop of their own lets the CPU wait for many at once.
+        let mut fingerprints = Vec::with_capacity(runs.len());
+        for run in runs {
+            if let Run::Indented(index) = *run {
+                fingerprints.push(Fingerprint::of(line(index)));
+            }
+        }
+        let ids: Vec<_> = fingerprints.into_iter().map(|line| self.cache.find(line)).collect();
 
+        let mut ids = ids.into_iter();
         let mut locations = CachedLocations { cache: &mut self.cache, new_locations, block: text };
         let mut prefixes = PrefixCache::default();
         for run in runs {
-            let line_count = match run {
-                Run::New(_) => 1,
-                Run::Repeat(earlier) if batch.repeat_frames(earlier.clone()) => continue,
+            let unknown_lines = match run {
+                Run::Repeat(earlier) if batch.repeat_frames(earlier.clone()) => 0,
                 Run::Repeat(earlier) => earlier.len(),
+                Run::Indented(_) => match ids.next().flatten() {
+                    Some(id) => {
+                        batch.add_frame(id);
+                        0
+                    }
+                    None => 1,
+                },
+                Run::Other => 1,
             };
-            for _ in 0..line_count {
+            for _ in 0..unknown_lines {
                 let raw = line(batch.line_count());
                 batch.add_line(raw, text, cached_token(raw, &mut prefixes, &mut locations));
             }
@@ -105,12 +108,13 @@ impl<'a> Locations<'a> for CachedLocations<'_> {
         text: &'a [u8],
         parse: impl FnOnce() -> Option<(Location<'a>, FrameLineKind)>,
     ) -> Option<LineId> {
-        if let Some(known) = self.cache.find(text) {
-            return Some(known.into());
+        let fingerprint = Fingerprint::of(text);
+        if let Some(known) = self.cache.find(fingerprint) {
+            return Some(known);
         }
         let (location, kind) = parse()?;
         self.new_locations.push(NewLocation::new(location, kind, self.block));
-        Some(self.cache.intern(text).into())
+        Some(self.cache.add(fingerprint, text.len()))
     }
 }
 
@@ -126,7 +130,7 @@ mod tests {
     #[test]
     fn the_caches_give_what_the_grammar_gives_on_every_line_of_the_test_data() {
         let text = testdata::all_texts();
-        for cache_limit in [0, usize::MAX] {
+        for cache_limit in [0, 1 << 20] {
             let mut blocks = Blocks::new(&text[..], Duration::ZERO).unwrap();
             let (mut lexer, mut batch) = (Lexer::new(0, cache_limit), Batch::default());
             let (mut frames, mut symbols) = (Vec::new(), SymbolTable::default());

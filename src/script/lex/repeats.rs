@@ -17,8 +17,10 @@ const SLOTS: usize = 4096;
 
 /// Some consecutive lines of a block.
 pub enum Run {
-    /// One line, with this index, that is not known to repeat another.
-    New(usize),
+    /// One line, with this index, that starts with a TAB as frames do.
+    Indented(usize),
+    /// One line of any other kind.
+    Other,
     /// Lines that are byte for byte the same as these earlier ones. All start with a TAB.
     Repeat(Range<usize>),
 }
@@ -50,7 +52,8 @@ impl Splitter {
                 self.runs.push(Run::Repeat(earlier));
             } else if let Some(newline) = memchr(b'\n', &block[starts[next] as usize..]) {
                 starts.push(starts[next] + newline as u32 + 1);
-                self.runs.push(Run::New(next));
+                let is_indented = block[starts[next] as usize] == b'\t';
+                self.runs.push(if is_indented { Run::Indented(next) } else { Run::Other });
             } else {
                 return &self.runs;
             }

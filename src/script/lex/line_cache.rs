@@ -1,0 +1,95 @@
+//! A shortcut: the locations that one lexer has met.
+//!
+//! Nearly all frame lines repeat an earlier one byte for byte, so the grammar need see each
+//! distinct one only once. Without this cache, `folded` takes over twice the CPU time on recordings
+//! of Java and Node.
+//!
+//! A line is known by a 96-bit hash, and its text is not kept: fetching that text from memory to
+//! compare it took a tenth of all the time. The chance that a billion lookups mistake even one line
+//! for another is below 1 in 10^19.
+
+use twox_hash::XxHash3_128;
+
+use crate::intern::index_type;
+
+index_type! {
+    /// A cached line's number, in order of arrival.
+    LineId
+}
+
+/// The usual length of a frame line, from which the number of slots follows.
+const LINE_LENGTH: usize = 128;
+
+/// A hash of a line. The top 96 bits are stored, and the low 32 choose the bucket.
+#[derive(Clone, Copy)]
+pub struct Fingerprint(u128);
+
+/// Four slots, newest first, in the 64 bytes that the CPU loads at once. A slot has the top bits of
+/// a fingerprint, and an id in place of the low ones.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket([u128; 4]);
+
+/// A set-associative cache, like a CPU's: a line that finds its bucket full pushes the oldest out.
+pub struct LineCache {
+    buckets: Vec<Bucket>,
+    line_count: usize,
+    /// The total length of the lines, which bounds the memory that their symbols take.
+    text_size: usize,
+    size_limit: usize,
+}
+
+impl Fingerprint {
+    pub fn of(line: &[u8]) -> Self {
+        Self(XxHash3_128::oneshot(line))
+    }
+}
+
+impl LineCache {
+    /// A cache that is full after `size_limit` bytes of lines.
+    pub fn new(size_limit: usize) -> Self {
+        let bucket_count = (size_limit / LINE_LENGTH / 4).next_power_of_two();
+        Self {
+            buckets: vec![Bucket::default(); bucket_count],
+            line_count: 0,
+            text_size: 0,
+            size_limit,
+        }
+    }
+
+    fn bucket_index(&self, line: Fingerprint) -> usize {
+        line.0 as usize & (self.buckets.len() - 1)
+    }
+
+    /// This has no branch that depends on the bucket, so in a loop the CPU can fetch many at once.
+    #[inline]
+    pub fn find(&self, line: Fingerprint) -> Option<LineId> {
+        let mut id_plus_one = 0;
+        for slot in self.buckets[self.bucket_index(line)].0 {
+            id_plus_one |= slot as u32 * u32::from((slot ^ line.0) >> 32 == 0);
+        }
+        id_plus_one.checked_sub(1).map(LineId)
+    }
+
+    /// Adds a line of `length` bytes that [`Self::find`] does not know.
+    pub fn add(&mut self, line: Fingerprint, length: usize) -> LineId {
+        let id = LineId::from(self.line_count);
+        self.line_count += 1;
+        self.text_size += length.max(LINE_LENGTH);
+        let index = self.bucket_index(line);
+        let Bucket([first, second, third, _]) = self.buckets[index];
+        let slot = line.0 >> 32 << 32 | u128::from(id.0 + 1);
+        self.buckets[index] = Bucket([slot, first, second, third]);
+        id
+    }
+
+    /// Gives whether it was full. The ids then start again.
+    pub fn clear_if_full(&mut self) -> bool {
+        let is_full = self.text_size > self.size_limit;
+        if is_full {
+            self.buckets.fill(Bucket::default());
+            (self.line_count, self.text_size) = (0, 0);
+        }
+        is_full
+    }
+}
