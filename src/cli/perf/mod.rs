@@ -10,6 +10,7 @@ mod file_form;
 mod invocation;
 mod messages;
 mod pipe_form;
+mod planning;
 mod relay;
 mod running;
 mod script;

@@ -1,7 +1,7 @@
 //! Asks perf what a recording holds, decides how many perfs are to print it, and starts them.
 
-use std::io::{self, BufReader, Read, Write};
-use std::process::{Command, Stdio};
+use std::io::{self, Read, Write};
+use std::process::Stdio;
 use std::thread;
 
 use super::children::Children;
@@ -10,9 +10,10 @@ use super::events::RecordedEvents;
 use super::file_form::{ANOTHER_APPENDED, Feature, FileHeader};
 use super::invocation::{PerfData, PerfOptions, perf};
 use super::pipe_form::PipeRecords;
+use super::planning::plan;
 use super::relay::Relay;
 use super::running::RunningPerfs;
-use super::spans::{NO_SYMBOLS, Plan, SPAN_SAMPLES, Survey};
+use super::spans::{NO_SYMBOLS, Plan};
 use crate::cli::Failure;
 use crate::cli::progress::Length;
 use crate::cli::stoppable::Stop;
@@ -20,26 +21,18 @@ use crate::debug_info::{DebugInfo, Dsos, SearchPaths, debuginfod_caches};
 use crate::scan::split_once;
 use crate::settings::Filter;
 
+/// By default perf leaves out the header, the nanoseconds and all side-band records.
 const SHOW_HEADER: &str = "--header";
 const SHOW_MAPS: &str = "--show-mmap-events";
-const SHOW_RECORDS: [&str; 4] =
+pub(super) const SHOW_RECORDS: [&str; 4] =
     ["--ns", "--show-task-events", "--show-switch-events", "--show-lost-events"];
 
 /// Inlined frames are found much faster without perf. Mangled names are what symbol tables hold,
 /// and they keep the parameters that perf's demangler drops.
 const PLAIN_FRAMES: [&str; 2] = ["--no-inline", "--no-demangle"];
 
+/// For the samples outside `--time`.
 const WITHOUT_STACKS: [&str; 3] = ["-F", "+pid,-ip,-sym,-symoff,-dso", NO_SYMBOLS];
-
-/// One perf prints a smaller file in about a tenth of a second.
-const SMALL_FILE: u64 = 1 << 20;
-
-/// Each perf unpacks all of a compressed recording into memory of its own. Those after the first
-/// may take this much together.
-const MEMORY_FOR_UNPACKING: u64 = 1 << 30;
-
-/// For tests: the samples in a span. With this set, no file is too small for several perfs.
-const SPAN_SAMPLES_VARIABLE: &str = "PERF_GECKO_SPAN_SAMPLES";
 
 /// What the command wants of perf.
 pub struct Request<'a> {
@@ -87,6 +80,7 @@ impl Script {
         if header.as_ref().is_some_and(FileHeader::has_another_appended) {
             return Err(io::Error::other(ANOTHER_APPENDED));
         }
+        // This runs while perf lists the events.
         let (_config_perf, config) = children.start(perf("config").arg("--list"))?;
         let records = data.take_pipe().map(PipeRecords::new).transpose()?;
         let events = match &records {
@@ -133,21 +127,7 @@ impl Script {
             perfs.feed(records)?;
         }
 
-        let mut dsos = Dsos::new(
-            SearchPaths {
-                symfs: options.symfs.clone(),
-                vmlinux: options.vmlinux.clone(),
-                has_kernel_symbols: options.names_kernel_symbols(),
-                debuginfod_caches: debuginfod_caches(),
-                // This is where perf looks.
-                buildid_dir: options
-                    .symfs
-                    .as_ref()
-                    .map(|root| root.join(".debug"))
-                    .or(config.buildid_dir()),
-            },
-            data.written_at(),
-        );
+        let mut dsos = Dsos::new(search_paths(options, &config), data.written_at());
         if needs_build_id_list {
             let list = perfs.children.output_of(&mut data.command("buildid-list", options)?)?;
             for (id, path) in
@@ -161,53 +141,18 @@ impl Script {
     }
 }
 
-/// Divides a file among several perfs, and narrows it to `--time`. Gives `None` where neither would
-/// help, or where the result might differ from that of one perf that prints everything.
-fn plan(
-    data: &PerfData,
-    header: &FileHeader,
-    events: &RecordedEvents<'_>,
-    request: &Request<'_>,
-    children: &Children,
-) -> io::Result<Option<Plan>> {
-    let span_samples = std::env::var(SPAN_SAMPLES_VARIABLE).ok().and_then(|text| text.parse().ok());
-    let (mut most_perfs, mut size) = (request.most_perfs, data.size()?);
-    // A wait or a call can start long before `--time` and reach into it, so it needs its stack.
-    let mut time_filter = if events.may_have_waits_or_calls() { None } else { request.time_filter };
-    if let Some(ratio) = header.compression_ratio() {
-        size = size.saturating_mul(ratio.max(1));
-        let mut further_perfs = (MEMORY_FOR_UNPACKING / size.max(1)) as usize;
-        if further_perfs == 0 {
-            time_filter = None;
-        }
-        further_perfs -= usize::from(time_filter.is_some());
-        most_perfs = most_perfs.min(1 + further_perfs);
+/// Debug information is looked for where perf looks for symbols.
+fn search_paths(options: &PerfOptions, config: &Config) -> SearchPaths {
+    SearchPaths {
+        symfs: options.symfs.clone(),
+        vmlinux: options.vmlinux.clone(),
+        has_kernel_symbols: options.names_kernel_symbols(),
+        debuginfod_caches: debuginfod_caches(),
+        buildid_dir: match &options.symfs {
+            Some(root) => Some(root.join(".debug")),
+            None => config.buildid_dir(),
+        },
     }
-
-    let could_help =
-        (most_perfs > 1 || time_filter.is_some()) && (size >= SMALL_FILE || span_samples.is_some());
-    // `--perf-arg` can change which samples perf prints, and how it prints their times.
-    if !could_help || !request.options.extra.is_empty() || !header.is_finished() {
-        return Ok(None);
-    }
-    let survey = Survey::new(most_perfs, span_samples.unwrap_or(SPAN_SAMPLES), time_filter);
-    let mut command = data.command("script", request.options)?;
-    command.args(SHOW_RECORDS).args(Survey::SCRIPT_OPTIONS);
-    run_survey(survey, &mut command, children)
-}
-
-/// If perf fails here, one perf prints what it can, and its failure is reported.
-fn run_survey(
-    survey: Survey<'_>,
-    command: &mut Command,
-    children: &Children,
-) -> io::Result<Option<Plan>> {
-    let (mut process, text) = children.start(command)?;
-    let plan = survey.read(BufReader::with_capacity(64 << 10, text))?;
-    if plan.is_none() || children.were_stopped() || !process.0.wait()?.success() {
-        return Ok(None);
-    }
-    Ok(plan)
 }
 
 /// perf's header for the start of a pipe. `perf evlist` would not name its tracepoints.
