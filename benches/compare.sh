@@ -20,7 +20,7 @@ for FILE in "$@"; do
     echo "$FILE"
     commands=()
     if [[ $(head -c 8 "$FILE" | tr -d '\0') == PERFILE2 ]]; then
-        commands+=('perf script --no-inline -i "$FILE"')
+        commands+=('perf script --no-inline -F +pid -i "$FILE"' '"$PERF_GECKO" -j1 "$FILE"')
         command -v samply >/dev/null && others=('samply import --save-only -o /dev/null "$FILE"') || others=()
     else
         others=('inferno-collapse-perf "$FILE"')
