@@ -7,8 +7,6 @@
 mod row;
 mod slice;
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
 use crate::measure::WeightSource;
@@ -31,9 +29,28 @@ pub struct TimeSlices {
     doublings: u32,
     /// The first and the last time.
     span: Option<(i64, i64)>,
-    sources: HashMap<WeightSource, BTreeMap<i64, Slice>>,
+    sources: HashMap<WeightSource, NumberedSlices>,
     /// The number of weights added so far. It seeds the random choice of stacks.
     added: u64,
+}
+
+/// The slices in which one source has weight, each with its index, in order.
+#[derive(Default)]
+struct NumberedSlices(Vec<(i64, Slice)>);
+
+impl NumberedSlices {
+    fn get_or_add(&mut self, index: i64) -> &mut Slice {
+        let found = match self.0.last() {
+            // Samples come in order of time, so this nearly always spares the search.
+            Some((last, _)) if *last == index => Ok(self.0.len() - 1),
+            _ => self.0.binary_search_by_key(&index, |(index, _)| *index),
+        };
+        let place = found.unwrap_or_else(|place| {
+            self.0.insert(place, (index, Slice::default()));
+            place
+        });
+        &mut self.0[place].1
+    }
 }
 
 impl TimeSlices {
@@ -68,7 +85,7 @@ impl TimeSlices {
     fn add(&mut self, source: WeightSource, index: i64, stack: StackId, weight: u64) -> &mut Slice {
         let room = self.stacks_per_slice();
         self.added += 1;
-        let slice = self.sources.entry(source).or_default().entry(index).or_default();
+        let slice = self.sources.entry(source).or_default().get_or_add(index);
         slice.add(stack, weight, self.added, room);
         slice
     }
@@ -86,8 +103,8 @@ impl TimeSlices {
         if more > 0 {
             let room = self.stacks_per_slice();
             for slices in self.sources.values_mut() {
-                for (index, slice) in std::mem::take(slices) {
-                    slices.entry(index >> more).or_default().merge(slice, room);
+                for (index, slice) in std::mem::take(slices).0 {
+                    slices.get_or_add(index >> more).merge(slice, room);
                 }
             }
             self.doublings += more;

@@ -35,7 +35,7 @@ impl TimeSlices {
         let in_order: BTreeMap<_, _> = self.sources.iter().collect();
         for (&source, of_source) in in_order {
             let Some(factor) = measure.factor(source) else { continue };
-            for (index, slice) in of_source {
+            for (index, slice) in &of_source.0 {
                 let place = (index >> (doublings - self.doublings)) - first;
                 slices[place as usize].push(Contribution { slice, factor });
                 *sources.entry(source).or_default() += slice.weight as f64 * factor as f64;
