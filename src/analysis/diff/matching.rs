@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::inlines::{remove_one_sided_inlines, warn_of_inlines};
 use super::libraries::shown_names;
-use super::namesakes::{Spelling, tell_apart};
+use super::namesakes::{Spelling, folders_to_keep, path_end, tell_apart};
 use super::runs::Runs;
 use super::sides::Side;
 use crate::diagnostics::Warning;
@@ -107,11 +107,12 @@ fn find_matches<'a>(
     let mut matches = Vec::new();
     for (library, bases) in namesakes {
         for spellings in bases.into_values() {
+            let folders = folders_to_keep(&spellings);
             let groups = tell_apart(spellings, runs.count());
             let has_namesakes = groups.len() > 1;
             for spellings in groups {
                 matches.push(MatchedFunction {
-                    name: shown_name(&spellings, has_namesakes),
+                    name: shown_name(&spellings, has_namesakes, folders),
                     library,
                     spellings,
                 });
@@ -122,10 +123,17 @@ fn find_matches<'a>(
 }
 
 /// The name as it was printed, unless the spellings differ and no namesake needs telling apart.
-fn shown_name(spellings: &[Spelling<'_>], has_namesakes: bool) -> String {
+/// `folders` is how many of those it takes to tell the namesakes' files apart.
+fn shown_name(spellings: &[Spelling<'_>], has_namesakes: bool, folders: usize) -> String {
     let Some(newest) = spellings.iter().max_by_key(|spelling| spelling.is_in(Side::New)) else {
         return String::new();
     };
+    // A table drops all folders of a path that is too long, and with them what tells the files apart.
+    if folders > 0
+        && let Some(path) = &newest.name.path
+    {
+        return newest.symbol.name.replace(path, &path_end(path, folders));
+    }
     let is_alike = spellings.iter().all(|spelling| spelling.symbol.name == newest.symbol.name);
     if has_namesakes || (is_alike && newest.symbol.name != format!("[{}]", newest.symbol.library)) {
         return newest.symbol.name.into();

@@ -30,7 +30,7 @@ impl Spelling<'_> {
 
     /// A script function has its file in its name. A native one has it from debug information.
     fn path(&self) -> Option<&str> {
-        self.name.path.as_deref().or(Some(self.symbol.declaration?.file))
+        self.name.path.as_deref().or(self.symbol.declaration.map(|declaration| declaration.file))
     }
 
     /// The same for its line and column.
@@ -55,14 +55,14 @@ pub fn tell_apart(spellings: Vec<Spelling<'_>>, run_count: usize) -> Vec<Vec<Spe
 }
 
 /// The file's name with so many of the folders before it.
-fn path_end(path: &str, folders: usize) -> String {
+pub fn path_end(path: &str, folders: usize) -> String {
     let start = path.rmatch_indices('/').nth(folders).map_or(0, |(at, _)| at + 1);
     path[start..].into()
 }
 
 /// How many folders it takes to tell apart the files within each run. `users/views.py` and
 /// `orders/views.py` need one. Further folders are left out, since they change with each deployment.
-fn folders_to_keep(spellings: &[Spelling<'_>]) -> usize {
+pub fn folders_to_keep(spellings: &[Spelling<'_>]) -> usize {
     let mut paths = BTreeMap::<RunId, BTreeSet<&str>>::new();
     for spelling in spellings {
         for sighting in spelling.sightings {

@@ -40,9 +40,9 @@ fn namesakes_keep_as_many_folders_as_tell_them_apart() {
     assert_eq!(
         rows(&[release(6, 10, 20), release(7, 10, 20)], &[with_admin]),
         json!([
-            ["get (/srv/8/users/api/views.py)", 20],
-            ["get (/srv/8/admin/api/views.py)", 2],
-            ["get (/srv/8/orders/api/views.py)", -15]
+            ["get (users/api/views.py)", 20],
+            ["get (admin/api/views.py)", 2],
+            ["get (orders/api/views.py)", -15]
         ])
     );
 }
