@@ -52,7 +52,7 @@ impl<'a> CallTree<'a> {
         for (stack, sum) in measurement.stacks() {
             leaf_first.clear();
             leaf_first.extend(stacks.walk(stack));
-            let focus = leaf_first.iter().rposition(|frame| frame.marks.focus);
+            let focus = leaf_first.iter().rposition(|&frame| measurement.is_in_focus(frame));
             let start = tree.functions.len();
             let leaf_depth = if is_inverted {
                 let callers = &leaf_first[focus.unwrap_or(0)..];

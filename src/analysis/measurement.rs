@@ -1,7 +1,7 @@
 //! What every report is made from.
 
 use crate::measure::Measure;
-use crate::model::{Recording, StackId};
+use crate::model::{Frame, Recording, StackId};
 use crate::settings::Settings;
 use crate::store::{Sum, Totals};
 
@@ -17,6 +17,15 @@ impl Measurement<'_> {
     /// In no particular order. A stack may come several times.
     pub fn stacks(&self) -> impl Iterator<Item = (StackId, Sum)> {
         self.totals.stacks(&self.measure)
+    }
+
+    /// Whether `--focus` names `frame`. Labels such as `[blocked]` carry no marks.
+    pub fn is_in_focus(&self, frame: Frame) -> bool {
+        if !frame.is_label() {
+            return frame.marks.focus;
+        }
+        let name = self.recording.stacks.name(frame.function);
+        self.settings.filter.focus.iter().any(|pattern| pattern.matches(name))
     }
 
     pub fn sum(&self) -> Sum {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{columns, run, sleep, tick};
+use crate::harness::{columns, report, run, sleep, tick};
 use crate::patterns::ticks;
 
 const STACKS: [&str; 6] =
@@ -97,6 +97,9 @@ fn waits_can_be_weighed() {
     let tree = run(&["tree", "--json", "--weight=wait"], sleep(1, 0..300, "main;nap")).json();
     let expected = json!([["main", 300_000], ["nap", 300_000], ["[blocked]", 300_000]]);
     assert_eq!(columns(&tree, &["name", "total"]), expected);
+
+    let blocked = report(&["--weight=wait", "--focus=[blocked]"], sleep(1, 0..300, "main;nap"));
+    assert_eq!(blocked["focus"]["callers"][0]["name"], "nap");
 }
 
 #[test]

@@ -33,7 +33,7 @@ impl<'a> Focus<'a> {
             return None;
         }
         let stacks = &measurement.recording.stacks;
-        let is_in_focus = |frame: &Frame| frame.marks.focus;
+        let is_in_focus = |frame: &Frame| measurement.is_in_focus(*frame);
 
         let (mut self_weight, mut total) = (0, 0);
         let mut neighbours: [BTreeMap<FunctionId, u64>; 2] = Default::default();

@@ -172,7 +172,7 @@ fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> 
         self_weight: weights.self_weight,
         total: weights.total,
         kind: kinds[index],
-        is_system: in_system[index],
+        is_system: in_system[index] && kinds[index] != FunctionKind::Users,
         repeats_callee: repeats[index],
     });
     heaviest_first(functions, |function| (function.self_weight, function.total))
