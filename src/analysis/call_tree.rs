@@ -19,11 +19,11 @@ pub struct CallTree<'a> {
     pub is_inverted: bool,
     /// The functions of all paths, one path after another.
     functions: Vec<FunctionId>,
-    paths: Vec<Path>,
+    paths: Vec<TreePath>,
 }
 
 #[derive(Clone)]
-struct Path {
+struct TreePath {
     /// Its place in [`CallTree::functions`].
     functions: Range<usize>,
     weight: u64,
@@ -64,7 +64,7 @@ impl<'a> CallTree<'a> {
                 Some(callees.len() - 1)
             };
             let functions = start..tree.functions.len();
-            tree.paths.push(Path { functions, weight: sum.weight, leaf_depth });
+            tree.paths.push(TreePath { functions, weight: sum.weight, leaf_depth });
         }
         tree
     }
@@ -91,11 +91,12 @@ impl<'a> CallTree<'a> {
     /// heaviest last.
     fn split(
         &self,
-        paths: &mut [Path],
+        paths: &mut [TreePath],
         group: Range<usize>,
         depth: usize,
     ) -> Vec<(Node<'a>, Range<usize>)> {
-        let function_of = |path: &Path| self.functions[path.functions.clone()].get(depth).copied();
+        let function_of =
+            |path: &TreePath| self.functions[path.functions.clone()].get(depth).copied();
         let (mut start, paths) = (group.start, &mut paths[group]);
         paths.sort_unstable_by_key(function_of);
 

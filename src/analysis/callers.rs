@@ -15,7 +15,7 @@ use crate::store::{SAMPLE_FIELDS, Sum};
 use crate::text::{printable, some_of};
 
 #[derive(Serialize)]
-pub struct Row<'a> {
+pub struct CallerRow<'a> {
     pub samples: u64,
     pub weight: u64,
     pub caller: &'a str,
@@ -36,7 +36,10 @@ fn as_map<S: Serializer>(
 }
 
 /// The heaviest first. Every sample is in exactly one row.
-pub fn rows<'a>(measurement: &Measurement<'a>, rules: &'a Rules) -> Result<Vec<Row<'a>>, Error> {
+pub fn rows<'a>(
+    measurement: &Measurement<'a>,
+    rules: &'a Rules,
+) -> Result<Vec<CallerRow<'a>>, Error> {
     let Measurement { recording, totals, measure, .. } = measurement;
     check_fields(recording, totals.field_names(), measure)?;
     let (stacks, has_ids) =
@@ -64,7 +67,7 @@ pub fn rows<'a>(measurement: &Measurement<'a>, rules: &'a Rules) -> Result<Vec<R
         let mut fields: Vec<_> =
             totals.field_names().iter().map(|name| (name.as_str(), None)).collect();
         Fields(totals.label(label)).for_each(|(index, value)| fields[index].1 = Some(value));
-        Row { samples: sum.count, weight: sum.weight, caller, recording, fields, description }
+        CallerRow { samples: sum.count, weight: sum.weight, caller, recording, fields, description }
     });
     Ok(heaviest_first(rows, |row| (row.weight, row.samples)))
 }

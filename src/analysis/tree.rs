@@ -27,7 +27,7 @@ pub struct Tree<'a, W> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Weights<W> {
+pub struct SelfAndTotal<W> {
     pub self_weight: W,
     pub total: W,
     /// How far from the root it is at most; 0 if no sample has it.
@@ -69,16 +69,16 @@ impl<'a, W: Amount> Tree<'a, W> {
         &self,
         count: usize,
         group_of: impl Fn(FrameId) -> Option<usize>,
-    ) -> Vec<Weights<W>> {
+    ) -> Vec<SelfAndTotal<W>> {
         // Unlike the frames themselves, this fits in the CPU's caches.
         let groups: Vec<_> = (0..self.stacks.frame_count())
             .map(|frame| group_of(frame.into()).map(|group| group as u32))
             .collect();
         let group_of = |stack| groups[self.stacks.leaf(stack).index()].map(|group| group as usize);
-        let mut weights = vec![Weights::<W>::default(); count];
+        let mut weights = vec![SelfAndTotal::<W>::default(); count];
         if let Some(group) = group_of(StackId::EMPTY).filter(|_| self.has_stackless_samples) {
             let stackless = self.self_weight[StackId::EMPTY.index()];
-            weights[group] = Weights { self_weight: stackless, total: stackless, depth: 1 };
+            weights[group] = SelfAndTotal { self_weight: stackless, total: stackless, depth: 1 };
         }
         // `path` has the groups from the root to the latest stack, and `on_path` counts each.
         let (mut path, mut on_path) = (Vec::<Option<usize>>::new(), vec![0_u32; count]);

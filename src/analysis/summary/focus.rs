@@ -10,7 +10,7 @@ use crate::analysis::tree::Amount;
 use crate::model::{Frame, FunctionId};
 
 #[derive(Serialize)]
-pub struct Focus<'a> {
+pub struct FocusSummary<'a> {
     #[serde(rename = "self")]
     pub self_weight: u64,
     pub total: u64,
@@ -25,7 +25,7 @@ pub struct Neighbour<'a> {
     pub weight: u64,
 }
 
-impl<'a> Focus<'a> {
+impl<'a> FocusSummary<'a> {
     /// Each stack counts once, at its outermost function in focus. The callee is the first function
     /// below that which is not in focus, so direct recursion is looked through.
     pub fn new(measurement: &Measurement<'a>) -> Option<Self> {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::tree::{Amount, Tree, Weights};
+use crate::analysis::tree::{Amount, SelfAndTotal, Tree};
 use crate::intern::Values;
 use crate::model::{Frame, FunctionId, Stacks};
 use crate::symbols::{Owner, is_toolchain_source};
@@ -14,9 +14,9 @@ use crate::symbols::{Owner, is_toolchain_source};
 /// The tables that rank the code.
 #[derive(Serialize)]
 pub struct Ranking<'a> {
-    pub functions: Vec<Function<'a>>,
-    pub lines: Vec<Line<'a>>,
-    pub hottest_path: Vec<Step<'a>>,
+    pub functions: Vec<FunctionRow<'a>>,
+    pub lines: Vec<LineRow<'a>>,
+    pub hottest_path: Vec<PathStep<'a>>,
 }
 
 impl<'a> Ranking<'a> {
@@ -31,13 +31,13 @@ impl<'a> Ranking<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Share<'a> {
+pub struct NamedWeight<'a> {
     pub name: &'a str,
     pub weight: u64,
 }
 
 #[derive(Serialize)]
-pub struct Function<'a> {
+pub struct FunctionRow<'a> {
     pub name: &'a str,
     pub library: &'a str,
     #[serde(rename = "self")]
@@ -97,12 +97,12 @@ fn kinds(stacks: &Stacks) -> Vec<FunctionKind> {
 /// loader, and for stacks that were cut.
 pub const NEARLY_ALL: f64 = 0.93;
 
-/// For each function, whether it [repeats a callee](Function::repeats_callee). Frames without a
+/// For each function, whether it [repeats a callee](FunctionRow::repeats_callee). Frames without a
 /// name are looked through. A function of the system never stands in for one of the user's.
 fn repeating_callers(
     stacks: &Stacks,
     tree: &Tree<'_, u64>,
-    sums: &[Weights<u64>],
+    sums: &[SelfAndTotal<u64>],
     kinds: &[FunctionKind],
 ) -> Vec<bool> {
     let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * NEARLY_ALL;
@@ -129,7 +129,7 @@ fn repeating_callers(
 }
 
 #[derive(Serialize)]
-pub struct Line<'a> {
+pub struct LineRow<'a> {
     pub file: &'a str,
     /// The path by which its source is looked for. Under `--redact`, it must not be shown.
     #[serde(skip)]
@@ -148,7 +148,7 @@ pub struct Line<'a> {
 }
 
 #[derive(Clone, Copy, Serialize)]
-pub struct Step<'a> {
+pub struct PathStep<'a> {
     pub name: &'a str,
     pub library: &'a str,
     pub total: u64,
@@ -156,7 +156,7 @@ pub struct Step<'a> {
     pub kind: FunctionKind,
 }
 
-fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> {
+fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<FunctionRow<'a>> {
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
     let kinds = kinds(stacks);
@@ -166,7 +166,7 @@ fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> 
     }
     let repeats = repeating_callers(stacks, tree, &sums, &kinds);
     let sampled = sums.into_iter().enumerate().filter(|(_, weights)| weights.depth > 0);
-    let functions = sampled.map(|(index, weights)| Function {
+    let functions = sampled.map(|(index, weights)| FunctionRow {
         name: stacks.name(index.into()),
         library: stacks.library(index.into()),
         self_weight: weights.self_weight,
@@ -178,7 +178,7 @@ fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Function<'a>> 
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }
 
-fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
+fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<LineRow<'a>> {
     if stacks.file_count() == 0 {
         return Vec::new();
     }
@@ -192,7 +192,7 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
     let in_focus: HashSet<_> =
         stacks.frames().filter(|frame| frame.marks.focus).map(|frame| frame.function).collect();
     let sampled = places.as_slice().iter().zip(sums).filter(|(_, weights)| weights.depth > 0);
-    let lines = sampled.map(|(&(file, line, function), weights)| Line {
+    let lines = sampled.map(|(&(file, line, function), weights)| LineRow {
         file: stacks.file(file),
         recorded_file: stacks.unredacted_file(file).unwrap_or(stacks.file(file)),
         line,
@@ -206,9 +206,9 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Line<'a>> {
     heaviest_first(lines, |line| (line.self_weight, line.total))
 }
 
-fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Step<'a>> {
+fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<PathStep<'a>> {
     let kinds = kinds(stacks);
-    let step = |(function, total): (FunctionId, u64)| Step {
+    let step = |(function, total): (FunctionId, u64)| PathStep {
         name: stacks.name(function),
         library: stacks.library(function),
         total,
@@ -217,24 +217,24 @@ fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<Step<'a>> {
     tree.hottest_path().into_iter().map(step).collect()
 }
 
-pub fn libraries<'a>(functions: &[Function<'a>]) -> Vec<Share<'a>> {
+pub fn libraries<'a>(functions: &[FunctionRow<'a>]) -> Vec<NamedWeight<'a>> {
     let with_own_work = functions.iter().filter(|function| function.self_weight > 0);
     shares(with_own_work.map(|function| (function.library, function.self_weight)), |name| name)
 }
 
-pub fn categories(tree: &Tree<'_, u64>) -> Vec<Share<'static>> {
+pub fn categories(tree: &Tree<'_, u64>) -> Vec<NamedWeight<'static>> {
     shares(tree.leaves().map(|(leaf, weight)| (leaf.category, weight)), |category| category.name())
 }
 
 fn shares<'a, K: Ord>(
     weights: impl Iterator<Item = (K, u64)>,
     name: impl Fn(K) -> &'a str,
-) -> Vec<Share<'a>> {
+) -> Vec<NamedWeight<'a>> {
     let mut sums = BTreeMap::<K, u64>::new();
     for (key, weight) in weights {
         let sum = sums.entry(key).or_default();
         *sum = sum.plus(weight);
     }
-    let shares = sums.into_iter().map(|(key, weight)| Share { name: name(key), weight });
+    let shares = sums.into_iter().map(|(key, weight)| NamedWeight { name: name(key), weight });
     heaviest_first(shares, |share| (share.weight, 0))
 }

@@ -21,11 +21,13 @@ use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::CaptureId;
 use causes::Causes;
-pub use focus::{Focus, Neighbour};
-pub use functions::{Function, FunctionKind, Line, NEARLY_ALL, Ranking, Share, Step};
+pub use focus::{FocusSummary, Neighbour};
+pub use functions::{
+    FunctionKind, FunctionRow, LineRow, NEARLY_ALL, NamedWeight, PathStep, Ranking,
+};
 pub use spikes::Spike;
 pub use stalls::{ReportedStall, ThreadName};
-pub use tasks::Task;
+pub use tasks::TaskRow;
 pub use timeline::TimeSlice;
 pub use waits::{Syscall, Waits};
 
@@ -40,7 +42,7 @@ pub struct Summary<'a> {
     pub recordings: Vec<&'a str>,
     pub duration_ns: u64,
     pub lost_samples: u64,
-    pub events: Vec<Event<'a>>,
+    pub events: Vec<EventRow<'a>>,
     pub weight_by: String,
     #[serde(serialize_with = "unit_name")]
     pub unit: Unit,
@@ -52,10 +54,10 @@ pub struct Summary<'a> {
     pub whole_weight: Option<u64>,
     /// The part of `weight` whose stacks are cut before their thread's start.
     pub cut_weight: u64,
-    pub processes: Vec<Task>,
-    pub threads: Vec<Task>,
-    pub categories: Vec<Share<'a>>,
-    pub libraries: Vec<Share<'a>>,
+    pub processes: Vec<TaskRow>,
+    pub threads: Vec<TaskRow>,
+    pub categories: Vec<NamedWeight<'a>>,
+    pub libraries: Vec<NamedWeight<'a>>,
     #[serde(flatten)]
     ranking: Ranking<'a>,
     /// For waits, calls and tracepoints, the screen ranks their [`Causes`] instead.
@@ -65,7 +67,7 @@ pub struct Summary<'a> {
     #[serde(skip)]
     pub ranks_causes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub focus: Option<Focus<'a>>,
+    pub focus: Option<FocusSummary<'a>>,
     pub timeline: Vec<TimeSlice>,
     #[serde(rename = "standouts")]
     pub spikes: Vec<Spike<'a>>,
@@ -77,7 +79,7 @@ pub struct Summary<'a> {
 }
 
 #[derive(Default, Serialize)]
-pub struct Event<'a> {
+pub struct EventRow<'a> {
     pub name: &'a str,
     pub samples: u64,
     /// The sum of its periods, whatever `--weight` is.
@@ -131,7 +133,7 @@ impl<'a> Summary<'a> {
                     [charges, paths].map(|it| Tree::new(stacks, it.into_iter()));
                 Ranking::new(stacks, &tree, &path_tree)
             }),
-            focus: Focus::new(measurement),
+            focus: FocusSummary::new(measurement),
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
             spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
             stalls: stalls::stalls(recording, times),
@@ -156,13 +158,13 @@ fn saturated(sum: u128) -> u64 {
 }
 
 /// The events of all captures, by name.
-fn events<'a>(measurement: &Measurement<'a>) -> Vec<Event<'a>> {
-    let (mut rows, mut places) = (Vec::<Event<'a>>::new(), BTreeMap::new());
+fn events<'a>(measurement: &Measurement<'a>) -> Vec<EventRow<'a>> {
+    let (mut rows, mut places) = (Vec::<EventRow<'a>>::new(), BTreeMap::new());
     for (id, event) in measurement.recording.events.counted() {
         let (name, is_measured) =
             (event.title(), measurement.measure.factor(WeightSource::Event(id)).is_some());
         let place = *places.entry((name, is_measured)).or_insert_with(|| {
-            rows.push(Event { name, is_measured, ..Event::default() });
+            rows.push(EventRow { name, is_measured, ..EventRow::default() });
             rows.len() - 1
         });
         let (samples, periods) = event.stats.focused;

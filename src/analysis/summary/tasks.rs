@@ -11,7 +11,7 @@ use crate::settings::Tracks;
 use crate::store::Sum;
 
 #[derive(Serialize)]
-pub struct Task {
+pub struct TaskRow {
     pub name: String,
     pub pid: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct Task {
 }
 
 /// The processes, and the threads as `--tracks` groups them.
-pub fn tasks(measurement: &Measurement<'_>) -> (Vec<Task>, Vec<Task>) {
+pub fn tasks(measurement: &Measurement<'_>) -> (Vec<TaskRow>, Vec<TaskRow>) {
     let recording = measurement.recording;
     let mut sums = BTreeMap::<ThreadId, Sum>::new();
     measurement
@@ -42,7 +42,7 @@ pub fn tasks(measurement: &Measurement<'_>) -> (Vec<Task>, Vec<Task>) {
             members.push(thread);
             all.add(sum);
         }
-        let tasks = groups.into_values().map(|(members, sum)| Task {
+        let tasks = groups.into_values().map(|(members, sum)| TaskRow {
             name: match is_process {
                 true => recording.process_name(members[0]),
                 false => GroupKey::name(recording, tracks, &members),

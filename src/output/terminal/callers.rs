@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::width::{Style, Terminal, fit_name, pad};
-use crate::analysis::callers::Row;
+use crate::analysis::callers::CallerRow;
 use crate::analysis::sort::heaviest_first;
 use crate::measure::Unit;
 use crate::text::printable;
 
 pub fn write_table(
-    rows: &[Row<'_>],
+    rows: &[CallerRow<'_>],
     unit: Unit,
     terminal: Terminal,
     mut out: impl Write,

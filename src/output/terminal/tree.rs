@@ -50,7 +50,7 @@ pub fn write_tree(
         reaches(node.total, minimums[0], total) && limits.depth.is_none_or(|n| node.depth + 1 < n)
     };
     let outline = Outline::new(tree.nodes(expands));
-    let layout = Layout { measurement, terminal, total, is_inverted: tree.is_inverted };
+    let layout = TreeLayout { measurement, terminal, total, is_inverted: tree.is_inverted };
 
     let mut lines = Vec::new();
     for &minimum in minimums {
@@ -102,7 +102,7 @@ struct Outline<'a> {
 
 /// A chain of calls without branches, or else the sum of the calls that are too small to show.
 #[derive(Default)]
-struct Row<'a> {
+struct TreeRow<'a> {
     /// How many rows lead from a root to this one.
     level: usize,
     /// Whether it is the last row that hangs from its parent.
@@ -125,7 +125,7 @@ impl<'a> Outline<'a> {
         Self { nodes, roots, children }
     }
 
-    fn rows(&self, thresholds: Thresholds) -> Vec<Row<'a>> {
+    fn rows(&self, thresholds: Thresholds) -> Vec<TreeRow<'a>> {
         // Each entry is a row, with the children that hang from it.
         let mut to_do = self.child_rows(&self.roots, 0, thresholds);
         let mut rows = Vec::new();
@@ -142,15 +142,15 @@ impl<'a> Outline<'a> {
         places: &[usize],
         level: usize,
         thresholds: Thresholds,
-    ) -> Vec<(Row<'a>, Vec<usize>)> {
+    ) -> Vec<(TreeRow<'a>, Vec<usize>)> {
         let is_shown = |node: &Node<'_>| reaches(node.total, thresholds.call, thresholds.total);
         let mut rows = Vec::new();
-        let mut small = Row { level, ..Row::default() };
+        let mut small = TreeRow { level, ..TreeRow::default() };
         for &place in places {
             let total = self.nodes[place].total;
             if is_shown(&self.nodes[place]) {
                 let (chain, children) = self.chain_from(place, is_shown);
-                rows.push((Row { level, chain, total, ..Row::default() }, children));
+                rows.push((TreeRow { level, chain, total, ..TreeRow::default() }, children));
             } else {
                 small.summed_calls += 1;
                 small.total = small.total.saturating_add(total);
@@ -186,20 +186,20 @@ impl<'a> Outline<'a> {
     }
 }
 
-struct Layout<'a> {
+struct TreeLayout<'a> {
     measurement: &'a Measurement<'a>,
     terminal: Terminal,
     total: u64,
     is_inverted: bool,
 }
 
-impl Layout<'_> {
+impl TreeLayout<'_> {
     fn cells(&self, amount: &str, total: &str, self_weight: &str) -> String {
         let width = self.measurement.measure.unit.format(self.total).len().max(9);
         format!("{amount:>width$} {total:>8} {self_weight:>7}  ")
     }
 
-    fn lines(&self, rows: &[Row<'_>]) -> Vec<String> {
+    fn lines(&self, rows: &[TreeRow<'_>]) -> Vec<String> {
         let blank = self.cells("", "", "");
         let room = self.terminal.width.saturating_sub(blank.width());
         // For each level below the roots, whether a further row of that level is still to come.
@@ -226,7 +226,7 @@ impl Layout<'_> {
     }
 
     /// The text of a row, in lines of at most `width` columns.
-    fn names(&self, row: &Row<'_>, width: usize) -> Vec<String> {
+    fn names(&self, row: &TreeRow<'_>, width: usize) -> Vec<String> {
         if row.chain.is_empty() {
             return vec![format!("{} more", row.summed_calls)];
         }

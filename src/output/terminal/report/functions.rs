@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::{Function, FunctionKind, NEARLY_ALL, Neighbour};
+use crate::analysis::summary::{FunctionKind, FunctionRow, NEARLY_ALL, Neighbour};
 use crate::output::terminal::page::Page;
 use crate::symbols::is_outermost;
 
@@ -46,7 +46,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
 
 /// The heaviest callers that are not yet `shown`. A function that nearly every stack has, such as
 /// `main`, tells nothing. Of a chain of calls with the same samples, only the innermost is listed.
-fn by_total<'a>(view: View<'a>, shown: &[&Function<'_>]) -> Vec<&'a Function<'a>> {
+fn by_total<'a>(view: View<'a>, shown: &[&FunctionRow<'_>]) -> Vec<&'a FunctionRow<'a>> {
     let callers = view.summary.ranking().functions.iter().filter(|&function| {
         function.kind.is_named()
             && function.total > function.self_weight
@@ -66,8 +66,8 @@ fn write_table(
     view: View<'_>,
     page: &mut Page<impl Write>,
     title: &str,
-    functions: &[&Function<'_>],
-    weight: fn(&Function<'_>) -> u64,
+    functions: &[&FunctionRow<'_>],
+    weight: fn(&FunctionRow<'_>) -> u64,
 ) -> io::Result<()> {
     if !functions.is_empty() {
         page.columns(&view.titles(["", "Self", "Total"]), title)?;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::{Line, NEARLY_ALL};
+use crate::analysis::summary::{LineRow, NEARLY_ALL};
 use crate::output::terminal::page::Page;
 use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
@@ -38,8 +38,8 @@ pub fn write(
 }
 
 /// The user's lines come first. One of the system's is added only if it is among the hottest of all.
-fn choose<'a>(view: View<'_>, all: &'a [Line<'a>], has_focus: bool) -> Vec<&'a Line<'a>> {
-    let is_hot = |line: &&Line<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
+fn choose<'a>(view: View<'_>, all: &'a [LineRow<'a>], has_focus: bool) -> Vec<&'a LineRow<'a>> {
+    let is_hot = |line: &&LineRow<'_>| line.self_weight > 0 && view.is_notable(line.self_weight);
     let hot = || all.iter().take_while(is_hot);
     let mut lines: Vec<_> = hot().filter(|line| line.is_users).take(view.rows(5)).collect();
     let of_system: Vec<_> = hot().take(view.rows(3)).filter(|line| !line.is_users).collect();
@@ -47,7 +47,7 @@ fn choose<'a>(view: View<'_>, all: &'a [Line<'a>], has_focus: bool) -> Vec<&'a L
     // A line whose weight lies in the calls that it makes is shown if its function is in focus, or
     // if the table would otherwise have little but the system's lines.
     let room = if has_focus { view.rows(5) } else { of_system.len().saturating_sub(lines.len()) };
-    let is_wanted = |line: &Line<'_>| {
+    let is_wanted = |line: &LineRow<'_>| {
         if has_focus {
             line.is_in_focus
         } else {
@@ -66,7 +66,7 @@ fn choose<'a>(view: View<'_>, all: &'a [Line<'a>], has_focus: bool) -> Vec<&'a L
 }
 
 /// The shortest end of `path` that is no other shown file's: `a.c`, or `net/mod.rs`.
-fn short_path<'a>(path: &'a str, shown: &[&Line<'_>]) -> &'a str {
+fn short_path<'a>(path: &'a str, shown: &[&LineRow<'_>]) -> &'a str {
     let is_unique =
         |end: &&str| shown.iter().all(|other| other.file == path || !other.file.ends_with(end));
     path.rmatch_indices('/')
@@ -77,8 +77,8 @@ fn short_path<'a>(path: &'a str, shown: &[&Line<'_>]) -> &'a str {
 
 /// The text of each of the `shown` lines. `all` tell how long each file has to be.
 fn source_of(
-    shown: &[&Line<'_>],
-    all: &[Line<'_>],
+    shown: &[&LineRow<'_>],
+    all: &[LineRow<'_>],
     source_files: &mut SourceFiles,
 ) -> Vec<Option<String>> {
     let mut files = Vec::<WantedFile<'_>>::new();
@@ -97,7 +97,7 @@ fn source_of(
         }
     }
     let texts = source_files.read(&files);
-    let text_of = |line: &&Line<'_>| {
+    let text_of = |line: &&LineRow<'_>| {
         let text =
             texts[files.iter().position(|file| file.path == line.recorded_file)?].as_ref()?;
         Some(text.lines().nth(line.line as usize - 1)?.trim().replace('\t', " "))

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::view::View;
-use crate::analysis::summary::Share;
+use crate::analysis::summary::NamedWeight;
 use crate::measure::Unit;
 use crate::output::terminal::page::{Page, percent};
 use crate::output::terminal::width::Style;
@@ -48,7 +48,8 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let has = |category: &Category| categories.iter().any(|share| share.name == category.name());
     let languages = Category::ALL.into_iter().filter(|it| it.is_script() && has(it)).count();
     let tells_more = has(&Category::Idle) || languages > 1;
-    let describe = |share: &&Share<'_>| format!("{} {}", share.name, view.percent(share.weight));
+    let describe =
+        |share: &&NamedWeight<'_>| format!("{} {}", share.name, view.percent(share.weight));
     if tells_more && !view.measurement.measure.weight.includes_waits() {
         page.list("Categories:", &categories.iter().map(describe).collect::<Vec<_>>(), 1)?;
     }

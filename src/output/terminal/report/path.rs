@@ -5,7 +5,7 @@
 use std::io::{self, Write};
 
 use super::view::View;
-use crate::analysis::summary::{FunctionKind, Step};
+use crate::analysis::summary::{FunctionKind, PathStep};
 use crate::output::terminal::page::{Page, share};
 use crate::output::terminal::tree::repeated;
 use crate::symbols::{is_outermost, is_scheduler_or_tracer};
@@ -16,7 +16,7 @@ const MOST_LINES: usize = 3;
 const NOTABLE_FALL: f64 = 0.9;
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let tells_nothing = |step: &&Step<'_>| {
+    let tells_nothing = |step: &&PathStep<'_>| {
         step.kind == FunctionKind::Unknown || (is_outermost(step.name) && step.name != "main")
     };
     let path = &view.summary.ranking().hottest_path;
@@ -31,7 +31,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let mut indented = Page { terminal: page.terminal, out: io::sink() };
     indented.terminal.width = page.terminal.width.saturating_sub(2);
     let (mut runs, mut steps) = (&runs[..], spell(view, &runs, |_| true));
-    let is_users = |step: &Step<'_>| step.kind == FunctionKind::Users;
+    let is_users = |step: &PathStep<'_>| step.kind == FunctionKind::Users;
     if indented.wrap("", &steps, " >").len() >= MOST_LINES
         && let Some(first) = runs[..runs.len() - 1].iter().position(|run| is_users(&run[0]))
     {
@@ -47,8 +47,8 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
 /// The text of the last run, and of each other that `is_shown`. `…` marks each gap.
 fn spell(
     view: View<'_>,
-    runs: &[&[Step<'_>]],
-    is_shown: impl Fn(&Step<'_>) -> bool,
+    runs: &[&[PathStep<'_>]],
+    is_shown: impl Fn(&PathStep<'_>) -> bool,
 ) -> Vec<String> {
     let mut steps = Vec::new();
     let mut stated = runs[0][0].total;

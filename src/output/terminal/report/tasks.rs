@@ -5,13 +5,13 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::Task;
+use crate::analysis::summary::TaskRow;
 use crate::output::terminal::page::{Page, percent, share};
 
 /// The rows of a table. More tasks of one name than this would fill it, so they share a row.
 const ROWS: usize = 3;
 
-struct TaskRow {
+struct ShownTask {
     name: String,
     remark: String,
     samples: u64,
@@ -31,7 +31,7 @@ fn write_table(
     view: View<'_>,
     page: &mut Page<impl Write>,
     title: &str,
-    tasks: &[Task],
+    tasks: &[TaskRow],
 ) -> io::Result<()> {
     let mut rows = rows(tasks, &title.to_lowercase());
     rows.retain(|row| view.is_notable(row.weight));
@@ -48,8 +48,8 @@ fn write_table(
 }
 
 /// `tasks` have the heaviest first, and so have the rows. `noun` is `processes` or `threads`.
-fn rows(tasks: &[Task], noun: &str) -> Vec<TaskRow> {
-    let mut by_name = BTreeMap::<String, Vec<&Task>>::new();
+fn rows(tasks: &[TaskRow], noun: &str) -> Vec<ShownTask> {
+    let mut by_name = BTreeMap::<String, Vec<&TaskRow>>::new();
     for task in tasks {
         by_name.entry(name(task)).or_default().push(task);
     }
@@ -66,24 +66,24 @@ fn rows(tasks: &[Task], noun: &str) -> Vec<TaskRow> {
             remark += &format!(", {} of it in {}", percent(busiest.weight, weight), ids(busiest));
         }
         let samples = namesakes.iter().map(|task| task.samples).sum();
-        rows.push(TaskRow { name, remark, samples, weight });
+        rows.push(ShownTask { name, remark, samples, weight });
     }
     heaviest_first(rows, |row| (row.weight, 0))
 }
 
-fn own_row(task: &Task) -> TaskRow {
-    TaskRow { name: name(task), remark: ids(task), samples: task.samples, weight: task.weight }
+fn own_row(task: &TaskRow) -> ShownTask {
+    ShownTask { name: name(task), remark: ids(task), samples: task.samples, weight: task.weight }
 }
 
 /// The name of a process has the label of its recording already.
-fn name(task: &Task) -> String {
+fn name(task: &TaskRow) -> String {
     match (task.tid, &task.recording) {
         (Some(_), Some(label)) => format!("{label}: {}", task.name),
         _ => task.name.clone(),
     }
 }
 
-fn ids(task: &Task) -> String {
+fn ids(task: &TaskRow) -> String {
     match task.tid {
         None => task.pid.to_string(),
         Some(_) if task.members > 1 => format!("{} threads", task.members),
