@@ -57,7 +57,7 @@ impl<'a> CallTree<'a> {
             let leaf_depth = if is_inverted {
                 let callers = &leaf_first[focus.unwrap_or(0)..];
                 tree.functions.extend(callers.iter().map(|frame| frame.function));
-                (callers[0].function == leaf_first[0].function).then_some(0)
+                if callers[0].function == leaf_first[0].function { Some(0) } else { None }
             } else {
                 let callees = &leaf_first[..focus.map_or(leaf_first.len(), |at| at + 1)];
                 tree.functions.extend(callees.iter().rev().map(|frame| frame.function));

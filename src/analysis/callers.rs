@@ -1,4 +1,7 @@
 //! `callers`: who causes an event.
+//!
+//! Each sample is charged to one function on its stack. That is the one that the rules of `--match`
+//! and `--rules` pick, or without rules the direct caller. `--by` splits the rows further.
 
 use std::collections::BTreeMap;
 
@@ -42,8 +45,8 @@ pub fn rows<'a>(
 ) -> Result<Vec<CallerRow<'a>>, Error> {
     let Measurement { recording, totals, measure, .. } = measurement;
     check_fields(recording, totals.field_names(), measure)?;
-    let (stacks, has_ids) =
-        (&recording.stacks, totals.field_names().iter().any(|name| name == "pid" || name == "tid"));
+    let stacks = &recording.stacks;
+    let has_ids = totals.field_names().iter().any(|name| name == "pid" || name == "tid");
     let matches = best_matches(stacks, rules);
     let mut sums = BTreeMap::<_, Sum>::new();
     for (source, label, stack, sum) in totals.by_source(measure) {
@@ -60,7 +63,7 @@ pub fn rows<'a>(
             (None, Some(caller)) => (stacks.name(caller.function), ""),
             (None, None) => ("[no caller]", ""),
         };
-        let capture = recording.capture_label(capture).filter(|_| has_ids);
+        let capture = if has_ids { recording.capture_label(capture) } else { None };
         sums.entry((caller, label, description, capture)).or_default().add(sum);
     }
     let rows = sums.into_iter().map(|((caller, label, description, recording), sum)| {
@@ -99,6 +102,7 @@ fn direct_caller(recording: &Recording, source: WeightSource, stack: StackId) ->
     }
 }
 
+/// Fails unless the event has each of the `wanted` fields of `--by`.
 fn check_fields(recording: &Recording, wanted: &[String], measure: &Measure) -> Result<(), Error> {
     let events = || measure.weighted_events(recording).map(|(event, _)| event);
     let keys = events().flat_map(|event| event.columns.as_slice()).map(|column| {
@@ -121,8 +125,8 @@ fn check_fields(recording: &Recording, wanted: &[String], measure: &Measure) -> 
     }
 }
 
-/// For each stack, its function of the highest priority; among equals, the one nearest the root.
-/// Empty without rules.
+/// For each stack, the function on it whose rule has the highest priority. Of several with that
+/// priority, the one nearest the root wins. The result is empty if there are no rules.
 fn best_matches<'a>(stacks: &Stacks, rules: &'a Rules) -> Vec<Option<(FunctionId, &'a Rule)>> {
     if rules.is_empty() {
         return Vec::new();

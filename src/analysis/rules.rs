@@ -1,4 +1,7 @@
-//! The functions of interest to `callers`: `NAME`, or latencytop's `PRIORITY NAME DESCRIPTION`.
+//! The functions of interest to `callers`, as `--match` and `--rules` give them.
+//!
+//! A line of the file is `NAME`, which has priority 0, or `PRIORITY NAME DESCRIPTION` as in
+//! latencytop's `latencytop.trans`.
 
 use crate::symbols::{Closeness, Pattern};
 use crate::text::excerpt;
@@ -72,7 +75,7 @@ impl Rules {
     }
 }
 
-/// A `#` inside a word is part of a name such as `{lambda#1}`.
+/// Cuts a comment, which starts with `#`. A `#` inside a word is part of a name such as `{lambda#1}`.
 fn without_comment(line: &str) -> &str {
     let starts_word = |&at: &usize| line[..at].chars().next_back().is_none_or(char::is_whitespace);
     &line[..line.match_indices('#').map(|(at, _)| at).find(starts_word).unwrap_or(line.len())]

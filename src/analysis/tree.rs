@@ -1,10 +1,14 @@
-//! The call tree of the chosen samples, with a weight on each node.
+//! Adds up weights over the table of stacks, which is itself a tree: each stack is a node, and its
+//! caller is its parent. The tables of `report` and `diff` are made from this.
+//!
+//! A node's *self* weight is that of the samples with exactly that stack. Its *total* also has the
+//! samples of all stacks below it.
 
 use foldhash::HashMap;
 
 use crate::model::{Frame, FrameId, FunctionId, StackId, Stacks};
 
-/// What a tree adds up.
+/// What a tree adds up: a plain weight, or in `diff` a weight with its noise.
 pub trait Amount: Copy + Default {
     fn plus(self, other: Self) -> Self;
 }
@@ -15,12 +19,13 @@ impl Amount for u64 {
     }
 }
 
-/// Indexed by stack. The empty stack is the root, and its own weight is that of `[no stack]`.
+/// Each vector is indexed by stack. The empty stack is the root, and its self weight is that of
+/// the samples without a stack.
 pub struct Tree<'a, W> {
     stacks: &'a Stacks,
     self_weight: Vec<W>,
     total: Vec<W>,
-    /// Callees that have samples, as linked lists which end in the empty stack.
+    /// A linked list for each stack, of its callees that have samples. The empty stack ends a list.
     first_callee: Vec<StackId>,
     next_sibling: Vec<StackId>,
     has_stackless_samples: bool,
@@ -30,7 +35,7 @@ pub struct Tree<'a, W> {
 pub struct SelfAndTotal<W> {
     pub self_weight: W,
     pub total: W,
-    /// How far from the root it is at most; 0 if no sample has it.
+    /// The greatest depth at which it occurs, where a root has 1. It is 0 if no sample has it.
     pub depth: u32,
 }
 
@@ -46,6 +51,7 @@ impl<'a, W: Amount> Tree<'a, W> {
             (self_weight.clone(), is_used[StackId::EMPTY.index()]);
         let (mut first_callee, mut next_sibling) =
             (vec![StackId::EMPTY; count], vec![StackId::EMPTY; count]);
+        // A callee has a higher id than its caller, so its total is complete when it is passed up.
         for index in (1..count).rev() {
             if is_used[index] {
                 let caller = stacks.caller(index.into()).index();
@@ -63,24 +69,29 @@ impl<'a, W: Amount> Tree<'a, W> {
         std::iter::successors(first, move |callee| some(self.next_sibling[callee.index()]))
     }
 
-    /// The weights of `count` groups of frames, such as functions or lines. A group that is on a
-    /// stack several times counts once in its total.
+    /// Adds up the frames by group, such as by function or by line. `group_of` gives a frame's
+    /// group as a number below `count`. A group that is on a stack several times, as a recursive
+    /// function is, counts once in its total.
     pub fn sums(
         &self,
         count: usize,
         group_of: impl Fn(FrameId) -> Option<usize>,
     ) -> Vec<SelfAndTotal<W>> {
-        // Unlike the frames themselves, this fits in the CPU's caches.
+        // Looking the groups up once is faster, because unlike the frames themselves, this fits
+        // in the CPU's caches.
         let groups: Vec<_> = (0..self.stacks.frame_count())
             .map(|frame| group_of(frame.into()).map(|group| group as u32))
             .collect();
         let group_of = |stack| groups[self.stacks.leaf(stack).index()].map(|group| group as usize);
         let mut weights = vec![SelfAndTotal::<W>::default(); count];
-        if let Some(group) = group_of(StackId::EMPTY).filter(|_| self.has_stackless_samples) {
+        if self.has_stackless_samples
+            && let Some(group) = group_of(StackId::EMPTY)
+        {
             let stackless = self.self_weight[StackId::EMPTY.index()];
             weights[group] = SelfAndTotal { self_weight: stackless, total: stackless, depth: 1 };
         }
-        // `path` has the groups from the root to the latest stack, and `on_path` counts each.
+        // The walk is depth first. `path` has the groups from the root to the current stack, and
+        // `on_path` says how often each group is in it.
         let (mut path, mut on_path) = (Vec::<Option<usize>>::new(), vec![0_u32; count]);
         let mut to_do: Vec<_> = self.callees(StackId::EMPTY).map(|root| (root, 1)).collect();
         while let Some((stack, depth)) = to_do.pop() {
@@ -115,10 +126,11 @@ impl Tree<'_, u64> {
         weighed.map(|(stack, &weight)| (self.stacks.leaf_frame(stack.into()), weight))
     }
 
-    /// From the heaviest root, always into the heaviest callee, while that outweighs the
-    /// function's own work and a twentieth of the root.
+    /// The functions of the hottest path, each with its total. The path starts at the heaviest root
+    /// and always goes on to the heaviest callee. It ends where that callee weighs less than the
+    /// function's self weight, or less than a twentieth of the root.
     pub fn hottest_path(&self) -> Vec<(FunctionId, u64)> {
-        // A function has a node for each of its tiers and lines.
+        // One step can be several `nodes`, because a function has one for each JIT tier and line.
         let (mut path, mut nodes, mut least) = (Vec::new(), vec![StackId::EMPTY], 0);
         loop {
             let mut callees = HashMap::<FunctionId, (u64, Vec<StackId>)>::default();

@@ -53,7 +53,10 @@ fn unlabelled_forms(name: &str) -> Vec<String> {
 
 /// `<a::T as b::Trait>::f` becomes `<T as Trait>::f`.
 fn without_modules(name: &str) -> Option<String> {
-    let (types, method) = name.split_at(name.rfind(">::").filter(|_| name.starts_with('<'))?);
+    if !name.starts_with('<') {
+        return None;
+    }
+    let (types, method) = name.split_at(name.rfind(">::")?);
     let mut short = String::new();
     for part in types.split("::") {
         // What came before this `::` was a module's name.
@@ -68,7 +71,8 @@ fn without_package(name: &str) -> Option<&str> {
     let (class, _method) = name.rsplit_once('.')?;
     let (package, _) = class.rsplit_once('.')?;
     let short = &name[package.len() + 1..];
-    (short.starts_with(char::is_uppercase) && !name.contains("::")).then_some(short)
+    let is_java = short.starts_with(char::is_uppercase) && !name.contains("::");
+    if is_java { Some(short) } else { None }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The kinds of code that are told apart by colour.
+//! The kinds of code, such as kernel or Python. They are the viewer's categories, each with a colour.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Category {

@@ -1,4 +1,5 @@
-//! Rust, C++ and OCaml names, from whatever state perf left them in.
+//! Makes the names of Rust, C++ and OCaml functions readable. Depending on its version and on how
+//! it was built, perf prints them mangled, demangled, or with the work half done.
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
@@ -66,11 +67,13 @@ fn cpp(mangled: &str) -> Option<String> {
         symbol.structured_demangle(&mut name, &options.recursion_limit(DEEPEST)).ok()?;
         Some(name.text)
     };
-    let whole = unread.is_empty().then(|| print(DemangleOptions::new())).flatten();
+    if unread.is_empty()
+        && let Some(whole) = print(DemangleOptions::new())
+    {
+        return Some(whole);
+    }
     let is_member = mangled.starts_with("_ZN") || mangled.starts_with("_ZSt");
-    whole.or_else(|| {
-        is_member.then(|| print(DemangleOptions::new().no_params().no_return_type()))?
-    })
+    if is_member { print(DemangleOptions::new().no_params().no_return_type()) } else { None }
 }
 
 /// `camlStdlib__List__map_123` is `Stdlib.List.map_123`, and `$2b` in it is `+`.

@@ -1,8 +1,12 @@
-//! The kernel functions that tell on whose behalf the frames above them run.
+//! The kernel functions that tell on whose behalf the functions that they call run.
+//!
+//! An interrupt runs on the stack of whichever thread it finds. So a wake-up in an interrupt is not
+//! that thread's doing, and an interrupt on an idle CPU is not idle time. Nothing but the names on
+//! the stack shows where an interrupt begins.
 //!
 //! In the lists, a name that ends in `*` stands for all that start so.
 
-/// What a kernel function is the start of.
+/// The kind of work that begins in a kernel function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum KernelEntry {
     None,
@@ -20,8 +24,9 @@ pub enum KernelEntry {
     OtherWork,
 }
 
-/// FRED's entry points and arm64's `el1h_64_sync` are not among these, because system calls or
-/// exceptions pass through them. Nor is every `*_interrupt`: threads call many of those.
+/// The entry points of FRED (Intel's newer way into the kernel) and arm64's `el1h_64_sync` are not
+/// listed, because system calls or exceptions pass through them too. Nor is `*_interrupt` as a
+/// whole: threads call many functions with such names.
 const INTERRUPT: &[&str] = &[
     // Every architecture
     "irq_enter*",
@@ -195,6 +200,8 @@ impl KernelEntry {
     /// Whether the leaf runs in an interrupt that merely landed on the thread. `entries` are those
     /// of the stack's kernel frames, leaf first.
     pub fn is_in_interrupt(entries: impl Iterator<Item = Self>) -> bool {
+        // A soft interrupt is the thread's own doing if its system call ran it, as in a send over
+        // loopback. After a hardware interrupt or in `ksoftirqd`, it is not.
         let mut is_in_soft_interrupt = false;
         for entry in entries {
             match entry {
@@ -225,7 +232,7 @@ fn base_name(function: &str) -> &str {
     function.split('.').find(|part| !part.is_empty()).unwrap_or(function)
 }
 
-/// The idle loop itself asks for the `*next_timer_interrupt`, to know how long it may sleep.
+/// `*next_timer_interrupt` is no handler: the idle loop calls it to learn how long it may sleep.
 fn is_named_like_a_handler(function: &str) -> bool {
     ["_interrupt", "_softirq", "_irq_handler"].iter().any(|end| function.ends_with(end))
         && !function.ends_with("next_timer_interrupt")

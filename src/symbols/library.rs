@@ -1,4 +1,4 @@
-//! From a dso as perf prints it to a library's name and category.
+//! Gives a frame the library that is shown for it, and the category that follows from that.
 
 use std::borrow::Cow;
 
@@ -8,14 +8,15 @@ use super::safe_name::without_controls;
 use crate::record::Frame;
 use crate::text::lossy;
 
-pub struct Library<'a> {
+pub struct ShownLibrary<'a> {
     pub name: Cow<'a, str>,
     pub category: Category,
     /// Whether Android's runtime keeps Java code in it.
     pub has_android_java: bool,
 }
 
-impl<'a> Library<'a> {
+impl<'a> ShownLibrary<'a> {
+    /// If perf printed no `dso`, the frame's address decides between kernel and user code.
     pub fn of(dso: Option<&'a str>, frame: &Frame<'_>, full_paths: bool) -> Self {
         let by_address =
             if is_kernel_address(frame.address) { Category::Kernel } else { Category::User };
@@ -37,10 +38,12 @@ impl<'a> Library<'a> {
             DsoKind::File => by_address,
         };
         let name = without_controls(if full_paths { path } else { file });
-        // The viewer finds no library in a name that holds `)`.
-        let name = match name.contains(['(', ')']) || !deleted.is_empty() {
-            true => [&name, deleted].concat().replace('(', "[").replace(')', "]").into(),
-            false => name,
+        // A Gecko profile writes `function (in library)`, and the viewer misreads that if the
+        // library has a `)`. So parentheses become brackets.
+        let name = if name.contains(['(', ')']) || !deleted.is_empty() {
+            [&name, deleted].concat().replace('(', "[").replace(')', "]").into()
+        } else {
+            name
         };
         let has_android_java = kind == DsoKind::AndroidJitCache || is_android_java_file(file);
         Self { name, category, has_android_java }
@@ -54,7 +57,7 @@ pub fn is_kernel_address(address: u64) -> bool {
 
 pub fn is_kernel_code(frame: Frame<'_>) -> bool {
     let dso = frame.dso.map(lossy);
-    Library::of(dso.as_deref(), &frame, false).category == Category::Kernel
+    ShownLibrary::of(dso.as_deref(), &frame, false).category == Category::Kernel
 }
 
 /// DEX code, in a file of its own, in an archive or in memory, and what was compiled from it.

@@ -1,10 +1,10 @@
-//! From a frame as perf prints it to the functions that are shown for it.
+//! Turns a frame as perf prints it into the functions that are shown for it.
 
 use std::borrow::Cow;
 
 use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
-use super::library::Library;
+use super::library::ShownLibrary;
 use super::owner::{Evidence, Owner};
 use super::pattern::Marks;
 use super::safe_name::{safe_name, without_controls};
@@ -36,8 +36,8 @@ impl Default for Naming {
 }
 
 impl Naming {
-    /// Emits the functions of `frame`, outermost first. A Java agent's inline chain has several,
-    /// and every other frame has one.
+    /// Calls `emit` for each function of `frame`, outermost first. Nearly every frame is one
+    /// function. Only a Java agent prints several in one, as in `a.B.f->a.C.inlined`.
     pub fn describe(
         self,
         frame: Frame<'_>,
@@ -45,7 +45,7 @@ impl Naming {
         mut emit: impl FnMut(Symbol<'_>),
     ) {
         let dso = frame.dso.map(lossy);
-        let mut library = Library::of(dso.as_deref(), &frame, self.full_paths && !self.redact);
+        let mut library = ShownLibrary::of(dso.as_deref(), &frame, self.full_paths && !self.redact);
         if self.redact {
             library.name = redact::library(&library.name).into_owned().into();
         }

@@ -1,4 +1,5 @@
-//! The functions at the root of nearly every stack.
+//! The functions in which stacks begin, such as `_start` and `start_thread`. The reports leave them
+//! out, and a stack that has none of them may have been cut.
 
 use super::dso::file_name;
 

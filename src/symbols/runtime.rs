@@ -1,4 +1,7 @@
-//! The names that Node, Python, the JVM, Android and .NET give to the code they compile.
+//! Takes apart the names that Node, Python, the JVM, Android and .NET give to the code they compile.
+//!
+//! A runtime compiles a hot function again and again, each time with a better compiler: a *tier*.
+//! The tier is cut from the name, so that all versions add up to one function.
 
 use super::category::{Category, Subcategory};
 
@@ -22,7 +25,8 @@ pub fn recognise(symbol: &str) -> Option<RuntimeName> {
     [javascript, python, dotnet, java].into_iter().find_map(|language| language(symbol))
 }
 
-/// Android names a method `a.B.f`, which only its library tells from a name in C or Go.
+/// Android names a method `a.B.f`. A name in C or Go can look the same, so this is only for the
+/// libraries that hold Java code.
 pub fn recognise_android(symbol: &str) -> Option<RuntimeName> {
     let is_method = symbol.rsplit_once('.').is_some_and(|(class, method)| {
         // An APK can hold native code too, with names such as `f.part.0` and `f.cold`.
@@ -55,7 +59,8 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
     // Both the name (`get total`) and the path can hold spaces.
     let has_place = rest.ends_with(|c: char| c.is_ascii_digit()) && rest.contains(':');
     let space = [" file://", " /"].iter().find_map(|start| rest.find(start)).or(rest.rfind(' '));
-    let name = match space.filter(|_| has_place).map(|at| (&rest[..at], &rest[at + 1..])) {
+    let space = if has_place { space } else { None };
+    let name = match space.map(|at| (&rest[..at], &rest[at + 1..])) {
         Some(("", place)) => format!("(anonymous) ({place})"),
         Some((function, place)) => format!("{function} ({place})"),
         None if rest.trim().is_empty() => "(anonymous)".into(),
@@ -157,8 +162,9 @@ fn internal_method(text: &str) -> Option<String> {
     Some(format!("{}.{method}{parameters}", class.replace('/', ".")))
 }
 
-/// Go's `net/http.Server.Serve` has slashes too. But it has a dot before its type, where Java has
-/// one only in a generated class, and an exported function starts with a capital.
+/// Go's `net/http.Server.Serve` has slashes, as Java's `java/lang/String.hashCode` has. Two things
+/// give Go away: a dot before the type, which Java has only in a generated class, and a function
+/// that starts with a capital.
 fn is_go_function(class: &str, method: &str) -> bool {
     (class.contains('.') && !class.contains('$')) || method.starts_with(char::is_uppercase)
 }

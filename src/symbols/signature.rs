@@ -95,7 +95,7 @@ fn path_start(front: &str) -> usize {
             '<' | '>' if !is_angle_bracket(front, at) => {}
             '<' | '(' | '[' | '{' => depth += 1,
             '>' | ')' | ']' | '}' => depth -= 1,
-            // So is that of `f() const::{lambda()#1}`.
+            // The space in `f() const::{lambda()#1}` is part of the path too.
             ' ' if depth == 0 && !front[at..].starts_with(" const::") => start = at + 1,
             _ => {}
         }
@@ -117,7 +117,7 @@ pub struct TypeArguments {
 }
 
 /// All lists of type arguments in `name`, in the order in which they end. The brackets of
-/// `<T as Trait>::f`, `<impl T>`, `<lambda()>` and `A.<init>` hold none.
+/// `<T as Trait>::f`, `<impl T>`, `<lambda()>` and `A.<init>` are no such lists.
 pub fn type_arguments(name: &str) -> Vec<TypeArguments> {
     let (mut lists, mut open_brackets, mut depth) = (Vec::new(), Vec::new(), 0);
     for (at, bracket) in name.match_indices(['<', '>']) {
@@ -126,7 +126,7 @@ pub fn type_arguments(name: &str) -> Vec<TypeArguments> {
         }
         if bracket == "<" {
             let is_list = starts_type_arguments(&name[..at], &name[at + 1..]);
-            open_brackets.push(is_list.then_some(at + 1));
+            open_brackets.push(if is_list { Some(at + 1) } else { None });
             depth += usize::from(is_list);
         } else if let Some(Some(start)) = open_brackets.pop() {
             depth -= 1;

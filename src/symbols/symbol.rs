@@ -1,4 +1,5 @@
-//! A frame as it is shown, with its names as text.
+//! A frame as it is shown, with its names as text. The model stores it as a `Frame`, with ids in
+//! place of the names.
 
 use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;

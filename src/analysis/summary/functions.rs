@@ -1,4 +1,5 @@
-//! The weights of functions, lines, libraries and categories.
+//! The tables that say where the weight lies: by function, line, library and category, and the
+//! hottest path.
 
 use std::collections::BTreeMap;
 
@@ -30,6 +31,7 @@ impl<'a> Ranking<'a> {
     }
 }
 
+/// A library or a category, with the weight of the samples whose leaf is in it.
 #[derive(Serialize)]
 pub struct NamedWeight<'a> {
     pub name: &'a str,
@@ -57,7 +59,9 @@ pub struct FunctionRow<'a> {
 /// What a function's name can tell a user, from the most to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FunctionKind {
+    /// A named function that the user wrote.
     Users,
+    /// A named function of the kernel, a system library or a runtime.
     System,
     /// Only its library is known, as in `[libc.so.6]`.
     Unnamed,
@@ -83,7 +87,7 @@ impl FunctionKind {
     }
 }
 
-/// The kind of each function. Where its frames differ, the one that tells most counts.
+/// The kind of each function. If its frames are of different kinds, it gets the first in the enum.
 fn kinds(stacks: &Stacks) -> Vec<FunctionKind> {
     let mut kinds = vec![FunctionKind::Unknown; stacks.function_count()];
     for frame in stacks.frames() {
@@ -111,7 +115,8 @@ fn repeating_callers(
         let mut functions = stacks.walk(stack).map(|frame| frame.function.index());
         let Some(callee) = functions.next().filter(|&it| kinds[it].is_named()) else { continue };
         let Some(caller) = functions.find(|&it| kinds[it].is_named()) else { continue };
-        // Where two functions call each other, the depths keep one of them.
+        // If two functions call each other, each repeats the other. Comparing their depths makes
+        // sure that one of the two is still listed.
         if is_nearly_all(sums[callee].total, sums[caller].total)
             && is_nearly_all(sums[caller].total, sums[callee].total)
             && sums[callee].depth > sums[caller].depth

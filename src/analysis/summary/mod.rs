@@ -1,4 +1,5 @@
-//! What `report` says. This is also its JSON.
+//! Works out all that `report` says. [`Summary`] is serialised as it is for `--json`, and
+//! `output::terminal::report` picks from it what fits on a screen.
 
 mod causes;
 mod focus;
@@ -31,13 +32,13 @@ pub use tasks::TaskRow;
 pub use timeline::TimeSlice;
 pub use waits::{Syscall, Waits};
 
-/// Lists have the heaviest first.
+/// The lists of weights are sorted with the heaviest first.
 #[derive(Serialize)]
 pub struct Summary<'a> {
-    /// Under `--redact`, only the program.
+    /// The recorded command line, or under `--redact` only the program's name.
     pub command: Option<String>,
     pub host: Option<&'a str>,
-    /// Their labels, if there are several.
+    /// The labels of the recordings, if several were read together.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recordings: Vec<&'a str>,
     pub duration_ns: u64,
@@ -46,7 +47,7 @@ pub struct Summary<'a> {
     pub weight_by: String,
     #[serde(serialize_with = "unit_name")]
     pub unit: Unit,
-    /// Of what is weighed, as are the lists down to the spikes.
+    /// How many samples, waits or calls have weight. The tables below divide up their `weight`.
     pub samples: u64,
     pub weight: u64,
     /// The weight before `--focus` and `--ignore`, if there are any.
@@ -63,7 +64,7 @@ pub struct Summary<'a> {
     /// For waits, calls and tracepoints, the screen ranks their [`Causes`] instead.
     #[serde(skip)]
     ranking_of_causes: Option<Ranking<'a>>,
-    /// Whether the screen ranks nothing but causes.
+    /// Whether all rows on the screen are causes. Under `--weight wall` some are CPU samples.
     #[serde(skip)]
     pub ranks_causes: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,9 +105,12 @@ impl<'a> Summary<'a> {
         let slices = timeline::slices(measurement, all.weight);
         let captures = (0..recording.captures().len()).map(CaptureId::from);
         Self {
-            command: recording.common(|header| match recording.is_redacted {
-                true => recording.program(header).map(String::from),
-                false => header.command.clone(),
+            command: recording.common(|header| {
+                if recording.is_redacted {
+                    recording.program(header).map(String::from)
+                } else {
+                    header.command.clone()
+                }
             }),
             host: recording.common(|header| header.host.as_deref()),
             recordings: captures.filter_map(|capture| recording.capture_label(capture)).collect(),
@@ -157,7 +161,7 @@ fn saturated(sum: u128) -> u64 {
     sum.try_into().unwrap_or(u64::MAX)
 }
 
-/// The events of all captures, by name.
+/// One row for each event name, even if several recordings have that event.
 fn events<'a>(measurement: &Measurement<'a>) -> Vec<EventRow<'a>> {
     let (mut rows, mut places) = (Vec::<EventRow<'a>>::new(), BTreeMap::new());
     for (id, event) in measurement.recording.events.counted() {

@@ -10,6 +10,7 @@ use crate::model::{GroupKey, ThreadId};
 use crate::settings::Tracks;
 use crate::store::Sum;
 
+/// A process, or a thread, which also has a `tid`. The kernel calls either a task.
 #[derive(Serialize)]
 pub struct TaskRow {
     pub name: String,
@@ -21,7 +22,7 @@ pub struct TaskRow {
     pub recording: Option<String>,
     pub samples: u64,
     pub weight: u64,
-    /// How many threads it stands for. The ids are the first one's.
+    /// How many threads the row adds up. If there are several, the ids are those of the first.
     #[serde(skip)]
     pub members: usize,
 }
@@ -43,9 +44,10 @@ pub fn tasks(measurement: &Measurement<'_>) -> (Vec<TaskRow>, Vec<TaskRow>) {
             all.add(sum);
         }
         let tasks = groups.into_values().map(|(members, sum)| TaskRow {
-            name: match is_process {
-                true => recording.process_name(members[0]),
-                false => GroupKey::name(recording, tracks, &members),
+            name: if is_process {
+                recording.process_name(members[0])
+            } else {
+                GroupKey::name(recording, tracks, &members)
             },
             pid: recording.threads.process(members[0]).pid,
             tid: (!is_process).then(|| recording.threads.get(members[0]).tid()),

@@ -65,7 +65,8 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
         write_screen(
             measurement,
             &summary,
-            (args.top, terminal(run.is_on_terminal())),
+            args.top,
+            terminal(run.is_on_terminal()),
             &mut source_files,
             &mut out,
         )?;

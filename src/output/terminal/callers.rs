@@ -17,34 +17,35 @@ pub fn write_table(
     mut out: impl Write,
 ) -> io::Result<()> {
     let has_descriptions = rows.iter().any(|row| !row.description.is_empty());
-    let names = rows.first().into_iter().flat_map(|row| &row.fields).map(|(name, _)| *name);
-    let has_recordings = rows.iter().any(|row| row.recording.is_some());
-    let titles = has_recordings
-        .then_some("Recording")
-        .into_iter()
-        .chain(names)
-        .chain(["Caller"])
-        .chain(has_descriptions.then_some("Description"));
     let has_weights = rows.iter().any(|row| row.weight != row.samples);
     let figures = |weight: &str, samples: &str| {
         if has_weights { format!("{weight}  {samples:>7}") } else { samples.into() }
     };
-    let mut table = vec![(figures("Weight", "Samples"), titles.map(printable).collect::<Vec<_>>())];
-    table.extend(rows.iter().map(|row| {
-        let values =
-            row.fields.iter().map(|(_, value)| value.map_or("-".into(), |value| value.to_string()));
-        let texts = [row.caller].into_iter().chain(has_descriptions.then_some(row.description));
-        let cells = row
-            .recording
-            .map(String::from)
-            .into_iter()
-            .chain(values)
-            .chain(texts.map(String::from));
-        (
-            figures(&unit.format(row.weight), &row.samples.to_string()),
-            cells.map(printable).collect(),
-        )
-    }));
+
+    let mut titles = Vec::new();
+    if rows.iter().any(|row| row.recording.is_some()) {
+        titles.push("Recording");
+    }
+    titles.extend(rows.iter().take(1).flat_map(|row| &row.fields).map(|(name, _)| *name));
+    titles.push("Caller");
+    if has_descriptions {
+        titles.push("Description");
+    }
+
+    // Each line is its figures, which are aligned right, and its other cells.
+    let titles: Vec<_> = titles.into_iter().map(printable).collect();
+    let mut table = vec![(figures("Weight", "Samples"), titles)];
+    for row in rows {
+        let mut cells: Vec<_> = row.recording.into_iter().map(printable).collect();
+        for (_, value) in &row.fields {
+            cells.push(value.map_or("-".into(), |value| printable(value.to_string())));
+        }
+        cells.push(printable(row.caller));
+        if has_descriptions {
+            cells.push(printable(row.description));
+        }
+        table.push((figures(&unit.format(row.weight), &row.samples.to_string()), cells));
+    }
     let count_width = table.iter().map(|(count, _)| count.width()).max().unwrap_or(0);
     let widest =
         |column: usize| table.iter().map(|(_, cells)| cells[column].width()).max().unwrap_or(0);

@@ -35,7 +35,8 @@ impl<W: Write> Page<W> {
         self.terminal.width.saturating_sub(figures.width() + self.bar_width() + 2)
     }
 
-    /// Figures, a bar, a name and a remark. The remark and then the bar give way on narrow terminals.
+    /// Writes figures, a bar, a name and a remark. A narrow terminal shortens the remark first, and
+    /// a very narrow one loses the bar as well.
     pub fn row(&mut self, figures: &str, share: f64, name: &str, remark: &str) -> io::Result<()> {
         let room = self.room_after(figures);
         if room < 8 {
@@ -51,7 +52,7 @@ impl<W: Write> Page<W> {
         writeln!(self.out)
     }
 
-    /// A line under the name of a row that has these `figures`. It moves left if it needs the room.
+    /// Writes a line under the name of a row that has these `figures`. A long one is indented less.
     pub fn note(&mut self, figures: &str, text: &str) -> io::Result<()> {
         let indent = (figures.width() + self.bar_width() + 4)
             .min(self.terminal.width.saturating_sub(text.width()).max(2));
@@ -62,7 +63,7 @@ impl<W: Write> Page<W> {
         if self.terminal.width < 70 { 4 } else { 8 }
     }
 
-    /// Fills lines with `title` and `items`.
+    /// Fills lines with `title` and then the `items`, breaking only between two items.
     pub fn wrap(&self, title: &str, items: &[String], separator: &str) -> Vec<String> {
         let width = self.terminal.width;
         let mut lines = Vec::<String>::new();
@@ -83,7 +84,7 @@ impl<W: Write> Page<W> {
         lines
     }
 
-    /// As many of `items` as fit in `most_lines`.
+    /// Writes `title` and as many of `items` as fit in `most_lines`, and says how many more there are.
     pub fn list(&mut self, title: &str, items: &[String], most_lines: usize) -> io::Result<()> {
         let with = |count: usize| {
             let more = (count < items.len()).then(|| format!("{} more", items.len() - count));

@@ -11,6 +11,7 @@ pub struct Terminal {
     pub has_color: bool,
 }
 
+/// The numbers are the codes of their escape sequences.
 #[derive(Clone, Copy)]
 pub enum Style {
     Heading = 1,
@@ -50,16 +51,17 @@ pub fn fit_name(name: &str, width: usize) -> String {
     for form in abbreviations(name) {
         shortest = printable(form);
         if shortest.width() <= width {
-            break;
+            return shortest;
         }
     }
+    // A namespace can be cut off only at a `::` that lies outside all angle brackets.
     let is_outermost =
         |at: usize| shortest[..at].matches('<').count() == shortest[..at].matches('>').count();
     let mut scopes = shortest.match_indices("::").map(|(at, _)| at).take(32);
     let fits = |&at: &usize| {
         shortest[at..].width() < width && is_outermost(at) && !shortest[at..].starts_with("::{")
     };
-    match scopes.find(fits).filter(|_| shortest.width() > width) {
+    match scopes.find(fits) {
         Some(at) => format!("…{}", &shortest[at..]),
         None => shorten(&shortest, width),
     }
@@ -70,7 +72,7 @@ pub fn pad(text: &str, width: usize) -> String {
     format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }
 
-/// A share from 0 to 1, to an eighth of a column.
+/// A bar for a share from 0 to 1, exact to an eighth of a column.
 pub fn bar(share: f64, width: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * (width * 8) as f64).round() as usize;
     let partial = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];

@@ -1,4 +1,4 @@
-//! The tables of functions.
+//! The tables of functions: by self, by total, and under `--focus` the callers and callees.
 
 use std::io::{self, Write};
 
@@ -23,14 +23,16 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         function.kind != FunctionKind::Unknown && (function.self_weight > 0 || summary.weight == 0)
     });
     let mut by_self: Vec<_> = with_own_weight.take(rows).collect();
-    // The first few are shown even if they are small: that is how a user sees that they are.
+    // The first few rows are shown even if they are small, so that a user can rule them out.
     let notable = by_self.partition_point(|function| view.is_notable(function.self_weight));
     by_self.truncate(if summary.focus.is_some() { notable.max(1) } else { notable.max(3) });
     if by_self.len() > 1 || summary.focus.is_none() {
-        let title = match summary.ranks_causes {
-            true if view.measurement.measure.weight.includes_waits() => "Functions that waited",
-            true => "Functions that caused it",
-            false => "Functions by self",
+        let title = if !summary.ranks_causes {
+            "Functions by self"
+        } else if view.measurement.measure.weight.includes_waits() {
+            "Functions that waited"
+        } else {
+            "Functions that caused it"
         };
         write_table(view, page, title, &by_self, |function| function.self_weight)?;
     }
@@ -81,27 +83,30 @@ fn write_table(
 
 pub fn write_focus(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let Some(focus) = &view.summary.focus else { return Ok(()) };
-    let own = Neighbour { name: "(self)", library: "", weight: focus.self_weight };
-    let callees = focus.callees.iter().chain((own.weight > 0).then_some(&own));
-    let tables = [
-        ("Callers", focus.callers.iter().collect()),
-        ("Callees", heaviest_first(callees, |row| (row.weight, 0))),
-    ];
-    for (title, rows) in
-        tables.iter().filter(|(_, rows)| rows.iter().any(|row| row.name != own.name))
-    {
-        page.columns(
-            &view.titles(["", "Share", ""]),
-            &format!("{title} ({})", rows.iter().filter(|row| row.name != own.name).count()),
-        )?;
-        for row in rows.iter().take(view.rows(5)) {
-            page.row(
-                &view.figures(row.weight, row.weight, ""),
-                view.share(row.weight),
-                row.name,
-                row.library,
-            )?;
-        }
+    write_neighbours(view, page, "Callers", &focus.callers, 0)?;
+    write_neighbours(view, page, "Callees", &focus.callees, focus.self_weight)
+}
+
+/// A `self_weight` above 0 gets a row among the neighbours, so that the shares add up.
+fn write_neighbours(
+    view: View<'_>,
+    page: &mut Page<impl Write>,
+    title: &str,
+    neighbours: &[Neighbour<'_>],
+    self_weight: u64,
+) -> io::Result<()> {
+    if neighbours.is_empty() {
+        return Ok(());
+    }
+    let own = Neighbour { name: "(self)", library: "", weight: self_weight };
+    let mut rows: Vec<_> = neighbours.iter().collect();
+    if self_weight > 0 {
+        rows.push(&own);
+    }
+    page.columns(&view.titles(["", "Share", ""]), &format!("{title} ({})", neighbours.len()))?;
+    for row in heaviest_first(rows, |row| (row.weight, 0)).into_iter().take(view.rows(5)) {
+        let figures = view.figures(row.weight, row.weight, "");
+        page.row(&figures, view.share(row.weight), row.name, row.library)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The hot lines, under `--focus` with their source.
+//! The table of hot lines. Under `--focus`, each row also has the text of its line.
 
 use std::io::{self, Write};
 
@@ -59,13 +59,13 @@ fn choose<'a>(view: View<'_>, all: &'a [LineRow<'a>], has_focus: bool) -> Vec<&'
         is_wanted(line) && view.is_notable(line.total) && !is_shown()
     });
     let mut calling = heaviest_first(calling, |line| (line.total, 0));
-    // The calls in a row of inlined functions often have one line.
+    // A line with a lambda on it is there once for the lambda and once for its function.
     calling.dedup_by_key(|line| (line.file, line.line));
     lines.extend(calling.into_iter().take(room).chain(of_system));
     lines
 }
 
-/// The shortest end of `path` that is no other shown file's: `a.c`, or `net/mod.rs`.
+/// The file's name, with as many folders as tell it from the other `shown` files: `net/mod.rs`.
 fn short_path<'a>(path: &'a str, shown: &[&LineRow<'_>]) -> &'a str {
     let is_unique =
         |end: &&str| shown.iter().all(|other| other.file == path || !other.file.ends_with(end));
@@ -75,7 +75,8 @@ fn short_path<'a>(path: &'a str, shown: &[&LineRow<'_>]) -> &'a str {
         .map_or(path, |end| &end[1..])
 }
 
-/// The text of each of the `shown` lines. `all` tell how long each file has to be.
+/// The text of each of the `shown` lines. The highest line among `all` shows how long a file has
+/// to be, which keeps another version of it from being taken.
 fn source_of(
     shown: &[&LineRow<'_>],
     all: &[LineRow<'_>],

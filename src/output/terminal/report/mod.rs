@@ -1,4 +1,5 @@
-//! `report` as one screen of text.
+//! Lays out `report` as about one screen of text. Each part of the screen has a module, and prints
+//! nothing if it has nothing to tell.
 
 mod functions;
 mod lines;
@@ -21,11 +22,12 @@ use crate::source_files::SourceFiles;
 pub use next_steps::{NextStep, next_steps};
 use view::View;
 
-/// `top` is the length of each table. `source_files` is asked only under `--focus`.
+/// `top` is the value of `--top`. Source files are read only under `--focus`.
 pub fn write_screen(
     measurement: &Measurement<'_>,
     summary: &Summary<'_>,
-    (top, terminal): (Option<usize>, Terminal),
+    top: Option<usize>,
+    terminal: Terminal,
     source_files: &mut SourceFiles,
     out: impl Write,
 ) -> io::Result<()> {

@@ -7,7 +7,7 @@ use crate::analysis::summary::NamedWeight;
 use crate::measure::Unit;
 use crate::output::terminal::page::{Page, percent};
 use crate::output::terminal::width::Style;
-use crate::symbols::{Category, Pattern};
+use crate::symbols::Category;
 use crate::text::{duration, some_of};
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
@@ -17,15 +17,7 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     }
     page.styled(Style::Heading, &headline(view))?;
     if let Some(whole) = summary.whole_weight {
-        let filter = &view.measurement.settings.filter;
-        let names =
-            |patterns: &[Pattern]| some_of(patterns.iter().map(|pattern| pattern.as_str().into()));
-        let kept = (!filter.focus.is_empty()).then(|| format!("with {}", names(&filter.focus)));
-        let dropped =
-            (!filter.ignore.is_empty()).then(|| format!("without {}", names(&filter.ignore)));
-        let stacks = kept.into_iter().chain(dropped).collect::<Vec<_>>().join(" and ");
-        let (share, whole) = (percent(summary.weight, whole), view.amount(whole));
-        page.paragraph(&format!("That is {share} of the whole {whole}: the stacks {stacks}. Shares below are of what is left."))?;
+        page.paragraph(&describe_selection(view, whole))?;
     }
     page.list(
         "Recordings:",
@@ -38,9 +30,30 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         &others.map(|event| format!("{} {}", event.samples, event.name)).collect::<Vec<_>>(),
         2,
     )?;
-    if summary.ranks_causes {
-        return Ok(());
+    // The leaves of waits and tracepoints are all in one library.
+    if summary.ranks_causes { Ok(()) } else { write_libraries(view, page) }
+}
+
+/// Says what `--focus` and `--ignore` have left of the `whole` weight.
+fn describe_selection(view: View<'_>, whole: u64) -> String {
+    let filter = &view.measurement.settings.filter;
+    let mut conditions = Vec::new();
+    for (word, patterns) in [("with", &filter.focus), ("without", &filter.ignore)] {
+        if !patterns.is_empty() {
+            let names = some_of(patterns.iter().map(|pattern| pattern.as_str().into()));
+            conditions.push(format!("{word} {names}"));
+        }
     }
+    format!(
+        "That is {} of the whole {}: the stacks {}. Shares below are of what is left.",
+        percent(view.summary.weight, whole),
+        view.amount(whole),
+        conditions.join(" and "),
+    )
+}
+
+fn write_libraries(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+    let summary = view.summary;
     let [categories, libraries] = [&summary.categories, &summary.libraries].map(|shares| {
         shares.iter().filter(|share| view.is_notable(share.weight)).collect::<Vec<_>>()
     });

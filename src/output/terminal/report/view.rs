@@ -1,4 +1,4 @@
-//! What every part of the screen is given.
+//! What every part of the report is given: the summary, and the rules for formatting its figures.
 
 use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::Summary;
@@ -34,7 +34,8 @@ impl View<'_> {
         self.summary.unit.format(weight)
     }
 
-    /// A weight with its unit and its share, followed by `third`.
+    /// The three cells that start a row: `weight` with its unit, `share_of` as a percentage, and
+    /// `third`.
     pub fn figures(self, weight: u64, share_of: u64, third: &str) -> String {
         self.titles([&self.amount(weight), &self.percent(share_of), third])
     }
