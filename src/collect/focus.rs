@@ -6,13 +6,13 @@ use crate::symbols::Marks;
 
 /// Tests each stack once, with one look at its leaf and one at its caller.
 #[derive(Default)]
-pub struct Focus {
+pub struct FocusFilter {
     by_frame: Vec<Marks>,
     /// The marks of all the frames of each stack together.
     by_stack: Vec<Marks>,
 }
 
-impl Focus {
+impl FocusFilter {
     pub fn admits(&mut self, filter: &Filter, recording: &mut Recording, stack: StackId) -> bool {
         if !filter.selects_stacks() {
             return true;

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 
 use crate::collect::clock::shift;
 use crate::collect::context::Selection;
-use crate::collect::focus::Focus;
+use crate::collect::focus::FocusFilter;
 use crate::collect::hiding::Hiding;
 use crate::collect::stalls::StallFinder;
 use crate::model::{EventId, Recording, StackId, Stall, StartFinder, ThreadId};
@@ -30,7 +30,7 @@ pub struct Sink<S> {
     line: u64,
     /// The spans of `--time`, on the shared clock.
     times: Ranges,
-    focus: Focus,
+    focus: FocusFilter,
     hiding: Hiding,
     starts: StartFinder,
     /// Set if the result shows stalls. It sees the records before the filters do.
@@ -50,7 +50,7 @@ impl<S: Store> Sink<S> {
             settings,
             store,
             line: 0,
-            focus: Focus::default(),
+            focus: FocusFilter::default(),
             hiding: Hiding::default(),
             starts: StartFinder::default(),
             latest_samples: HashMap::default(),
@@ -103,7 +103,7 @@ impl<S: Store> Sink<S> {
             stalls.iter_mut().flat_map(Stall::stacks_mut).for_each(&mut keep);
             others.iter_mut().for_each(|stack| keep(stack));
         });
-        self.focus = Focus::default();
+        self.focus = FocusFilter::default();
         self.hiding = Hiding::default();
         self.starts = StartFinder::default();
         references
