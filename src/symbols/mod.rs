@@ -1,4 +1,9 @@
-//! What a frame is called, which library it is in, and which category it belongs to.
+//! All that can be told from the names in a frame.
+//!
+//! [`Naming::describe`] turns a frame as perf printed it into a [`Symbol`]: the function's readable
+//! name, its library, its [`Category`] and its [`Owner`]. It runs once for each distinct frame. The
+//! other modules match names against a user's [`Pattern`], shorten them for tables, or know the
+//! functions of the kernel and the runtimes that mean something to an analysis.
 
 mod abbreviate;
 mod category;
