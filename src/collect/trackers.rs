@@ -12,7 +12,7 @@ use crate::store::Store;
 
 /// How many threads are remembered although the result does not refer to them, as when a filter
 /// leaves them out. Once there are twice as many, the older half is forgotten.
-const UNKEPT_THREADS: usize = 8192;
+const SPARE_THREADS: usize = 8192;
 
 #[derive(Default)]
 pub struct Trackers {
@@ -23,8 +23,8 @@ pub struct Trackers {
     /// lost record, and would be slow if it had to look at every thread.
     active: Vec<ThreadId>,
     is_active: PerThread<bool>,
-    /// How many unkept threads were left when some were last forgotten.
-    unkept_left: usize,
+    /// How many threads outside the result were left when some were last forgotten.
+    spare_threads_left: usize,
 }
 
 impl Trackers {
@@ -88,8 +88,8 @@ impl Trackers {
 
     /// Keeps memory flat while endless threads come and go that leave nothing in the result.
     pub fn forget_unused_threads<S: Store>(&mut self, sink: &mut Sink<S>) {
-        let limit = self.unkept_left.max(UNKEPT_THREADS) * 2;
-        if sink.recording().threads.unkept_count() <= limit
+        let limit = self.spare_threads_left.max(SPARE_THREADS) * 2;
+        if sink.recording().threads.outside_result_count() <= limit
             || sink.store().thread_limit() == usize::MAX
         {
             return;
@@ -97,7 +97,7 @@ impl Trackers {
         self.active.iter().for_each(|&thread| self.waits.release_all(sink, thread));
         let in_use: Vec<_> = self.waits.threads_in_use(sink.recording()).collect();
         let forgotten =
-            sink.recording_mut().threads.forget_unused(in_use.into_iter(), UNKEPT_THREADS);
+            sink.recording_mut().threads.forget_unused(in_use.into_iter(), SPARE_THREADS);
         self.waits.forget(&forgotten);
         if let Some(finder) = sink.stall_finder() {
             finder.forget(&forgotten);
@@ -106,7 +106,7 @@ impl Trackers {
             self.traces.forget(thread);
             self.calls.close(sink, thread);
         }
-        self.unkept_left = sink.recording().threads.unkept_count();
+        self.spare_threads_left = sink.recording().threads.outside_result_count();
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {

@@ -39,7 +39,7 @@ pub struct Thread {
     /// Whether the process was printed, or is merely assumed to be the thread's own.
     pub has_pid: bool,
     /// Whether the result refers to it. If not, it may be forgotten to save memory.
-    pub is_kept: bool,
+    pub is_in_result: bool,
     comm: Vec<u8>,
     /// The latest time at which it had that name.
     named_at: u64,
@@ -58,7 +58,7 @@ impl Thread {
             identity,
             process: ProcessId::default(),
             has_pid: false,
-            is_kept: false,
+            is_in_result: false,
             comm: Vec::new(),
             named_at: 0,
             first_seen: time,

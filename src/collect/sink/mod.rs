@@ -149,8 +149,8 @@ impl<S: Store> Sink<S> {
     }
 
     /// Notes that the result refers to `thread`, so that it is never forgotten.
-    fn keep(&mut self, thread: ThreadId) {
-        self.recording.threads.keep(thread, self.store.thread_limit());
+    fn add_to_result(&mut self, thread: ThreadId) {
+        self.recording.threads.add_to_result(thread, self.store.thread_limit());
     }
 
     /// The thread on whose track a record is shown.
@@ -177,7 +177,7 @@ impl<S: Store> Sink<S> {
         }
         if selection == Selection::Selected {
             let owner = self.track_owner(thread, cpu);
-            self.keep(owner);
+            self.add_to_result(owner);
             self.store.data_loss(owner, time, loss);
         }
     }

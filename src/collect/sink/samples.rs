@@ -61,7 +61,7 @@ impl<S: Store> Sink<S> {
             if !self.is_in_focus(sample.stack) {
                 sample.stack = StackId::EMPTY;
             }
-            self.keep(sample.thread);
+            self.add_to_result(sample.thread);
             self.note_gap(sample);
             sample.stack = self.shown(sample.stack);
             self.store.stack_changed(&self.recording, sample);
@@ -157,8 +157,8 @@ impl<S: Store> Sink<S> {
             events.get_mut(resolved.event).stats.has_hidden_leaves |=
                 stacks.leaf(shown) != stacks.leaf(resolved.stack);
         }
-        self.keep(thread);
-        self.keep(resolved.thread);
+        self.add_to_result(thread);
+        self.add_to_result(resolved.thread);
         outcome
     }
 

@@ -80,9 +80,9 @@ impl<S: Store> Sink<S> {
         for stack in wait.stacks_mut() {
             *stack = self.shown(*stack);
         }
-        self.keep(thread);
+        self.add_to_result(thread);
         if let Some(waker) = wait.waker() {
-            self.keep(waker);
+            self.add_to_result(waker);
         }
         self.store.wait(&self.recording, thread, wait);
         if !self.settings.weight.includes_waits() {
@@ -130,13 +130,13 @@ impl<S: Store> Sink<S> {
         stalled.retain(|stalled| match stalled.wait() {
             Some(wait) => self.part_in_focus(wait).is_some(),
             // A gap has no stack, so it belongs to whatever is left of its thread.
-            None => self.recording.threads.get(stalled.thread).is_kept,
+            None => self.recording.threads.get(stalled.thread).is_in_result,
         });
         for mut stall in finder.group(&self.recording.stacks, stalled) {
             if self.times.clip(stall.start, stall.end).next().is_some() {
                 let waker = stall.wakeup.and_then(|wakeup| wakeup.waker);
                 for &thread in stall.threads.iter().chain(&waker) {
-                    self.keep(thread);
+                    self.add_to_result(thread);
                 }
                 for stack in stall.stacks_mut() {
                     *stack = self.shown(*stack);

@@ -174,7 +174,7 @@ impl WaitTracker {
             let selection = sink.select(thread, id, known.comm());
             let wait = wait_without_stack(start, end, WaitEnd::Unfinished);
             sink.wait(thread, wait, selection, sink.line());
-            if sink.recording().threads.get(thread).is_kept {
+            if sink.recording().threads.get(thread).is_in_result {
                 sink.recording_mut().never_ran.push(thread);
             }
         }

@@ -1,8 +1,8 @@
 //! Keeps the table of threads bounded, however many threads come and go.
 //!
-//! A thread that the result refers to is *kept*. Once the store's limit of kept threads is reached,
-//! each later thread joins a *pool* of all threads with a like name. Threads that are not kept, such
-//! as those which a filter leaves out, are forgotten from time to time.
+//! A store keeps only so many threads apart. Once the result has that many, each later thread joins
+//! a *pool* of all threads with a like name. Threads that are not in the result, such as those which
+//! a filter leaves out, are forgotten from time to time.
 
 use super::Threads;
 use crate::model::thread::{Identity, ProcessId, ThreadId, without_trailing_number};
@@ -11,20 +11,20 @@ use crate::model::thread::{Identity, ProcessId, ThreadId, without_trailing_numbe
 const POOL_LIMIT: usize = 1000;
 
 impl Threads {
-    /// Notes that the result refers to `thread`. Once `limit` are kept, later ones are pooled by name.
-    pub fn keep(&mut self, thread: ThreadId, limit: usize) {
-        if !std::mem::replace(&mut self.threads[thread.index()].is_kept, true) {
-            self.kept_count += 1;
-            self.is_full = self.kept_count >= limit;
+    /// Notes that the result refers to `thread`. Once it has `limit`, later ones are pooled by name.
+    pub fn add_to_result(&mut self, thread: ThreadId, limit: usize) {
+        if !std::mem::replace(&mut self.threads[thread.index()].is_in_result, true) {
+            self.in_result_count += 1;
+            self.is_full = self.in_result_count >= limit;
         }
     }
 
     /// The number of threads that are remembered although the result does not refer to them.
-    pub fn unkept_count(&self) -> usize {
-        self.threads.len() - self.free_threads.len() - self.kept_count
+    pub fn outside_result_count(&self) -> usize {
+        self.threads.len() - self.free_threads.len() - self.in_result_count
     }
 
-    /// Forgets the threads that are neither kept, nor `in_use`, nor among the `spared` that were seen
+    /// Forgets the threads that are neither in the result, nor `in_use`, nor among the `spared` that were seen
     /// last. Gives their ids, which will be used again.
     pub fn forget_unused(
         &mut self,
@@ -34,12 +34,13 @@ impl Threads {
         let mut is_free = vec![false; self.threads.len()];
         self.free_threads.iter().for_each(|id| is_free[id.index()] = true);
         let all = || (0..is_free.len()).filter(|&index| !is_free[index]).map(ThreadId::from);
-        let (kept, mut others): (Vec<_>, Vec<_>) = all().partition(|&id| self.get(id).is_kept);
+        let (in_result, mut others): (Vec<_>, Vec<_>) =
+            all().partition(|&id| self.get(id).is_in_result);
         others.sort_by_key(|&id| std::cmp::Reverse(self.get(id).last_seen()));
 
         let mut stays = vec![false; self.threads.len()];
         let mut process_stays = vec![false; self.processes.len()];
-        for id in kept.into_iter().chain(others.into_iter().take(spared)).chain(in_use) {
+        for id in in_result.into_iter().chain(others.into_iter().take(spared)).chain(in_use) {
             // A process needs the threads that it is named after.
             let process = self.process(id);
             for thread in [id, process.first, process.main.unwrap_or(id)] {

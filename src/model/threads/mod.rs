@@ -28,7 +28,7 @@ pub struct Threads {
     free_threads: Vec<ThreadId>,
     free_processes: Vec<ProcessId>,
     capture: CaptureId,
-    kept_count: usize,
+    in_result_count: usize,
     /// Whether new threads go to pools.
     is_full: bool,
     has_idle_task: bool,
