@@ -112,11 +112,6 @@ pub fn seconds(input: &[u8]) -> Parsed<'_, u64> {
         .parse(input)
 }
 
-/// A time as `perf script --time` takes it, in nanoseconds.
-pub fn parse_seconds(text: &str) -> Option<u64> {
-    whole(seconds, text.as_bytes())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

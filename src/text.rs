@@ -62,17 +62,6 @@ pub fn duration(nanoseconds: u64) -> String {
     }
 }
 
-/// `750 B` or `80.0 MiB`.
-pub fn size(bytes: u64) -> String {
-    match bytes.checked_ilog2().unwrap_or(0) / 10 {
-        0 => format!("{bytes} B"),
-        power => {
-            let unit = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize - 1];
-            format!("{:.1} {unit}", bytes as f64 / (1_u64 << (power * 10)) as f64)
-        }
-    }
-}
-
 /// `96,012`
 pub fn grouped(number: u64) -> String {
     match number {

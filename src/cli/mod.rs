@@ -28,7 +28,7 @@ use std::sync::Arc;
 use console::{Console, print};
 use options::{Args, Print};
 
-use crate::Error;
+use crate::{Error, scan};
 
 /// The ways in which the command ends early, one for each exit status.
 pub enum Failure {
@@ -91,4 +91,9 @@ pub fn run_command_line() -> ExitCode {
 pub fn run_for_fuzzer(words: impl IntoIterator<Item = std::ffi::OsString>) -> bool {
     let args = options::parse(words, false).expect("the fuzzer's command lines are valid");
     commands::run(&args, &Arc::new(Console::new(args.quiet))).is_ok()
+}
+
+/// A time as `perf script --time` takes it, in nanoseconds.
+fn parse_seconds(text: &str) -> Option<u64> {
+    scan::whole(scan::seconds, text.as_bytes())
 }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use crate::text::{grouped, size};
+use crate::measure::Unit;
+use crate::text::grouped;
 
 /// How long an input is, in the best measure that is known before it is read.
 #[derive(Clone, Debug)]
@@ -72,9 +73,16 @@ impl Progress {
 
     fn line_after(&self, elapsed: Duration) -> String {
         let bytes = self.bytes.load(Relaxed);
-        let done = format!("{} samples, {}", grouped(self.samples.load(Relaxed)), size(bytes));
+        let done = format!(
+            "{} samples, {}",
+            grouped(self.samples.load(Relaxed)),
+            Unit::Bytes.format(bytes)
+        );
         let Some(share) = self.share() else {
-            return format!("{done}, {}/s", size((bytes as f64 / elapsed.as_secs_f64()) as u64));
+            return format!(
+                "{done}, {}/s",
+                Unit::Bytes.format((bytes as f64 / elapsed.as_secs_f64()) as u64)
+            );
         };
         let percent = (share * 100.0) as u32;
         match self.seconds_left(Checkpoint { elapsed, share }) {

@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::run::Run;
 use super::signals::Activity;
 use crate::debug_info::DebugInfo;
-use crate::diagnostics::WarningKind;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::pipeline::{self, Collector, Observer};
 use crate::record::Record;
@@ -122,7 +122,7 @@ impl Run<'_> {
         }
         let coverage = Coverage {
             has_samples: observer.sample_count > 0,
-            has_skipped_text: problems.skipped_something(),
+            has_skipped_text: has_skipped_something(&problems.input_warnings()),
             is_cut_off: warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff),
             has_failed: error.is_some(),
         };
@@ -179,4 +179,9 @@ impl Observer for ProgressAndFrames {
             debug_info.expand(record);
         }
     }
+}
+
+/// Whether the `warnings` about a text say that any of it is missing from the records.
+fn has_skipped_something(warnings: &[Warning]) -> bool {
+    warnings.iter().any(|warning| warning.kind() != WarningKind::PerfMessages)
 }

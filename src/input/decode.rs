@@ -106,18 +106,11 @@ fn other_format(start: &[u8]) -> Option<String> {
     })
 }
 
-fn starts_profile(start: &[u8]) -> bool {
+/// Whether a file that starts with these bytes is a profile in JSON.
+pub fn starts_profile(start: &[u8]) -> bool {
     let text = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
     let members = text.trim_ascii_start().strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
     members.starts_with(b"\"meta\"") || members.starts_with(b"\"libs\"")
-}
-
-/// Whether a file that starts with these bytes is a finished profile, gzipped or not.
-pub fn is_profile(start: &[u8]) -> bool {
-    let mut unpacked = Vec::new();
-    // This ends in an error either way, because `start` is not the whole file.
-    _ = Gzip::new(start).take(PEEK).read_to_end(&mut unpacked);
-    starts_profile(start) || starts_profile(&unpacked)
 }
 
 impl<R: Read> Read for Unpacked<R> {

@@ -5,6 +5,8 @@ mod decode;
 mod gzip;
 
 pub use blocks::{Block, Blocks, Ending, LINE_LIMIT, NOISE_LIMIT};
-pub use decode::{is_perf_data, is_profile};
 #[cfg(feature = "cli")]
-pub use gzip::Gzip;
+pub use {
+    decode::{is_perf_data, starts_profile},
+    gzip::Gzip,
+};

@@ -8,6 +8,8 @@
 
 mod candidates;
 mod cpu_time;
+#[cfg(feature = "cli")]
+mod reports;
 mod spellings;
 mod unit;
 mod warnings;
@@ -23,6 +25,7 @@ use crate::settings::Settings;
 use candidates::Ranked;
 
 pub use cpu_time::CpuTimeScale;
+#[cfg(feature = "cli")]
 pub use spellings::privilege_levels;
 pub use unit::Unit;
 pub use warnings::weight_warnings;
@@ -58,16 +61,6 @@ impl Measure {
     /// else the most frequent.
     pub fn for_cost(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
         Self::new(recording, settings, |event| event.kind.measures_cpu_time())
-    }
-
-    /// Measures the event that `--event` names. By default that is a tracepoint or probe that has
-    /// call chains.
-    pub fn for_callers(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
-        // The stack of a return probe lacks the function that returns.
-        let is_exit = |event: &Event| matches!(event.kind, EventKind::Exit(_));
-        Self::new(recording, settings, |event| {
-            (event.kind.is_tracepoint(), event.stats.has_chains, !is_exit(event))
-        })
     }
 
     fn new<K: Ord>(
@@ -146,20 +139,6 @@ impl Measure {
             events.map(|(event, factor)| event.stats.weight.saturating_mul(factor.into()));
         let waits = if self.weight.includes_waits() { recording.waits().time } else { 0 };
         samples.fold(waits, u128::saturating_add)
-    }
-
-    /// Whether the weights from `source` are estimates from samples. Otherwise every event was
-    /// recorded, as is every wait and every hit of a tracepoint, and their sum is exact.
-    pub fn is_sampled(&self, recording: &Recording, source: WeightSource) -> bool {
-        let WeightSource::Event(event) = source else { return false };
-        let Event { kind, stats, .. } = recording.events.get(event);
-        match kind {
-            // The periods of these are lengths of time.
-            EventKind::OffCpuTime | EventKind::SchedStat | EventKind::Switch => false,
-            _ if kind.is_tracepoint() => stats.has_periods_above_one(),
-            // `perf record -e page-faults -c 1` records every one.
-            _ => stats.periods != Some((1, 1)) || kind.measures_cpu_time(),
-        }
     }
 
     /// Whether some samples weigh 1 each.

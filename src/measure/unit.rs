@@ -3,7 +3,6 @@
 use super::Weight;
 use crate::model::{Event, Recording};
 use crate::record::EventKind;
-use crate::text::{duration, grouped, size};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Unit {
@@ -51,24 +50,6 @@ impl Unit {
             Self::Bytes
         } else {
             Self::Count
-        }
-    }
-
-    /// `1.2 s`, `80.0 MiB` or `96,012`.
-    pub fn format(self, weight: u64) -> String {
-        match self {
-            // Three digits are enough beside a percentage.
-            Self::Nanoseconds if weight >= 1_000_000_000 => {
-                let seconds = weight as f64 / 1e9;
-                let text = format!("{seconds:.*}", if seconds < 10.0 { 2 } else { 1 });
-                format!(
-                    "{} s",
-                    text.strip_suffix('0').filter(|text| !text.ends_with('.')).unwrap_or(&text)
-                )
-            }
-            Self::Nanoseconds => duration(weight),
-            Self::Bytes => size(weight),
-            Self::Count => grouped(weight),
         }
     }
 

@@ -69,14 +69,6 @@ impl Weight {
         *self == Self::Count
     }
 
-    /// Whether it is in nanoseconds whatever the event, so that unlike events can be compared.
-    pub(crate) fn is_always_time(&self) -> bool {
-        match self {
-            Self::Wait | Self::Wall | Self::Duration => true,
-            Self::Period | Self::Count | Self::Field(_) => false,
-        }
-    }
-
     /// The field of the payload that supplies the weight, if one does.
     pub(crate) fn field(&self) -> Option<&str> {
         if let Self::Field(key) = self { Some(key) } else { None }

@@ -1,12 +1,11 @@
 //! What reports and messages say about a measure.
 
-use super::{Measure, Unit, Weight, candidates};
+use super::{Measure, Weight, candidates};
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
 use crate::settings::Settings;
-use crate::text::plural;
 
 impl Measure {
     /// `cycles:u (120), cycles:k (7)`, or `the waits`.
@@ -15,32 +14,6 @@ impl Measure {
             "the waits".into()
         } else {
             recording.events.describe(|event| self.has_event(event))
-        }
-    }
-
-    /// Names `count` of the things that have weight: `521 samples of cpu-clock`, or `12 waits`.
-    pub fn describe_count(&self, count: u64, event_names: &str) -> String {
-        match self.weight {
-            Weight::Wait => plural(count, "wait"),
-            Weight::Wall => format!("{count} samples and waits"),
-            Weight::Duration => plural(count, "call"),
-            Weight::Period | Weight::Count | Weight::Field(_) => match event_names {
-                "" => plural(count, "sample"),
-                _ => format!("{} of {event_names}", plural(count, "sample")),
-            },
-        }
-    }
-
-    /// The words that follow a total: `of CPU time`, in `521.5 ms of CPU time`.
-    pub fn words_after_total(&self, recording: &Recording) -> String {
-        let is_cpu_time = self.main_event(recording).is_some_and(Event::has_periods_of_cpu_time);
-        match &self.weight {
-            Weight::Period if is_cpu_time => "of CPU time".into(),
-            Weight::Period if self.unit == Unit::Count => "events".into(),
-            Weight::Wait => "off the CPU".into(),
-            Weight::Wall => "of wall time".into(),
-            Weight::Field(key) => format!("of {key}"),
-            Weight::Period | Weight::Count | Weight::Duration => "in all".into(),
         }
     }
 

@@ -166,17 +166,6 @@ impl Recording {
         self.span = Some((first.min(time), last.max(time)));
     }
 
-    /// The earliest time in the input. It lies before `start_time` if the input is out of order.
-    pub fn earliest_time(&self) -> Option<u64> {
-        self.captures.iter().filter_map(|capture| capture.earliest_time).min()
-    }
-
-    /// Nanoseconds from `start_time`. Unsorted text can have earlier times.
-    pub fn since_start(&self, time: u64) -> i64 {
-        let difference = i128::from(time) - i128::from(self.start_time.unwrap_or(0));
-        difference.clamp((i64::MIN / 2).into(), (i64::MAX / 2).into()) as i64
-    }
-
     pub fn waker_name(&self, wakeup: Wakeup) -> String {
         wakeup.waker.map_or("[interrupt]".into(), |waker| self.threads.get(waker).name())
     }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::json;
+use super::json_line;
 use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Verdict};
 
 #[derive(Serialize)]
@@ -93,7 +93,7 @@ pub fn write(diff: &Diff, verdict: &Verdict, mut out: impl Write) -> io::Result<
         runs_needed: uncertainty.map(|it| it.runs_needed),
         functions,
     };
-    json::write_line(&document, &mut out)
+    json_line::write_line(&document, &mut out)
 }
 
 fn side_totals(diff: &Diff, side: Side) -> SideTotals<'_> {

@@ -1,4 +1,4 @@
-//! Helpers for all JSON output: payloads' values, lists that are streamed, and escaping for terminals.
+//! Helpers for all JSON output: payloads' values, and lists that are streamed or made ahead.
 //!
 //! A number that JavaScript could not hold exactly is written as a string.
 
@@ -9,7 +9,7 @@ use serde::ser::{Error, Serialize, Serializer};
 use serde_json::ser::{CompactFormatter, Formatter};
 
 use crate::record::Value;
-use crate::text::{is_control, lossy};
+use crate::text::lossy;
 
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -107,31 +107,6 @@ pub fn write_document(value: &impl Serialize, out: impl Write) -> io::Result<()>
     value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, ForProfile))?;
     writeln!(out)?;
     out.flush()
-}
-
-/// JSON leaves DEL, the C1 controls and the bidirectional marks as they are; terminals obey them.
-struct ForTerminal;
-
-impl Formatter for ForTerminal {
-    fn write_string_fragment<W: ?Sized + Write>(
-        &mut self,
-        out: &mut W,
-        fragment: &str,
-    ) -> io::Result<()> {
-        fragment.chars().try_for_each(|character| {
-            if is_control(character) {
-                write!(out, "\\u{:04x}", u32::from(character))
-            } else {
-                out.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())
-            }
-        })
-    }
-}
-
-/// Writes one line of JSON that is safe to show.
-pub fn write_line(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, ForTerminal))?;
-    out.write_all(b"\n")
 }
 
 #[cfg(test)]

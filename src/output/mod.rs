@@ -8,6 +8,8 @@ pub mod diff_json;
 pub mod folded;
 pub mod gecko;
 pub mod json;
+#[cfg(feature = "cli")]
+pub mod json_line;
 mod names;
 mod numbering;
 pub mod processed;

@@ -10,11 +10,15 @@ pub mod totals;
 
 pub use builder::{Builder, convert};
 pub use options::Options;
-pub use patterns::{check_patterns, pattern_warnings};
-pub use profile::Profile;
-pub use reading::{Observer, collect, parallel_reader};
 
-pub use crate::collect::Collector;
+// The command drives the stages itself.
+#[cfg(feature = "cli")]
+pub use {
+    crate::collect::Collector,
+    patterns::{check_patterns, pattern_warnings},
+    profile::Profile,
+    reading::{Observer, collect, parallel_reader},
+};
 
 /// The most threads that parse or write. Joining lines and building stacks runs on one thread,
 /// and more would only wait for it.

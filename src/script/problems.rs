@@ -47,11 +47,6 @@ impl Problems {
         }
     }
 
-    /// Whether any of the input is missing from the records.
-    pub fn skipped_something(&self) -> bool {
-        self.input_warnings().iter().any(|warning| warning.kind() != WarningKind::PerfMessages)
-    }
-
     /// Why reading stopped before the end of the input, if it did.
     pub fn stopped_early(&self) -> Option<Warning> {
         let (line, mebibytes) = (self.stopped_at?, NOISE_LIMIT >> 20);

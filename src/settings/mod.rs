@@ -35,6 +35,7 @@ pub struct Settings {
     /// Whether the result shows stalls and the stacks of wakers.
     pub finds_stalls: bool,
     /// Whether every input is a regular file, and not a pipe.
+    #[cfg(feature = "cli")]
     pub can_read_again: bool,
 }
 

@@ -28,6 +28,7 @@ pub struct Marker<'a> {
 
 /// The blocked or the runnable phase of a wait, under a `--weight` that includes waits.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only `Totals` keeps phases"))]
 pub struct WaitPhase {
     pub source: WeightSource,
     pub thread: ThreadId,

@@ -63,6 +63,7 @@ impl TimeAxis {
     }
 
     /// An axis for rows that have no times of their own.
+    #[cfg(feature = "cli")]
     pub fn of_length(origin: u64, end: u64, interval: u64) -> Self {
         Self { origin, end, interval, untimed_step: interval }
     }

@@ -7,7 +7,7 @@ use crate::analysis::latency::Latency;
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
 use crate::cli::options::Args;
-use crate::output::json;
+use crate::output::json_line;
 use crate::output::terminal::latency::LatencyScreen;
 use crate::pipeline::totals::Question;
 use crate::store::Split;
@@ -29,7 +29,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
             has_histograms: !args.settings.filter.focus.is_empty(),
         };
         run.write(&mut |mut out| match args.json {
-            true => json::write_line(&latency, &mut out),
+            true => json_line::write_line(&latency, &mut out),
             false => screen.write(terminal(run.is_on_terminal()), out),
         })?;
         Ok(Vec::new())

@@ -11,10 +11,11 @@ use crate::cli::input::Stream;
 use crate::cli::options::{Args, Command};
 use crate::cli::run::Run;
 use crate::diagnostics::{Warning, WarningKind};
-use crate::input::is_profile;
+use crate::input::{Gzip, starts_profile};
+use crate::measure::Unit;
 use crate::pipeline::Profile;
 use crate::symbols::Category;
-use crate::text::{duration, plural, size};
+use crate::text::{duration, plural};
 
 /// Past this much JSON the viewer takes many seconds and gigabytes.
 const HEAVY_PROFILE: u64 = 150_000_000;
@@ -78,7 +79,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         plural(events.map(|(_, event)| event.stats.focused.0).sum(), "sample"),
         duration(profile.timeline.axis.end),
         plural(profile.timeline.tracks.len() as u64, "track"),
-        size(bytes)
+        Unit::Bytes.format(bytes)
     ));
     // A server lives on, so it should not keep the tables.
     if args.open {
@@ -99,4 +100,12 @@ fn finished_profile(stream: &mut Stream) -> std::io::Result<Option<Vec<u8>>> {
     let rest = std::mem::replace(&mut stream.text, Box::new(std::io::empty()));
     stream.text = Box::new(Cursor::new(start).chain(rest));
     Ok(None)
+}
+
+/// Whether a file that starts with these bytes is a finished profile, gzipped or not.
+fn is_profile(start: &[u8]) -> bool {
+    let mut unpacked = Vec::new();
+    // This ends in an error either way, because `start` is not the whole file.
+    _ = Gzip::new(start).take(512).read_to_end(&mut unpacked);
+    starts_profile(start) || starts_profile(&unpacked)
 }

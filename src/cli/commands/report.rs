@@ -15,7 +15,7 @@ use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
 use crate::output::terminal::tree::write_tree;
-use crate::output::{folded, json};
+use crate::output::{folded, json_line};
 use crate::pipeline::totals::Question;
 use crate::store::Split;
 
@@ -30,7 +30,7 @@ pub fn run_tree(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         let tree = CallTree::new(measurement, args.invert);
         run.write(&mut |mut out| {
             if args.json {
-                return json::write_line(&tree, &mut out);
+                return json_line::write_line(&tree, &mut out);
             }
             write_tree(measurement, &tree, args.tree_limits, terminal(run.is_on_terminal()), out)
         })?;
@@ -60,7 +60,7 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
     let mut source_files = run.source_files(false);
     run.write(&mut |mut out| {
         if args.json {
-            return json::write_line(&summary, &mut out);
+            return json_line::write_line(&summary, &mut out);
         }
         write_screen(
             measurement,
@@ -101,7 +101,7 @@ fn write_callers(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<(), Fai
         Terminal { width: usize::MAX, has_color: false }
     };
     let written = run.write(&mut |mut out| match run.args.json {
-        true => json::write_line(&rows, &mut out),
+        true => json_line::write_line(&rows, &mut out),
         false => write_table(top, measurement.measure.unit, terminal, out),
     });
     written.map(drop)

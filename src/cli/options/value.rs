@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use crate::cli::parse_seconds;
 use crate::output::viewer::COLORS;
-use crate::scan::parse_seconds;
 use crate::settings::{Format, TimeBound, TimeSpan, Tracks};
 use crate::symbols::Pattern;
 

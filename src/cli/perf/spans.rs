@@ -24,7 +24,8 @@
 
 use std::io::{self, BufRead};
 
-use crate::scan::{parse_seconds, split_once};
+use crate::cli::parse_seconds;
+use crate::scan::split_once;
 use crate::settings::{Filter, Ranges, TimeBound};
 
 /// perf loads the symbols for a sample even if it prints none. With this it finds no files.

@@ -12,6 +12,7 @@ mod stack_table;
 mod stats;
 mod tables;
 
+#[cfg(feature = "cli")]
 pub use copy::StackCopier;
 pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 pub use roots::{Root, RootWeight, Roots, StartFinder};

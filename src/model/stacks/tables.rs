@@ -238,6 +238,7 @@ impl Stacks {
         self.functions.len()
     }
 
+    #[cfg(any(test, feature = "cli"))]
     pub fn file_count(&self) -> usize {
         self.files.len()
     }

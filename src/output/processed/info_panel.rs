@@ -74,6 +74,7 @@ pub fn of_profile(
 }
 
 /// The section for one side of a comparison. The panel's own rows cannot describe both.
+#[cfg(feature = "cli")]
 pub fn of_side(label: &str, recording: &Recording, measure: &Measure) -> InfoSection {
     let mut section = facts(label, recording, measure);
     if let Some(event) = measure.main_event(recording)
