@@ -125,7 +125,10 @@ fn the_viewer_reads_markers_their_stacks_and_the_idle_split() {
     assert_eq!(named("clock_nanosleep").count(), 3);
     assert!(text(&named("futex").next().unwrap()["label"]).ends_with("ret=0"));
     let lock = named("Off CPU").next_back().unwrap();
-    assert_eq!(json!([lock["label"], lock["data"]["waker"]]), json!(["sleeping (S)", "holder"]));
+    assert_eq!(
+        json!([lock["label"], lock["data"]["waker"]]),
+        json!(["sleeping (S), woken by holder", "holder"])
+    );
     assert_near(lock["duration"].as_f64().unwrap(), 56.102_512, 1e-5);
     let stack = viewer.ask(&format!("marker stack {}", text(&lock["handle"])));
     assert!(list(&stack["stack"]["frames"]).iter().any(|frame| frame["name"] == "contend"));
@@ -160,6 +163,8 @@ fn the_viewer_shows_the_reports_weights() {
         let shown = viewer.ask("thread functions --limit 0 --include-idle");
         assert_eq!(shown["weightType"], unit);
         let report = report(&["--weight", weight], fixture(case));
+        // Each stack's wall time is rounded to a millisecond, and a total adds up several stacks.
+        let tolerance = if weight == "wall" { 2e6 } else { 1.0 };
         for function in list(&report["functions"]).iter().filter(|function| function["total"] != 0)
         {
             let found = list(&shown["functions"])
@@ -170,7 +175,7 @@ fn the_viewer_shows_the_reports_weights() {
                 assert_near(
                     found[theirs].as_f64().unwrap() * scale,
                     function[ours].as_f64().unwrap(),
-                    1.0,
+                    tolerance,
                 );
             }
         }
