@@ -115,7 +115,7 @@ fn other_events_keep_their_own_weight() {
         let profile = Processed::of(&["--weight", weight], &input);
         assert_eq!(
             (profile.names()[1].as_str(), profile.weights(1)["main;touch"]),
-            ("app [page-faults]", expected)
+            ("page-faults [app]", expected)
         );
     }
 }
