@@ -273,7 +273,11 @@ impl Dsos {
             _ => problem,
         })?;
         let Some(place) = place else { return Ok(Vec::new()) };
-        let frames = debug_file.frames(place, is_return)?;
+        let mut frames = debug_file.frames(place, is_return)?;
+        if dso.kind == DsoKind::Jitted {
+            // A runtime puts the place into the name. Its first line may be of an inlined function.
+            frames.iter_mut().for_each(|frame| frame.declaration = None);
+        }
         // Without a build-id, the symbols are the last sign that this is the recorded build.
         if frames.is_empty() && dso.build_id.is_none() && matches!(place, Place::InSymbol { .. }) {
             return Err(FileProblem::Rebuilt);

@@ -59,7 +59,12 @@ pub fn read_sequences(
 /// The path of each source file of `unit`, by its index. A path is empty if it cannot be read.
 pub fn file_paths(unit: gimli::UnitRef<'_, Bytes>) -> Vec<Vec<u8>> {
     let Some(program) = &unit.line_program else { return Vec::new() };
-    let header = program.header();
+    // `perf inject -j` lists no files in the header, and defines them as the program runs.
+    let mut rows = program.clone().rows();
+    if program.header().file_names().is_empty() {
+        while let Ok(Some(_)) = rows.next_row() {}
+    }
+    let header = rows.header();
     let path = |index: u64| {
         // Before DWARF 5, files count from 1, and 0 means no file.
         if index == 0 && header.version() < 5 {

@@ -116,3 +116,14 @@ fn overloads_stay_apart_and_one_pattern_matches_both() {
         .find(|function| text(&function["name"]).contains("std::sort<"));
     assert_eq!(inlined.unwrap()["library"], "app");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+#[ignore = "needs perf and compilers; .ci/run runs it"]
+fn code_that_was_compiled_at_run_time_has_its_lines() {
+    for recorder in Recorder::with_each_perf() {
+        recorder.build("jit.c", "-w");
+        recorder.shell(&format!("{RECORD} -k 1 ./app && perf inject -j -i perf.data -o jit.data"));
+        assert_eq!(heaviest_stack(&recorder.run("--format=processed jit.data")), "spin:2");
+    }
+}
