@@ -96,7 +96,8 @@ impl DebugFile {
         Ok(frames)
     }
 
-    /// A function that has no mangled name in the DWARF takes that of its own code, if it has any.
+    /// The name of an inlined function. If GCC gave it no mangled name, but it is also called
+    /// somewhere, it takes the symbol of that copy. Both are then `weigh(int)`, and not one `weigh`.
     fn inlined_name<'a>(
         &'a self,
         candidate: Candidate<'_>,
@@ -146,24 +147,27 @@ impl DebugFile {
     /// Compilers and linkers fold functions that have the same instructions. perf names any one of
     /// them, and the DWARF may describe only another. The name then follows the DWARF, because
     /// otherwise one function would seem to call what was inlined into the other.
-    fn choose<'a: 'b, 'b>(
+    fn choose<'a: 'name, 'name>(
         &'a self,
         candidates: &[Candidate<'a>],
-        printed: &'b [u8],
+        printed: &'name [u8],
         start: u64,
-    ) -> Option<(Candidate<'a>, &'b [u8])> {
-        // glibc defines `malloc` as an alias of `__libc_malloc`, and users know only the first.
-        let is_internal_alias = |name: &[u8]| name.starts_with(b"_") && !is_mangled(name);
-        let others = self.symtab.names_at(start).filter(|name| !is_internal_alias(name));
-        let described = [printed]
-            .into_iter()
-            .chain(others.map(|name| -> &'b [u8] { name }))
-            .find_map(|symbol| {
-                let has_symbol = |candidate: &&Candidate<'_>| {
-                    candidate.function.is_some_and(|f| f.has_symbol(symbol))
-                };
-                Some((*candidates.iter().find(has_symbol)?, symbol))
-            });
-        described.or(Some((*candidates.first()?, printed)))
+    ) -> Option<(Candidate<'a>, &'name [u8])> {
+        let with_symbol = |symbol: &[u8]| {
+            candidates.iter().copied().find(|candidate| {
+                candidate.function.is_some_and(|function| function.has_symbol(symbol))
+            })
+        };
+        if let Some(candidate) = with_symbol(printed) {
+            return Some((candidate, printed));
+        }
+        for twin in self.symtab.names_at(start) {
+            // glibc defines `malloc` as an alias of `__libc_malloc`, and users know only the first.
+            let is_internal_name = twin.starts_with(b"_") && !is_mangled(twin);
+            if !is_internal_name && let Some(candidate) = with_symbol(twin) {
+                return Some((candidate, twin));
+            }
+        }
+        Some((*candidates.first()?, printed))
     }
 }

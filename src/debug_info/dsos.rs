@@ -1,26 +1,21 @@
 //! The programs and libraries of a recording: which build each was, and its debug information.
 
 use std::cell::OnceCell;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use foldhash::HashMap;
 
 use super::debug_file::{DebugFile, Place, SourceFrame};
 use super::elf::BuildId;
-use super::problem::{self, AffectedFile, FileProblem};
-use super::provenance::{Provenance, is_from_a_package};
+use super::problem::FileProblem;
+use super::provenance::Provenance;
 use super::search::{MappedFile, Search, SearchPaths, as_path};
-use crate::diagnostics::Warning;
+use super::warnings::SampleCounts;
 use crate::intern::index_type;
 use crate::symbols::{DsoKind, module_name};
 use crate::text::lossy;
 
 const KERNEL: &[u8] = b"[kernel.kallsyms]";
-
-/// A file is named in a warning if it affects at least one in this many samples.
-const NOTABLE_SHARE: u64 = 20;
 
 index_type! {
     /// A dso, in [`Dsos`].
@@ -34,10 +29,12 @@ pub enum FileIdentity {
     Inode(u64),
 }
 
-struct Dso {
-    path: Vec<u8>,
-    kind: DsoKind,
+/// One file. Where containers have different files at a path, that path has a dso for each.
+pub(super) struct Dso {
+    pub path: Vec<u8>,
+    pub kind: DsoKind,
     build_id: Option<BuildId>,
+    /// Whether the recording's list has more than one build-id for the path.
     has_several_builds: bool,
     inode: Option<u64>,
     /// The latest process that mapped or ran it.
@@ -45,21 +42,8 @@ struct Dso {
     /// How many different files were mapped from this path. Only the path's first dso counts them.
     files_at_path: u32,
     search: OnceCell<Result<Search, FileProblem>>,
-    debug_file: OnceCell<Result<DebugFile, FileProblem>>,
-    /// Why no copy of the recorded build is on this machine, if none is.
-    absence: OnceCell<Option<FileProblem>>,
-    counts: SampleCounts,
-}
-
-#[derive(Default)]
-struct SampleCounts {
-    /// The samples whose leaf was found in the debug information.
-    described: u64,
-    by_problem: BTreeMap<FileProblem, u64>,
-    /// The samples that perf could not unwind while the file was absent.
-    not_unwound: u64,
-    /// The number of the sample that was counted last. Each counts once, however many frames it has.
-    latest_sample: u64,
+    pub debug_file: OnceCell<Result<DebugFile, FileProblem>>,
+    pub counts: SampleCounts,
 }
 
 impl Dso {
@@ -74,7 +58,6 @@ impl Dso {
             files_at_path: 0,
             search: OnceCell::new(),
             debug_file: OnceCell::new(),
-            absence: OnceCell::new(),
             counts: SampleCounts::default(),
         }
     }
@@ -89,13 +72,13 @@ impl Dso {
 }
 
 pub struct Dsos {
-    paths: SearchPaths,
+    pub(super) paths: SearchPaths,
     pub provenance: Provenance,
     /// The first dso of each path.
     by_name: HashMap<Vec<u8>, DsoId>,
     /// Each file, by the first dso of its path and its identity.
     by_identity: HashMap<(DsoId, FileIdentity), DsoId>,
-    dsos: Vec<Dso>,
+    pub(super) dsos: Vec<Dso>,
 }
 
 impl Dsos {
@@ -110,7 +93,7 @@ impl Dsos {
         }
     }
 
-    fn kernel() -> DsoId {
+    pub fn kernel() -> DsoId {
         DsoId::from(0)
     }
 
@@ -137,16 +120,13 @@ impl Dsos {
 
     /// The dso of the file that the process `pid` mapped from the path of `first`.
     pub fn mapped(&mut self, first: DsoId, identity: Option<FileIdentity>, pid: i32) -> DsoId {
-        let id = match identity {
-            None => first,
-            Some(identity) => {
-                let key = (first, identity);
-                let known = self.by_identity.get(&key).copied();
-                let id = known.unwrap_or_else(|| self.add_file(first, key.1.clone()));
-                self.by_identity.insert(key, id);
-                id
-            }
-        };
+        let mut id = first;
+        if let Some(identity) = identity {
+            let key = (first, identity.clone());
+            let known = self.by_identity.get(&key).copied();
+            id = known.unwrap_or_else(|| self.add_file(first, identity));
+            self.by_identity.insert(key, id);
+        }
         self.dsos[id.index()].pid = Some(pid);
         id
     }
@@ -187,8 +167,8 @@ impl Dsos {
         self.dsos[first.index()].files_at_path > 1
     }
 
-    /// Fails if the name that perf printed for a frame, or its lack of one, is owed to a local file
-    /// or kernel that may not be the recorded one. `printed_dso` is what perf called the dso.
+    /// Fails if perf looked for a frame's name in a local file or kernel that may not be the recorded
+    /// one. `printed_dso` is what perf called the dso, and `has_name` says whether it found a name.
     pub fn check_name(
         &self,
         id: DsoId,
@@ -227,7 +207,7 @@ impl Dsos {
         }
     }
 
-    fn search<'a>(&self, dso: &'a Dso) -> Result<&'a Search, FileProblem> {
+    pub(super) fn search<'a>(&self, dso: &'a Dso) -> Result<&'a Search, FileProblem> {
         let search = dso.search.get_or_init(|| {
             let (path, build_id) = (as_path(&dso.path), dso.build_id.as_ref());
             let file = MappedFile { path, build_id, inode: dso.inode, pid: dso.pid };
@@ -268,111 +248,22 @@ impl Dsos {
             return Ok(Vec::new());
         }
         let debug_file = self.debug_file(dso).map_err(|problem| match dso.kind {
-            // A module's names come from the kernel, whatever has become of its file.
+            // perf names a module's frames from the kernel, so a doubt about the file does not
+            // make those names doubtful.
             DsoKind::KernelModule => FileProblem::Missing,
             _ => problem,
         })?;
         let Some(place) = place else { return Ok(Vec::new()) };
         let mut frames = debug_file.frames(place, is_return)?;
         if dso.kind == DsoKind::Jitted {
-            // A runtime puts the place into the name. Its first line may be of an inlined function.
+            // A runtime puts a function's file into its name, so there are no namesakes.
             frames.iter_mut().for_each(|frame| frame.declaration = None);
         }
-        // Without a build-id, the symbols are the last sign that this is the recorded build.
+        // A file that lacks the symbol which perf printed is another build than the one perf read.
         if frames.is_empty() && dso.build_id.is_none() && matches!(place, Place::InSymbol { .. }) {
             return Err(FileProblem::Rebuilt);
         }
         Ok(frames)
-    }
-
-    /// Counts a sample whose leaf was looked up without a problem.
-    pub fn count_described(&mut self, id: DsoId) {
-        self.dsos[id.index()].counts.described += 1;
-    }
-
-    /// Counts the sample with the number `sample`, unless it was counted for this dso already.
-    pub fn count_problem(&mut self, id: DsoId, problem: FileProblem, sample: u64) {
-        // A module's names come from the kernel, so one warning covers both.
-        let is_kernels = problem.affects_names() && self.kind(id) == DsoKind::KernelModule;
-        let counts = &mut self.dsos[if is_kernels { Self::kernel() } else { id }.index()].counts;
-        if std::mem::replace(&mut counts.latest_sample, sample) != sample {
-            *counts.by_problem.entry(problem).or_default() += 1;
-        }
-    }
-
-    /// Counts a sample that perf could not unwind, if the absence of this file may be the reason.
-    pub fn count_not_unwound(&mut self, id: DsoId, sample: u64) {
-        let dso = &self.dsos[id.index()];
-        let absence = || self.search(dso).and_then(Search::find_any).err();
-        if let Some(FileProblem::Missing | FileProblem::Rebuilt) = dso.absence.get_or_init(absence)
-        {
-            let counts = &mut self.dsos[id.index()].counts;
-            if std::mem::replace(&mut counts.latest_sample, sample) != sample {
-                counts.not_unwound += 1;
-            }
-        }
-    }
-
-    /// Names the files whose problems affect a notable share of `all` samples.
-    pub fn warnings(&self, all: u64) -> Vec<Warning> {
-        let is_notable = |samples: u64| samples > 0 && samples * NOTABLE_SHARE >= all;
-        let (mut doubtful, mut undescribed, mut absent) = (Vec::new(), Vec::new(), Vec::new());
-        let mut warnings = Vec::new();
-        for dso in &self.dsos {
-            let is_kernel = dso.kind == DsoKind::Kernel;
-            let affected = |problem, samples| {
-                let path = match &self.paths.vmlinux {
-                    Some(vmlinux) if is_kernel => vmlinux.display().to_string(),
-                    _ => lossy(&dso.path).into(),
-                };
-                AffectedFile { path, problem, samples }
-            };
-            if let Some(&Some(problem)) = dso.absence.get()
-                && is_notable(dso.counts.not_unwound)
-            {
-                absent.push(affected(problem, dso.counts.not_unwound));
-            }
-            let commonest = dso.counts.by_problem.iter().max_by_key(|(_, samples)| **samples);
-            let Some((&problem, &samples)) = commonest else { continue };
-            match problem {
-                _ if !is_notable(samples) => {}
-                FileProblem::Unverified if is_kernel => {
-                    warnings.push(problem::unverified_kernel(samples, all));
-                }
-                FileProblem::OtherKernel => {
-                    let release = self.provenance.kernel_release.as_deref();
-                    warnings.push(problem::other_kernel(release, samples, all));
-                }
-                _ if problem.affects_names() => doubtful.push(affected(problem, samples)),
-                _ if self.can_user_mend(dso, problem, samples) => {
-                    undescribed.push(affected(problem, samples));
-                }
-                _ => {}
-            }
-        }
-        for files in [&mut doubtful, &mut absent, &mut undescribed] {
-            files.sort_by_key(|file| Reverse(file.samples));
-        }
-        warnings.extend(problem::doubtful_names(&doubtful, all));
-        warnings.extend(problem::not_unwound(&absent, all));
-        warnings.extend(problem::no_debug_info(&undescribed, all));
-        warnings
-    }
-
-    /// Advice that cannot be followed, and comes on every run, teaches people to ignore all advice.
-    fn can_user_mend(&self, dso: &Dso, problem: FileProblem, samples: u64) -> bool {
-        match (dso.kind, problem) {
-            // Few people have the kernel's debug information, or miss it.
-            (DsoKind::Kernel, _) => self.paths.vmlinux.is_some(),
-            (DsoKind::KernelModule, _) | (DsoKind::Jitted, FileProblem::Stripped(_)) => false,
-            (_, FileProblem::Stripped(_)) => {
-                // A program that was built with `-g` can still hold a static library that was not.
-                let is_built_with_debug_info = samples < dso.counts.described
-                    || matches!(dso.debug_file.get(), Some(Ok(file)) if file.describes_main());
-                !is_built_with_debug_info && !is_from_a_package(&lossy(&dso.path))
-            }
-            _ => true,
-        }
     }
 }
 

@@ -30,7 +30,8 @@ pub struct Dwarf {
     split_files: SplitFiles,
 }
 
-/// One account that the DWARF gives of the code at an address.
+/// A function that the DWARF places at an address. Where the linker folded functions, there are
+/// several.
 #[derive(Clone, Copy)]
 pub struct Candidate<'a> {
     unit: &'a CompileUnit,
@@ -152,7 +153,7 @@ impl Dwarf {
     ) -> Option<u64> {
         let unit = candidate.unit;
         let is_same = |(_, instance): &&(Range<u64>, Rc<Instance>)| {
-            self.function_of(unit, instance).identity == inlined.identity
+            self.function_of(unit, instance).origin == inlined.origin
         };
         Some(unit.functions(&self.code).ok()?.iter().find(is_same)?.0.start)
     }

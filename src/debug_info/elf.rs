@@ -53,7 +53,7 @@ impl BuildId {
 
     pub fn from_hex(hex: &[u8]) -> Option<Self> {
         let is_id = hex.len() > 2 && hex.iter().all(u8::is_ascii_hexdigit);
-        is_id.then(|| Self(String::from_utf8_lossy(hex).into()))
+        if is_id { Some(Self(String::from_utf8_lossy(hex).into())) } else { None }
     }
 
     /// Old versions of perf pad a short id with zeros, and all cut a long one at 20 bytes.
@@ -98,8 +98,10 @@ pub struct Elf {
 impl Elf {
     pub fn open(path: &Path) -> Result<Self, FileProblem> {
         // Opening a FIFO would wait for a writer.
-        let file = path.is_file().then(|| File::open(path).ok()).flatten();
-        let file = file.ok_or(FileProblem::Missing)?;
+        if !path.is_file() {
+            return Err(FileProblem::Missing);
+        }
+        let file = File::open(path).map_err(|_| FileProblem::Missing)?;
         let headers = ReadCache::new(file.try_clone().map_err(|_| FileProblem::Missing)?);
         let build_id = Headers::parse(&headers)?.build_id()?.map(BuildId::from_bytes);
         Ok(Self { path: path.into(), build_id, file, headers })
@@ -257,7 +259,8 @@ fn byte_order(headers: &Headers<'_>) -> RunTimeEndian {
 fn find_section(headers: &Headers<'_>, name: &str) -> Option<SectionIndex> {
     let compressed = || headers.section_by_name(&name.replacen('.', ".z", 1));
     let section = headers.section_by_name(name).or_else(compressed)?;
-    section.file_range().is_some_and(|(_, size)| size > 0).then(|| section.index())
+    let (_, size) = section.file_range()?;
+    if size > 0 { Some(section.index()) } else { None }
 }
 
 /// In a separate debug file a section of code has no bytes, so only its flags tell.
@@ -270,10 +273,8 @@ fn is_code<'a>(section: &impl ObjectSection<'a>) -> bool {
 pub fn section_base(headers: &Headers<'_>, index: SectionIndex) -> u64 {
     let is_moved = headers.kind() == ObjectKind::Relocatable
         && headers.section_by_index(index).is_ok_and(|section| is_code(&section));
-    match is_moved {
-        true => (index.0 as u64) << if headers.is_64() { 32 } else { 24 },
-        false => 0,
-    }
+    let bits_for_each_section = if headers.is_64() { 32 } else { 24 };
+    if is_moved { (index.0 as u64) << bits_for_each_section } else { 0 }
 }
 
 /// Fills in the addresses and offsets that a kernel module leaves to its loader.

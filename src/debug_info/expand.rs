@@ -39,7 +39,7 @@ enum Position {
     },
     /// An offset into the file, for a frame without a symbol.
     InFile(u32),
-    /// The frame cannot be looked up, or is not to be.
+    /// The frame stays as perf printed it.
     Unknown,
 }
 
@@ -81,6 +81,8 @@ pub struct DebugInfo {
     /// A buffer for [`RecentChain::complete`](super::recent::RecentChain::complete).
     copyable_starts: Vec<usize>,
     sample_count: u64,
+    /// The number of the last sample that [`Mappings::note_chain_frame`] was shown.
+    latest_noted_chain: u64,
 }
 
 impl DebugInfo {
@@ -99,10 +101,11 @@ impl DebugInfo {
             recent: RecentChains::default(),
             copyable_starts: Vec::new(),
             sample_count: 0,
+            latest_noted_chain: 0,
         }
     }
 
-    /// The same record, with inlined frames and source lines if it is a sample.
+    /// Gives a sample its inlined frames and source lines, and learns from the other records.
     pub fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
         match &mut record.content {
             // perf was not asked for its stack, because it lies outside `--time`.
@@ -177,35 +180,30 @@ impl DebugInfo {
             }
         }
         let mut walk = ChainWalk::new(sample.event, unwinder);
-        let (mut was_inlined, mut has_noted_chain) = (false, false);
+        let mut is_callee_inlined = false;
         let mut callee = None;
         let known_callers = self.recent.of(sample).match_callers(sample.callchain);
         let new_frames = &sample.callchain[..sample.callchain.len() - known_callers];
         self.copyable_starts.clear();
         for (depth, &frame) in new_frames.iter().enumerate() {
             let (dso, code) = self.dso_and_code(frame, sample);
-            // Between user frames, an address means the same wherever in a chain it stands.
+            // A user frame that called user code expands alike in every chain, so the next
+            // sample can copy it.
             let mut is_copyable =
                 callee.replace(code) == Some(CodeKind::User) && code == CodeKind::User;
             let kind = walk.next(code, frame.offset());
             // perf expands frames itself if the user passes it `--inline`.
-            let is_expanded =
-                std::mem::replace(&mut was_inlined, frame.is_inlined()) || was_inlined;
-            let position = match frame.offset() {
-                _ if !self.adds_frames || is_expanded || kind == AddressKind::Function => {
-                    Position::Unknown
-                }
-                Some(offset) => {
-                    Position::InSymbol { offset, page_offset: (frame.address & PAGE_OFFSET) as u16 }
-                }
-                None if self.dsos.has_debug_file(dso) => {
-                    is_copyable = false;
-                    if !std::mem::replace(&mut has_noted_chain, true) {
-                        self.note_chain(sample);
-                    }
-                    self.position_in_file(frame, dso, sample)
-                }
-                None => Position::Unknown,
+            let is_expanded = frame.is_inlined() || is_callee_inlined;
+            is_callee_inlined = frame.is_inlined();
+            let position = if !self.adds_frames || is_expanded || kind == AddressKind::Function {
+                Position::Unknown
+            } else if let Some(offset) = frame.offset() {
+                Position::InSymbol { offset, page_offset: (frame.address & PAGE_OFFSET) as u16 }
+            } else if self.dsos.has_debug_file(dso) {
+                is_copyable = false;
+                self.position_in_file(frame, dso, sample)
+            } else {
+                Position::Unknown
             };
             let key = ExpansionKey { symbol: frame.symbol, dso, position, kind };
             let Expansion { frames, problem } = match self.expansions.get(&key) {
@@ -240,6 +238,7 @@ impl DebugInfo {
         );
     }
 
+    /// The file that a frame is in, and what kind of code it runs.
     fn dso_and_code(&mut self, raw: RawFrame, sample: &Sample<'_>) -> (DsoId, CodeKind) {
         let index = raw.symbol.index();
         if index >= self.symbol_infos.len() {
@@ -263,21 +262,21 @@ impl DebugInfo {
         (path, code)
     }
 
-    /// Shows the whole chain to [`Mappings::note_chain_frame`], before any frame of it is placed.
-    fn note_chain(&mut self, sample: &Sample<'_>) {
-        if sample.has_chain {
+    /// Where in its file a frame without a symbol is.
+    fn position_in_file(&mut self, frame: RawFrame, dso: DsoId, sample: &Sample<'_>) -> Position {
+        // Any frame of the chain may be the one that shows how this perf prints addresses.
+        if sample.has_chain && self.latest_noted_chain != self.sample_count {
+            self.latest_noted_chain = self.sample_count;
             for &frame in sample.callchain {
                 let (dso, _) = self.dso_and_code(frame, sample);
                 self.mappings.note_chain_frame(sample.pid(), dso, frame.address);
             }
         }
-    }
-
-    fn position_in_file(&self, frame: RawFrame, dso: DsoId, sample: &Sample<'_>) -> Position {
         let offset = self.mappings.file_offset(sample.pid(), dso, frame.address, sample.has_chain);
         offset.and_then(|offset| offset.try_into().ok()).map_or(Position::Unknown, Position::InFile)
     }
 
+    /// Expands a frame that is seen for the first time, and keeps the result.
     #[cold]
     fn look_up(&mut self, key: ExpansionKey, raw: RawFrame, sample: &Sample<'_>) -> Expansion {
         let printed = sample.symbols.frame(raw);

@@ -3,9 +3,14 @@
 //! perf finds these by asking `addr2line` about one address at a time, which takes far longer than
 //! all its other work. So perf prints only the real functions, and [`DebugInfo`] adds the rest.
 //!
-//! A printed frame names a dso, a symbol and an offset. [`dsos`] knows which build each dso was,
-//! [`search`] finds that build's debug file, [`symtab`] turns the symbol and the offset into an
-//! address in that file, and [`dwarf`] lists the functions at that address.
+//! A printed frame names a dso, a symbol and an offset. It is looked up in these steps:
+//!
+//! 1. [`unwinding`] decides whether its address is a return address.
+//! 2. [`mappings`] and [`dsos`] tell which file the process ran, and which build that was.
+//! 3. [`search`] finds that build's debug file. Without a build-id, [`provenance`] decides whether
+//!    the file on this machine can be trusted.
+//! 4. [`symtab`] turns the symbol and the offset into an address in that file.
+//! 5. [`dwarf`] lists the functions at that address, and [`debug_file`] names them.
 
 mod calls;
 mod debug_file;
@@ -25,6 +30,7 @@ mod search;
 mod symtab;
 mod units;
 mod unwinding;
+mod warnings;
 
 pub use dsos::Dsos;
 pub use expand::DebugInfo;

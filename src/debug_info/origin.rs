@@ -32,9 +32,15 @@ pub struct SourceFunction {
     pub scoped_name: Option<Vec<u8>>,
     is_external: bool,
     language: Option<DwLang>,
-    /// The last entry of the chain, which all copies of the function lead to.
-    pub identity: (Option<DebugInfoOffset>, usize),
+    /// Where the last entry of the chain is. It is the same for all copies of the function.
+    pub origin: EntryId,
     pub declared_at: Option<SourcePosition>,
+}
+
+#[derive(Default, PartialEq)]
+pub struct EntryId {
+    unit: Option<DebugInfoOffset>,
+    offset: usize,
 }
 
 pub struct SourcePosition {
@@ -238,7 +244,10 @@ impl Units {
             short_name,
             is_external: chain.iter().any(|link| link.entry.has_attr(gimli::DW_AT_external)),
             language,
-            identity: (declaration.unit.start(), declaration.entry.offset().0),
+            origin: EntryId {
+                unit: declaration.unit.start(),
+                offset: declaration.entry.offset().0,
+            },
             declared_at: position(&chain),
         };
         if needs_scopes {

@@ -1,7 +1,4 @@
-//! Why a program, a library or the kernel gave no debug information, and how the user is told.
-
-use crate::diagnostics::{Warning, WarningKind};
-use crate::text::{plural, printable};
+//! Why a program, a library or the kernel gave no debug information.
 
 /// Where several copies of a file were tried, a later variant says more than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +36,8 @@ impl FileProblem {
         matches!(self, Self::Unverified | Self::Changed | Self::OtherKernel)
     }
 
-    fn cause_and_remedy(self) -> &'static str {
+    /// The end of a sentence that starts with the file's path.
+    pub fn cause_and_remedy(self) -> &'static str {
         match self {
             Self::Missing => {
                 "is missing or unreadable. Bring it with `perf archive`, or use --symfs"
@@ -65,76 +63,4 @@ impl FileProblem {
             Self::OtherKernel => "is not the kernel that runs here. Use --kallsyms or --vmlinux",
         }
     }
-}
-
-/// A file, and the number of samples that its problem affects.
-pub struct AffectedFile {
-    pub path: String,
-    pub problem: FileProblem,
-    pub samples: u64,
-}
-
-/// `all` is the number of all samples, here and below.
-pub fn no_debug_info(files: &[AffectedFile], all: u64) -> Option<Warning> {
-    let count = plural(files.len() as u64, "file");
-    let heading = format!("no inlined frames or source lines for {count}:");
-    list(WarningKind::NoDebugInfo, heading, files, all)
-}
-
-pub fn doubtful_names(files: &[AffectedFile], all: u64) -> Option<Warning> {
-    let count = plural(files.len() as u64, "file");
-    let heading = format!(
-        "function names may be wrong, and there are no inlined frames or source lines, for {count} \
-         that the recording has no build-id for. perf took the names from this machine:"
-    );
-    list(WarningKind::DoubtfulNames, heading, files, all)
-}
-
-pub fn not_unwound(files: &[AffectedFile], all: u64) -> Option<Warning> {
-    let heading = "some samples have no stack, because perf needs a process's files to unwind it:";
-    list(WarningKind::NoCallChains, heading.into(), files, all)
-}
-
-fn list(kind: WarningKind, heading: String, files: &[AffectedFile], all: u64) -> Option<Warning> {
-    if files.is_empty() {
-        return None;
-    }
-    let mut message = heading;
-    for AffectedFile { path, problem, samples } in files {
-        let (path, share) = (printable(path), share(*samples, all));
-        message += &format!("\n{path} ({share}) {}", problem.cause_and_remedy());
-    }
-    Some(Warning::new(kind, message))
-}
-
-const BRING_KALLSYMS: &str = "Copy /proc/kallsyms from the recorded machine, as root, and pass it \
-    with --kallsyms; or use --vmlinux. For a recording with build-ids, `perf archive` brings it too";
-
-/// `release` is what `uname -r` gave on the recorded machine.
-pub fn other_kernel(release: Option<&str>, samples: u64, all: u64) -> Warning {
-    let cause = match release {
-        Some(release) => {
-            format!("its build of Linux {} is not the one that runs here", printable(release))
-        }
-        None => "it does not say which kernel ran".into(),
-    };
-    let share = share(samples, all);
-    let message = format!(
-        "the recording's kernel frames ({share}) have no names, because {cause}. {BRING_KALLSYMS}"
-    );
-    Warning::new(WarningKind::KernelSymbols, message)
-}
-
-pub fn unverified_kernel(samples: u64, all: u64) -> Warning {
-    let message = format!(
-        "the names of kernel frames ({}) may be wrong. The recording is from another host and has \
-         no build-id, so perf took them from this machine's kernel, which has the same release. \
-         {BRING_KALLSYMS}",
-        share(samples, all)
-    );
-    Warning::new(WarningKind::DoubtfulNames, message)
-}
-
-fn share(samples: u64, all: u64) -> String {
-    format!("{:.0}% of the samples", samples as f64 * 100.0 / all as f64)
 }

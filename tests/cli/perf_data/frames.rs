@@ -11,8 +11,9 @@ use crate::recorder::Recorder;
 fn places(sample: &Sample, ours: &Sample) -> Vec<Option<(u64, Option<String>)>> {
     let file = |frame: &Frame| Some(frame.file.as_ref()?.rsplit('/').next()?.to_owned());
     let is_own = |at: usize| ours.stack.get(at).is_some_and(|frame| frame.library == "app");
-    let place =
-        |(at, frame): (usize, &Frame)| Some((frame.line?, file(frame).filter(|_| is_own(at))));
+    let place = |(at, frame): (usize, &Frame)| {
+        Some((frame.line?, if is_own(at) { file(frame) } else { None }))
+    };
     sample.stack.iter().enumerate().map(place).collect()
 }
 
