@@ -1,5 +1,5 @@
-//! The reader alone and the whole conversion, on one thread. Each input comes in two sizes, a
-//! factor of ten apart, so that a time that is not linear shows as a drop in throughput.
+//! Times `parse_line`, the reader and the whole conversion, on one thread. Each input comes in two
+//! sizes, a factor of ten apart, so that a time that is not linear shows as a drop in throughput.
 
 mod generate;
 
@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::io;
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use perf_gecko::{Error, Options, Reader, convert};
+use perf_gecko::{Error, Line, Options, Reader, convert, parse_line};
 
 fn count_frames(text: &str) -> Result<usize, Error> {
     let (mut reader, mut frames) = (Reader::new(text.as_bytes())?, 0);
@@ -17,11 +17,18 @@ fn count_frames(text: &str) -> Result<usize, Error> {
     Ok(frames)
 }
 
+fn count_frame_lines(text: &str) -> usize {
+    text.lines().filter(|line| matches!(parse_line(line.as_bytes()), Line::Frame(_))).count()
+}
+
 fn measure(criterion: &mut Criterion, shape: &str, generate: fn(u64) -> String, size: u64) {
     let mut group = criterion.benchmark_group(shape);
     for size in [size, size * 10] {
         let text = generate(size);
         group.sample_size(10).throughput(Throughput::Bytes(text.len() as u64));
+        group.bench_function(BenchmarkId::new("parse_line", size), |bencher| {
+            bencher.iter(|| count_frame_lines(black_box(&text)));
+        });
         group.bench_function(BenchmarkId::new("read", size), |bencher| {
             bencher.iter(|| count_frames(black_box(&text)).expect("the text is perf's"));
         });

@@ -21,7 +21,7 @@ pub const NOISE_LIMIT: usize = 16 << 20;
 /// this was the fastest on two cores.
 const BLOCK_SIZE: usize = 256 << 10;
 
-/// Whole lines; only the last block of the input can lack its final newline.
+/// A piece of the input that consists of whole lines. Only the last block of the input can lack its final newline.
 #[derive(Default)]
 pub struct Block {
     buffer: Vec<u8>,

@@ -8,10 +8,11 @@ use super::gzip::Gzip;
 use crate::error::Error;
 use crate::error::opening::{FINISHED_PROFILE, PERF_DATA};
 
-/// The bytes that were looked at, then the rest.
+/// A source whose first bytes were read to see what it is. It gives those again, and then the rest.
 type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
 
-/// Decisions rest on this many bytes and no more, so that they do not depend on read sizes.
+/// The kind of input is judged by exactly this many bytes, so that the verdict cannot depend on how
+/// many a read happens to give.
 const PEEK: u64 = 512;
 
 /// The input without its compression.
@@ -65,7 +66,8 @@ fn start_of<R>(source: &Peeked<R>) -> &[u8] {
     source.get_ref().0.get_ref()
 }
 
-/// The mark by which the decoder knows UTF-16, if `start` is such text without one.
+/// The byte order mark to put in front, if `start` is UTF-16 without one. The decoder recognises
+/// UTF-16 only by that mark.
 fn missing_byte_order_mark(start: &[u8]) -> &'static [u8] {
     match start {
         [1..=255, 0, 1..=255, 0, 1..=255, 0, ..] => b"\xff\xfe",
@@ -98,12 +100,13 @@ fn other_format(start: &[u8]) -> Option<String> {
              Use `{command} FILE | perf-gecko`"
         ));
     }
-    starts_profile(start).then(|| {
-        format!(
-            "{FINISHED_PROFILE} (JSON), not `perf script` text. Show it with \
+    if !starts_profile(start) {
+        return None;
+    }
+    Some(format!(
+        "{FINISHED_PROFILE} (JSON), not `perf script` text. Show it with \
          `perf-gecko view FILE`, or load it at https://profiler.firefox.com"
-        )
-    })
+    ))
 }
 
 /// Whether a file that starts with these bytes is a profile in JSON.

@@ -1,4 +1,5 @@
-//! gzip as `gzip -d` reads it: any number of members, and then perhaps zeros, as a tape or `dd` pads.
+//! Reads gzip as `gzip -d` does: any number of compressed members one after another, perhaps followed
+//! by the zeros with which `dd` or a tape pads a file.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -19,11 +20,10 @@ impl<R: Read> Read for Gzip<R> {
             match member.read(buffer)? {
                 0 if !buffer.is_empty() => {
                     let has_more = skip_zeros(member.get_mut())?;
-                    self.0 = self
-                        .0
-                        .take()
-                        .filter(|_| has_more)
-                        .map(|done| GzDecoder::new(done.into_inner()));
+                    let finished = self.0.take();
+                    if has_more {
+                        self.0 = finished.map(|member| GzDecoder::new(member.into_inner()));
+                    }
                 }
                 count => return Ok(count),
             }
@@ -32,7 +32,7 @@ impl<R: Read> Read for Gzip<R> {
     }
 }
 
-/// Gives whether anything follows them.
+/// Skips any zero bytes, and gives whether anything follows them.
 fn skip_zeros(source: &mut impl BufRead) -> io::Result<bool> {
     loop {
         let bytes = source.fill_buf()?;

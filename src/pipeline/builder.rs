@@ -106,6 +106,7 @@ impl Builder {
             .map_err(|error| error.explained_by(&self.text_warnings))?;
         profile.reading_warnings.clone_from(&self.text_warnings);
         profile.palette = self.options.palette;
+        profile.reading_warnings.clone_from(&self.text_warnings);
         profile.source_files = self.options.source_files();
         profile.write(self.options.thread_count(), BufWriter::new(output)).map_err(Error::Write)?;
         self.profile_warnings = profile.warnings();

@@ -1,4 +1,4 @@
-//! The one way from text to a result, which the command and the library share.
+//! Connects the stages, from text to a result. The command and the library both go through here.
 
 mod builder;
 mod options;

@@ -282,8 +282,11 @@ impl Options {
 
     /// Where source is read from, if the profile is to hold any.
     pub(super) fn source_files(&self) -> Option<SourceFiles> {
+        if !self.embeds_source() {
+            return None;
+        }
         let is_explicit = self.source == Some(true);
-        self.embeds_source().then(|| SourceFiles::new(&self.source_dirs, is_explicit, None))
+        Some(SourceFiles::new(&self.source_dirs, is_explicit, None))
     }
 
     fn embeds_source(&self) -> bool {

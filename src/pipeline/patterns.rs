@@ -49,6 +49,7 @@ pub fn pattern_warnings(filter: &Filter, recordings: &[&Recording]) -> Vec<Warni
     warnings
 }
 
+/// Whether the pattern at `index` of [`Filter::patterns`] has matched nothing in any recording.
 fn is_absent(index: usize, recordings: &[&Recording]) -> bool {
     let mut outcomes = recordings.iter().map(|recording| recording.pattern_outcomes[index]);
     outcomes.all(|outcome| outcome.closeness.is_none() && !outcome.matches_label)
@@ -63,6 +64,8 @@ fn describe_absent(option: PatternOption, pattern: &Pattern, recordings: &[&Reco
     format!("{flag} `{pattern}` matches no function, library or source file. {offer}")
 }
 
+/// The functions that the user may have meant, best first. Names are ranked by their edit distance
+/// from the pattern, with or without their scope, and one that contains the pattern gets a bonus.
 fn nearest_names(pattern: &str, recordings: &[&Recording]) -> Vec<String> {
     let comparable =
         |text: &str| text.chars().take(LONGEST_COMPARED).collect::<String>().to_lowercase();
@@ -75,8 +78,8 @@ fn nearest_names(pattern: &str, recordings: &[&Recording]) -> Vec<String> {
         let (whole, own) =
             (comparable(name), comparable(name.rsplit([':', '.']).next().unwrap_or(name)));
         let similarity = |text: &str| strsim::normalized_damerau_levenshtein(&wanted, text);
-        similarity(&whole).max(similarity(&own))
-            + f64::from(u8::from(whole.contains(&wanted))) / 2.0
+        let bonus = if whole.contains(&wanted) { 0.5 } else { 0.0 };
+        similarity(&whole).max(similarity(&own)) + bonus
     };
     let mut ranked: Vec<_> = names.iter().map(|name| (closeness(name), name)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

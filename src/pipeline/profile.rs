@@ -1,4 +1,4 @@
-//! From kept rows to a profile, in the format that was asked for.
+//! Makes a profile, in the format that was asked for, of the rows that a collector has kept.
 
 use std::io::{self, Write};
 
@@ -63,7 +63,7 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// Those about source are known only after writing.
+    /// The warnings about the profile. Those about source files are known only after [`Self::write`].
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = self.pattern_warnings.clone();
         warnings.extend(self.timeline.warnings(match self.timeline.data.settings.format {

@@ -1,4 +1,4 @@
-//! From text to a filled store.
+//! Reads `perf script` text, and hands each record to a collector.
 
 use std::io::{self, BufRead, Cursor, Read};
 use std::panic::resume_unwind;
@@ -13,7 +13,8 @@ use crate::script::{LARGE_CACHE, Reader, SMALL_CACHE};
 use crate::settings::Settings;
 use crate::store::Store;
 
-/// Sits between the reader and the collector. `()` does nothing there.
+/// Sees each record before the collector does. The command uses this to show progress, and to add
+/// inlined frames from debug information. `()` is the observer that does nothing.
 pub trait Observer {
     /// May give a record more frames than perf printed.
     fn expand<'a>(&'a mut self, _record: &mut Record<'a>) {}

@@ -1,6 +1,7 @@
-//! From totals to a [`Measurement`]: the steps that every command shares which prints no profile.
+//! The steps that `report`, `tree`, `latency`, `callers`, `folded` and `diff` share. They turn what a
+//! collector has added up into a [`Measurement`].
 //!
-//! They choose the event, check the patterns, make sure that something is left to show, and gather
+//! The steps choose the event, check the patterns, make sure that something is left to show, and gather
 //! the advice. A command says how it differs from the others with a [`Question`].
 
 use super::patterns::check_patterns;
@@ -62,7 +63,7 @@ impl Question {
     /// Measures one of several recordings that are to be compared.
     ///
     /// `--focus` may leave it empty, since the function can be new or gone. So the patterns are not
-    /// checked here: they need fit a function in only one of the recordings.
+    /// checked here: it is enough that they fit a function in one of the recordings.
     pub fn measure_run<'a>(
         &self,
         collector: &'a Collector<Totals>,

@@ -2,8 +2,10 @@
 
 use crate::scan::{decimal, is_word, rsplit_once, split_once, whole};
 
+/// The letters that perf accepts after an event's name, as in `cycles:upp`.
 const MODIFIERS: &[u8] = b"ukhpPGHSDIWebRX";
 
+/// The letters with which a list of modifiers starts in practice.
 const USUAL_MODIFIERS: &[u8] = b"ukhpPGHSD";
 
 /// Events that count time in nanoseconds.
@@ -48,7 +50,7 @@ const ALIASES: [(&str, &str); 6] = [
     ("migrations", "cpu-migrations"),
 ];
 
-/// The terms that leave alone what an event counts.
+/// The terms that say how an event is sampled, and not what it counts.
 const SAMPLING_TERMS: [&str; 16] = [
     "period",
     "freq",
@@ -68,6 +70,8 @@ const SAMPLING_TERMS: [&str; 16] = [
     "ratio-to-prev",
 ];
 
+/// The parts of an event's name. `cpu_core/cycles,freq=999/P` has the PMU `cpu_core`, the base
+/// `cycles`, the terms between the slashes, and the modifier `P`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct EventName<'a> {
     pub pmu: &'a [u8],
@@ -144,7 +148,7 @@ impl<'a> EventName<'a> {
     pub fn term(&self, term: &str) -> Option<u64> {
         self.terms.split(|&byte| byte == b',').find_map(|pair| {
             let (key, value) = split_once(pair, b"=")?;
-            whole(decimal, value).filter(|_| key == term.as_bytes())
+            if key == term.as_bytes() { whole(decimal, value) } else { None }
         })
     }
 }
@@ -157,6 +161,7 @@ fn is_counter(name: &[u8]) -> bool {
     is_among(name, &CLOCKS) || is_among(name, &CYCLES) || is_among(name, &OTHER_COUNTERS)
 }
 
+/// Splits `cycles:u` at its colon, but leaves a tracepoint such as `sched:sched_switch` whole.
 fn split_modifiers(name: &[u8]) -> (&[u8], &[u8]) {
     let Some((base, letters)) = rsplit_once(name, b":") else { return (name, b"") };
     // Probes such as `app:keep` and `probe:up` are all modifier letters too.

@@ -69,7 +69,7 @@ impl fmt::Debug for Frame<'_> {
 pub struct RawFrame {
     pub address: u64,
     pub symbol: SymbolId,
-    /// The offset, above the flags below.
+    /// The low [`FLAG_BITS`] bits are flags, and the others are the offset into the symbol.
     details: u32,
 }
 
@@ -99,7 +99,7 @@ impl RawFrame {
 
     /// How far the address lies into its symbol, if that was printed.
     pub fn offset(self) -> Option<u32> {
-        self.has(HAS_OFFSET).then_some(self.details >> FLAG_BITS)
+        if self.has(HAS_OFFSET) { Some(self.details >> FLAG_BITS) } else { None }
     }
 
     pub fn is_inlined(self) -> bool {
@@ -269,5 +269,5 @@ fn read_key(key: &[u8]) -> (&[u8], &[u8], Option<SourceLine<'_>>) {
     let (dso, rest) = rest.split_at(number(1) as usize);
     let file = &rest[..(number(3) >> 1) as usize];
     let line = Some(number(2)).filter(|&line| line > 0);
-    (symbol, dso, (!file.is_empty()).then_some(SourceLine { file, line }))
+    (symbol, dso, if file.is_empty() { None } else { Some(SourceLine { file, line }) })
 }

@@ -1,5 +1,8 @@
-//! The scheduler's payloads. perf prints them raw or through a plugin, and the thread names in
-//! them can hold anything, so both spellings are split at the numbers. They give the same keys.
+//! Splits the payloads of the scheduler's tracepoints.
+//!
+//! perf prints them in the kernel's format, or in a shorter one if libtraceevent's plugin is
+//! installed. Both give the same keys here. The thread names in a payload can hold any text, so it
+//! is split at the numbers.
 
 use nom::Parser;
 use nom::bytes::complete::{tag, take_till1};

@@ -37,8 +37,8 @@ impl Problems {
         }
     }
 
-    /// Notes `count` lines that belong to no record, of which the first is `text`. Whether a line
-    /// is skipped may be decided after a later one's fate, so calls can come out of order.
+    /// Notes `count` lines that belong to no record, of which the first is `text`. Calls can come
+    /// out of order, because the assembler holds unknown lines back until it knows what they were.
     pub(super) fn skip(&mut self, count: u64, line: u64, text: &[u8]) {
         let is_first = self.skipped_lines.count == 0 || line < self.skipped_lines.first_line;
         self.skipped_lines.add(count, line);

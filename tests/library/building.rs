@@ -32,7 +32,7 @@ fn errors_have_kinds() {
         (TEXT, default().event("cycles"), ErrorKind::UnknownEvent),
         (TEXT, default().pid([1]), ErrorKind::NothingSelected),
         (TEXT, default().focus("g"), ErrorKind::NothingSelected),
-        (TEXT, default().ignore("g"), ErrorKind::NothingSelected),
+        (TEXT, default().ignore("f"), ErrorKind::NothingSelected),
         (TEXT, default().weight(Weight::Wait), ErrorKind::NothingSelected),
         (TEXT, default().source(true).format(Format::Gecko), ErrorKind::Options),
         (TEXT, default().pid([]), ErrorKind::Options),

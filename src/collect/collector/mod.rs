@@ -73,6 +73,7 @@ impl<S: Store> Collector<S> {
     }
 
     /// Drops the store and all else that was needed only for reading.
+    #[cfg(feature = "cli")]
     pub fn into_recording(self) -> Recording {
         self.sink.into_recording()
     }

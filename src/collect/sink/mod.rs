@@ -69,6 +69,7 @@ impl<S: Store> Sink<S> {
         &mut self.recording
     }
 
+    #[cfg(feature = "cli")]
     pub fn into_recording(self) -> Recording {
         self.recording
     }

@@ -5,7 +5,8 @@ use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
 use crate::scan::{is_hex, is_word, span, split_once};
 
-/// Locations are still text here, so that the lexer can look them up before it parses them.
+/// The parts of the line after the event. Locations are still text here, so that the lexer can look
+/// them up in its cache before it parses them.
 #[derive(Debug, PartialEq)]
 pub struct AfterEvent<'a> {
     pub payload: &'a [u8],
@@ -21,7 +22,8 @@ fn may_branch(event: &[u8]) -> bool {
 
 pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
     let is_branch = may_branch(event);
-    let (text, target) = match is_branch.then(|| split_once(text, b" => ")).flatten() {
+    let ends = if is_branch { split_once(text, b" => ") } else { None };
+    let (text, target) = match ends {
         Some((source, target)) => (source, Some(without_extra_fields(target.trim_ascii_start()))),
         None => (text, None),
     };
@@ -29,7 +31,7 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
         Some(at) => (without_columns(event, &text[..at]), Some(without_extra_fields(&text[at..]))),
         None => (without_columns(event, text), None),
     };
-    let branch = is_branch.then(|| flags(payload)).flatten();
+    let branch = if is_branch { flags(payload) } else { None };
     AfterEvent {
         payload: if branch.is_some() { &payload[..0] } else { payload },
         ip,
@@ -38,8 +40,8 @@ pub fn after_event<'a>(event: &[u8], text: &'a [u8]) -> AfterEvent<'a> {
     }
 }
 
-/// A payload without the `addr`, `data_src` and `weight` that perf prints straight after it. Those
-/// of a counter that has nothing else stay, because its `addr` means something.
+/// A payload without the `addr`, `data_src` and `weight` that perf prints straight after it. For a
+/// counter such as `page-faults` they are kept as its payload, because there `addr` means something.
 fn without_columns<'a>(event: &[u8], text: &'a [u8]) -> &'a [u8] {
     // Where there is a payload, the numbers are small.
     const PADDING: usize = 8;
@@ -59,7 +61,7 @@ fn ip_start(event: &[u8], text: &[u8]) -> Option<usize> {
         // Pasting may have squeezed the padding out.
         let start = text.trim_ascii_start();
         let is_location = location(start).is_some_and(|found| !found.dso.is_empty());
-        return (is_location && !is_tracepoint()).then_some(text.len() - start.len());
+        return if is_location && !is_tracepoint() { Some(text.len() - start.len()) } else { None };
     };
     // A physical address comes after the registers, and has the form of the instruction's.
     let at =
@@ -71,7 +73,7 @@ fn ip_start(event: &[u8], text: &[u8]) -> Option<usize> {
         && is_tracepoint();
     // A tracepoint's `addr` is 0, and its `ip` never is.
     let is_addr = matches!(text[at..], [b'0'] | [b'0', b' ', b' ', ..]) && is_tracepoint();
-    (!is_payload && !is_addr).then_some(at)
+    if is_payload || is_addr { None } else { Some(at) }
 }
 
 /// Whether `text` is a location rather than a number and words of a payload.
@@ -91,26 +93,27 @@ fn names_code(text: &[u8]) -> bool {
 pub fn last_address(text: &[u8]) -> Option<usize> {
     let digits_before = |end: usize| {
         let (_, digits) = span(&text[end - 16..end], |byte| byte == b' ');
-        (!digits.is_empty() && digits.iter().all(|&byte| is_hex(byte))).then(|| end - digits.len())
+        let is_address = !digits.is_empty() && digits.iter().all(|&byte| is_hex(byte));
+        if is_address { Some(end - digits.len()) } else { None }
     };
-    let at_end =
-        matches!(text.last_chunk::<17>(), Some([b' ', ..])).then(|| digits_before(text.len()));
-    at_end.flatten().or_else(|| {
-        // Looking for the two spaces first rules out nearly every place.
-        let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
-        pairs
-            .filter(|(_, (before, after))| {
-                (**before == b' ') & ((**after == b' ') | (**after == b'\t'))
-            })
-            .find_map(|(start, _)| digits_before(start + 17))
-    })
+    if let Some([b' ', ..]) = text.last_chunk::<17>()
+        && let Some(at_end) = digits_before(text.len())
+    {
+        return Some(at_end);
+    }
+    // Looking for the two spaces first rules out nearly every place.
+    let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
+    pairs
+        .filter(|(_, (before, after))| {
+            (**before == b' ') & ((**after == b' ') | (**after == b'\t'))
+        })
+        .find_map(|(start, _)| digits_before(start + 17))
 }
 
 /// The `-F +flags` of a branch: `call`, `tr end  syscall`, `bcyiE`.
 fn flags(text: &[u8]) -> Option<Branch> {
-    let strip = |text: &'_ [u8], prefix: &[u8]| text.starts_with(prefix).then_some(prefix.len());
-    let (starts, ends) = (strip(text, b"tr strt"), strip(text, b"tr end"));
-    let name = text[starts.or(ends).unwrap_or(0)..].trim_ascii_start();
+    let (starts, ends) = (text.strip_prefix(b"tr strt"), text.strip_prefix(b"tr end"));
+    let name = starts.or(ends).unwrap_or(text).trim_ascii_start();
     let mut branch = Branch {
         kind: BranchKind::Jump,
         starts_trace: starts.is_some(),

@@ -14,7 +14,9 @@ pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
     let labelled = memchr::memchr_iter(b':', text).find_map(|colon| {
         let before = LABELS.iter().find_map(|label| text[..colon].strip_suffix(*label))?;
         let stands_alone = before.last().is_none_or(u8::is_ascii_whitespace);
-        (stands_alone && text.get(colon + 1) != Some(&b':')).then_some(before.len())
+        // `ABI::check` is a C++ name.
+        let is_label = stands_alone && text.get(colon + 1) != Some(&b':');
+        if is_label { Some(before.len()) } else { None }
     });
     let branches = branch_entry(text).map(|at| {
         let fields = &text[..at];
@@ -30,7 +32,8 @@ pub fn extra_fields_start(text: &[u8]) -> Option<usize> {
 /// A location on a sample's own line, without the fields that follow it.
 pub fn without_extra_fields(text: &[u8]) -> &[u8] {
     let mut text = text[..extra_fields_start(text).unwrap_or(text.len())].trim_ascii_end();
-    // A dso would show where the symbol ends.
+    // After a dso, the last parenthesis shows where the location ends. Without one, page sizes and
+    // a physical address would pass for part of the symbol.
     if !text.ends_with(b")") {
         while let Some((start, _)) = rsplit_once(text, b" ").filter(|(_, last)| is_page_size(last))
         {
@@ -52,12 +55,12 @@ fn is_page_size(word: &[u8]) -> bool {
 /// spaces. perf prints these before the location.
 pub fn without_data_columns(mut text: &[u8], padding: usize) -> &[u8] {
     // `data_src` is a column and words: `|OP LOAD|LVL L1 hit|…|BLK  N/A`.
-    let without_words = |text| Some(split_once(text, b" |OP ")?.0);
-    let may_have_words =
-        |text: &[u8]| text.ends_with(b"N/A") || text.ends_with(b"No") || text.ends_with(b"Yes");
-    while let Some(start) = without_last_column(text, padding)
-        .or_else(|| may_have_words(text.trim_ascii_end()).then(|| without_words(text))?)
-    {
+    fn without_words(text: &[u8]) -> Option<&[u8]> {
+        let end = text.trim_ascii_end();
+        let may_have_words = end.ends_with(b"N/A") || end.ends_with(b"No") || end.ends_with(b"Yes");
+        if may_have_words { Some(split_once(text, b" |OP ")?.0) } else { None }
+    }
+    while let Some(start) = without_last_column(text, padding).or_else(|| without_words(text)) {
         text = start;
     }
     text
@@ -68,7 +71,7 @@ fn without_last_column(text: &[u8], padding: usize) -> Option<&[u8]> {
     let (start, column) = text.split_last_chunk::<16>()?;
     let (spaces, digits) = span(column, |byte| byte == b' ');
     let is_number = spaces.len() >= padding && whole(hex, digits).is_some();
-    is_number.then_some(start)
+    if is_number { Some(start) } else { None }
 }
 
 /// The `/P/-/-/3` of the first entry of a branch stack.

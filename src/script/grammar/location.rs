@@ -17,7 +17,8 @@ pub fn is_exact_frame(line: &[u8]) -> bool {
     is_padded && rest.first().is_none_or(|&byte| byte == b' ')
 }
 
-/// A line of a call chain, with whatever indent it has left.
+/// Reads a line of a call chain. Pasting may have changed or removed its indent, so the column in
+/// which the address ends says how certain it is that the line is a frame.
 pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
     let text = line.trim_ascii_start();
     // Other exporters than perf print the prefix.
@@ -44,7 +45,6 @@ pub fn frame(line: &[u8]) -> Option<(Location<'_>, FrameLineKind)> {
         _ if found.offset.is_some() || found.inlined || is_dso(found.dso) => {
             FrameLineKind::Callchain
         }
-
         _ => FrameLineKind::MaybeText,
     };
     Some((found, kind))
@@ -59,7 +59,7 @@ pub fn location(text: &[u8]) -> Option<Location<'_>> {
     let rest = rest.trim_ascii_end();
     let (rest, inlined) =
         rest.strip_suffix(b" (inlined)").map_or((rest, false), |rest| (rest, true));
-    let open = certain_dso(rest).or_else(|| balanced_dso(rest).filter(|_| !inlined));
+    let open = certain_dso(rest).or_else(|| if inlined { None } else { balanced_dso(rest) });
     let (symbol, dso) = match open {
         Some(open) if rest[open..] == *b"()" => rest.split_at(open),
         // Fields such as `phys_addr` follow the last parenthesis.
@@ -94,7 +94,7 @@ fn certain_dso(text: &[u8]) -> Option<usize> {
     };
     memrchr_iter(b'(', text)
         .find(follows_offset)
-        .or_else(|| text.starts_with(UNKNOWN).then_some(UNKNOWN.len() - 1))
+        .or_else(|| if text.starts_with(UNKNOWN) { Some(UNKNOWN.len() - 1) } else { None })
         .or_else(|| rfind(text, b" (/").map(|at| at + 1))
 }
 
@@ -108,7 +108,7 @@ fn balanced_dso(text: &[u8]) -> Option<usize> {
     })?;
     // The JVM has `StubRoutines (1)`.
     let is_number = whole(decimal, &inside[open + 1..]).is_some();
-    (inside[..open].ends_with(b" ") && !is_number).then_some(open)
+    if inside[..open].ends_with(b" ") && !is_number { Some(open) } else { None }
 }
 
 #[cfg(test)]

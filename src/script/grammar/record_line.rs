@@ -66,7 +66,8 @@ pub fn record_line(line: &[u8]) -> Option<RecordLine<'_>> {
     }
 }
 
-/// A record line that only the frames below it show to be one: `spin 310`, `spin 310 my-event:`.
+/// Reads a first line that has too few fields to be told from prose, such as `spin 310` or
+/// `spin 310 my-event:`. The assembler asks only once frames have followed the line.
 pub fn bare_record_line(line: &[u8]) -> Option<RecordLine<'_>> {
     untimed(line, |_| true).or_else(|| fields_alone(line, &line[line.len()..]))
 }
@@ -91,9 +92,11 @@ fn timed(line: &[u8]) -> Option<(&[u8], SampleId, &[u8])> {
     Some((comm, sample_id, rest))
 }
 
-/// Finds where `parser` matches after the comm. A comm can imitate these fields, so the last match
-/// that leaves a comm of legal length counts, or else the first. A payload can imitate them too, so
-/// the search never goes further.
+/// Splits `text` into the comm, the fields that `parser` reads, and the rest.
+///
+/// A thread can be called `1 1.000000:`, so the first match may lie inside the comm. We take the
+/// last match that leaves a comm of legal length, or else the first match. A payload can imitate
+/// these fields too, which is why the search does not go on to the end of the line.
 fn find_sample_id<'a>(
     text: &'a [u8],
     parser: impl Fn(&'a [u8]) -> Parsed<'a, SampleId>,
@@ -261,7 +264,7 @@ fn untimed<'a>(line: &'a [u8], is_event: impl Fn(&[u8]) -> bool) -> Option<Recor
                 (record.period.is_some() && record.sample_id.tid.is_some())
                     || last_address(record.rest).is_some()
             };
-            (is_event(event) || has_columns()).then_some(record)
+            if is_event(event) || has_columns() { Some(record) } else { None }
         });
     // A comm can look like an event, but then no id stands before it.
     let first = candidates.next()?;
@@ -277,7 +280,8 @@ pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'
     // A comm such as `cc1` has the form of a column too, but a space follows it.
     let mut text = without_data_columns(fields, 2).trim_ascii_end();
     let period = last_word(text, decimal).filter(|(before, _)| {
-        // `pool 12 345` cannot be settled; a period is wider than an id, or follows a clear one.
+        // In `pool 12 345`, the last number could be a tid or a period. It is a period only if it is
+        // padded to 10 columns, or follows `pid/tid` or `[cpu]`.
         let is_wide =
             if before.is_empty() { text.len() == 10 } else { text.len() - before.len() > 10 };
         let follows_pair = matches!(last_word(before, ids), Some((_, (Some(_), _))));
@@ -307,13 +311,10 @@ pub fn fields_alone<'a>(fields: &'a [u8], rest: &'a [u8]) -> Option<RecordLine<'
         time: None,
     };
     let period = period.map(|(_, period)| period);
-    (comm.len() <= COMM_LIMIT).then_some(RecordLine {
-        comm,
-        sample_id,
-        period,
-        rest,
-        ..RecordLine::default()
-    })
+    if comm.len() > COMM_LIMIT {
+        return None;
+    }
+    Some(RecordLine { comm, sample_id, period, rest, ..RecordLine::default() })
 }
 
 /// Parses the last word of `text`, and gives what stands before it.

@@ -27,12 +27,15 @@ pub fn source_note(line: &[u8]) -> Option<SourceNote<'_>> {
     }
     if let Some(start) = text.strip_suffix(b"]") {
         let is_address = matches!(rspan(start, is_hex), ([.., b'['], [_, ..]));
-        return is_address.then_some(SourceNote { source: None, inlined });
+        return if is_address { Some(SourceNote { source: None, inlined }) } else { None };
     }
     let (file, number) = rsplit_once(text, b":")?;
     let line = if number == b"?" { 0 } else { whole(u32, number)? };
     let source = SourceLine { file, line: Some(line).filter(|&line| line > 0) };
-    Some(SourceNote { source: Some(source).filter(|_| !matches!(file, b"" | b"??")), inlined })
+    Some(SourceNote {
+        source: if matches!(file, b"" | b"??") { None } else { Some(source) },
+        inlined,
+    })
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::scan::{find, rfind};
 
+/// How the lines of perf's messages start.
 const MESSAGE_STARTS: [&str; 22] = [
     "Warning:",
     "WARNING:",
@@ -29,6 +30,7 @@ const MESSAGE_STARTS: [&str; 22] = [
     "Samples in kernel modules ",
 ];
 
+/// Words from inside the messages that start with a number or a path.
 const MESSAGE_PARTS: [&str; 6] = [
     " out of order events recorded",
     ", continuing without symbols",
@@ -64,10 +66,11 @@ const ADDR2LINE_STARTS: [&str; 9] = [
     "BFD: /",
 ];
 
-/// Where in `line` a message is that can land inside another line: perf buffers its output, but
-/// not its standard error.
+/// Finds a message of perf's that may have landed in the middle of `line`. That happens because perf
+/// buffers its standard output, but not its standard error.
 pub fn find_message(line: &[u8]) -> Option<Range<usize>> {
-    let start_of = |start: &[u8], end: &[u8]| line.ends_with(end).then(|| rfind(line, start))?;
+    let start_of =
+        |start: &[u8], end: &[u8]| if line.ends_with(end) { rfind(line, start) } else { None };
     let start = match line.last()? {
         b':' => start_of(b"Warning:", b"Warning:"),
         b']' => rfind(line, b"[ perf record: "),
@@ -80,7 +83,7 @@ pub fn find_message(line: &[u8]) -> Option<Range<usize>> {
     };
     let message = start.map(|start| start..line.len()).or_else(|| addr2line_message(line))?;
     // After `=` or a quote, it is a payload's value.
-    (!matches!(line[..message.start], [.., b'=' | b'"'])).then_some(message)
+    if matches!(line[..message.start], [.., b'=' | b'"']) { None } else { Some(message) }
 }
 
 fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {

@@ -1,7 +1,8 @@
-//! What a lexer hands to the reader.
+//! What a lexer hands to the reader: a block of text, and what each of its lines is.
 //!
-//! Locations travel as the [`LineId`]s of that lexer's cache. The reader keeps a list of frames for
-//! each lexer, to which every batch adds those that are new.
+//! A frame is handed over as its [`LineId`] in that lexer's cache. The first batch that uses an id
+//! also brings the parsed location. From these the reader keeps one list of frames for each lexer,
+//! in which it looks the ids up.
 
 use std::ops::Range;
 

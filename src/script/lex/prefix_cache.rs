@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Where each sample is one line, these lines are all of the input, and most start as a recent one
-//! did. Without this cache, `folded` takes 1.2 times the CPU time on a trace of system calls.
+//! did. Without this cache, `folded` runs 1.18 times as many instructions on a trace of system calls.
 
 use nom::Offset;
 
@@ -77,19 +77,18 @@ impl<'a> PrefixCache<'a> {
                 return None;
             };
             let found = KnownEvent { name, has_period: period.is_some() };
-            (matches!(rest, [] | [b' ', ..]) && found == *known).then_some((name, rest))
+            if matches!(rest, [] | [b' ', ..]) && found == *known {
+                Some((name, rest))
+            } else {
+                None
+            }
         })?;
         let (comm, sample_id) = (prefix.comm.get(line), SampleId { time, ..prefix.sample_id });
         let kind = RecordLineKind::Sample;
-        find_message(line).is_none().then_some(RecordLine {
-            kind,
-            comm,
-            sample_id,
-            period,
-            event,
-            rest,
-            time_end,
-        })
+        if find_message(line).is_some() {
+            return None;
+        }
+        Some(RecordLine { kind, comm, sample_id, period, event, rest, time_end })
     }
 }
 
@@ -102,7 +101,7 @@ impl<'a> LinePrefix<'a> {
         // are too long for that.
         let is_certain = fields.sample_id.tid.is_some() && before_time.len() > COMM_LIMIT;
         let sample_id = SampleId { time, ..fields.sample_id };
-        is_certain.then_some(Self { text, comm: fields.comm, sample_id })
+        if is_certain { Some(Self { text, comm: fields.comm, sample_id }) } else { None }
     }
 }
 

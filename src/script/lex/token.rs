@@ -1,4 +1,4 @@
-//! What one line is, by the grammar alone.
+//! Decides what one line is, by trying the parts of the grammar in turn. Nothing here is cached.
 
 use super::span::Span;
 use crate::record::{Branch, FrameLineKind, Location, RawFrame, SampleId, SymbolTable};
@@ -10,7 +10,7 @@ use crate::script::grammar::other_line::{OtherLine, is_certain_comment, other_li
 use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alone, record_line};
 use crate::script::grammar::stderr::find_message;
 
-/// One line, in which each location is an `L`.
+/// What one line is. `L` stands for a location on it: an id in a cache, a frame, or the parsed text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<L> {
     Frame(L),
@@ -115,7 +115,7 @@ fn fields_before_ip(line: &[u8]) -> Option<RecordLine<'_>> {
     let is_code = location(without_extra_fields(&line[at..]))?.address > 0xfff;
     // The address is 16 columns wide, after a space.
     let (fields, rest) = line.split_at(at + span(&line[at..], is_hex).0.len() - 17);
-    fields_alone(fields, rest).filter(|_| is_code && !fields.trim_ascii().is_empty())
+    if is_code && !fields.trim_ascii().is_empty() { fields_alone(fields, rest) } else { None }
 }
 
 impl<L> Token<L> {

@@ -1,8 +1,8 @@
 //! Lexes blocks on several threads and hands them back in the order of the input.
 //!
 //! The workers take turns at reading, so a block is lexed by the core that has it in its cache.
-//! Each owns a few batches and waits for one to come back, which bounds the memory. The thread
-//! that asks for batches is a worker too, whenever the next one is not ready.
+//! Each owns a few batches and waits for one to come back, which bounds the memory. The reader's
+//! own thread lexes too, whenever the batch that it needs next is not ready.
 
 use std::io::{self, Read};
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
@@ -13,12 +13,12 @@ use super::batch::Batch;
 use super::lexer::Lexer;
 use crate::input::Blocks;
 
-/// Enough for a worker to go on while the asking thread lexes a block of its own.
+/// Enough for a worker to go on while the reader's thread lexes a block of its own.
 const BATCHES_PER_WORKER: usize = 4;
 
-/// All the workers, as the asking thread sees them.
+/// All the workers, as the reader's thread sees them.
 pub struct Workers<R> {
-    /// The asking thread's own.
+    /// The worker on the reader's own thread.
     own: Worker<R>,
     /// Which worker read each block.
     order: Receiver<usize>,
@@ -27,7 +27,7 @@ pub struct Workers<R> {
     lent_by: Option<usize>,
 }
 
-/// The asking thread's side of one worker.
+/// The reader's thread's side of one worker.
 struct WorkerChannels {
     lexed: Receiver<io::Result<Batch>>,
     spent: Sender<Batch>,
@@ -50,7 +50,8 @@ struct Input<R> {
 }
 
 impl<R: Read> Workers<R> {
-    /// Starts `count - 1` threads. They are never joined: one may be stuck in a read that nobody needs any more.
+    /// Starts `count - 1` threads. They are never joined, because one may be stuck in a read that
+    /// nobody needs any more.
     pub fn start(blocks: Blocks<R>, count: usize, cache_size: usize) -> Self
     where
         R: Send + 'static,
@@ -74,7 +75,7 @@ impl<R: Read> Workers<R> {
         workers
     }
 
-    /// Lexes on the asking thread only.
+    /// Lexes on the reader's thread only.
     pub fn alone(blocks: Blocks<R>, cache_size: usize) -> Self {
         let (turns, order) = channel();
         let input = Arc::new(Mutex::new(Some(Input { blocks, order: turns })));
