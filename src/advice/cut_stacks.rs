@@ -32,12 +32,12 @@ pub struct CutStacks<'a> {
     recording: &'a Recording,
     measure: &'a Measure,
     roots: Vec<(Root<&'a str>, RootWeight)>,
-    unwinder: Unwinder,
+    unwinder: LikelyUnwinder,
 }
 
 /// How perf found the callers, as far as the text shows.
 #[derive(Clone, Copy, PartialEq)]
-enum Unwinder {
+enum LikelyUnwinder {
     Dwarf,
     /// Some stacks go all the way to `_start`. That takes DWARF, or frame pointers even
     /// in the C library.
@@ -47,7 +47,7 @@ enum Unwinder {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cause {
+enum CutCause {
     DepthLimit,
     JitCode,
     Unwinder,
@@ -63,10 +63,10 @@ pub struct CutAdvice {
 impl<'a> CutStacks<'a> {
     pub fn new(recording: &'a Recording, measure: &'a Measure) -> Self {
         let mut roots = open_roots(recording, measure);
-        let mut unwinder = Unwinder::FramePointers;
+        let mut unwinder = LikelyUnwinder::FramePointers;
         if !roots.is_empty() {
             let calls = Calls::among(&recording.stacks, &roots);
-            unwinder = Unwinder::of(recording, &roots, calls.reach_entry_point);
+            unwinder = LikelyUnwinder::of(recording, &roots, calls.reach_entry_point);
             roots.retain(|(root, _)| is_cut(root, unwinder, &calls.called));
         }
         Self { recording, measure, roots, unwinder }
@@ -91,8 +91,8 @@ impl<'a> CutStacks<'a> {
         let (cause, _) = *self.heaviest(|root| Some(cause_of(root))).first()?;
         let mut names_code_of = None;
         let explanation = match cause {
-            Cause::DepthLimit => depth_limit(DEFAULT_MAX_STACK),
-            Cause::JitCode => {
+            CutCause::DepthLimit => depth_limit(DEFAULT_MAX_STACK),
+            CutCause::JitCode => {
                 let runtime = Runtime::shown_by(&self.recording.stacks);
                 let mut in_jit = self.roots.iter().filter(|(root, _)| root.is_jit);
                 if runtime != Runtime::Unidentified
@@ -102,7 +102,7 @@ impl<'a> CutStacks<'a> {
                 }
                 jit_code(runtime, names_code_of.is_some(), self.unwinder)
             }
-            Cause::Unwinder => self.unwinder_failed(cut),
+            CutCause::Unwinder => self.unwinder_failed(cut),
         };
         let message = format!(
             "{:.0}% of the stacks are cut before their thread's start, so the totals of outer \
@@ -126,25 +126,27 @@ impl<'a> CutStacks<'a> {
         let largest_copy = CallGraph::Dwarf { size: Some(LARGEST_STACK_COPY) };
 
         match (self.unwinder, self.common_depth(cut)) {
-            (Unwinder::LastBranchRecord, _) => String::from(
+            (LikelyUnwinder::LastBranchRecord, _) => String::from(
                 "`--call-graph lbr` holds only the innermost 16 or 32 calls. Record with `-g` or \
                  `--call-graph dwarf`",
             ),
-            (Unwinder::Dwarf, _) if call_graph(self.recording) == Some(largest_copy) => format!(
-                "{ends} perf could not copy enough of the stack for DWARF: it is over 64 kB, or has \
+            (LikelyUnwinder::Dwarf, _) if call_graph(self.recording) == Some(largest_copy) => {
+                format!(
+                    "{ends} perf could not copy enough of the stack for DWARF: it is over 64 kB, or has \
                  pages that were never used. Build with `-fno-omit-frame-pointer`, and record with `-g`"
-            ),
-            (Unwinder::Dwarf, _) => format!(
+                )
+            }
+            (LikelyUnwinder::Dwarf, _) => format!(
                 "{ends} perf's copy of the stack for DWARF was likely too small. Record with \
                  {larger_copy}"
             ),
             (_, Some(depth)) => depth_limit(depth),
-            (Unwinder::DwarfOrCompleteFramePointers, None) => format!(
+            (LikelyUnwinder::DwarfOrCompleteFramePointers, None) => format!(
                 "{ends} either perf's copy of the stack for DWARF was too small, or, under `-g`, \
                  frame pointers are missing in {libraries}. Record with {larger_copy}"
             ),
             // Nobody rebuilds the system's libraries to take a profile.
-            (Unwinder::FramePointers, None) => format!(
+            (LikelyUnwinder::FramePointers, None) => format!(
                 "Frame pointers are likely missing in {libraries}. Record with `--call-graph dwarf`{}",
                 if is_users_code { ", or build with `-fno-omit-frame-pointer`" } else { "" }
             ),
@@ -155,8 +157,8 @@ impl<'a> CutStacks<'a> {
     /// the `cut` weight.
     fn main_names(&self, cut: u128, name: impl Fn(&Root<&'a str>) -> &'a str) -> String {
         let names = self.heaviest(|root| match cause_of(root) {
-            Cause::Unwinder => Some(name(root)),
-            Cause::DepthLimit | Cause::JitCode => None,
+            CutCause::Unwinder => Some(name(root)),
+            CutCause::DepthLimit | CutCause::JitCode => None,
         });
         let count = names.iter().filter(|(_, weight)| *weight > cut / 10).count().clamp(1, 3);
         some_of(names[..count].iter().map(|(name, _)| printable(short_pattern(name))))
@@ -186,7 +188,7 @@ impl<'a> CutStacks<'a> {
 
 /// Whether there is evidence that `root` is not where its thread or coroutine started. `called`
 /// has the functions that other stacks show with a caller.
-fn is_cut(root: &Root<&str>, unwinder: Unwinder, called: &HashSet<(&str, &str)>) -> bool {
+fn is_cut(root: &Root<&str>, unwinder: LikelyUnwinder, called: &HashSet<(&str, &str)>) -> bool {
     // No thread starts in code that was compiled at run time.
     if root.depth == DEFAULT_MAX_STACK || root.is_jit {
         return true;
@@ -201,7 +203,8 @@ fn is_cut(root: &Root<&str>, unwinder: Unwinder, called: &HashSet<(&str, &str)>)
     }
     // The system's starts are known by name, and DWARF reaches one of them unless it fails. Only
     // frame pointers that end in the user's own code leave it open whether that is a coroutine.
-    let is_unlikely_start = root.is_alone || root.is_system || unwinder != Unwinder::FramePointers;
+    let is_unlikely_start =
+        root.is_alone || root.is_system || unwinder != LikelyUnwinder::FramePointers;
     is_unlikely_start && !may_start_coroutine(function)
 }
 
@@ -209,13 +212,13 @@ fn whole_weight<'a>(roots: impl IntoIterator<Item = &'a (Root<&'a str>, RootWeig
     roots.into_iter().map(|(_, weight)| weight.whole).sum()
 }
 
-fn cause_of(root: &Root<&str>) -> Cause {
+fn cause_of(root: &Root<&str>) -> CutCause {
     if root.depth == DEFAULT_MAX_STACK {
-        Cause::DepthLimit
+        CutCause::DepthLimit
     } else if root.is_jit {
-        Cause::JitCode
+        CutCause::JitCode
     } else {
-        Cause::Unwinder
+        CutCause::Unwinder
     }
 }
 
@@ -226,7 +229,7 @@ fn depth_limit(depth: u32) -> String {
     )
 }
 
-fn jit_code(runtime: Runtime, is_unnamed: bool, unwinder: Unwinder) -> String {
+fn jit_code(runtime: Runtime, is_unnamed: bool, unwinder: LikelyUnwinder) -> String {
     if !is_unnamed {
         return format!(
             "They end in code that was compiled at run time. {}",
@@ -234,7 +237,7 @@ fn jit_code(runtime: Runtime, is_unnamed: bool, unwinder: Unwinder) -> String {
         );
     }
     let mut remedy = runtime.how_to_name_code().to_owned();
-    if unwinder == Unwinder::Dwarf && runtime != Runtime::Python {
+    if unwinder == LikelyUnwinder::Dwarf && runtime != Runtime::Python {
         remedy += ". Record with `-g`, since DWARF cannot unwind such code";
     }
     format!("They end in code that was compiled at run time and has no symbol. {remedy}")
@@ -296,7 +299,7 @@ fn is_named_code(stacks: &Stacks, stack: StackId) -> bool {
     !frame.is_unknown && frame.category != Category::Other
 }
 
-impl Unwinder {
+impl LikelyUnwinder {
     fn of(
         recording: &Recording,
         roots: &[(Root<&str>, RootWeight)],

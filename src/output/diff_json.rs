@@ -9,7 +9,7 @@ use super::json_line;
 use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Verdict};
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct DiffJson<'a> {
     weight_by: String,
     unit: &'static str,
     old: SideTotals<'a>,
@@ -23,7 +23,7 @@ struct Document<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     runs_needed: Option<u64>,
     /// The largest growth first.
-    functions: Vec<FunctionRow<'a>>,
+    functions: Vec<ComparedFunction<'a>>,
 }
 
 #[derive(Serialize)]
@@ -44,7 +44,7 @@ struct RunTotals<'a> {
 }
 
 #[derive(Serialize)]
-struct FunctionRow<'a> {
+struct ComparedFunction<'a> {
     name: &'a str,
     library: &'a str,
     old: FunctionWeights,
@@ -80,7 +80,7 @@ pub fn write(diff: &Diff, verdict: &Verdict, mut out: impl Write) -> io::Result<
         Verdict::CannotTell(uncertainty) => ("cannot_tell", Some(uncertainty)),
     };
     let measure = &diff.first.new.measure;
-    let document = Document {
+    let document = DiffJson {
         weight_by: measure.weight.to_string(),
         unit: measure.unit.name(),
         old: side_totals(diff, Side::Old),
@@ -112,7 +112,7 @@ fn side_totals(diff: &Diff, side: Side) -> SideTotals<'_> {
     SideTotals { mean, spread: spread(diff.total.weight[side]), runs: runs.collect() }
 }
 
-fn function_row<'a>(diff: &'a Diff, function: &FunctionChange) -> FunctionRow<'a> {
+fn function_row<'a>(diff: &'a Diff, function: &FunctionChange) -> ComparedFunction<'a> {
     let weights = |side: Side| {
         let (own, total) = (function.own.weight[side], function.total.weight[side]);
         FunctionWeights {
@@ -122,7 +122,7 @@ fn function_row<'a>(diff: &'a Diff, function: &FunctionChange) -> FunctionRow<'a
             total_spread: spread(total),
         }
     };
-    FunctionRow {
+    ComparedFunction {
         name: diff.runs.stacks.name(function.id),
         library: diff.runs.stacks.library(function.id),
         old: weights(Side::Old),

@@ -7,7 +7,7 @@ use super::moves::{Move, find_moves, unmoved_part};
 use super::noise::Estimate;
 use super::runs::Runs;
 use super::sides::{BySide, Side};
-use super::tally::{SelfAndTotal, Tally};
+use super::tally::{OwnAndTotal, Tally};
 use crate::diagnostics::Warning;
 use crate::model::{FunctionId, StackId};
 
@@ -61,7 +61,7 @@ impl Diff {
         let estimates = tally.of_functions().into_iter().zip(roles(&runs.stacks));
         let mut functions: Vec<_> = estimates
             .enumerate()
-            .map(|(index, (SelfAndTotal { own, total }, role))| FunctionChange {
+            .map(|(index, (OwnAndTotal { own, total }, role))| FunctionChange {
                 id: index.into(),
                 own,
                 total,

@@ -17,7 +17,7 @@ pub struct Tally<'a> {
 }
 
 /// One function: the weight of its own code, and that with all it calls.
-pub struct SelfAndTotal<T> {
+pub struct OwnAndTotal<T> {
     pub own: T,
     pub total: T,
 }
@@ -75,8 +75,8 @@ impl<'a> Tally<'a> {
     }
 
     /// Indexed by function.
-    pub fn of_functions(&self) -> Vec<SelfAndTotal<Estimate>> {
-        let unobserved = |_| SelfAndTotal { own: Observed::default(), total: Observed::default() };
+    pub fn of_functions(&self) -> Vec<OwnAndTotal<Estimate>> {
+        let unobserved = |_| OwnAndTotal { own: Observed::default(), total: Observed::default() };
         let mut functions: Vec<_> =
             (0..self.runs.stacks.function_count()).map(unobserved).collect();
         for side in Side::BOTH {
@@ -93,7 +93,7 @@ impl<'a> Tally<'a> {
                 function.total.squares[side] = squares.total;
             }
         }
-        let estimate = |observed: SelfAndTotal<Observed>| SelfAndTotal {
+        let estimate = |observed: OwnAndTotal<Observed>| OwnAndTotal {
             own: self.test.estimate(&observed.own),
             total: self.test.estimate(&observed.total),
         };
@@ -104,13 +104,11 @@ impl<'a> Tally<'a> {
     pub fn by_function<A: Amount>(
         &self,
         amounts: impl Iterator<Item = (StackId, A)>,
-    ) -> Vec<SelfAndTotal<A>> {
+    ) -> Vec<OwnAndTotal<A>> {
         let stacks = &self.runs.stacks;
         let sums = Tree::new(stacks, amounts)
             .sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
-        sums.into_iter()
-            .map(|sum| SelfAndTotal { own: sum.self_weight, total: sum.total })
-            .collect()
+        sums.into_iter().map(|sum| OwnAndTotal { own: sum.self_weight, total: sum.total }).collect()
     }
 }
 

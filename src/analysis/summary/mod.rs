@@ -30,7 +30,7 @@ pub use spikes::Spike;
 pub use stalls::{ReportedStall, ThreadName};
 pub use tasks::TaskRow;
 pub use timeline::TimeSlice;
-pub use waits::{Syscall, Waits};
+pub use waits::{SyscallRow, Waits};
 
 /// The lists of weights are sorted with the heaviest first.
 #[derive(Serialize)]
@@ -76,7 +76,7 @@ pub struct Summary<'a> {
     /// The threads that perf listed, but that slept through the whole recording.
     pub never_ran: Vec<ThreadName>,
     pub waits: Vec<Waits<'a>>,
-    pub syscalls: Vec<Syscall>,
+    pub syscalls: Vec<SyscallRow>,
 }
 
 #[derive(Default, Serialize)]

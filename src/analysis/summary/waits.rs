@@ -19,7 +19,7 @@ pub struct Waits<'a> {
     pub estimated: u64,
     #[serde(serialize_with = "letters")]
     pub state: State,
-    pub wakers: Vec<Waker>,
+    pub wakers: Vec<WakerCount>,
     /// Root first.
     pub stack: Vec<&'a str>,
     /// One of the stacks that have these functions.
@@ -28,13 +28,13 @@ pub struct Waits<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Waker {
+pub struct WakerCount {
     pub name: String,
     pub count: u64,
 }
 
 #[derive(Serialize)]
-pub struct Syscall {
+pub struct SyscallRow {
     pub name: String,
     pub count: u64,
     pub total_ns: u64,
@@ -78,8 +78,10 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
         }
     }
     let waits = rows.into_iter().map(|((functions, state), row)| {
-        let wakers =
-            row.wakers.into_iter().map(|(name, count)| Waker { name: lossy(name).into(), count });
+        let wakers = row
+            .wakers
+            .into_iter()
+            .map(|(name, count)| WakerCount { name: lossy(name).into(), count });
         Waits {
             count: row.sum.count,
             total_ns: row.sum.weight,
@@ -94,7 +96,7 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
     heaviest_first(waits, |waits| (waits.total_ns, 0))
 }
 
-pub fn syscalls(measurement: &Measurement<'_>) -> Vec<Syscall> {
+pub fn syscalls(measurement: &Measurement<'_>) -> Vec<SyscallRow> {
     let Measurement { recording, totals, .. } = measurement;
     let mut by_event = BTreeMap::<_, Sum>::new();
     for (&(event, syscall), &sum) in &totals.syscalls {
@@ -108,7 +110,7 @@ pub fn syscalls(measurement: &Measurement<'_>) -> Vec<Syscall> {
     }
     let mut by_name = BTreeMap::<_, Sum>::new();
     by_capture.into_iter().for_each(|((name, _), sum)| by_name.entry(name).or_default().add(sum));
-    let calls = by_name.into_iter().map(|(name, sum)| Syscall {
+    let calls = by_name.into_iter().map(|(name, sum)| SyscallRow {
         name: name.into(),
         count: sum.count,
         total_ns: sum.weight,

@@ -247,11 +247,8 @@ impl ThreadWaits {
         self.early_wakeup = None;
         let over = self.ended.partition_point(|known| known.wait.end <= wakeup.time);
         match self.ended.get_mut(over).or(self.open.as_mut()) {
-            Some(next) if wakeup.time < next.wait.start => {
-                if may_be_early {
-                    next.wake_early(wakeup);
-                }
-            }
+            Some(next) if wakeup.time < next.wait.start && may_be_early => next.wake_early(wakeup),
+            Some(next) if wakeup.time < next.wait.start => {}
             Some(current) if current.can_be_woken() || (current.is_woken_early && may_be_early) => {
                 (current.wait.woken, current.is_woken_early) = (Some(wakeup), false);
             }
