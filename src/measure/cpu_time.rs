@@ -1,4 +1,7 @@
-//! Turns the periods of `cycles` into CPU time.
+//! Turns the periods of `cycles` into CPU time, so that the viewer can show them as milliseconds.
+//!
+//! Only processed profiles use this, and only for the default weight. `--weight wall` has a plainer
+//! rule, under which each sample is one interval whatever its period.
 
 use crate::model::{Event, Recording};
 

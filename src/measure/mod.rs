@@ -1,7 +1,17 @@
 //! What is measured: which event supplies the samples, what each sample weighs, and in what unit.
 //!
-//! The user states a [`Weight`] before anything is read. The event can be chosen only at the end,
-//! when it is known which events the input has. [`Measure`] is the result of that choice.
+//! The user states a [`Weight`] before anything is read. The event can be picked only at the end,
+//! when it is known which events the input has. So weighing takes two steps:
+//!
+//! 1. While reading, [`Weight::of_sample`] weighs the samples of every event, and the store keeps
+//!    each event's weights apart.
+//! 2. At the end, a [`Measure`] picks the events that count, and gives each a *factor* by which its
+//!    stored weights are multiplied. The factor is 1, unless samples that were only counted have to
+//!    become time. Under `--weight wall`, a sample of `cycles` is stored as 1, and at `-F 1000` its
+//!    factor is 1,000,000 ns.
+//!
+//! Each capture (the output of one run of `perf record`) has its own [`EventId`] for an event. So
+//! the `cpu-clock` of two files is two events here, each with its own factor.
 //!
 //! No other module matches on `Weight`. They ask it or the `Measure` a question, so a new weight is
 //! added here alone, and the compiler lists the questions that it has to answer.
@@ -36,16 +46,18 @@ pub use wording::no_weight;
 /// which of them will count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum WeightSource {
+    /// The samples of one event, or the calls that it enters.
     Event(EventId),
+    /// A capture can show the same waits in two ways, and only one of them will count.
     Waits(CaptureId, WaitSource),
 }
 
 /// The events whose samples make up a result, and how their weights are added up.
 #[derive(Default)]
 pub struct Measure {
-    /// One event, or several spellings of it such as `cycles:u` and `cycles:k`, the most frequent
-    /// first. Under `--weight duration`, all events that enter calls. Empty if the recording has
-    /// nothing but waits.
+    /// For each capture, one event or several spellings of it, such as `cycles:u` and `cycles:k`.
+    /// The most frequent comes first. Under `--weight duration`, these are all events that enter
+    /// calls. The list is empty if the recording has nothing but waits.
     pub events: Vec<EventId>,
     pub weight: Weight,
     pub unit: Unit,
@@ -63,6 +75,8 @@ impl Measure {
         Self::new(recording, settings, |event| event.kind.measures_cpu_time())
     }
 
+    /// Ranks the events by `preference`, the greatest first, and then by their number of samples.
+    /// The first that fits `--event` and `--weight` is measured.
     fn new<K: Ord>(
         recording: &Recording,
         settings: &Settings,
@@ -112,7 +126,7 @@ impl Measure {
     /// What the weights from `source` are multiplied by; `None` if they do not count.
     pub fn factor(&self, source: WeightSource) -> Option<u64> {
         match source {
-            // The event then supplies only a profile's graph of CPU time.
+            // Under `--weight wait`, the event only supplies a profile's graph of CPU time.
             WeightSource::Event(_) if self.weight.is_waits_only() => None,
             WeightSource::Event(event) => *self.factors.get(event.index())?,
             WeightSource::Waits(capture, source) => {

@@ -12,7 +12,8 @@ use crate::record::EventName;
 /// levels of privilege, and each spelling is compared with all the others.
 const MAX_SPELLINGS: usize = 16;
 
-/// The first event, and the other spellings of it that count no work twice.
+/// The first event, and the other spellings of it that count no work twice. Spellings in different
+/// captures never do, so each capture is judged by itself.
 pub fn disjoint_spellings(ranked: &[(EventId, &Event)]) -> Vec<EventId> {
     let mut taken = HashMap::<CaptureId, Vec<EventName<'_>>>::default();
     let spellings = ranked.iter().filter(|(_, event)| {

@@ -97,7 +97,8 @@ impl Weight {
     ) -> SampleWeight {
         SampleWeight::Known(match self {
             Self::Period => period.unwrap_or(1),
-            // Samples of other events are counted, and multiplied by their interval at the end.
+            // A clock's periods are nanoseconds already. The samples of any other event are counted,
+            // and the measure's factor turns that count into time at the end.
             Self::Wall if event.kind == EventKind::Clock => period.unwrap_or(1),
             Self::Count | Self::Wall => 1,
             Self::Duration if self.times_calls(wanted_event, event) => {

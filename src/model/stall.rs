@@ -1,4 +1,4 @@
-//! A stretch of time in which threads that usually work did nothing.
+//! A span of time in which threads that usually work did nothing.
 
 use super::stacks::StackId;
 use super::thread::ThreadId;

@@ -27,6 +27,7 @@ enum Meaning {
 /// How well the end of a wait is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WaitEnd {
+    /// The switch-in was recorded, or a sample states the length.
     Exact,
     /// The wait ended no later than this, since the thread was then seen running.
     Estimate,
@@ -172,7 +173,8 @@ impl Wait {
         self.end - self.start
     }
 
-    /// Where the blocked phase ends and the runnable phase starts.
+    /// Where the blocked phase ends and the runnable phase starts. A preempted thread is runnable
+    /// throughout. Any other wait without a recorded wake-up counts as blocked throughout.
     pub fn runnable_from(&self) -> u64 {
         match self.woken {
             _ if self.state.is_runnable() => self.start,

@@ -1,6 +1,19 @@
 //! Lays a recording out as the viewer's tracks, each with its samples and markers.
 //!
-//! This is the part of writing a profile that does not depend on the format.
+//! This is the part of writing a profile that does not depend on the format. The store holds a
+//! [`Series`](crate::store::Series) of rows for each thread and event, and each thread's waits.
+//! They become a track's table of samples in these steps:
+//!
+//! 1. `profile_data` decides what is measured, and `axis` where the profile starts and ends.
+//! 2. `tracks` groups the threads into tracks.
+//! 3. `samples` turns each stored row into a [`SampleRow`]. That has two amounts, which need not
+//!    agree: a *weight* for the call tree (see `weights`), and a *CPU time* for the track's graph.
+//! 4. The format's writer turns each [`WaitRow`] into more such rows, in its own way.
+//! 5. `output::viewer::with_gaps` adds rows without a stack where the thread did not run. Before
+//!    that, the processed format closes the short gaps (`output::processed::cpu_graph`).
+//!
+//! The *interval* is the time between two samples of a thread that runs all the time: 1 ms at
+//! `-F 1000`. To *thin* is to drop rows under `--max-samples`, so that each stands for several.
 
 mod axis;
 mod counters;

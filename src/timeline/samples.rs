@@ -21,15 +21,16 @@ pub struct ThreadSamples {
 #[derive(Clone, Copy)]
 pub struct SampleRow {
     pub time: u64,
-    /// `None` in a row that counts in no call tree.
+    /// `None` in a row that counts in no call tree. Such a row marks the edge of a gap, or only
+    /// carries CPU time for the graph.
     pub stack: Option<StackId>,
-    /// The frame on top of `stack`, in a row that a writer has made of a wait.
+    /// `[blocked]` or `[runnable]`, which goes on top of `stack`, if the row is part of a wait.
     pub wait_frame: Option<WaitFrame>,
     pub weight: u64,
     /// The CPU time since the row before.
     pub cpu_time: u64,
     /// How long the row lasts before the thread counts as asleep. With `None`, it lasts until the
-    /// next row, however late that comes.
+    /// next row, however late that comes, and no empty row is put between the two.
     pub length: Option<u64>,
 }
 
@@ -102,8 +103,9 @@ enum CpuTime {
     /// sample that follows the last within half an interval, as in the burst while perf still
     /// tunes its period. That one counts only as the gap.
     PerSample,
-    /// Each row counts as one interval of the thinned profile. `--plain` has no rows for the CPU time
-    /// of samples that `--max-samples` dropped, so the rows that are left have to make up the total.
+    /// For `--plain` with `--max-samples`. If one sample in eight is kept, each counts as eight
+    /// intervals. The exact amounts would need a made-up row for the samples that were dropped
+    /// after the last one, and `--plain` has no such rows.
     PerRow,
 }
 
@@ -140,6 +142,7 @@ impl CpuTime {
     }
 }
 
+/// Adds a row to `rows` for each stored row of `series`.
 fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &mut Vec<SampleRow>) {
     let (event, cpu_time) = (data.event_of(series), CpuTime::of(data, series));
     let (is_trace, interval) = (event.stats.is_trace, data.recorded_interval(series));

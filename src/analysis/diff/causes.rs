@@ -6,7 +6,10 @@
 //! The candidates are the functions whose total changed significantly, the user's own before those
 //! of the system. We take the one in which the change is most concentrated, and set aside all
 //! stacks that pass through it. A candidate that has lost most of its change that way is explained,
-//! and drops out. This repeats until no candidate is left.
+//! and drops out. This repeats until no candidate is left, as in the greedy algorithm for set cover.
+//!
+//! A function that is picked is blamed for its own code if that has most of its change. Otherwise it
+//! is blamed together with its callees, as `parse` is if it calls `malloc` more often than before.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +19,7 @@ use super::sides::BySide;
 use super::tally::Tally;
 use crate::model::{FunctionId, StackId, Stacks};
 
-/// Each costs a few passes over all stacks.
+/// How many functions are picked at most. Each costs a few passes over all stacks.
 const MOST_CAUSES: usize = 12;
 
 /// A function and its only caller differ by a few samples. Scores within this factor are a tie.
@@ -50,7 +53,8 @@ fn concentration(means: BySide<f64>) -> f64 {
     means.change() * means.relative_change()
 }
 
-/// The findings, with the most telling first. This also sets [`FunctionChange::change_in_callees`].
+/// The findings, in the order in which they were picked. This also sets
+/// [`FunctionChange::change_in_callees`].
 pub fn find_causes(tally: &Tally<'_>, functions: &mut [FunctionChange]) -> Vec<Finding> {
     let stacks = &tally.runs.stacks;
     let mut candidates: Vec<_> = functions

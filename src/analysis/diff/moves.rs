@@ -2,7 +2,9 @@
 //!
 //! If a compiler stops inlining `sum` into `main`, then `sum` gains what `main` loses, and nothing
 //! got slower. A JIT can even decide that differently from one run to the next. So where a caller
-//! and its callees changed significantly in opposite directions, only their sum counts.
+//! and its callees changed significantly in opposite directions, only their sum counts. If `sum`
+//! gains 100 ms and `main` loses 70 ms, then `sum` is blamed for 30 ms, and only if that is
+//! significant. The caller is the nearest one that changed the other way, not always the direct one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +13,8 @@ use super::noise::Estimate;
 use super::tally::Tally;
 use crate::model::FunctionId;
 
-/// Each costs a pass over all runs. The callers with the largest changes go first.
+/// How many callers are looked at, those with the largest changes first. Each costs a pass over all
+/// runs.
 const MOST_CALLERS: usize = 50;
 
 /// Says that a function's self weight changed against that of a caller or callee.

@@ -9,11 +9,17 @@
 //!   direction, and by a larger factor than the rest's did.
 //! - **Many tests.** Among a thousand functions, some differ by chance. So the chance of a false
 //!   alarm is divided among the functions in proportion to their shares (a weighted Bonferroni
-//!   correction): a function with 1% of the weight needs stronger evidence than one with 50%.
-//! - **Few runs.** One run a side has no spread, so a usual noise of machines stands in for it. A
-//!   change that would be significant in a single pair of runs is significant in more runs too,
-//!   unless they show a larger noise. Without that rule, two runs a side would show less than one,
-//!   because the t-test distrusts a spread that comes from so few.
+//!   correction): a function with 1% of the weight needs stronger evidence than one with 50%. The
+//!   bound is exact for self weights, whose shares add up to 1. The totals of functions overlap.
+//! - **Few runs.** One run a side shows no variance, so that of a usual machine is assumed, and the
+//!   test is a z-test. A change that would be significant in a single pair of runs is significant in
+//!   more runs too, unless they show a larger noise. Without that rule, two runs a side would detect
+//!   less than one, because the t-test distrusts a variance that comes from so few.
+//!
+//! Two variances are thus worked out without comparing runs (see [`Variances`]). One replaces the
+//! observed variance for a single pair. The other is a floor under it, since a few runs can agree by
+//! chance. Both grow with the weight of one sample: a function with 4 samples is known less well
+//! than one with 400.
 
 use distrs::{Normal, StudentsT};
 
@@ -155,7 +161,7 @@ pub struct Estimate {
     pub proven: Option<f64>,
     /// The least change of the weight that would have been significant.
     pub margin: f64,
-    /// How large the true change can be, in either direction.
+    /// The upper 95% confidence bound on the size of the change. "Not changed" rests on this.
     pub bound: f64,
     /// The standard deviation of one run: the one that was seen, or else the usual one.
     pub noise: f64,
@@ -201,6 +207,7 @@ impl Test {
             f64::max(typical(squares.old) * self.scale.old, typical(squares.new) * self.scale.new)
         };
         let both = squares.old.plus(squares.new);
+        // The weight of one typical sample, on the side where that is larger.
         let sample = larger(Squares::typical_sample).max(self.coarsest_period);
         // All that follow are variances of one run. A count of samples varies as a Poisson count
         // does, and within a given total as a binomial one. It can always be off by one sample.
@@ -241,16 +248,16 @@ impl Test {
         } else {
             None
         };
-        let Precision { margin, reach, noise } = by_weight;
-        Estimate { weight: *weight, proven, margin, bound: change.abs() + reach, noise }
+        let Precision { margin, half_width, noise } = by_weight;
+        Estimate { weight: *weight, proven, margin, bound: change.abs() + half_width, noise }
     }
 }
 
 /// What is assumed of the variance of one run.
 struct Variances {
-    /// The least that is believed, however well the runs agree.
+    /// The floor under the observed variance, however well the runs agree.
     least: f64,
-    /// What a usual machine has.
+    /// What a usual machine has. It is used where a single pair of runs shows no variance.
     usual: f64,
 }
 
@@ -258,8 +265,9 @@ struct Variances {
 struct Precision {
     /// A difference is significant if it is larger than this.
     margin: f64,
-    /// The true difference can be larger than the observed one by this much.
-    reach: f64,
+    /// Half the width of the confidence interval: the true difference can be larger than the
+    /// observed one by this much.
+    half_width: f64,
     noise: f64,
 }
 
@@ -273,7 +281,7 @@ impl Variances {
         if degrees_of_freedom == 0.0 {
             return Precision {
                 margin: margin_of_one_pair(self.usual),
-                reach: -Normal::ppf(MISSES, 0.0, 1.0) * (2.0 * self.usual).sqrt(),
+                half_width: -Normal::ppf(MISSES, 0.0, 1.0) * (2.0 * self.usual).sqrt(),
                 noise: self.usual.sqrt(),
             };
         }
@@ -291,7 +299,7 @@ impl Variances {
         let margin = t(FALSE_ALARMS * part) * standard_error;
         Precision {
             margin: margin.min(margin_of_one_pair(pooled.max(self.usual))),
-            reach: t(MISSES) * standard_error,
+            half_width: t(MISSES) * standard_error,
             noise: pooled.max(self.least).sqrt(),
         }
     }

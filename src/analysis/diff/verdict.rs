@@ -34,7 +34,7 @@ pub struct Uncertainty {
 }
 
 impl Diff {
-    /// The finding that grew by more than `percent` of OLD's total, and is the most telling.
+    /// The first of the findings that grew by more than `percent` of OLD's total.
     pub fn regression(&self, percent: f64) -> Option<Finding> {
         let limit = self.total.means().old * percent / 100.0;
         self.findings.iter().copied().find(|finding| finding.proven > limit)
@@ -44,8 +44,9 @@ impl Diff {
     pub fn verdict(&self, fail_over: Option<f64>) -> Verdict {
         let (percent, totals) = (fail_over.unwrap_or(0.0), self.total.means());
         let mut findings = self.findings.iter().copied();
-        let largest = findings.find(|it| it.proven.abs() > totals.old * percent / 100.0);
-        if let Some(finding) = fail_over.and_then(|percent| self.regression(percent)).or(largest) {
+        let changed = findings.find(|it| it.proven.abs() > totals.old * percent / 100.0);
+        // A growth that fails the gate is named even if a fall comes before it.
+        if let Some(finding) = fail_over.and_then(|percent| self.regression(percent)).or(changed) {
             return Verdict::Changed(finding);
         }
 

@@ -1,4 +1,4 @@
-//! Finds stalls: stretches in which threads that usually work do nothing, for far longer than their
+//! Finds stalls: times in which threads that usually work do nothing, for far longer than their
 //! usual pauses.
 //!
 //! While the records stream by, this file logs the longest pauses of each thread. Where waits were
@@ -7,8 +7,15 @@
 //! the pool has a log too: a freeze of eight workers shows in their samples together long before it
 //! shows in those of one.
 //!
-//! At the end of a capture, `rules` and `queues` decide which pauses are stalls, and `grouping` joins those that
-//! happened together and finds who ended them.
+//! At the end of a capture, a pause can turn out to be a stall in three ways. Any one is enough.
+//!
+//! | The pause is compared with | This finds | In |
+//! |---|---|---|
+//! | its thread's other pauses | a busy thread that stops | `rules` |
+//! | the other gaps in its pool's samples | lightly loaded threads that all stop at once | `rules` |
+//! | its pool's other waits in the same place | mostly idle threads that queue at a lock | `queues` |
+//!
+//! `grouping` then joins the pauses that happened together into one stall, and finds who ended it.
 //!
 //! The finder sees every record, whatever the filters, which only select among its results.
 //! Otherwise `--time` around a stall would leave no usual pauses to compare it with.

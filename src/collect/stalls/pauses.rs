@@ -26,8 +26,8 @@ pub struct PauseLog {
     /// The first and the last time at which the thread was seen running.
     pub first: u64,
     pub last: u64,
-    /// How often it was seen at work: once for each sample, or else once for each wait and for
-    /// each millisecond between two waits.
+    /// A rough count of the work done so far. A log of gaps counts 1 for each sample. A log of waits
+    /// counts 1 for each wait, and 1 for each millisecond that the thread ran between them.
     pub activity: u64,
     /// The number of pauses, kept or not.
     count: u64,

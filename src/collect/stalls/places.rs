@@ -6,8 +6,9 @@ use crate::symbols::takes_lock;
 /// Where a thread spent a pause. Ordered from the least to the most suspicious.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum WaitPlace {
-    /// Where its pool spends at least as long at other times, or somewhere unknown.
+    /// Somewhere unknown, or where the pool's ordinary waits add up to half of this pause or more.
     Usual,
+    /// Where the pool seldom waits otherwise.
     Unusual,
     /// Waiting for a disk, or stopped by a signal. No idle thread is in such a state.
     Stuck,

@@ -13,7 +13,8 @@ use super::rules::{Member, is_long};
 use super::{Pool, StalledThread};
 use crate::model::{StackId, Stacks, ThreadId};
 
-/// Only the longest queues of a place are formed. More than three long ones are routine.
+/// Only this many of the longest queues in a place are formed. The last of them is taken as the
+/// usual length there, so at most three can be stalls.
 const QUEUES_FORMED: usize = 4;
 
 /// A pool with fewer samples than this does not usually work.

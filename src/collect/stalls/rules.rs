@@ -2,13 +2,19 @@
 //!
 //! A stall is *long*: at least five times the thread's usual pause. If the thread waits for a lock
 //! or a disk, or was stopped by a signal, and had been at work before, that is enough. Any other
-//! long pause may be innocent, so it has to pass three more tests.
+//! long pause may be innocent, so it has to pass more tests.
 //!
 //! | The pause is no stall if | For example |
 //! |---|---|
 //! | the thread does not work both before and after it | a server before its first client |
 //! | pauses like it are routine | a worker that rests after each batch |
-//! | it is at the pool's usual place, and no work was lost | Go moves a goroutine to another thread |
+//! | it is in a usual place, and the thread hardly ever works | a thread that only runs timers |
+//! | it is in a usual place, and the pool's other threads took over | Go moves a goroutine to another thread |
+//!
+//! A *usual place* is one where the pool also waits at other times, such as `epoll_wait`. A gap
+//! between samples has no stack, so it always counts as being in a usual place.
+//!
+//! A long gap in the samples of a whole pool has to pass only the first two tests.
 
 use foldhash::HashMap;
 
@@ -39,7 +45,10 @@ const ENOUGH_WORK_NS: u64 = 500_000_000;
 /// A thread usually works if it has this many CPU samples, or runs for 1% of its life.
 const LEAST_CPU_SAMPLES: u64 = 30;
 
-/// A thread with its logs.
+/// A thread that does no more than this between two pauses only woke up to wait again.
+const MOST_ACTIVITY_WITHIN_PAUSE: u64 = 3;
+
+/// A thread of a pool, with its logs.
 pub type Member<'a> = (ThreadId, &'a ThreadActivity);
 
 pub fn stalled_threads(finder: &StallFinder, stacks: &Stacks) -> Vec<StalledThread> {
@@ -185,6 +194,7 @@ impl ThreadActivity {
     /// Whether work was lost during `pause`, and not just done by the pool's other threads.
     fn pool_slowed_during(&self, pause: &Pause) -> bool {
         let Some(gap) = self.gaps.pause_during(pause) else {
+            // There are no rates to compare. Work was surely lost only if no other thread does any.
             return self.samples_of_others == 0;
         };
         let rate = |samples: u64, time: u64| samples as f64 / time.max(1) as f64;
@@ -221,7 +231,9 @@ fn long_pauses(log: &PauseLog) -> Vec<Pause> {
         let work_between = pause.activity_before.saturating_sub(previous_activity);
         previous_activity = pause.activity_before;
         match joined.last_mut() {
-            Some(last) if work_between <= 3 && is_at_same_place(last, &pause) => {
+            Some(last)
+                if work_between <= MOST_ACTIVITY_WITHIN_PAUSE && have_same_stack(last, &pause) =>
+            {
                 (last.end, last.wait) = (last.end.max(pause.end), pause.wait);
             }
             _ => joined.push(pause),
@@ -230,7 +242,7 @@ fn long_pauses(log: &PauseLog) -> Vec<Pause> {
     joined
 }
 
-fn is_at_same_place(one: &Pause, other: &Pause) -> bool {
+fn have_same_stack(one: &Pause, other: &Pause) -> bool {
     one.wait.map(|wait| wait.stack) == other.wait.map(|wait| wait.stack)
 }
 
@@ -248,10 +260,11 @@ fn interrupts_work(log: &PauseLog, long: &[Pause], pause: &Pause) -> bool {
         && !is_routine(log, pause)
 }
 
-/// Whether the thread has pauses like this one so often or so regularly that they are its habit.
+/// Whether the thread has pauses like this one so often or so regularly that they are normal for it.
+/// A pause is alike if it has the same stack, and is at least half as long.
 fn is_routine(log: &PauseLog, pause: &Pause) -> bool {
     let is_alike =
-        |other: &&Pause| other.length() >= pause.length() / 2 && is_at_same_place(other, pause);
+        |other: &&Pause| other.length() >= pause.length() / 2 && have_same_stack(other, pause);
     let mut alike: Vec<_> = log.longest.iter().filter(is_alike).collect();
     alike.sort_by_key(|pause| pause.start);
 

@@ -56,7 +56,8 @@ impl EarlierThreads {
         if thread.start_time.is_some() || is_of_started_program(header(recording)) {
             return false;
         }
-        // A new thread is not woken by `sched_waking`, and it starts with its creator's name.
+        // Any one of these shows that the thread is old. A new one would have had a FORK record, would
+        // not be woken by `sched_waking`, would have a higher tid, and would have its creator's name.
         let was_there = self.has_task_records
             || self.wakeups.contains_key(&tid)
             || tid < self.highest_old_tid

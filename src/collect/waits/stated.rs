@@ -28,6 +28,7 @@ pub struct StatedWait {
 
 impl StatedWait {
     /// The wait that `sample` states, if it is such a sample. `state` is that of a `sched_switch`.
+    /// This also notes in the capture that it has such samples, which decides its `wait_source`.
     pub fn of(
         recording: &mut Recording,
         sample: &SampleContext<'_>,

@@ -1,7 +1,8 @@
-//! Notices the stacks that do not reach their thread's start, and tallies what is at their root.
+//! Notices the stacks that do not reach their thread's start, and adds up their weights by root.
 //!
 //! Such a stack may be cut, or it may be a coroutine's or a stripped program's. Telling these apart
-//! takes the whole recording, so `advice::cut_stacks` does it at the end, from these tallies.
+//! takes the whole recording, so `advice::cut_stacks` does it at the end, from these sums. Until
+//! then the question is open, so such a stack's outermost frame is called an *open root*.
 
 use foldhash::HashMap;
 
@@ -29,7 +30,8 @@ pub struct Root<Name> {
     pub library: Name,
     pub is_jit: bool,
     pub is_system: bool,
-    /// Whether it is the only frame outside the kernel, so that no caller at all was found.
+    /// Whether it is the only frame outside the kernel, apart from those that were inlined into it.
+    /// The unwinder then found no caller at all.
     pub is_alone: bool,
     /// Whether the chain goes on with addresses in no mapping.
     pub has_stray_caller: bool,

@@ -5,6 +5,11 @@
 //! without a stack is hatched, and the half beside a wait is transparent. So CPU time is fully
 //! painted only between two samples that follow each other directly.
 //!
+//! Take a server that works a quarter of the time, with samples of 1 ms at 10, 14 and 18 ms. With
+//! empty rows or waits between the samples, its graph would be all hatching. So short gaps are
+//! *bridged*: each sample lasts until the next, and the graph is a solid band at 25%. The rows of
+//! the waits in bridged gaps are moved on to the next gap that is not bridged.
+//!
 //! Further rows with the sample's stack would fill the graph too. But when several tracks are
 //! selected, the viewer drops the weights and counts rows, so they would count as samples.
 
@@ -18,17 +23,18 @@ const SHORT_GAP_INTERVALS: u64 = 16;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bridging {
     Never,
-    /// Those without waits.
+    /// Only those without waits. Where waits have weight, their rows must stay at their true times.
     EmptyGaps,
-    /// Those with waits too. The rows of such waits make way, and come up to one short gap late.
-    /// Their weights and their markers stay exact.
+    /// Those with waits too. Once the oldest of the postponed waits is [`SHORT_GAP_INTERVALS`] late,
+    /// one gap is left open, and takes them all. Their weights and their markers stay exact.
     GapsWithWaits,
 }
 
-/// Takes rows that are sorted by time, and gives them so.
+/// Bridges the short gaps between `rows`. They must be sorted by time, and so is the result.
 pub fn arrange(rows: Vec<SampleRow>, interval: u64, bridging: Bridging) -> Vec<SampleRow> {
     let short_gap = interval.saturating_mul(SHORT_GAP_INTERVALS);
     let mut arranged = Vec::<SampleRow>::with_capacity(rows.len());
+    // The rows of the waits since the last gap that was not bridged.
     let mut waits = Vec::new();
     for row in rows {
         if row.wait_frame.is_some() {
@@ -58,7 +64,7 @@ fn is_work(row: &SampleRow) -> bool {
     row.cpu_time > 0 && row.stack.is_some()
 }
 
-/// Moves `waits` to the end of `rows`. None of them starts after `latest`, if the order allows.
+/// Appends `waits` to `rows`. Their times are moved to lie between the last row's and `latest`.
 fn add_waits(rows: &mut Vec<SampleRow>, waits: &mut Vec<SampleRow>, latest: u64) {
     let earliest = rows.last().map_or(0, |last| last.time);
     let moved = |wait: SampleRow| SampleRow { time: wait.time.min(latest).max(earliest), ..wait };

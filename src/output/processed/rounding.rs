@@ -19,11 +19,12 @@ pub fn step(interval: u64, total: u64) -> u64 {
 }
 
 /// Rounds each of `weights` to a multiple of `step`, by error diffusion: what one weight loses, the
-/// next one gains.
+/// next one gains. With a step of 10, the weights 4, 4, 4, 4, 4 become 0, 10, 0, 10, 0.
 ///
 /// "Next" is in the order of `key`, which is given the index of a weight. The sum over any range of
-/// keys is then within one step of the truth. In the order of time, a program that repeats itself
-/// could give every remainder to the same function.
+/// keys is then within one step of the truth, so the caller uses each row's leaf function as the key.
+/// The order of time would not do: if a program alternates between two functions, one of them could
+/// get every remainder.
 pub fn round<K: Ord>(weights: &mut [u64], step: u64, key: impl Fn(usize) -> K) {
     let uneven = (0..weights.len()).filter(|&index| !weights[index].is_multiple_of(step));
     let mut order: Vec<_> = uneven.map(|index| (key(index), index as u32)).collect();

@@ -1,8 +1,11 @@
 //! Weights over time, in bounded memory. A report's timeline is made from them.
 //!
 //! Time is cut into at most 100 equal slices. When the recording outgrows them, their width is
-//! doubled and neighbours are merged. This file does that, `slice` holds what one slice keeps, and
-//! `row` reads the finished slices.
+//! doubled and neighbours are merged, so a recording of 3 s ends up with 94 slices of 32 ms. This
+//! file does that, `slice` holds what one slice keeps, and `row` reads the finished slices.
+//!
+//! Each event, and each capture's waits, has slices of its own, because it is not yet known which
+//! of them will be measured. `row` adds up those that are.
 
 mod row;
 mod slice;

@@ -61,7 +61,7 @@ impl SliceRow<'_> {
         weights.fold(0, u64::saturating_add)
     }
 
-    /// The start of the earliest call that reaches into a slice, if calls are what is weighed.
+    /// The start of the earliest call that reaches into a slice, under `--weight duration`.
     pub fn earliest_call(&self, index: usize) -> Option<i64> {
         self.slices[index].iter().filter_map(|it| it.slice.earliest_call).min()
     }

@@ -5,8 +5,16 @@
 //!
 //! Suppose that `serve` usually calls `lookup`, in the spike it also calls `grow_table`, and both
 //! of those call `hash_key`. `serve` has the same share as ever, so it is no suspect. `grow_table`
-//! and `hash_key` each explain the rise. But `hash_key` is common at other times too, so
-//! `grow_table` is what changed. Among suspects that are equally new, the innermost tells most.
+//! and `hash_key` each explain the extra weight. But `hash_key` is common at other times too, so
+//! `grow_table` is what changed.
+//!
+//! Every function on the spike's stacks starts as a suspect, and [`find`] narrows them down in turn:
+//!
+//! 1. Its share grew significantly, and it explains at least half of the spike's extra weight.
+//! 2. It has a name and is not the kernel's, if any suspect is like that.
+//! 3. It explains at least two thirds as much as the suspect that explains most.
+//! 4. It is about as rare outside the spike as the rarest.
+//! 5. It is the innermost of those that are left.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -76,11 +84,11 @@ pub fn find(
     let sizes = [effective_size(&inside), effective_size(&quarters.concat())];
     let sampled = to_shares(&inside, &quarters);
 
-    // The part of the spike's weight that is there because of the spike.
-    let rise = (1.0 - 1.0 / times_usual).max(0.0);
+    // At four times the usual, three quarters of the spike's weight are extra.
+    let extra = (1.0 - 1.0 / times_usual).max(0.0);
     let mut suspects: Vec<_> = suspects(stacks, &sampled).into_iter().collect();
     suspects.retain(|(_, suspect)| {
-        suspect.shares.extra_weight() >= rise / 2.0 && suspect.shares.has_grown(sizes)
+        suspect.shares.explained_part() >= extra / 2.0 && suspect.shares.has_grown(sizes)
     });
     if suspects.iter().any(|(_, suspect)| !suspect.is_obscure) {
         suspects.retain(|(_, suspect)| !suspect.is_obscure);
@@ -88,8 +96,8 @@ pub fn find(
     let greatest = |suspects: &[(FunctionId, Suspect)], of: fn(Shares) -> f64| {
         suspects.iter().map(|(_, suspect)| of(suspect.shares)).fold(0.0, f64::max)
     };
-    let most_weight = greatest(&suspects, Shares::extra_weight);
-    suspects.retain(|(_, suspect)| suspect.shares.extra_weight() >= most_weight * 2.0 / 3.0);
+    let most_explained = greatest(&suspects, Shares::explained_part);
+    suspects.retain(|(_, suspect)| suspect.shares.explained_part() >= most_explained * 2.0 / 3.0);
     let newest = greatest(&suspects, Shares::newness);
     suspects.retain(|(_, suspect)| suspect.shares.newness() >= newest - 0.1);
     let depth = |suspect: &Suspect| suspect.depth_sum / suspect.shares.in_spike;
@@ -107,8 +115,10 @@ impl Shares {
         }
     }
 
-    /// The part of the spike that would have to go for this function to have its usual share.
-    fn extra_weight(self) -> f64 {
+    /// The fraction of the spike's weight that this function explains: the part that it would have
+    /// to lose to be back at its usual share. A share that grew from 20% to 60% gives 0.5: take 50 away
+    /// from its 60 of 100, and it has 10 of 50, which is 20% again.
+    fn explained_part(self) -> f64 {
         (self.in_spike - self.usual) / (1.0 - self.usual).max(f64::EPSILON)
     }
 
@@ -196,18 +206,18 @@ fn describe(
     for &(stack, shares) in sampled {
         let functions: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
         if let Some(outermost) = functions.iter().rposition(|&on_stack| on_stack == function) {
-            let rise = shares.in_spike - shares.usual / times_usual;
-            *callers.entry(functions.get(outermost + 1).copied()).or_insert(0.0) += rise;
+            let growth = shares.in_spike - shares.usual / times_usual;
+            *callers.entry(functions.get(outermost + 1).copied()).or_insert(0.0) += growth;
             // Under a tracepoint, the leaf of every stack is the tracer's.
             let leaf = stacks.leaf_frame(stacks.without_scheduler(stack)).function;
             let is_under = functions[..outermost].contains(&leaf);
-            *leaves.entry(if is_under { leaf } else { function }).or_insert(0.0) += rise;
+            *leaves.entry(if is_under { leaf } else { function }).or_insert(0.0) += growth;
         }
     }
-    let caller = rose_most(callers)?.filter(|&caller| stacks.name(caller) != "[unknown]");
-    Some(Culprit { function, caller, leaf: rose_most(leaves)? })
+    let caller = grew_most(callers)?.filter(|&caller| stacks.name(caller) != "[unknown]");
+    Some(Culprit { function, caller, leaf: grew_most(leaves)? })
 }
 
-fn rose_most<K>(rises: BTreeMap<K, f64>) -> Option<K> {
-    rises.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, _)| key)
+fn grew_most<K>(growths: BTreeMap<K, f64>) -> Option<K> {
+    growths.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, _)| key)
 }

@@ -3,6 +3,9 @@
 //! A slice that was only partly recorded has less weight for that reason alone, and one in which
 //! two captures overlap has more. Statistics calls this the slice's *exposure*. A stall is not part
 //! of the usual either: it would make the healthy time around it look like a spike.
+//!
+//! Three kinds of slice are left out altogether: those that are less than half recorded, those that
+//! a stall emptied, and the idle ones of a program that is otherwise busy.
 
 use crate::measure::WeightSource;
 use crate::model::Recording;

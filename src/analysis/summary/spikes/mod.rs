@@ -1,8 +1,14 @@
-//! Finds spikes: the stretches of the timeline in which there is far more weight than usual, or in
+//! Finds spikes: the spans of the timeline in which there is far more weight than usual, or in
 //! which one function pushes the others aside.
 //!
-//! `exposure` makes the slices comparable, `scan` finds the peaks among them, and `culprit` says
-//! which function is to blame for each.
+//! The input is the timeline's 10 to 100 slices of time (see `store::slices`).
+//!
+//! 1. `exposure` makes the slices comparable, and leaves out those that say nothing of the usual.
+//! 2. `scan` finds the *peaks*: first in the whole weight, and then in the self weight of each
+//!    function that has half of some slice.
+//! 3. `culprit` says which function is to blame for each peak.
+//! 4. Not every peak is reported as a spike. A short one at the very start is only start-up. One
+//!    without a culprit is more of the same work, and must pass [`LEAST_TIMES_USUAL_OF_BURST`].
 
 mod culprit;
 mod exposure;
@@ -69,7 +75,7 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
         let indices = slices[peak.start].index..slices[peak.end - 1].index + 1;
         let culprit = culprit::find(stacks, row, indices.clone(), &usual_slices, ratio);
         let (start, end) = (row.time(indices.start), row.time(indices.end));
-        // A program starts differently from how it runs, and so does a recording.
+        // A peak within the first twentieth is the program's start-up, or perf's own.
         if peak.start == 0 && peak.len() <= slices.len() / 20 {
             continue;
         }

@@ -1,13 +1,17 @@
-//! Finds the ranges of a series that are higher than chance and habit explain.
+//! Finds the peaks of a series: ranges that are too high for chance, and that do not keep recurring.
 //!
 //! The method is Kulldorff's Poisson scan statistic. For every range, it asks how much likelier the
 //! series is if that range has a rate of its own than if all has one rate. The logarithm of that
 //! likelihood ratio is half the G statistic. The range with the highest ratio is taken out, and the
 //! rest is scanned again.
+//!
+//! A peak must then also stand clearly above all that is left. That is how recurring work is
+//! ignored: of ten equal garbage collections the scan takes three, but each is no higher than the
+//! other seven, so none is a peak.
 
 use std::ops::Range;
 
-/// More peaks than this are the program's habit, and no incidents.
+/// How many ranges the scan takes out. More peaks of one height are the program's normal behaviour.
 const MOST_PEAKS: usize = 3;
 
 /// A series has up to 5,000 ranges. With this bound, chance alone passes in about one series of a
@@ -20,7 +24,8 @@ const OVER_AVERAGE: f64 = 1.5;
 /// A peak must be this many times as high as any equally long window of the rest.
 const OVER_OTHER_WINDOWS: f64 = 1.25;
 
-/// `sample_weight` is the typical weight of one sample, which says how noisy the series is.
+/// `sample_weight` is the typical weight of one sample. Dividing by it turns the weights into the
+/// counts that Poisson statistics are about.
 pub fn peaks(series: &[f64], sample_weight: f64) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     while found.len() < MOST_PEAKS
