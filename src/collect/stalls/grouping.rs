@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::pauses::Pause;
-use super::places::{is_on_lock, last_steps};
+use super::places::{is_on_lock, place_of};
 use super::{StallFinder, StalledThread};
 use crate::model::{StackId, Stacks, Stall, Wait};
 
@@ -124,7 +124,7 @@ fn main_waiter(group: &[StalledThread]) -> &StalledThread {
 fn is_same_queue(stacks: &Stacks, wait: &Wait, earlier: &Wait) -> bool {
     let is_on_futex =
         || stacks.walk(earlier.stack).any(|frame| stacks.name(frame.function).contains("futex"));
-    last_steps(stacks, wait.stack) == last_steps(stacks, earlier.stack)
+    place_of(stacks, wait.stack) == place_of(stacks, earlier.stack)
         || is_on_lock(stacks, earlier)
         || is_on_futex()
 }

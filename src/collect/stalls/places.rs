@@ -19,8 +19,9 @@ pub fn is_on_lock(stacks: &Stacks, wait: &Wait) -> bool {
     stacks.walk(wait.stack).any(|frame| takes_lock(stacks.name(frame.function)))
 }
 
-/// The three innermost functions outside the kernel. Waits that share them are in the same place.
-pub fn last_steps(stacks: &Stacks, stack: StackId) -> Vec<FunctionId> {
+/// The *place* of a wait: its three innermost functions outside the kernel. Whole stacks would set
+/// apart two waits in one `read` that were only reached through different callers.
+pub fn place_of(stacks: &Stacks, stack: StackId) -> Vec<FunctionId> {
     let in_program = stacks.walk(stack).skip_while(|frame| frame.category.is_kernel());
     in_program.take(3).map(|frame| frame.function).collect()
 }

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::pauses::Pause;
-use super::places::{WaitPlace, is_on_lock, last_steps};
+use super::places::{WaitPlace, is_on_lock, place_of};
 use super::rules::{Member, is_long};
 use super::{Pool, StalledThread};
 use crate::model::{StackId, Stacks, ThreadId};
@@ -45,7 +45,7 @@ pub fn stalled_in_queues(
             let after = activity.waits.activity - pause.activity_before;
             let waiter =
                 Waiter { thread, pause, interrupts_work: pause.activity_before.min(after) > 3 };
-            by_place.entry(last_steps(stacks, wait.stack)).or_default().push(waiter);
+            by_place.entry(place_of(stacks, wait.stack)).or_default().push(waiter);
         }
     }
     let mut stalled = Vec::new();
@@ -93,8 +93,8 @@ fn suspicious_place(queue: &[Waiter<'_>], pool: &Pool, stacks: &Stacks) -> Optio
     held_up.dedup_by_key(|it| it.thread);
     // Idle threads wait in queues too, but those make up little of all the waiting in their place.
     let in_queue = held_up.iter().map(|it| it.pause.length()).fold(0, u64::saturating_add);
-    let place = last_steps(stacks, wait.stack);
-    let is_there = |stack: StackId| last_steps(stacks, stack) == place;
+    let place = place_of(stacks, wait.stack);
+    let is_there = |stack: StackId| place_of(stacks, stack) == place;
     let there = pool.blocked_time.iter().filter(|(stack, _)| is_there(**stack));
     let in_all = there.map(|(_, &time)| time).fold(0, u64::saturating_add);
     let is_stall = held_up.len() >= 3 && wait.waker().is_some() && in_queue > in_all / 2;

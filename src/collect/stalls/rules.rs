@@ -19,7 +19,7 @@
 use foldhash::HashMap;
 
 use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
-use super::places::{WaitPlace, is_on_lock, last_steps};
+use super::places::{WaitPlace, is_on_lock, place_of};
 use super::queues::stalled_in_queues;
 use super::{Pool, StallFinder, StalledThread, ThreadActivity};
 use crate::model::{FunctionId, StackId, Stacks, ThreadId};
@@ -90,14 +90,14 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let mut usual_blocked_time = HashMap::<_, u64>::default();
         for (&stack, &time) in &pool.blocked_time {
-            let sum = usual_blocked_time.entry(last_steps(stacks, stack)).or_default();
+            let sum = usual_blocked_time.entry(place_of(stacks, stack)).or_default();
             *sum = sum.saturating_add(time);
         }
         for (_, activity) in members {
             // The sleeps of a thread that has hardly worked stay in: they are what is usual.
             let follows_work = |pause: &&Pause| pause.activity_before >= LEAST_ACTIVITY;
             for pause in long_pauses(&activity.waits).iter().filter(follows_work) {
-                let place = pause.wait.map(|wait| last_steps(stacks, wait.stack));
+                let place = pause.wait.map(|wait| place_of(stacks, wait.stack));
                 if let Some(sum) = place.and_then(|place| usual_blocked_time.get_mut(&place)) {
                     *sum = sum.saturating_sub(pause.length());
                 }
@@ -167,7 +167,7 @@ impl<'a> Judge<'a> {
 
     fn place(&self, pause: &Pause) -> WaitPlace {
         let Some(wait) = &pause.wait else { return WaitPlace::Usual };
-        let place = last_steps(self.stacks, wait.stack);
+        let place = place_of(self.stacks, wait.stack);
         let usual_time = self.usual_blocked_time.get(&place).copied().unwrap_or(0);
         if is_on_lock(self.stacks, wait) {
             WaitPlace::OnLock
