@@ -42,10 +42,10 @@ pub struct Assembler {
     pub problems: Problems,
     pub symbols: SymbolTable,
     pub seen: SeenFields,
-    /// Bytes since the last line that was perf's.
+    /// How many bytes have come since the last line that could be read.
     pub unparsed_bytes: usize,
     unknown_lines: UnknownLines,
-    /// Whether the line above was `Warning:`, whose text can be anything.
+    /// Whether the line above was `Warning:`. The next line is then its text, whatever that is.
     awaits_message: bool,
     /// Whether simpleperf's `tracing data:` stood above, so that the payload follows.
     is_in_tracing_data: bool,
@@ -254,7 +254,8 @@ impl Assembler {
         }
     }
 
-    /// Decides what the unknown lines above a frame were.
+    /// A frame has followed some unknown lines. They were either the rest of a payload, or they end
+    /// in the first line of a sample, or they are skipped.
     fn explain_unknown_lines(&mut self) {
         let lines = take(&mut self.unknown_lines);
         let last = lines.last();
@@ -262,7 +263,8 @@ impl Assembler {
         if self.open.ends_in_payload() && !is_damaged_record {
             return self.open.extend_payload(&lines.text);
         }
-        let record = bare_record_line(last.text).filter(|_| !self.seen.has_unambiguous_lines);
+        let record =
+            if self.seen.has_unambiguous_lines { None } else { bare_record_line(last.text) };
         lines.skip(lines.count - u64::from(record.is_some()), &mut self.problems);
         if let Some(record) = record {
             self.close();

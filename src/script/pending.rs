@@ -1,4 +1,4 @@
-//! One record while its lines are being gathered.
+//! A record whose lines are still being gathered. Its buffers are used again for the next one.
 
 use super::grammar::header::header_field;
 use super::grammar::record_line::RecordLineKind;
@@ -23,7 +23,7 @@ pub enum PendingKind {
     SideBand,
     TraceError,
     Comment,
-    /// Takes frames, and is then dropped.
+    /// A deferred call chain. It takes the frames below it, and is then dropped.
     Ignored,
 }
 

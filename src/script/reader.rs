@@ -22,7 +22,8 @@ use crate::record::{RawFrame, Record};
 /// to another thread would cost more than parsing it.
 const BLOCK_FILL_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// The most frames that are offered to the assembler at once.
+/// The most frames that are offered to the assembler at once. It may refuse them, and without a
+/// limit a long run of refused frames would take quadratic time.
 const LONGEST_RUN: usize = 128;
 
 /// The size at which the symbol table is first cleared of what no lexer remembers.
@@ -32,7 +33,7 @@ const SYMBOLS_LIMIT: usize = 12 << 20;
 /// The distinct lines of a long recording of Java or Node are about 10 MiB.
 pub const LARGE_CACHE: usize = 32 << 20;
 
-/// The same, for when memory is to stay flat from early on: enough for the hot frames.
+/// The same under `--max-samples`, where memory should stop growing early. It holds the hot frames.
 pub const SMALL_CACHE: usize = 2 << 20;
 
 /// Reads `perf script` text and lends one record at a time, without allocating for each.
@@ -132,7 +133,7 @@ impl<R: Read> Reader<R> {
         Ok(())
     }
 
-    /// Does a piece of work that ends at most one record.
+    /// Passes on the next lines, or fetches the next batch. This ends at most one record.
     fn step(&mut self) -> Result<(), Error> {
         let number = self.lines_before_batch + self.cursor as u64 + 1;
         if self.assembler.unparsed_bytes >= NOISE_LIMIT {
@@ -172,7 +173,6 @@ impl<R: Read> Reader<R> {
             Some(line) if line.index == *cursor => (line.text.get(batch.block.text()), &line.token),
             _ => {
                 let end = next_non_frame.map_or(batch.line_count(), |line| line.index);
-                // Where the shortcut stops early, the rest of what it was offered is wasted work.
                 let ids = batch.frame_ids(*cursor..end.min(*cursor + LONGEST_RUN));
                 if !split_line.is_waiting()
                     && let count @ 1.. = assembler.push_frames(ids.iter().copied().map(frame_of))

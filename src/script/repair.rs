@@ -1,5 +1,5 @@
-//! Lines that did not arrive whole: those that perf's standard error split, and a last line that
-//! may be cut off.
+//! Deals with lines that did not arrive whole. With `2>&1`, a warning of perf's can land in the
+//! middle of a line, whose rest then follows the warning. And the input's last line may be cut off.
 
 use std::convert::identity;
 
@@ -12,7 +12,7 @@ use super::lex::token::{LexedRecordLine, Token, token};
 use super::pending::Line;
 use crate::record::RawFrame;
 
-/// The start of a line that one of perf's messages broke off, while the rest is awaited.
+/// Holds the start of a line that one of perf's messages broke, until the rest comes.
 #[derive(Default)]
 pub struct SplitLine {
     start: Vec<u8>,
@@ -44,7 +44,8 @@ impl SplitLine {
         true
     }
 
-    /// Keeps what is not perf's standard error. Text after a message is the rest of the line.
+    /// Cuts perf's messages out of `line`, and keeps the text before them. Any text after the last
+    /// message is the rest of the broken line.
     fn cut_messages(&mut self, line: Line<'_>, assembler: &mut Assembler) {
         /// Searching a line of nothing but messages again and again would take quadratic time.
         const MOST_MESSAGES: usize = 64;

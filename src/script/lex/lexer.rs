@@ -76,7 +76,7 @@ impl Lexer {
     }
 }
 
-/// What [`token`] gives, from the caches if possible.
+/// Gives the same as [`token`], but takes it from the caches where it can.
 fn cached_token<'a>(
     raw: &'a [u8],
     prefixes: &mut PrefixCache<'a>,
@@ -84,7 +84,7 @@ fn cached_token<'a>(
 ) -> Token<LineId> {
     let line = content(raw);
     let exact_frame =
-        || (is_exact_frame(line) && find_message(line).is_none()).then(|| frame(line))?;
+        || if is_exact_frame(line) && find_message(line).is_none() { frame(line) } else { None };
     if raw.starts_with(b"\t")
         && let Some(entry) = locations.handle(raw, exact_frame)
     {
