@@ -14,7 +14,7 @@ use super::grammar::side_band::side_band;
 use super::grammar::source_line::{SourceNote, source_note};
 use super::lex::span::Span;
 use super::lex::token::{LexedRecordLine, RecordLineSpans, Token};
-use super::pending::{Line, PendingKind, PendingRecord};
+use super::pending::{InputLine, PendingKind, PendingRecord};
 use super::problems::{Problems, STACK_LIMIT};
 use super::unknown_lines::UnknownLines;
 use crate::input::LINE_LIMIT;
@@ -57,7 +57,7 @@ impl Assembler {
     #[inline]
     pub fn push<L: Copy>(
         &mut self,
-        line: Line<'_>,
+        line: InputLine<'_>,
         token: &Token<L>,
         frame_of: impl Fn(L) -> RawFrame,
     ) {
@@ -141,7 +141,7 @@ impl Assembler {
 
     /// perf prints the recorded command as it was, newlines included. Takes `line` if it is such a
     /// further line, and neither the next of the header nor a sample's.
-    fn continues_command(&mut self, line: Line<'_>, token: &Token<RawFrame>) -> bool {
+    fn continues_command(&mut self, line: InputLine<'_>, token: &Token<RawFrame>) -> bool {
         let is_more = match token {
             Token::Record(_) => false,
             Token::Frame(frame) => frame.line_kind() == FrameLineKind::MaybeText,
@@ -157,7 +157,7 @@ impl Assembler {
     }
 
     /// Whether a line that has the form of a record's first line is one, given the earlier ones.
-    fn is_readable(&self, line: Line<'_>, fields: &RecordLineSpans) -> bool {
+    fn is_readable(&self, line: InputLine<'_>, fields: &RecordLineSpans) -> bool {
         let (seen, has_event) = (&self.seen, !fields.event.is_empty());
         match fields.kind {
             RecordLineKind::Metric | RecordLineKind::DeferredChain => true,
@@ -174,7 +174,7 @@ impl Assembler {
     }
 
     /// Ends the open record, and begins the one whose first line this is.
-    fn begin_record(&mut self, line: Line<'_>, fields: &RecordLineSpans) {
+    fn begin_record(&mut self, line: InputLine<'_>, fields: &RecordLineSpans) {
         if fields.is_unambiguous() && !replace(&mut self.seen.has_unambiguous_lines, true) {
             self.retract_first_sample();
         }
@@ -198,7 +198,7 @@ impl Assembler {
         }
     }
 
-    fn frame(&mut self, line: Line<'_>, frame: RawFrame) -> bool {
+    fn frame(&mut self, line: InputLine<'_>, frame: RawFrame) -> bool {
         if frame.line_kind() == FrameLineKind::MaybeText && !self.expects_bare_frame() {
             return self.other_line(line, other_line(line.text));
         }
@@ -276,7 +276,7 @@ impl Assembler {
         }
     }
 
-    fn other_line(&mut self, line: Line<'_>, other: OtherLine) -> bool {
+    fn other_line(&mut self, line: InputLine<'_>, other: OtherLine) -> bool {
         // Where record lines can be as little as a number, only source code follows the empty line.
         let may_start_record =
             self.open.has_ended && !self.seen.has_unambiguous_lines && !line.text.starts_with(b"|");
@@ -318,7 +318,7 @@ impl Assembler {
     }
 
     /// Gives the latest frame its file and line, unless the line of that frame was skipped.
-    fn source_line(&mut self, line: Line<'_>) {
+    fn source_line(&mut self, line: InputLine<'_>) {
         let PendingRecord { callchain, ip, is_too_deep, .. } = &mut *self.open;
         if let Some(frame) = callchain.last_mut().or(ip.as_mut())
             && let Some(SourceNote { source, inlined }) = source_note(line.text)
@@ -330,7 +330,7 @@ impl Assembler {
         }
     }
 
-    fn comment(&mut self, line: Line<'_>) {
+    fn comment(&mut self, line: InputLine<'_>) {
         self.begin_whole_line(PendingKind::Comment, line);
         match header_field(line.text) {
             Some(HeaderField::Command(_)) => self.open.is_command = true,
@@ -341,18 +341,18 @@ impl Assembler {
     }
 
     /// Begins a record whose line has none of a sample's fields.
-    fn begin_whole_line(&mut self, kind: PendingKind, line: Line<'_>) {
+    fn begin_whole_line(&mut self, kind: PendingKind, line: InputLine<'_>) {
         self.finish_record();
         self.open.begin(kind, line, &RecordLineSpans::default());
     }
 
-    fn unknown_line(&mut self, line: Line<'_>) -> bool {
+    fn unknown_line(&mut self, line: InputLine<'_>) -> bool {
         if take(&mut self.awaits_message) {
             self.problems.perf_said(line.number, line.text);
             return true;
         }
         if self.is_in_tracing_data && !self.open.has_ended {
-            return self.more_payload(Line { text: line.text.trim_ascii(), ..line });
+            return self.more_payload(InputLine { text: line.text.trim_ascii(), ..line });
         }
         // Some `PERF_RECORD_…` lines go on in indented ones.
         if self.open.kind == PendingKind::SideBand
@@ -370,7 +370,7 @@ impl Assembler {
         false
     }
 
-    fn more_payload(&mut self, line: Line<'_>) -> bool {
+    fn more_payload(&mut self, line: InputLine<'_>) -> bool {
         if self.open.text.len() + line.text.len() >= LINE_LIMIT {
             self.problems.long_lines.add(1, line.number);
             return false;

@@ -8,7 +8,7 @@ use crate::record::{EventName, RawFrame, Record, RecordKind, Sample, SideBand, S
 
 /// One line of the input, without its line end.
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub struct InputLine<'a> {
     /// Counted from 1.
     pub number: u64,
     pub text: &'a [u8],
@@ -59,7 +59,7 @@ pub struct PendingRecord {
 }
 
 impl PendingRecord {
-    pub fn begin(&mut self, kind: PendingKind, line: Line<'_>, fields: &RecordLineSpans) {
+    pub fn begin(&mut self, kind: PendingKind, line: InputLine<'_>, fields: &RecordLineSpans) {
         (self.kind, self.first_line) = (kind, line.number);
         (self.fields, self.ip, self.target) = (*fields, None, None);
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);

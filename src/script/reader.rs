@@ -10,7 +10,7 @@ use super::lex::batch::Batch;
 use super::lex::line_cache::LineId;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
-use super::pending::{Line, PendingKind};
+use super::pending::{InputLine, PendingKind};
 use super::problems::Problems;
 use super::repair::{SplitLine, push_unterminated_line};
 use crate::diagnostics::Warning;
@@ -144,12 +144,12 @@ impl<R: Read> Reader<R> {
         } else if self.batch.block.ending.is_none() {
             self.next_batch()?;
         } else if self.split_line.is_waiting() {
-            self.split_line.finish(Line { number, text: b"" }, &mut self.assembler);
+            self.split_line.finish(InputLine { number, text: b"" }, &mut self.assembler);
         } else if !std::mem::replace(&mut self.has_read_last_line, true) {
             if self.batch.block.ending == Some(Ending::CutShort) {
                 self.assembler.problems.cut_at = Some(number);
             }
-            let line = Line { number, text: self.batch.text(self.cursor) };
+            let line = InputLine { number, text: self.batch.text(self.cursor) };
             push_unterminated_line(line, &mut self.assembler);
         } else {
             self.finish();
@@ -183,7 +183,7 @@ impl<R: Read> Reader<R> {
                 (batch.text(*cursor), &frame_token)
             }
         };
-        let line = Line { number, text };
+        let line = InputLine { number, text };
         if !split_line.is_waiting() && !matches!(token, Token::Other(OtherLine::SplitByStderr)) {
             assembler.push(line, token, frame_of);
         } else if !split_line.push(line, token.map(frame_of), assembler) {

@@ -9,7 +9,7 @@ use super::grammar::other_line::OtherLine;
 use super::grammar::record_line::{RecordLineKind, record_line};
 use super::grammar::stderr::find_message;
 use super::lex::token::{LexedRecordLine, Token, token};
-use super::pending::Line;
+use super::pending::InputLine;
 use crate::record::RawFrame;
 
 /// Holds the start of a line that one of perf's messages broke, until the rest comes.
@@ -27,7 +27,7 @@ impl SplitLine {
     /// the line is not used up, and must be read again.
     pub fn push(
         &mut self,
-        line: Line<'_>,
+        line: InputLine<'_>,
         token: Token<RawFrame>,
         assembler: &mut Assembler,
     ) -> bool {
@@ -36,7 +36,7 @@ impl SplitLine {
             Token::Other(OtherLine::Blank) => {}
             Token::Other(OtherLine::PerfStderr) => assembler.push(line, &token, identity),
             _ if self.was_whole(line.text, &token) => {
-                self.finish(Line { text: b"", ..line }, assembler);
+                self.finish(InputLine { text: b"", ..line }, assembler);
                 return false;
             }
             _ => self.finish(line, assembler),
@@ -46,7 +46,7 @@ impl SplitLine {
 
     /// Cuts perf's messages out of `line`, and keeps the text before them. Any text after the last
     /// message is the rest of the broken line.
-    fn cut_messages(&mut self, line: Line<'_>, assembler: &mut Assembler) {
+    fn cut_messages(&mut self, line: InputLine<'_>, assembler: &mut Assembler) {
         /// Searching a line of nothing but messages again and again would take quadratic time.
         const MOST_MESSAGES: usize = 64;
         let mut rest = line.text;
@@ -57,7 +57,7 @@ impl SplitLine {
             rest = &rest[message.end..];
         }
         if !rest.is_empty() {
-            self.finish(Line { text: rest, ..line }, assembler);
+            self.finish(InputLine { text: rest, ..line }, assembler);
         }
     }
 
@@ -74,16 +74,16 @@ impl SplitLine {
     }
 
     /// Joins the start with its `rest`, and passes the line on.
-    pub fn finish(&mut self, rest: Line<'_>, assembler: &mut Assembler) {
+    pub fn finish(&mut self, rest: InputLine<'_>, assembler: &mut Assembler) {
         let text = &[&std::mem::take(&mut self.start), rest.text].concat();
         let token = token(text, &mut assembler.symbols);
-        assembler.push(Line { text, ..rest }, &token, identity);
+        assembler.push(InputLine { text, ..rest }, &token, identity);
     }
 }
 
 /// Passes on a last line without a newline, if it has the parts that the lines before it had.
 /// Otherwise the input is reported as cut off.
-pub fn push_unterminated_line(line: Line<'_>, assembler: &mut Assembler) {
+pub fn push_unterminated_line(line: InputLine<'_>, assembler: &mut Assembler) {
     let token = token(line.text, &mut assembler.symbols);
     let had_dso = assembler.seen.has_dsos || assembler.open.has_dso();
     let lacks_dso = |frame: &RawFrame| had_dso && !frame.has_dso() && !frame.is_inlined();

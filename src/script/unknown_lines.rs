@@ -1,6 +1,6 @@
 //! Lines that mean nothing by themselves, held until a later line shows what they were.
 
-use super::pending::Line;
+use super::pending::InputLine;
 use super::problems::Problems;
 use crate::input::LINE_LIMIT;
 
@@ -20,7 +20,7 @@ impl UnknownLines {
         self.count == 0
     }
 
-    pub fn push(&mut self, line: Line<'_>) {
+    pub fn push(&mut self, line: InputLine<'_>) {
         if self.is_empty() {
             self.first_line = line.number;
         } else if self.text.len() > LINE_LIMIT {
@@ -33,8 +33,8 @@ impl UnknownLines {
         self.text.extend_from_slice(line.text);
     }
 
-    pub fn last(&self) -> Line<'_> {
-        Line { number: self.first_line + self.count - 1, text: &self.text[self.last_start..] }
+    pub fn last(&self) -> InputLine<'_> {
+        InputLine { number: self.first_line + self.count - 1, text: &self.text[self.last_start..] }
     }
 
     /// Reports the first `count` lines as skipped.

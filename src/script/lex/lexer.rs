@@ -5,7 +5,7 @@ use std::mem::take;
 use super::batch::{Batch, NewLocation};
 use super::line_cache::{Fingerprint, LineCache, LineId};
 use super::prefix_cache::PrefixCache;
-use super::repeats::{Run, Splitter};
+use super::repeats::{LineRun, Splitter};
 use super::token::{LexedRecordLine, Locations, Token, content, token};
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
@@ -44,7 +44,7 @@ impl Lexer {
         // Looking the frames up in a loop of their own lets the CPU wait for many at once.
         let mut fingerprints = Vec::with_capacity(runs.len());
         for run in runs {
-            if let Run::Indented(index) = *run {
+            if let LineRun::Indented(index) = *run {
                 fingerprints.push(Fingerprint::of(line(index)));
             }
         }
@@ -55,16 +55,16 @@ impl Lexer {
         let mut prefixes = PrefixCache::default();
         for run in runs {
             let unknown_lines = match run {
-                Run::Repeat(earlier) if batch.repeat_frames(earlier.clone()) => 0,
-                Run::Repeat(earlier) => earlier.len(),
-                Run::Indented(_) => match ids.next().flatten() {
+                LineRun::Repeat(earlier) if batch.repeat_frames(earlier.clone()) => 0,
+                LineRun::Repeat(earlier) => earlier.len(),
+                LineRun::Indented(_) => match ids.next().flatten() {
                     Some(id) => {
                         batch.add_frame(id);
                         0
                     }
                     None => 1,
                 },
-                Run::Other => 1,
+                LineRun::Other => 1,
             };
             for _ in 0..unknown_lines {
                 let raw = line(batch.line_count());

@@ -20,7 +20,7 @@ index_type! {
 /// The usual length of a frame line, from which the number of slots follows.
 const LINE_LENGTH: usize = 128;
 
-/// A hash of a line. The top 96 bits are stored, and the low 32 choose the bucket.
+/// A hash of a line. The top 96 bits are stored, and the low 32 choose the set.
 #[derive(Clone, Copy)]
 pub struct Fingerprint(u128);
 
@@ -28,11 +28,11 @@ pub struct Fingerprint(u128);
 /// a fingerprint, and an id in place of the low ones.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Bucket([u128; 4]);
+struct SlotSet([u128; 4]);
 
-/// A set-associative cache, like a CPU's: a line that finds its bucket full pushes the oldest out.
+/// A set-associative cache, like a CPU's: a line that finds its set full pushes the oldest out.
 pub struct LineCache {
-    buckets: Vec<Bucket>,
+    sets: Vec<SlotSet>,
     line_count: usize,
     /// The total length of the lines, which bounds the memory that their symbols take.
     text_size: usize,
@@ -48,24 +48,19 @@ impl Fingerprint {
 impl LineCache {
     /// A cache that is full after `size_limit` bytes of lines.
     pub fn new(size_limit: usize) -> Self {
-        let bucket_count = (size_limit / LINE_LENGTH / 4).next_power_of_two();
-        Self {
-            buckets: vec![Bucket::default(); bucket_count],
-            line_count: 0,
-            text_size: 0,
-            size_limit,
-        }
+        let set_count = (size_limit / LINE_LENGTH / 4).next_power_of_two();
+        Self { sets: vec![SlotSet::default(); set_count], line_count: 0, text_size: 0, size_limit }
     }
 
-    fn bucket_index(&self, line: Fingerprint) -> usize {
-        line.0 as usize & (self.buckets.len() - 1)
+    fn set_index(&self, line: Fingerprint) -> usize {
+        line.0 as usize & (self.sets.len() - 1)
     }
 
-    /// This has no branch that depends on the bucket, so in a loop the CPU can fetch many at once.
+    /// This has no branch that depends on the set, so in a loop the CPU can fetch many at once.
     #[inline]
     pub fn find(&self, line: Fingerprint) -> Option<LineId> {
         let mut id_plus_one = 0;
-        for slot in self.buckets[self.bucket_index(line)].0 {
+        for slot in self.sets[self.set_index(line)].0 {
             id_plus_one |= slot as u32 * u32::from((slot ^ line.0) >> 32 == 0);
         }
         id_plus_one.checked_sub(1).map(LineId)
@@ -76,10 +71,10 @@ impl LineCache {
         let id = LineId::from(self.line_count);
         self.line_count += 1;
         self.text_size += length.max(LINE_LENGTH);
-        let index = self.bucket_index(line);
-        let Bucket([first, second, third, _]) = self.buckets[index];
+        let index = self.set_index(line);
+        let SlotSet([first, second, third, _]) = self.sets[index];
         let slot = line.0 >> 32 << 32 | u128::from(id.0 + 1);
-        self.buckets[index] = Bucket([slot, first, second, third]);
+        self.sets[index] = SlotSet([slot, first, second, third]);
         id
     }
 
@@ -87,7 +82,7 @@ impl LineCache {
     pub fn clear_if_full(&mut self) -> bool {
         let is_full = self.text_size > self.size_limit;
         if is_full {
-            self.buckets.fill(Bucket::default());
+            self.sets.fill(SlotSet::default());
             (self.line_count, self.text_size) = (0, 0);
         }
         is_full
