@@ -1,7 +1,6 @@
 //! Interning: tables that store each distinct value once, and give it a small index.
 
 use std::hash::{BuildHasher, Hash};
-use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -40,7 +39,7 @@ pub struct Texts {
 }
 
 impl Texts {
-    pub fn hash(&self, text: &[u8]) -> u32 {
+    fn hash(&self, text: &[u8]) -> u32 {
         self.hasher.hash_one(text) as u32
     }
 
@@ -70,19 +69,6 @@ impl Texts {
         self.lookup.find(widen(hash), same).map(|entry| entry.1 as usize)
     }
 
-    /// Reads all that looking up the texts with these `hashes` will read, so that it is in the
-    /// CPU's cache by then.
-    ///
-    /// In a large table, a lookup waits for memory three times in a row: for the index, for the
-    /// text's place, and for the text. Here each step is done for all texts before the next, so
-    /// the CPU can wait for many reads at once.
-    pub fn prefetch(&self, hashes: &[u32]) {
-        let find = |&hash: &u32| self.lookup.find(widen(hash), |entry| entry.0 == hash);
-        let entries: Vec<_> = hashes.iter().filter_map(find).collect();
-        let texts: Vec<_> = entries.iter().map(|entry| self.get(entry.1 as usize)).collect();
-        prefetch(texts);
-    }
-
     pub fn get(&self, index: usize) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.bytes[start..self.ends[index]]
@@ -101,16 +87,6 @@ impl Texts {
     pub fn size(&self) -> usize {
         self.bytes.len() + self.ends.len() * 32
     }
-}
-
-/// Brings the first 192 bytes of each text into the CPU's cache, which loads 64 bytes at a time.
-pub fn prefetch<'a>(texts: impl IntoIterator<Item = &'a [u8]>) {
-    let mut sum = 0;
-    for text in texts {
-        let Some(last) = text.len().checked_sub(1) else { continue };
-        sum ^= text[0] ^ text[last.min(64)] ^ text[last.min(128)] ^ text[last.min(192)];
-    }
-    black_box(sum);
 }
 
 /// Fills a 64-bit hash from a 32-bit one. hashbrown takes the bucket from the low bits and the tag

@@ -169,16 +169,6 @@ impl SymbolTable {
         RawFrame::new(location, self.texts.intern(&self.key).into(), line_kind)
     }
 
-    /// Makes storing these `locations` quick, if that comes next. See [`Texts::prefetch`].
-    pub fn prefetch<'a>(&mut self, locations: impl Iterator<Item = Location<'a>>) {
-        let hashes = locations.map(|location| {
-            write_key(&mut self.key, location.address, location.symbol, location.dso, None);
-            self.texts.hash(&self.key)
-        });
-        let hashes: Vec<_> = hashes.collect();
-        self.texts.prefetch(&hashes);
-    }
-
     /// The same frame with its source line, which is part of what its id stands for.
     pub fn with_source_line(&mut self, raw: RawFrame, source: SourceLine<'_>) -> RawFrame {
         let (symbol, dso, _) = read_key(self.texts.get(raw.symbol.index()));

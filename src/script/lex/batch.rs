@@ -4,13 +4,13 @@
 //! also brings the parsed location. From these the reader keeps one list of frames for each lexer,
 //! in which it looks the ids up.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::line_cache::LineId;
 use super::span::Span;
 use super::token::{Token, content};
 use crate::input::Block;
-use crate::intern::prefetch;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
 
 /// A block and what a lexer found in it. A last line without a newline is left unread.
@@ -116,7 +116,13 @@ impl Batch {
     pub fn prefetch(&self) {
         let names = self.new_locations.iter().flat_map(|new| [new.symbol, new.dso]);
         let spans = self.non_frames.iter().map(|line| line.text).chain(names);
-        prefetch(spans.map(|span| span.get(self.block.text())));
+        let mut sum = 0;
+        for text in spans.map(|span| span.get(self.block.text())) {
+            // The CPU loads 64 bytes at a time.
+            let Some(last) = text.len().checked_sub(1) else { continue };
+            sum ^= text[0] ^ text[last.min(64)] ^ text[last.min(128)];
+        }
+        black_box(sum);
     }
 
     /// Brings this lexer's list of `frames` up to date, so that it has a frame for each id.
@@ -128,7 +134,6 @@ impl Batch {
             let (symbol, dso) = (new.symbol.get(self.block.text()), new.dso.get(self.block.text()));
             Location { symbol, dso, ..new.nameless }
         };
-        symbols.prefetch(self.new_locations.iter().map(location));
         frames.extend(
             self.new_locations.iter().map(|new| symbols.raw_frame(location(new), new.kind)),
         );
