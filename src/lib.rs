@@ -67,9 +67,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Without the command, parts of the shared tables have no reader.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 mod advice;
 #[cfg(feature = "cli")]
 mod analysis;

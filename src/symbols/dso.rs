@@ -79,6 +79,7 @@ impl DsoKind {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub fn is_in_kernel(self) -> bool {
         matches!(self, Self::Kernel | Self::KernelModule | Self::Bpf)
     }
@@ -98,6 +99,7 @@ fn is_vmlinux(name: &str) -> bool {
 
 /// The name that the kernel has for a module: `[nf_nat]` for `/lib/modules/…/nf-nat.ko.xz`.
 /// perf prints either, depending on whether it found the file.
+#[cfg(feature = "cli")]
 pub fn module_name(dso: &str) -> String {
     let name = file_name(dso);
     let stem = name.split_once(".ko").map_or(name.trim_matches(['[', ']']), |(stem, _)| stem);

@@ -31,7 +31,7 @@ mod symbol;
 
 pub use abbreviate::abbreviations;
 pub use category::{Category, Subcategory};
-pub use dso::{DsoKind, file_name, library_stem, module_name};
+pub use dso::{DsoKind, file_name, library_stem};
 pub use kernel::KernelEntry;
 pub use label::{is_same_place, with_full_label, with_label};
 pub use library::{is_kernel_address, is_kernel_code};
@@ -40,11 +40,15 @@ pub use naming::Naming;
 pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
 pub use pattern::{Closeness, Marks, Pattern, short_pattern};
-pub use run_names::{without_addresses, without_random_part, without_run_numbers};
+pub use run_names::{without_random_part, without_run_numbers};
 pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
-#[cfg(feature = "cli")]
-pub use stable::{LineAndColumn, StableName, stable_library};
 pub use standard_library::is_toolchain_source;
 pub use symbol::Symbol;
+#[cfg(feature = "cli")]
+pub use {
+    dso::module_name,
+    run_names::without_addresses,
+    stable::{LineAndColumn, StableName, stable_library},
+};
