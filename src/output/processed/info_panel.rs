@@ -8,7 +8,7 @@ use super::layout::TrackLayout;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::Measure;
 use crate::model::{CaptureId, Recording};
-use crate::text::{duration, grouped};
+use crate::text::grouped;
 use crate::timeline::Timeline;
 
 /// One element of `meta.extra`.
@@ -76,6 +76,8 @@ pub fn of_profile(
 /// The section for one side of a comparison. The panel's own rows cannot describe both.
 #[cfg(feature = "cli")]
 pub fn of_side(label: &str, recording: &Recording, measure: &Measure) -> InfoSection {
+    use crate::text::duration;
+
     let mut section = facts(label, recording, measure);
     if let Some(event) = measure.main_event(recording)
         && event.kind.measures_cpu_time()
