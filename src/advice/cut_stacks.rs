@@ -3,7 +3,17 @@
 //! A cut stack lacks its outer frames, so the totals of those callers come out too low. Most stacks
 //! that do not reach their thread's start are cut, but not all: a coroutine starts in a function of
 //! the program's own choosing, and in a stripped program the start has no name. So a stack counts
-//! as cut only if [`is_cut`] finds evidence.
+//! as cut only if [`is_cut`] finds evidence at its root, which is its outermost frame:
+//!
+//! | The root | The stack is cut if |
+//! |---|---|
+//! | Any | it has exactly perf's limit of 127 frames, or the root is JIT code |
+//! | Has no symbol | the root is in a system library, and is the only frame outside the kernel |
+//! | Has a name | another stack shows the same function with a caller |
+//! | Has a name unlike a coroutine's | the root is the system's or the only frame, or the unwinder is not plain frame pointers |
+//!
+//! `model::stacks::roots` has added up the weights by root while reading. This file guesses the
+//! [`Unwinder`], keeps the roots that are cut, and words the remedy for the heaviest cause.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -189,7 +199,8 @@ impl<'a> CutStacks<'a> {
 /// Whether there is evidence that `root` is not where its thread or coroutine started. `called`
 /// has the functions that other stacks show with a caller.
 fn is_cut(root: &Root<&str>, unwinder: LikelyUnwinder, called: &HashSet<(&str, &str)>) -> bool {
-    // No thread starts in code that was compiled at run time.
+    // A whole stack is seldom exactly as deep as the limit, and no thread starts in code that was
+    // compiled at run time.
     if root.depth == DEFAULT_MAX_STACK || root.is_jit {
         return true;
     }
@@ -243,8 +254,8 @@ fn jit_code(runtime: Runtime, is_unnamed: bool, unwinder: LikelyUnwinder) -> Str
     format!("They end in code that was compiled at run time and has no symbol. {remedy}")
 }
 
-/// The roots of the measured stacks that do not reach their thread's start, weighed in the
-/// measure's unit.
+/// The roots of the measured stacks that do not reach their thread's start, with their weights
+/// in the measure's unit.
 fn open_roots<'a>(recording: &'a Recording, measure: &Measure) -> Vec<(Root<&'a str>, RootWeight)> {
     let of_events =
         measure.weighted_events(recording).map(|(event, factor)| (&event.stats.open_roots, factor));
@@ -265,9 +276,9 @@ fn open_roots<'a>(recording: &'a Recording, measure: &Measure) -> Vec<(Root<&'a 
 
 /// What the recording's other stacks show.
 struct Calls<'a> {
-    /// The roots, each as its function and library, that some stack has above a named caller.
+    /// The roots that have a named caller on some other stack, each as its function and library.
     called: HashSet<(&'a str, &'a str)>,
-    /// Whether some stack begins with the very first instruction of a program.
+    /// Whether some stack goes all the way to a program's entry point, such as `_start`.
     reach_entry_point: bool,
 }
 
@@ -312,7 +323,8 @@ impl LikelyUnwinder {
             Some(CallGraph::Dwarf { .. }) => Self::Dwarf,
             Some(CallGraph::LastBranchRecord) => Self::LastBranchRecord,
             Some(CallGraph::FramePointers) => Self::FramePointers,
-            // A chain of frame pointers can end in any number, but seldom in this one.
+            // Where DWARF fails, perf ends the chain with the address `ffffffffffffffff`. A chain of
+            // frame pointers can end in any number, but seldom in that one.
             None if stats.failed_unwinds * 20 > stats.samples => Self::Dwarf,
             // DWARF stops where it is at a loss, but frame pointers follow whatever they find.
             None if has_many_stray_callers => Self::FramePointers,

@@ -23,7 +23,8 @@ pub struct Diff {
     pub total: Estimate,
     /// Indexed by function.
     pub functions: Vec<FunctionChange>,
-    /// The most telling first.
+    /// First the functions that `causes` picked, then the total, and then every other function whose
+    /// self weight changed, the largest change first. The verdict names the first that is large enough.
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
     /// The mean weights of each stack that has any.

@@ -1,4 +1,8 @@
-//! One thread's waits, as a state machine.
+//! Joins one thread's switches and wake-ups into waits.
+//!
+//! A wait is *open* from its switch-out on, and a thread has at most one such. A switch-in, or any
+//! other sign that the thread runs, makes it *ended*. An ended wait stays in a queue, where late
+//! records can still add to it, until it is *released* to the sink.
 //!
 //! `sched_switch` knows the state and the stack. Switch records know every switch-in, even in a
 //! recording of one process. One switch can be reported by both, and is then one wait.
@@ -13,8 +17,9 @@ use std::collections::VecDeque;
 use crate::collect::context::Selection;
 use crate::model::{StackId, State, ThreadId, Wait, WaitEnd, WaitSource, Wakeup};
 
-/// The longest that a switch record and the `sched_switch` of the same switch lie apart, or that a
-/// counter's sample falls between the two.
+/// How long a switch can take. A `sched_switch` up to this long after a switch record is the same
+/// switch. And a sample of `cpu-clock` or `cycles` this soon after a switch-out was taken while the
+/// thread was still leaving the CPU, so it does not end the wait.
 const SAME_SWITCH_NS: u64 = 50_000;
 
 /// A wake-up can come while its thread is still on its way off the CPU. If the switch-out follows
@@ -51,7 +56,9 @@ pub struct TrackedWait {
     pub selection: Selection,
     /// The line of the switch-out.
     pub line: u64,
+    /// Whether the `sched_switch` of its switch-out has come.
     has_tracepoint: bool,
+    /// Whether the switch record of its switch-out has come.
     has_record: bool,
     /// Whether its wake-up came before its start, and so may not be its own.
     is_woken_early: bool,
@@ -135,7 +142,8 @@ impl ThreadWaits {
     /// Removes the oldest ended wait, unless it is to be held back.
     pub fn release(&mut self, hold: Hold) -> Option<TrackedWait> {
         let oldest = self.ended.front()?;
-        // Late samples keep their order, so once a later `sched_switch` is here, its own is lost.
+        // A thread's samples stay in order among themselves, however late they are. So once the
+        // `sched_switch` of a later wait has come, that of the oldest wait never will.
         let awaits_tracepoint =
             oldest.wait.start > self.latest_tracepoint && !oldest.has_tracepoint;
         if (hold.latest && self.ended.len() <= FEW_WAITS)
@@ -177,12 +185,14 @@ impl ThreadWaits {
         let has_ended = earlier < self.ended.len();
         let next = self.ended.get_mut(earlier).or(self.open.as_mut());
         match next {
+            // The switch record has started this wait already.
             Some(known)
                 if !known.has_tracepoint
                     && known.wait.start.saturating_add(SAME_SWITCH_NS) >= time =>
             {
                 known.add_tracepoint(new, time.max(previous_end));
             }
+            // A later wait is known, and a new one cannot be put before it.
             Some(known) if has_ended || (known.has_record && known.wait.start > time) => {
                 return Err(TooLate);
             }
@@ -238,8 +248,12 @@ impl ThreadWaits {
         self.early_wakeup = None;
     }
 
-    /// The first wake-up counts: `sched_waking` comes before `sched_wakeup`, and only it is sure to
-    /// run on the waker. `may_be_early` is set for a `sched_waking` on another thread.
+    /// Gives `wakeup` to the wait in which it lies.
+    ///
+    /// Only a wait's first wake-up counts: `sched_waking` comes before `sched_wakeup`, and only it
+    /// is sure to run on the waker. `may_be_early` is set for a `sched_waking` on another thread,
+    /// which can come just before the switch-out (see [`LEAVING_NS`]). If a second one then comes
+    /// within the wait, the early one belonged to something else, and is replaced.
     pub fn wake(&mut self, wakeup: Wakeup, may_be_early: bool) -> Result<(), TooLate> {
         if wakeup.time < self.released_until {
             return Err(TooLate);
