@@ -62,7 +62,7 @@ pub fn weighs_thread_time(data: &ProfileData<'_>, track: &Track) -> bool {
 /// CPU are left out, so that it does not pass for the busiest.
 pub fn total_weight(data: &ProfileData<'_>, track: &Track) -> u128 {
     let weighs_waits = match track.kind {
-        TrackKind::Main => data.measure.weight.includes_waits() || data.event().is_none(),
+        TrackKind::Main => data.weighs_waits() && data.waits_join_samples(),
         kind => kind == TrackKind::Waits,
     };
     let mut total = 0;

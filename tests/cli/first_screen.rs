@@ -198,6 +198,15 @@ fn where_waits_have_weight_it_opens_on_a_thread_that_works() {
 }
 
 #[test]
+fn with_only_off_cpu_totals_it_opens_on_the_thread_that_waited_longest() {
+    let input = record("brief 1/1", 900_000, "1000000 offcpu-time: ", "read")
+        + &record("long 1/2", 901_000, "900000000 offcpu-time: ", "poll");
+    let profile = processed(&[], input);
+    assert_eq!(selected_name(&profile), "long");
+    assert_eq!(visible_names(&profile), ["long"]);
+}
+
+#[test]
 fn without_a_header_the_title_is_the_busiest_process() {
     let who = ["swapper 0/0", "swapper 0/0", "swapper 0/0", "make 1/1", "cc 2/2", "cc 3/3"];
     let input: String = who.iter().zip(0..).map(|(who, at)| tick(who, at * 1000, "main")).collect();
