@@ -234,9 +234,11 @@ fn cause_of(root: &Root<&str>) -> CutCause {
 }
 
 fn depth_limit(depth: u32) -> String {
+    // The user may have raised the limit once already.
+    let higher = depth.saturating_mul(2).max(1024);
     format!(
-        "perf stopped at its limit of {depth} frames. Set `sysctl kernel.perf_event_max_stack=1024` \
-         before `perf record`, and print with `perf script --max-stack 1024`"
+        "perf stopped at its limit of {depth} frames. Set `sysctl kernel.perf_event_max_stack={higher}` \
+         before `perf record`, and print with `perf script --max-stack {higher}`"
     )
 }
 

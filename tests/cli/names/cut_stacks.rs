@@ -39,7 +39,7 @@ fn recursion(depth: usize) -> String {
 
 #[test]
 fn each_cause_has_its_remedy() {
-    let (limit, own_limit) = (recursion(127), recursion(40));
+    let (limit, own_limit, raised_limit) = (recursion(127), recursion(40), recursion(1024));
     for (cut, cause, remedy) in [
         ("malloc@libc", "missing in libc.so.6.", "`--call-graph dwarf`\n"),
         ("stray;?@libc", "missing in libc.so.6.", "`--call-graph dwarf`\n"),
@@ -49,7 +49,8 @@ fn each_cause_has_its_remedy() {
         ("stray;serve;parse", "missing in app.", "-fno-omit-frame-pointer"),
         ("failed;large;spin", "reach only large.", "--call-graph dwarf,65528"),
         (&limit, "limit of 127 frames", "kernel.perf_event_max_stack"),
-        (&own_limit, "limit of 40 frames", "kernel.perf_event_max_stack"),
+        (&own_limit, "limit of 40 frames", "kernel.perf_event_max_stack=1024"),
+        (&raised_limit, "limit of 1024 frames", "kernel.perf_event_max_stack=2048"),
         ("stray;int a.B.f(int)@jit", "compiled at run time", "-XX:+PreserveFramePointer"),
         ("?@jit;eval@python3.13;hash@python3.13", "has no symbol", "perf inject -j"),
     ] {
