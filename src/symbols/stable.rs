@@ -108,17 +108,19 @@ fn split_position(place: &str) -> (&str, Option<LineAndColumn>) {
 
 /// `f.isra.0`, `f() [clone .cold]` and `f() (.llvm.123)` are `f` and `f()`.
 fn without_clone_suffixes(name: &str) -> &str {
+    // Whether the dot at `at` starts a tail that has nothing but suffixes and their numbers.
     let starts_suffix = |&at: &usize| {
         let word = name[at + 1..].split(['.', ']', ')']).next().unwrap_or_default();
         let is_tail = |part: &str| {
             part.bytes().all(|byte| byte.is_ascii_hexdigit()) || CLONE_SUFFIXES.contains(&part)
         };
         let mut parts = name[at..].split(['.', ' ', '[', ']', '(', ')']);
-        // Go's `big.part` and Java's `Object.clone` are names of their own.
-        let is_sure = word == "cold"
+        // Go's `big.part` and Java's `Object.clone` are names of their own. A compiler's suffix is
+        // followed by a number, except for these two.
+        let is_from_compiler = word == "cold"
             || name[at + 1 + word.len()..].starts_with(['.', ']'])
             || word == "localalias";
-        at > 0 && CLONE_SUFFIXES.contains(&word) && is_sure && parts.all(is_tail)
+        at > 0 && CLONE_SUFFIXES.contains(&word) && is_from_compiler && parts.all(is_tail)
     };
     match name.match_indices('.').map(|(at, _)| at).find(starts_suffix) {
         Some(at) => name[..at].trim_end_matches(" [clone ").trim_end_matches(" ("),
@@ -162,7 +164,12 @@ pub fn stable_library(library: &str) -> String {
         Some(at) => (&name[..at], ".so"),
         None => (name, ""),
     };
-    // `1.2.3`, `v2`, `r0`, `rc1`
+    without_versions(stem) + extension
+}
+
+/// Removes the words that are versions or hashes: `libfoo-1.2.3-rc1` is `libfoo`.
+fn without_versions(stem: &str) -> String {
+    // Such as `1.2.3`, `v2`, `r0` and `rc1`.
     let is_version = |word: &str| {
         let digits =
             ["v", "rc", "r"].iter().find_map(|start| word.strip_prefix(start)).unwrap_or(word);
@@ -173,7 +180,8 @@ pub fn stable_library(library: &str) -> String {
         digits.len() >= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
     };
     let mut words = stem.split('-');
-    // `python3.11` has a version, and `libssl3` is a name. A long number is a time stamp.
+    // The first word can end in a version too, as `python3.11` does, or in a time stamp. A short
+    // number without a dot belongs to the name, as in `libssl3`.
     let first = words.next().unwrap_or_default();
     let bare = first.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let digits = &first[bare.len()..];
@@ -183,7 +191,7 @@ pub fn stable_library(library: &str) -> String {
         .into_iter()
         .chain(words.filter(|word| !is_version(word) && !is_hash(word)))
         .collect();
-    kept.join("-") + extension
+    kept.join("-")
 }
 
 #[cfg(test)]

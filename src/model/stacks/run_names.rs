@@ -20,7 +20,8 @@ impl Stacks {
             }
             // A frame without a symbol is named after its library.
             let name = name.replace(symbol.library, &library);
-            self.rename(frame, &name, &library.into_owned());
+            let library = library.into_owned();
+            self.rename(frame, &name, &library);
         }
     }
 }
