@@ -14,9 +14,9 @@
 use std::collections::BTreeSet;
 
 use super::changes::FunctionChange;
+use super::estimator::Estimator;
 use super::moves::unmoved_part;
 use super::sides::BySide;
-use super::tally::Tally;
 use crate::model::{FunctionId, StackId, Stacks};
 
 /// How many functions are picked at most. Each costs a few passes over all stacks.
@@ -55,19 +55,19 @@ fn concentration(means: BySide<f64>) -> f64 {
 
 /// The findings, in the order in which they were picked. This also sets
 /// [`FunctionChange::change_in_callees`].
-pub fn find_causes(tally: &Tally<'_>, functions: &mut [FunctionChange]) -> Vec<Finding> {
-    let stacks = &tally.runs.stacks;
+pub fn find_causes(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) -> Vec<Finding> {
+    let stacks = &estimator.runs.stacks;
     let mut candidates: Vec<_> = functions
         .iter()
         .filter(|function| function.total.is_significant() && function.role.can_be_blamed)
         .map(|function| function.id)
         .collect();
-    let (mut findings, mut unexplained) = (Vec::new(), tally.means.clone());
+    let (mut findings, mut unexplained) = (Vec::new(), estimator.means.clone());
     for _ in 0..MOST_CAUSES {
         if candidates.is_empty() {
             break;
         }
-        let left = tally.by_function(unexplained.iter().copied());
+        let left = estimator.by_function(unexplained.iter().copied());
         let left = |id: FunctionId| left[id.index()].total;
         candidates
             .retain(|&id| left(id).change() / functions[id.index()].total.means().change() >= 0.5);
@@ -82,7 +82,7 @@ pub fn find_causes(tally: &Tally<'_>, functions: &mut [FunctionChange]) -> Vec<F
         let own_part = function.own.means().change() / function.total.means().change();
         if function.own.is_significant() && own_part >= MOSTLY {
             findings.extend(function.finding_in_own_code());
-        } else if let Some(proven) = proven_with_callees(tally, functions, id, &is_beneath) {
+        } else if let Some(proven) = proven_with_callees(estimator, functions, id, &is_beneath) {
             findings.push(Finding { subject: Subject::WithCallees(id), proven });
             functions[id.index()].change_in_callees = Some(left(id).change().round() as i128);
         }
@@ -106,18 +106,18 @@ fn best_candidate(
 /// The proven change of a function's total, without the work that only came from other callers.
 /// If `main;work` becomes `main;helper;work`, then `helper` is new, but nothing got slower.
 fn proven_with_callees(
-    tally: &Tally<'_>,
+    estimator: &Estimator<'_>,
     functions: &[FunctionChange],
     id: FunctionId,
     is_beneath: &[bool],
 ) -> Option<f64> {
     let total = &functions[id.index()].total;
-    let beneath = tally.means.iter().filter(|(stack, _)| is_beneath[stack.index()]);
-    let mut leaves: BTreeSet<_> = beneath.map(|&(stack, _)| tally.leaf(stack)).collect();
+    let beneath = estimator.means.iter().filter(|(stack, _)| is_beneath[stack.index()]);
+    let mut leaves: BTreeSet<_> = beneath.map(|&(stack, _)| estimator.leaf(stack)).collect();
     let moves = leaves.iter().filter_map(|leaf| functions[leaf.index()].moved);
     leaves.extend(moves.map(|moved| moved.partner).collect::<Vec<_>>());
 
-    let together = tally.of_leaves(&leaves);
+    let together = estimator.of_leaves(&leaves);
     let came_from_elsewhere = together.means().change() / total.means().change() < MOSTLY;
     if came_from_elsewhere { unmoved_part(total.proven?, &together) } else { total.proven }
 }

@@ -1,13 +1,13 @@
 //! Puts the comparison together: the change of the total and of each function, and whom to blame.
 
 use super::causes::{Finding, Role, Subject, find_causes, roles};
+use super::estimator::{Estimator, OwnAndTotal};
 use super::events::FirstRun;
 use super::matching::match_functions;
 use super::moves::{Move, find_moves, unmoved_part};
 use super::noise::Estimate;
 use super::runs::Runs;
 use super::sides::{BySide, Side};
-use super::tally::{OwnAndTotal, Tally};
 use crate::diagnostics::Warning;
 use crate::model::{FunctionId, StackId};
 
@@ -58,8 +58,8 @@ impl Diff {
             runs.normalize();
         }
         let warnings = match_functions(&mut runs);
-        let tally = Tally::new(&runs, first.new.measure.weight.is_period());
-        let estimates = tally.of_functions().into_iter().zip(roles(&runs.stacks));
+        let estimator = Estimator::new(&runs, first.new.measure.weight.is_period());
+        let estimates = estimator.of_functions().into_iter().zip(roles(&runs.stacks));
         let mut functions: Vec<_> = estimates
             .enumerate()
             .map(|(index, (OwnAndTotal { own, total }, role))| FunctionChange {
@@ -71,10 +71,10 @@ impl Diff {
                 role,
             })
             .collect();
-        find_moves(&tally, &mut functions);
+        find_moves(&estimator, &mut functions);
 
-        let total = tally.of_all();
-        let mut findings = find_causes(&tally, &mut functions);
+        let total = estimator.of_all();
+        let mut findings = find_causes(&estimator, &mut functions);
         findings
             .extend(total.proven.map(|proven| Finding { subject: Subject::Everything, proven }));
         // Those that were not picked, such as `malloc` beneath a function that was, still count.
@@ -84,7 +84,7 @@ impl Diff {
         others.sort_by(|a, b| b.proven.abs().total_cmp(&a.proven.abs()));
         findings.extend(others);
 
-        let means = tally.means;
+        let means = estimator.means;
         Self { runs, first, is_normalized: normalize, total, functions, findings, warnings, means }
     }
 

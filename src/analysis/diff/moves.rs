@@ -9,8 +9,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::FunctionChange;
+use super::estimator::Estimator;
 use super::noise::Estimate;
-use super::tally::Tally;
 use crate::model::FunctionId;
 
 /// How many callers are looked at, those with the largest changes first. Each costs a pass over all
@@ -27,18 +27,18 @@ pub struct Move {
 }
 
 /// Sets [`FunctionChange::moved`] where it applies.
-pub fn find_moves(tally: &Tally<'_>, functions: &mut [FunctionChange]) {
+pub fn find_moves(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) {
     let proven: Vec<_> = functions.iter().map(|it| it.own.proven.unwrap_or(0.0)).collect();
     let size = |function: &FunctionId| proven[function.index()].abs();
 
     // For each caller, how much each callee changed beneath it.
     let mut callers = BTreeMap::<FunctionId, BTreeMap<FunctionId, f64>>::new();
-    for &(stack, means) in &tally.means {
-        let callee = tally.leaf(stack);
+    for &(stack, means) in &estimator.means {
+        let callee = estimator.leaf(stack);
         if size(&callee) == 0.0 {
             continue;
         }
-        let mut above = tally.runs.stacks.walk(stack).map(|frame| frame.function);
+        let mut above = estimator.runs.stacks.walk(stack).map(|frame| frame.function);
         if let Some(caller) = above.find(|it| proven[it.index()] * proven[callee.index()] < 0.0) {
             *callers.entry(caller).or_default().entry(callee).or_default() += means.change();
         }
@@ -55,7 +55,7 @@ pub fn find_moves(tally: &Tally<'_>, functions: &mut [FunctionChange]) {
             continue;
         };
         let group: BTreeSet<_> = callees.into_keys().chain([caller]).collect();
-        let together = tally.of_leaves(&group);
+        let together = estimator.of_leaves(&group);
         for member in group {
             let partner = if member == caller { main_callee } else { caller };
             functions[member.index()].moved.get_or_insert(Move { partner, together });

@@ -47,12 +47,12 @@ pub fn of_profile(
     reading_warnings: &[Warning],
 ) -> Vec<InfoSection> {
     let data = &timeline.data;
-    let mut facts = facts("Recording", data.recording, &data.measure);
+    let mut overview = overview("Recording", data.recording, &data.measure);
     if data.has_time_scale() {
-        facts.add("Times", "Estimated from the periods. `--weight period` shows those instead");
+        overview.add("Times", "Estimated from the periods. `--weight period` shows those instead");
     }
     if data.wait_time() > 0 && data.waits_join_samples() && !data.weighs_waits() {
-        facts.add(
+        overview.add(
             "Idle samples",
             "With \"Include idle samples\" ticked, the call tree adds each thread's waits to its \
              CPU time",
@@ -60,14 +60,14 @@ pub fn of_profile(
     }
     let percent = layout.selected_weight * 100 / layout.total_weight.max(1);
     if percent < 50 && layout.total_weight > 0 {
-        facts.add(
+        overview.add(
             "Tracks",
             format!(
                 "The one that opens holds {percent}% of the weight. `--tracks all` shows the total"
             ),
         );
     }
-    let mut sections = vec![warnings(timeline, reading_warnings), facts];
+    let mut sections = vec![warnings(timeline, reading_warnings), overview];
     sections.extend(captures(data.recording));
     sections.retain(|section| !section.entries.is_empty());
     sections
@@ -78,7 +78,7 @@ pub fn of_profile(
 pub fn of_side(label: &str, recording: &Recording, measure: &Measure) -> InfoSection {
     use crate::text::duration;
 
-    let mut section = facts(label, recording, measure);
+    let mut section = overview(label, recording, measure);
     if let Some(event) = measure.main_event(recording)
         && event.kind.measures_cpu_time()
     {
@@ -92,7 +92,7 @@ pub fn of_side(label: &str, recording: &Recording, measure: &Measure) -> InfoSec
     section
 }
 
-fn facts(label: &str, recording: &Recording, measure: &Measure) -> InfoSection {
+fn overview(label: &str, recording: &Recording, measure: &Measure) -> InfoSection {
     let mut section = InfoSection::new(label);
     section.add("Event", recording.events.describe(|event| measure.has_event(event)));
     section.add("Weight", format!("{} ({})", measure.weight, measure.unit.name()));

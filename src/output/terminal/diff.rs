@@ -108,9 +108,9 @@ impl<'a> Screen<'a> {
         }
         // Nobody will change `malloc`, but they can change what calls it.
         if !function.role.is_users
-            && let Some(route) = main_caller(self.diff, subject)
+            && let Some(through) = main_caller(self.diff, subject)
         {
-            text += &format!(" through {}", self.short_name(route.caller));
+            text += &format!(" through {}", self.short_name(through.caller));
         }
         text
     }
@@ -187,9 +187,9 @@ impl<'a> Screen<'a> {
         if rank >= ROWS_WITH_CALLER || !needs_caller {
             return None;
         }
-        let route = main_caller(self.diff, row)?;
-        let change = route.means.new.round() as i128 - route.means.old.round() as i128;
-        Some(format!("{} through {}", self.signed(change), self.short_name(route.caller)))
+        let through = main_caller(self.diff, row)?;
+        let change = through.means.new.round() as i128 - through.means.old.round() as i128;
+        Some(format!("{} through {}", self.signed(change), self.short_name(through.caller)))
     }
 
     fn write_other_functions(&self, page: &mut Page<impl Write>) -> io::Result<()> {

@@ -17,7 +17,8 @@ use crate::symbols::abbreviations;
 /// A caller further up is named only if its factor is clearly larger. Within this ratio it is a tie.
 const TIE: f64 = 0.75;
 
-pub struct Route {
+/// How the part of a function that lies beneath one caller changed.
+pub struct CallerChange {
     pub caller: FunctionId,
     /// The mean weights that the function got through this caller.
     pub means: BySide<f64>,
@@ -25,12 +26,12 @@ pub struct Route {
     weighted_distance: f64,
 }
 
-pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
+pub fn main_caller(diff: &Diff, subject: Subject) -> Option<CallerChange> {
     let (Subject::OwnCode(function) | Subject::WithCallees(function)) = subject else {
         return None;
     };
     let stacks = &diff.runs.stacks;
-    let mut routes = BTreeMap::<FunctionId, Route>::new();
+    let mut callers = BTreeMap::<FunctionId, CallerChange>::new();
     for &(stack, means) in &diff.means {
         let frames = if subject == Subject::WithCallees(function) {
             stacks.walk(stack).skip_while(|frame| frame.function != function).collect()
@@ -43,10 +44,11 @@ pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
         let mut seen = BTreeSet::new();
         for (distance, caller) in frames.iter().map(|frame| frame.function).enumerate() {
             if seen.insert(caller) {
-                let unused = Route { caller, means: BySide::default(), weighted_distance: 0.0 };
-                let route = routes.entry(caller).or_insert(unused);
-                route.means = route.means.plus(means);
-                route.weighted_distance += means.midpoint() * distance as f64;
+                let unused =
+                    CallerChange { caller, means: BySide::default(), weighted_distance: 0.0 };
+                let through = callers.entry(caller).or_insert(unused);
+                through.means = through.means.plus(means);
+                through.weighted_distance += means.midpoint() * distance as f64;
             }
         }
     }
@@ -54,19 +56,20 @@ pub fn main_caller(diff: &Diff, subject: Subject) -> Option<Route> {
     // An overload or another instance of a template would look like the function calling itself.
     let short_name = |function| abbreviations(stacks.name(function)).last();
     let (own_name, change) = (short_name(function), diff.estimate(subject).means().change());
-    let role = |route: &Route| diff.functions[route.caller.index()].role;
-    let mut routes: Vec<_> = routes.into_values().collect();
-    routes.retain(|route| {
-        route.means.change() / change > 0.5
-            && role(route).can_be_blamed
-            && short_name(route.caller) != own_name
+    let role = |through: &CallerChange| diff.functions[through.caller.index()].role;
+    let mut callers: Vec<_> = callers.into_values().collect();
+    callers.retain(|through| {
+        through.means.change() / change > 0.5
+            && role(through).can_be_blamed
+            && short_name(through.caller) != own_name
     });
-    if routes.iter().any(|route| role(route).is_users) {
-        routes.retain(|route| role(route).is_users);
+    if callers.iter().any(|through| role(through).is_users) {
+        callers.retain(|through| role(through).is_users);
     }
-    let factor = |route: &Route| route.means.relative_change().abs();
-    let largest = routes.iter().map(factor).reduce(f64::max)?;
-    routes.retain(|route| factor(route) >= largest * TIE);
-    let mean_distance = |route: &Route| route.weighted_distance / route.means.midpoint();
-    routes.into_iter().min_by(|a, b| mean_distance(a).total_cmp(&mean_distance(b)))
+    let factor = |through: &CallerChange| through.means.relative_change().abs();
+    let largest = callers.iter().map(factor).reduce(f64::max)?;
+    callers.retain(|through| factor(through) >= largest * TIE);
+    let mean_distance =
+        |through: &CallerChange| through.weighted_distance / through.means.midpoint();
+    callers.into_iter().min_by(|a, b| mean_distance(a).total_cmp(&mean_distance(b)))
 }

@@ -9,7 +9,7 @@ use crate::analysis::tree::{Amount, Tree};
 use crate::model::{FunctionId, StackId};
 
 /// Answers "how did this weight change?" for the total, for a set of functions or for each one.
-pub struct Tally<'a> {
+pub struct Estimator<'a> {
     pub runs: &'a Runs,
     /// The mean weights of each stack that has any.
     pub means: Vec<(StackId, BySide<f64>)>,
@@ -22,7 +22,7 @@ pub struct OwnAndTotal<T> {
     pub total: T,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Estimator<'a> {
     pub fn new(runs: &'a Runs, weighs_periods: bool) -> Self {
         let (weights, samples) = (runs.mean(|run| run.weight), runs.mean(|run| run.samples));
         let totals = runs.sides.map(|runs| {
