@@ -1,4 +1,4 @@
-//! The order of every table.
+//! Sorts the rows of the reports' tables, so that they all follow one rule.
 
 use std::cmp::Reverse;
 

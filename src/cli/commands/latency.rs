@@ -1,4 +1,4 @@
-//! `latency`.
+//! The `latency` command: reads the input, and prints how long single waits and calls took.
 
 use std::sync::Arc;
 
@@ -28,9 +28,12 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
             top: args.top,
             has_histograms: !args.settings.filter.focus.is_empty(),
         };
-        run.write(&mut |mut out| match args.json {
-            true => json_line::write_line(&latency, &mut out),
-            false => screen.write(terminal(run.is_on_terminal()), out),
+        run.write(&mut |mut out| {
+            if args.json {
+                json_line::write_line(&latency, &mut out)
+            } else {
+                screen.write(terminal(run.is_on_terminal()), out)
+            }
         })?;
         Ok(Vec::new())
     })

@@ -1,4 +1,4 @@
-//! The commands.
+//! Runs the command that the arguments name. Each command, or group of like ones, has a module.
 
 mod diff;
 mod latency;

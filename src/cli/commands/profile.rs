@@ -1,4 +1,4 @@
-//! The profile, and `view`.
+//! The default command and `view`: makes a profile of the input, and writes or serves it.
 
 use std::io::{Cursor, Read};
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! `report`, `tree`, `callers` and `folded`.
+//! The commands `report`, `tree`, `callers` and `folded`. Each reads the input into totals, and
+//! prints its answer from them.
 
 use std::sync::Arc;
 
@@ -100,9 +101,12 @@ fn write_callers(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<(), Fai
     } else {
         Terminal { width: usize::MAX, has_color: false }
     };
-    let written = run.write(&mut |mut out| match run.args.json {
-        true => json_line::write_line(&rows, &mut out),
-        false => write_table(top, measurement.measure.unit, terminal, out),
+    let written = run.write(&mut |mut out| {
+        if run.args.json {
+            json_line::write_line(&rows, &mut out)
+        } else {
+            write_table(top, measurement.measure.unit, terminal, out)
+        }
     });
     written.map(drop)
 }

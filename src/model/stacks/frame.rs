@@ -8,6 +8,8 @@ index_type!(FunctionId);
 index_type!(FrameId);
 
 /// A function as it appears on a stack. One function has a frame for each tier and source line.
+///
+/// This is the stored form, with ids. [`crate::record::Frame`] is the same thing as perf printed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Frame {
     pub function: FunctionId,

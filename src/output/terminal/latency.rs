@@ -92,9 +92,10 @@ impl LatencyScreen<'_> {
     fn write_longest(self, page: &mut Page<impl Write>) -> io::Result<()> {
         let shown: Vec<_> = self.latency.longest.iter().take(self.top.unwrap_or(5)).collect();
         for run in shown.chunk_by(|one, next| one.routine == next.routine) {
-            page.heading(match run[0].routine {
-                false => "The longest, apart from routine ones",
-                true => "The longest that are routine for their thread",
+            page.heading(if run[0].routine {
+                "The longest that are routine for their thread"
+            } else {
+                "The longest, apart from routine ones"
             })?;
             for interval in run {
                 self.write_interval(interval, page)?;

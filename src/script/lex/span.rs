@@ -1,4 +1,4 @@
-//! Positions in a text.
+//! Refers to a part of a block of text by its position, so that the block need not stay borrowed.
 
 use nom::Offset;
 
