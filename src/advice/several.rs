@@ -11,7 +11,7 @@ use crate::text::{printable, some_of};
 pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {
     let mut warnings = Vec::from_iter(no_common_clock(recording));
     warnings.extend(starts_earlier(recording, settings));
-    warnings.extend(without_chosen_event(recording, measure));
+    warnings.extend(without_measured_event(recording, measure));
     if measure.counts_samples(recording) && measure.has_unlike_rates(recording) {
         warnings.push(unlike_rates());
     }
@@ -42,7 +42,7 @@ fn starts_earlier(recording: &Recording, settings: &Settings) -> Option<Warning>
     Some(Warning::new(WarningKind::UnalignedRecordings, message))
 }
 
-fn without_chosen_event(recording: &Recording, measure: &Measure) -> Option<Warning> {
+fn without_measured_event(recording: &Recording, measure: &Measure) -> Option<Warning> {
     let measurement = || measure.weighted_events(recording).map(|(event, _)| event);
     let base_events: HashSet<_> = measurement().map(|event| event.base_event).collect();
     // A recording that has the event lacks nothing, even if the filters leave none of its samples.

@@ -122,8 +122,8 @@ impl Tree<'_, u64> {
 
     /// The leaf of each stack that has weight of its own, with that weight.
     pub fn leaves(&self) -> impl Iterator<Item = (Frame, u64)> {
-        let weighed = self.self_weight.iter().enumerate().filter(|&(_, &weight)| weight > 0);
-        weighed.map(|(stack, &weight)| (self.stacks.leaf_frame(stack.into()), weight))
+        let with_weight = self.self_weight.iter().enumerate().filter(|&(_, &weight)| weight > 0);
+        with_weight.map(|(stack, &weight)| (self.stacks.leaf_frame(stack.into()), weight))
     }
 
     /// The functions of the hottest path, each with its total. The path starts at the heaviest root

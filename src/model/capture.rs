@@ -21,7 +21,7 @@ pub struct Capture {
     pub clock_offset: Option<i128>,
     /// Its earliest time on the shared clock, whatever the filter. Known once it is read.
     pub earliest_time: Option<u64>,
-    /// The start and the end of each stretch of it that `--time` selects. Known once it is read.
+    /// The start and the end of each span of it that `--time` selects. Known once it is read.
     pub selected_spans: Vec<(u64, u64)>,
     /// Whether it has samples that state the length of a wait, as those of `offcpu-time` do.
     pub has_wait_lengths: bool,

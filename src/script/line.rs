@@ -7,7 +7,7 @@ use super::grammar::other_line::{OtherLine, other_line};
 use super::grammar::record_line::RecordLineKind;
 use super::grammar::side_band::{side_band, trace_error};
 use super::grammar::source_line::{SourceNote, source_note};
-use super::lex::token::{LexedRecordLine, Locations, Token, content, token};
+use super::lex::token::{LexedRecordLine, Locations, Token, token, trim_line};
 use crate::input::LINE_LIMIT;
 use crate::record::{
     Branch, Frame, FrameLineKind, HeaderField, Location, SampleId, SideBand, Value, payload_field,
@@ -147,7 +147,7 @@ impl fmt::Debug for SampleLine<'_> {
 pub fn parse_line(line: &[u8]) -> Line<'_> {
     // Like the reader, this ignores the end of an overlong line.
     let raw = &line[..line.len().min(LINE_LIMIT)];
-    let text = content(raw);
+    let text = trim_line(raw);
     match token(raw, &mut BorrowedLocations) {
         Token::Record(lexed) => from_record_line(lexed.map(to_frame), text),
         Token::Frame((_, FrameLineKind::MaybeText)) => from_other_line(other_line(text), text),

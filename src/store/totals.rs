@@ -20,7 +20,7 @@ use crate::record::{EventKind, Value};
 pub enum Split {
     #[default]
     Nothing,
-    /// Threads, stretches of time, waits and system calls each get totals of their own.
+    /// Threads, slices of time, waits and system calls each get totals of their own.
     Everything,
     /// The label is the thread's name.
     Comm,

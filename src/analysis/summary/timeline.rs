@@ -18,8 +18,9 @@ pub fn slices<'a>(measurement: &Measurement<'a>, weight: u64) -> Option<SliceRow
     let Measurement { recording, totals, measure, .. } = measurement;
     let (first, last) = recording.span?;
     let row = totals.slices.row(measure, recording.since_start(first), recording.since_start(last));
-    let placed = (0..row.slice_count()).map(|index| row.weight(index)).fold(0, u64::saturating_add);
-    if placed == weight { Some(row) } else { None }
+    let in_slices =
+        (0..row.slice_count()).map(|index| row.weight(index)).fold(0, u64::saturating_add);
+    if in_slices == weight { Some(row) } else { None }
 }
 
 pub fn timeline(row: &SliceRow<'_>, times: ShownTimes) -> Vec<TimeSlice> {

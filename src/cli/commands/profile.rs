@@ -29,7 +29,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         && let Some(profile) = finished_profile(&mut first).map_err(Error::Read)?
     {
         console.stop_progress();
-        if args.has_content_options {
+        if args.has_options_that_change_result {
             return Err(Failure::Usage(format!(
                 "{} is a finished profile, which options cannot change. Leave them out, or give the recording",
                 args.inputs[0]

@@ -65,7 +65,7 @@ pub struct Args {
     pub quiet: bool,
     pub print: Option<Print>,
     /// Whether any option was given that changes what a result holds.
-    pub has_content_options: bool,
+    pub has_options_that_change_result: bool,
     /// The FILEs and those options, quoted for a shell. A command that `report` suggests repeats them.
     pub repeatable_words: Vec<String>,
 }

@@ -55,8 +55,8 @@ fn read_words(
                     .transpose()
                     .map_err(|error| error.to_string())?;
                 apply(args, flag, raw.as_deref().unwrap_or_default(), is_short)?;
-                if section.is_content {
-                    args.has_content_options = true;
+                if section.changes_result {
+                    args.has_options_that_change_result = true;
                     args.repeatable_words.extend(
                         [format!("--{}", flag.long)].into_iter().chain(raw.map(shell_word)),
                     );

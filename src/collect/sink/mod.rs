@@ -162,7 +162,7 @@ impl<S: Store> Sink<S> {
         }
     }
 
-    /// Takes a record which says that samples, or a stretch of a trace, are missing.
+    /// Takes a record which says that samples, or a part of a trace, are missing.
     pub fn data_loss(
         &mut self,
         thread: ThreadId,

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::line_cache::LineId;
 use super::span::Span;
-use super::token::{Token, content};
+use super::token::{Token, trim_line};
 use crate::input::Block;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
 
@@ -77,7 +77,7 @@ impl Batch {
         if let Token::Frame(id) = token {
             return self.add_frame(id);
         }
-        let (index, text) = (self.line_count(), Span::of(content(raw), block));
+        let (index, text) = (self.line_count(), Span::of(trim_line(raw), block));
         self.frame_ids.push(NO_FRAME.into());
         self.non_frames.push(NonFrame { index, text, token });
     }
@@ -103,7 +103,7 @@ impl Batch {
     pub fn text(&self, index: usize) -> &[u8] {
         let text = self.block.text();
         let end = self.line_starts.get(index + 1).map_or(text.len(), |&end| end as usize);
-        content(&text[self.line_starts[index] as usize..end])
+        trim_line(&text[self.line_starts[index] as usize..end])
     }
 
     /// The ids of these `lines`, which must all be frames.

@@ -6,7 +6,7 @@ use super::batch::{Batch, NewLocation};
 use super::line_cache::{Fingerprint, LineCache, LineId};
 use super::prefix_cache::PrefixCache;
 use super::repeats::{LineRun, Splitter};
-use super::token::{LexedRecordLine, Locations, Token, content, token};
+use super::token::{LexedRecordLine, Locations, Token, token, trim_line};
 use crate::record::{FrameLineKind, Location};
 use crate::script::grammar::location::{frame, is_exact_frame};
 use crate::script::grammar::stderr::find_message;
@@ -82,7 +82,7 @@ fn cached_token<'a>(
     prefixes: &mut PrefixCache<'a>,
     locations: &mut CachedLocations<'_>,
 ) -> Token<LineId> {
-    let line = content(raw);
+    let line = trim_line(raw);
     let exact_frame =
         || if is_exact_frame(line) && find_message(line).is_none() { frame(line) } else { None };
     if raw.starts_with(b"\t")
@@ -152,7 +152,7 @@ mod tests {
                         "{}",
                         line.escape_ascii()
                     );
-                    assert_eq!(batch.text(index), content(line));
+                    assert_eq!(batch.text(index), trim_line(line));
                 }
             }
             assert_eq!(lines.next(), None);

@@ -1,4 +1,4 @@
-//! Refers to a part of a block of text by its position, so that the block need not stay borrowed.
+//! Refers to a part of a text by its position, which a lexer can hand to another thread.
 
 use nom::Offset;
 

@@ -68,7 +68,7 @@ impl<'a> Locations<'a> for SymbolTable {
 
 /// A line without its line end, and without what can stand before a file's first line: a byte
 /// order mark, or the escape with which a shell leaves its prompt.
-pub fn content(raw: &[u8]) -> &[u8] {
+pub fn trim_line(raw: &[u8]) -> &[u8] {
     let mut line = match raw {
         [0xef, 0xbb, 0xbf, rest @ ..] => rest,
         [0x1b, rest @ ..] => rest.strip_prefix(b"[?2004l\r").unwrap_or(raw),
@@ -82,7 +82,7 @@ pub fn content(raw: &[u8]) -> &[u8] {
 
 /// Reads one line, given with its line end.
 pub fn token<'a, L: Locations<'a>>(raw: &'a [u8], locations: &mut L) -> Token<L::Handle> {
-    let line = content(raw);
+    let line = trim_line(raw);
     if line.is_empty() {
         return Token::Other(OtherLine::Blank);
     }

@@ -13,14 +13,14 @@ pub const EVERY_COMMAND: &[Command] =
     &[Profile, View, Report, Tree, Latency, Callers, Folded, Diff];
 
 pub const SECTIONS: &[Section] = &[
-    content("Selection", EVERY_COMMAND, reading::SELECTION),
-    content("Names", EVERY_COMMAND, reading::NAMES),
-    content("Reading a perf.data", EVERY_COMMAND, reading::PERF_DATA),
+    changing_result("Selection", EVERY_COMMAND, reading::SELECTION),
+    changing_result("Names", EVERY_COMMAND, reading::NAMES),
+    changing_result("Reading a perf.data", EVERY_COMMAND, reading::PERF_DATA),
     other("Files", EVERY_COMMAND, general::FILES),
     other("Format and viewer", &[Profile, View, Diff], profile::VIEWER),
-    content("Threads and source", &[Profile, View, Report], profile::TRACKS),
-    content("Profiles", &[Profile, View], profile::PROFILE),
-    content("Names in the viewer", &[Profile, View, Diff], profile::SHORT_NAMES),
+    changing_result("Threads and source", &[Profile, View, Report], profile::TRACKS),
+    changing_result("Profiles", &[Profile, View], profile::PROFILE),
+    changing_result("Names in the viewer", &[Profile, View, Diff], profile::SHORT_NAMES),
     other("From gecko.py", &[Profile], general::SAVE_ONLY),
     other("Tables", &[Report, Latency, Callers, Diff], reports::TABLES),
     other("For programs", &[Report, Tree, Latency, Callers, Diff], reports::JSON),
@@ -60,7 +60,7 @@ pub struct Section {
     pub title: &'static str,
     pub commands: &'static [Command],
     /// Whether its flags change what a result holds, and not only where and how it is written.
-    pub is_content: bool,
+    pub changes_result: bool,
     pub flags: &'static [Flag],
 }
 
@@ -109,12 +109,12 @@ fn add<T>(list: &mut Vec<T>, values: impl IntoIterator<Item = T>) -> Result<(), 
     Ok(())
 }
 
-const fn content(
+const fn changing_result(
     title: &'static str,
     commands: &'static [Command],
     flags: &'static [Flag],
 ) -> Section {
-    Section { title, commands, is_content: true, flags }
+    Section { title, commands, changes_result: true, flags }
 }
 
 const fn other(
@@ -122,7 +122,7 @@ const fn other(
     commands: &'static [Command],
     flags: &'static [Flag],
 ) -> Section {
-    Section { title, commands, is_content: false, flags }
+    Section { title, commands, changes_result: false, flags }
 }
 
 pub fn all() -> impl Iterator<Item = (&'static Section, &'static Flag)> {
