@@ -1,9 +1,9 @@
 //! Finds where a frame's function is declared, so that functions of one name stay apart.
 //!
-//! Debug information says so exactly. Text that was printed with `-F +srcline` has a file, which
-//! does for the static functions of C and C++. But that file is not always the function's own. Where perf does not show inlined
-//! frames, it is the file of whatever was inlined at that address. So headers do not count, and a
-//! function keeps the first source file that it was seen with.
+//! Debug information says so exactly. Text that was printed with `-F +srcline` has a file, which is
+//! enough for the static functions of C and C++. But that file is not always the function's own:
+//! where perf does not show inlined frames, it is the file of whatever was inlined at that address.
+//! So headers do not count, and a function keeps the first source file that it was seen with.
 
 use foldhash::HashMap;
 
