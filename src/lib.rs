@@ -77,6 +77,7 @@ mod collect;
 mod debug_info;
 mod diagnostics;
 mod error;
+mod filter;
 mod input;
 mod intern;
 mod measure;

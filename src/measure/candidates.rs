@@ -1,12 +1,12 @@
 //! Finds the events that can supply a weight, and words the error if there are none.
 
+use super::Request;
 use super::Weight;
 use super::spellings::{disjoint_spellings, named};
 use crate::error::Error;
 use crate::error::opening::{EMPTY_INPUT, UNKNOWN_EVENT};
 use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
-use crate::settings::Settings;
 use crate::text::{plural, printable, some_of};
 
 /// Events, the most preferred first.
@@ -18,14 +18,14 @@ const HOW_TO_RECORD_WAITS: &str = "Record them with `perf record -g --switch-eve
 /// Picks from `ranked` the events that `--event` names and that can supply `--weight`.
 pub fn choose(
     recording: &Recording,
-    settings: &Settings,
+    request: Request<'_>,
     mut ranked: Ranked<'_>,
 ) -> Result<Vec<EventId>, Error> {
     let has_waits = recording.waits().count > 0;
-    if ranked.is_empty() && (!has_waits || settings.event.is_some()) {
-        return Err(no_samples(recording, settings));
+    if ranked.is_empty() && (!has_waits || request.event.is_some()) {
+        return Err(no_samples(recording, request));
     }
-    if let Some(wanted) = &settings.event {
+    if let Some(wanted) = request.event {
         ranked = named(&ranked, wanted).ok_or_else(|| {
             let all = recording.events.describe(|_| true);
             Error::NoSamples(format!(
@@ -37,7 +37,7 @@ pub fn choose(
     let fail = |message: String| Err(Error::NoSamples(message));
     let candidates = ranked.clone();
     let among = || recording.events.describe(|id| candidates.iter().any(|known| known.0 == id));
-    match &settings.weight {
+    match request.weight {
         Weight::Period | Weight::Count => {}
         Weight::Wait if !has_waits => {
             return fail(format!("no waits in the input to weigh. {HOW_TO_RECORD_WAITS}"));
@@ -45,7 +45,7 @@ pub fn choose(
         Weight::Wait => ranked.retain(|(_, event)| event.kind.measures_cpu_time()),
         Weight::Wall => {
             ranked.retain(|(_, event)| event.kind.measures_cpu_time());
-            if ranked.is_empty() && (!has_waits || settings.event.is_some()) {
+            if ranked.is_empty() && (!has_waits || request.event.is_some()) {
                 return fail(format!(
                     "`--weight wall` adds up CPU time and waits, and {} is neither. \
                      {HOW_TO_RECORD_WAITS}",
@@ -111,7 +111,7 @@ fn list_fields(events: &Ranked<'_>) -> String {
 }
 
 /// The error for a recording of which nothing is left.
-pub fn no_samples(recording: &Recording, settings: &Settings) -> Error {
+pub fn no_samples(recording: &Recording, request: Request<'_>) -> Error {
     // A header or a task record shows that the text is perf's, and that perf had no more to print.
     let is_from_perf = recording.counts.has_task_records
         || recording.captures().iter().any(|capture| capture.header.captured_on.is_some());
@@ -123,7 +123,7 @@ pub fn no_samples(recording: &Recording, settings: &Settings) -> Error {
         count => format!(
             "the filters leave no samples. The input has {}, with {}",
             plural(count, "sample"),
-            recording.rejected.describe(&settings.filter)
+            recording.rejected.describe(request.filter)
         ),
     })
 }

@@ -29,9 +29,9 @@ mod wording;
 use std::cmp::Reverse;
 
 use crate::error::Error;
+use crate::filter::Filter;
 use crate::model::{CaptureId, Event, EventId, Recording, WaitSource};
 use crate::record::EventKind;
-use crate::settings::Settings;
 use candidates::Ranked;
 
 pub use cpu_time::CpuTimeScale;
@@ -41,6 +41,16 @@ pub use unit::Unit;
 pub use warnings::weight_warnings;
 pub use weight::{SampleWeight, Weight};
 pub use wording::no_weight;
+
+/// What the user asked to be measured.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub weight: &'a Weight,
+    /// The name that `--event` gives.
+    pub event: Option<&'a str>,
+    /// If it leaves no samples, the error says what it could have selected.
+    pub filter: &'a Filter,
+}
 
 /// Where a weight comes from. A store adds up each source by itself, because it is not yet known
 /// which of them will count.
@@ -71,15 +81,15 @@ pub struct Measure {
 impl Measure {
     /// Measures the event that `--event` names. By default that is one which measures CPU time, or
     /// else the most frequent.
-    pub fn for_cost(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
-        Self::new(recording, settings, |event| event.kind.measures_cpu_time())
+    pub fn for_cost(recording: &Recording, request: Request<'_>) -> Result<Self, Error> {
+        Self::new(recording, request, |event| event.kind.measures_cpu_time())
     }
 
     /// Ranks the events by `preference`, the greatest first, and then by their number of samples.
     /// The first that fits `--event` and `--weight` is measured.
     fn new<K: Ord>(
         recording: &Recording,
-        settings: &Settings,
+        request: Request<'_>,
         preference: impl Fn(&Event) -> K,
     ) -> Result<Self, Error> {
         let mut ranked: Ranked<'_> = recording.events.counted().collect();
@@ -88,12 +98,12 @@ impl Measure {
             let is_off_cpu = event.kind == EventKind::OffCpuTime;
             (Reverse(preference(event)), is_off_cpu, Reverse(counts[event.name.as_str()]))
         });
-        let events = candidates::choose(recording, settings, ranked)?;
+        let events = candidates::choose(recording, request, ranked)?;
         let mut factors = vec![None; recording.events.len()];
         let all = || events.iter().map(|&id| recording.events.get(id));
         let with_cpu_time = all().find(|event| event.has_periods_of_cpu_time());
         for (&id, event) in events.iter().zip(all()) {
-            factors[id.index()] = Some(match settings.weight {
+            factors[id.index()] = Some(match request.weight {
                 Weight::Wall => time_factor(recording, event)?,
                 // If the periods of one capture are CPU time, then a capture that was printed
                 // without periods must weigh time too, or it would vanish beside the other.
@@ -106,8 +116,8 @@ impl Measure {
         }
         let first = with_cpu_time.or(all().next());
         Ok(Self {
-            unit: Unit::of(&settings.weight, first, recording),
-            weight: settings.weight.clone(),
+            unit: Unit::of(request.weight, first, recording),
+            weight: request.weight.clone(),
             wait_sources: recording.captures().iter().map(|it| it.wait_source()).collect(),
             events,
             factors,

@@ -1,19 +1,19 @@
 //! What only the commands that print no profile, such as `report` and `diff`, ask of a measure.
 
+use super::Request;
 use super::{Measure, Unit, Weight, WeightSource};
 use crate::error::Error;
 use crate::model::{Event, Recording};
 use crate::record::EventKind;
-use crate::settings::Settings;
 use crate::text::{duration, grouped, plural};
 
 impl Measure {
     /// Measures the event that `--event` names. By default that is a tracepoint or probe that has
     /// call chains.
-    pub fn for_callers(recording: &Recording, settings: &Settings) -> Result<Self, Error> {
+    pub fn for_callers(recording: &Recording, request: Request<'_>) -> Result<Self, Error> {
         // The stack of a return probe lacks the function that returns.
         let is_exit = |event: &Event| matches!(event.kind, EventKind::Exit(_));
-        Self::new(recording, settings, |event| {
+        Self::new(recording, request, |event| {
             (event.kind.is_tracepoint(), event.stats.has_chains, !is_exit(event))
         })
     }

@@ -1,11 +1,11 @@
 //! What reports and messages say about a measure.
 
+use super::Request;
 use super::{Measure, Weight, candidates};
 use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
-use crate::settings::Settings;
 
 impl Measure {
     /// `cycles:u (120), cycles:k (7)`, or `the waits`.
@@ -47,12 +47,12 @@ impl Measure {
 }
 
 /// The error for a result in which nothing has weight, although the input has samples or waits.
-pub fn no_weight(recording: &Recording, settings: &Settings, measure: &Measure) -> Error {
+pub fn no_weight(recording: &Recording, request: Request<'_>, measure: &Measure) -> Error {
     if !measure.events.is_empty() || measure.weight.includes_waits() {
         let measured = measure.describe(recording);
         Error::NoSamples(format!("--focus and --ignore leave no samples of {measured}"))
     } else if recording.rejected.count > 0 {
-        candidates::no_samples(recording, settings)
+        candidates::no_samples(recording, request)
     } else {
         Error::NoSamples("no samples in the input, only waits. `--weight wait` weighs those".into())
     }

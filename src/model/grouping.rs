@@ -3,7 +3,23 @@
 use super::capture::CaptureId;
 use super::recording::Recording;
 use super::thread::{ThreadId, without_trailing_number};
-use crate::settings::Tracks;
+
+/// Which threads share a track in the viewer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tracks {
+    /// Each thread has a track of its own.
+    #[default]
+    Thread,
+    /// Threads whose names are equal but for a trailing number share one.
+    Name,
+    /// Each process has one.
+    Process,
+    /// Each CPU has one, with the thread's name as the root frame.
+    Cpu,
+    /// There is one track for everything.
+    All,
+}
 
 /// Threads with equal keys are one group.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]

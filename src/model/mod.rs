@@ -24,7 +24,7 @@ pub use capture::CaptureId;
 pub use columns::Column;
 pub use events::{Event, EventId};
 pub use fields::Fields;
-pub use grouping::GroupKey;
+pub use grouping::{GroupKey, Tracks};
 pub use header::{CallGraph, Header, Syscall};
 pub use recording::{PatternOutcome, Recording};
 pub use stacks::*;

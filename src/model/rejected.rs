@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::filter::Filter;
 use crate::record::SampleId;
-use crate::settings::Filter;
 use crate::text::{printable, seconds, some_of};
 
 /// The number of rejected samples, and some of their ids and names.

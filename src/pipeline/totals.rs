@@ -10,7 +10,7 @@ use crate::analysis::Measurement;
 use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
-use crate::measure::{Measure, no_weight};
+use crate::measure::{Measure, Request, no_weight};
 use crate::model::Recording;
 use crate::settings::Settings;
 use crate::store::{Split, Totals};
@@ -23,7 +23,7 @@ pub struct Question {
     /// Whether frames on different source lines are kept apart.
     pub needs_lines: bool,
     /// Chooses the event that supplies the weights.
-    pub choose: fn(&Recording, &Settings) -> Result<Measure, Error>,
+    pub choose: fn(&Recording, Request<'_>) -> Result<Measure, Error>,
     /// Whether the answer also shows waits and the other events, as `report` does. Waits alone are
     /// then enough for an answer, and no warning says that other events were left out.
     pub shows_everything: bool,
@@ -55,7 +55,7 @@ impl Question {
         // `latency` needs no samples, and has a message of its own for when it finds nothing.
         let needs_samples = !shows_waits && !matches!(self.split, Split::Latencies { .. });
         if needs_samples && measurement.stacks().next().is_none() {
-            return Err(no_weight(recording, settings, measure));
+            return Err(no_weight(recording, settings.request(), measure));
         }
         Ok(measurement)
     }
@@ -71,7 +71,7 @@ impl Question {
         let measurement = self.choose_event(collector)?;
         let Measurement { recording, settings, measure, .. } = &measurement;
         if measure.events.is_empty() && !measure.weight.includes_waits() {
-            return Err(no_weight(recording, settings, measure));
+            return Err(no_weight(recording, settings.request(), measure));
         }
         Ok(measurement)
     }
@@ -88,7 +88,7 @@ impl Question {
 
     fn choose_event<'a>(&self, collector: &'a Collector<Totals>) -> Result<Measurement<'a>, Error> {
         let (recording, settings) = (collector.recording(), collector.settings());
-        let measure = (self.choose)(recording, settings)?;
+        let measure = (self.choose)(recording, settings.request())?;
         Ok(Measurement { recording, settings, totals: collector.store(), measure })
     }
 }

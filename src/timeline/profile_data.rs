@@ -28,9 +28,9 @@ impl<'a> ProfileData<'a> {
         settings: &'a Settings,
         rows: &'a Rows,
     ) -> Result<Self, Error> {
-        let measure = Measure::for_cost(recording, settings)?;
+        let measure = Measure::for_cost(recording, settings.request())?;
         if rows.threads.iter().next().is_none() {
-            return Err(no_weight(recording, settings, &measure));
+            return Err(no_weight(recording, settings.request(), &measure));
         }
         if settings.tracks == Tracks::Cpu {
             check_cpu_tracks(recording, &measure)?;

@@ -1,12 +1,9 @@
 //! What the user asked for, whether with flags or with the library's `Options`.
 
-mod filter;
-mod format;
+pub use crate::filter::{Filter, PatternOption, Ranges, TimeBound, TimeSpan};
+pub use crate::model::Tracks;
 
-pub use filter::{Filter, PatternOption, Ranges, TimeBound, TimeSpan};
-pub use format::Format;
-
-use crate::measure::Weight;
+use crate::measure::{Request, Weight};
 use crate::record::Redaction;
 use crate::symbols::Naming;
 
@@ -40,6 +37,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The options that decide what is measured.
+    pub fn request(&self) -> Request<'_> {
+        Request { weight: &self.weight, event: self.event.as_deref(), filter: &self.filter }
+    }
+
     /// The rules for payloads, if `--redact` was given.
     pub fn redaction(&self) -> Option<Redaction> {
         if !self.naming.redact {
@@ -89,19 +91,19 @@ impl Settings {
     }
 }
 
-/// Which threads share a track in the viewer.
+/// One of the two formats that the Firefox Profiler reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Tracks {
-    /// Each thread has a track of its own.
+pub enum Format {
+    /// The Gecko format, version 29, which other tools read too. Every sample counts 1.
     #[default]
-    Thread,
-    /// Threads whose names are equal but for a trailing number share one.
-    Name,
-    /// Each process has one.
-    Process,
-    /// Each CPU has one, with the thread's name as the root frame.
-    Cpu,
-    /// There is one track for everything.
-    All,
+    Gecko,
+    /// The viewer's processed format, version 66, which has weights and source lines.
+    Processed,
+}
+
+impl Format {
+    pub(crate) fn has_weights(self) -> bool {
+        self == Self::Processed
+    }
 }
