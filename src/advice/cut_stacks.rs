@@ -13,7 +13,7 @@
 //! | Has a name unlike a coroutine's | the root is the system's or the only frame, or the unwinder is not plain frame pointers |
 //!
 //! `model::stacks::roots` has added up the weights by root while reading. This file guesses the
-//! [`Unwinder`], keeps the roots that are cut, and words the remedy for the heaviest cause.
+//! [`LikelyUnwinder`], keeps the roots that are cut, and words the remedy for the heaviest cause.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
