@@ -235,6 +235,10 @@ impl Dsos {
         dso.kind == DsoKind::File && dso.has_file() && self.debug_file(dso).is_ok()
     }
 
+    pub fn has_file(&self, id: DsoId) -> bool {
+        self.dsos[id.index()].has_file()
+    }
+
     /// The functions at `place`, innermost first. There are none if the dso is no file, or if the
     /// frame has no `place`.
     pub fn frames(

@@ -195,7 +195,9 @@ impl DebugInfo {
             // perf expands frames itself if the user passes it `--inline`.
             let is_expanded = frame.is_inlined() || is_callee_inlined;
             is_callee_inlined = frame.is_inlined();
-            let position = if !self.adds_frames || is_expanded || kind == AddressKind::Function {
+            // Code from a JIT has countless addresses, and all in one function expand alike.
+            let can_look_up = self.adds_frames && self.dsos.has_file(dso);
+            let position = if !can_look_up || is_expanded || kind == AddressKind::Function {
                 Position::Unknown
             } else if let Some(offset) = frame.offset() {
                 Position::InSymbol { offset, page_offset: (frame.address & PAGE_OFFSET) as u16 }
