@@ -58,6 +58,10 @@ impl<'a> RecordedEvents<'a> {
         self.0.iter().any(|event| event.get("build_id").is_some())
     }
 
+    pub fn have_call_chains(&self) -> bool {
+        self.0.iter().any(|event| event.has("sample_type", "CALLCHAIN"))
+    }
+
     /// Whether switch records, tracepoints, probes or `offcpu-time` were recorded.
     pub fn may_have_waits_or_calls(&self) -> bool {
         self.0.iter().any(|event| {

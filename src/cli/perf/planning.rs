@@ -16,11 +16,11 @@ const SMALL_FILE: u64 = 1 << 20;
 /// may take this much together.
 const MEMORY_FOR_UNPACKING: u64 = 1 << 30;
 
-/// For tests: the samples in a span. With this set, no file is too small for several perfs.
+/// For tests: the samples in a span. With this set, every file counts as slow to print.
 const SPAN_SAMPLES_VARIABLE: &str = "PERF_GECKO_SPAN_SAMPLES";
 
-/// Gives `None` where neither several perfs nor leaving out stacks would help, or where
-/// the result might differ from that of one perf that prints everything.
+/// Gives `None` where one perf is to print everything: because more could not help, or because the
+/// result might differ.
 pub fn plan(
     data: &PerfData,
     header: &FileHeader,
@@ -42,8 +42,10 @@ pub fn plan(
         most_perfs = most_perfs.min(1 + further_perfs);
     }
 
-    let could_help =
-        (most_perfs > 1 || time_filter.is_some()) && (size >= SMALL_FILE || span_samples.is_some());
+    // Without call chains, the survey takes a third as long as the printing, and nothing is gained.
+    let is_slow_to_print =
+        (size >= SMALL_FILE && events.have_call_chains()) || span_samples.is_some();
+    let could_help = is_slow_to_print && (most_perfs > 1 || time_filter.is_some());
     // `--perf-arg` can change which samples perf prints, and how it prints their times.
     if !could_help || !request.options.extra.is_empty() || !header.is_finished() {
         return Ok(None);

@@ -22,10 +22,9 @@ use super::spans::{PlannedSpan, timestamp};
 
 const CHUNK_SIZE: usize = 64 << 10;
 
-/// The text that may wait for each perf: what it prints in about a tenth of a second. With the most
-/// perfs that `--jobs` allows, all together have no more than the second size.
+/// The text that may wait, shared equally among the perfs. With four of them, each can work about
+/// one span of deep stacks ahead.
 const BUFFER_SIZE: usize = 16 << 20;
-const TOTAL_BUFFER_SIZE: usize = 48 << 20;
 
 enum Message {
     Text(Vec<u8>),
@@ -58,7 +57,7 @@ impl Relay {
         texts: Vec<impl Read + Send + 'static>,
         spans: &[PlannedSpan],
     ) -> io::Result<Self> {
-        let capacity = BUFFER_SIZE.min(TOTAL_BUFFER_SIZE / texts.len()) / CHUNK_SIZE;
+        let capacity = BUFFER_SIZE / texts.len() / CHUNK_SIZE;
         let mut perfs = Vec::new();
         for (perf, text) in texts.into_iter().enumerate() {
             let (sender, receiver) = sync_channel(capacity);
@@ -143,13 +142,29 @@ impl<R: Read> Cutter<R> {
             let held_back = mark.as_ref().map_or(0, String::len);
             self.pass(self.unsent.len().saturating_sub(held_back), passed)?;
 
-            let room = CHUNK_SIZE - self.unsent.len();
-            self.unsent.reserve_exact(room);
-            if self.text.by_ref().take(room as u64).read_to_end(&mut self.unsent)? == 0 {
+            if self.fill_chunk()? == 0 {
                 self.pass(self.unsent.len(), passed)?;
                 return Ok(false);
             }
         }
+    }
+
+    /// Reads until `unsent` is a whole chunk, and gives how much that added. `read_to_end` would
+    /// take four small reads for it.
+    fn fill_chunk(&mut self) -> io::Result<usize> {
+        let start = self.unsent.len();
+        let mut end = start;
+        self.unsent.resize(CHUNK_SIZE, 0);
+        while end < CHUNK_SIZE {
+            match self.text.read(&mut self.unsent[end..]) {
+                Ok(0) => break,
+                Ok(count) => end += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.unsent.truncate(end);
+        Ok(end - start)
     }
 
     fn pass(&mut self, length: usize, passed: Passed) -> io::Result<()> {

@@ -18,6 +18,10 @@
 //! Each edge is the time of a sample. Both perfs next to it print that sample, which is how
 //! [`relay`](super::relay) finds the place to change from one's text to the other's.
 //!
+//! This relies on perf printing a sample alike whichever others it has printed. One exception is
+//! known: if perf 6.1 or 6.12 can load only part of a library's symbols, as with rustc's own, the
+//! first frame that it looks up there is `[unknown]`. Each perf has such a first frame.
+//!
 //! The spans in which the user's `--time` selects nothing go to a further perf, which prints their
 //! samples without stacks. That is as quick as the survey. Leaving them out would change results:
 //! a stall is a pause that is long beside the thread's other pauses, selected or not.
@@ -31,9 +35,9 @@ use crate::settings::{Filter, Ranges, TimeBound};
 /// perf loads the symbols for a sample even if it prints none. With this it finds no files.
 pub const NO_SYMBOLS: &str = "--symfs=/dev/null";
 
-/// The samples in a span. Their text, a few megabytes with deep stacks, has to fit the relay's
-/// buffer, or the perfs wait for each other.
-pub const SPAN_SAMPLES: u64 = 1000;
+/// The samples in a span. Their text, up to 4 MB with deep stacks, has to fit a perf's share of the
+/// relay's buffer, or the perfs wait for each other.
+pub const SPAN_SAMPLES: u64 = 500;
 
 /// Each perf loads all symbols for itself, which does not pay for fewer spans than this.
 const FEWEST_SPANS_PER_PERF: usize = 4;
