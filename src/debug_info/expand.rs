@@ -107,7 +107,7 @@ impl DebugInfo {
 
     /// Gives a sample its inlined frames and source lines, and learns from the other records.
     pub fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
-        match &mut record.content {
+        match &mut record.kind {
             // perf was not asked for its stack, because it lies outside `--time`.
             RecordKind::Sample(sample)
                 if sample.callchain.is_empty() && !sample.has_empty_chain => {}

@@ -37,7 +37,7 @@ pub use value::{LARGEST_EXACT, Value};
 #[derive(Debug)]
 pub struct Record<'a> {
     pub(crate) line: u64,
-    pub(crate) content: RecordKind<'a>,
+    pub(crate) kind: RecordKind<'a>,
 }
 
 /// What a [`Record`] is, with all that was parsed of it.
@@ -69,12 +69,12 @@ impl<'a> Record<'a> {
 
     /// What kind of record this is, and what it holds.
     pub fn kind(&self) -> &RecordKind<'a> {
-        &self.content
+        &self.kind
     }
 
     /// The sample, if this record is one.
     pub fn sample(&self) -> Option<&Sample<'a>> {
-        match &self.content {
+        match &self.kind {
             RecordKind::Sample(sample) => Some(sample),
             _ => None,
         }

@@ -54,7 +54,7 @@ impl SavedRecords {
             self.text_lengths.push(text.len());
             &[]
         };
-        let kind = match record.content {
+        let kind = match record.kind {
             RecordKind::Sample(ref sample) => {
                 let Sample { sample_id, period, has_chain, has_empty_chain, .. } = *sample;
                 for text in [sample.comm, sample.event, sample.payload] {
@@ -85,7 +85,7 @@ impl SavedRecords {
         let mut lengths = self.text_lengths.iter().copied();
         let mut next_text = || text.split_off(..lengths.next().unwrap_or(0)).unwrap_or_default();
         for &SavedRecord { line, ref kind } in &self.records {
-            let content = match *kind {
+            let kind = match *kind {
                 SavedKind::Sample {
                     sample_id,
                     period,
@@ -112,7 +112,7 @@ impl SavedRecords {
                 },
                 SavedKind::Header(field) => RecordKind::Header(map_header(field, |_| next_text())),
             };
-            visit(&Record { line, content });
+            visit(&Record { line, kind });
         }
     }
 }

@@ -137,7 +137,7 @@ impl PendingRecord {
     pub fn record<'a>(&'a self, symbols: &'a SymbolTable) -> Option<Record<'a>> {
         let comm = self.fields.comm.get(&self.text);
         let sample_id = self.fields.known_sample_id();
-        let content = match self.kind {
+        let kind = match self.kind {
             PendingKind::None | PendingKind::Ignored => return None,
             PendingKind::Comment => RecordKind::Header(header_field(&self.text)?),
             PendingKind::SideBand => {
@@ -164,7 +164,7 @@ impl PendingRecord {
                 })
             }
         };
-        Some(Record { line: self.first_line, content })
+        Some(Record { line: self.first_line, kind })
     }
 }
 

@@ -112,7 +112,7 @@ impl<S: Store> Collector<S> {
 
     fn interpret(&mut self, record: &Record<'_>) {
         self.sink.set_line(record.line);
-        match &record.content {
+        match &record.kind {
             RecordKind::Sample(sample) => self.sample(sample),
             RecordKind::SideBand { comm, sample_id, what } => {
                 self.side_band(comm, *sample_id, *what)
