@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use rustix::fs::{Mode, OFlags};
 
 use super::Failure;
-use super::perf::{HEADER_SIZE, PerfData, Request, RunningPerfs, Script, is_pipe_form};
+use super::perf::{HEADER_SIZE, PerfData, PerfRequest, RunningPerfs, Script, is_pipe_form};
 use super::progress::{Length, Progress};
 use super::stoppable::{Stop, Stoppable};
 use crate::debug_info::DebugInfo;
@@ -134,7 +134,7 @@ impl OpenInput {
     /// have to be watched by now.
     pub fn start(
         self,
-        request: &Request<'_>,
+        request: &PerfRequest<'_>,
         stop: &Stop,
         progress: Arc<Progress>,
     ) -> Result<Stream, Failure> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Failure;
 use super::file_warnings::FileWarnings;
 use super::input::{InputPath, OpenInput, Stream};
-use super::perf::Request;
+use super::perf::PerfRequest;
 use super::progress::Progress;
 use super::run::Run;
 use super::signals::Activity;
@@ -27,7 +27,7 @@ impl Run<'_> {
         }
         let progress = Progress::new();
         self.console.start_progress(Arc::clone(&progress));
-        let request = Request {
+        let request = PerfRequest {
             options: &self.args.perf,
             most_perfs: self.jobs,
             time_filter: self.args.time_filter_for_perf(),

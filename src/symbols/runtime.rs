@@ -148,7 +148,10 @@ fn internal_method(text: &str) -> Option<String> {
             let is_class = name.starts_with(char::is_uppercase)
                 && !package.contains(':')
                 && package.starts_with(char::is_lowercase);
-            is_class.then(|| text.split_at(class.len()))?
+            if !is_class {
+                return None;
+            }
+            text.split_at(class.len())
         }
     };
     let method = method.trim_start_matches([':', '.']);

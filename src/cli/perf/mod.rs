@@ -19,4 +19,4 @@ mod spans;
 pub use invocation::{PerfData, PerfOptions};
 pub use pipe_form::{HEADER_SIZE, is_pipe_form};
 pub use running::RunningPerfs;
-pub use script::{Request, Script};
+pub use script::{PerfRequest, Script};

@@ -6,7 +6,7 @@ use super::children::Children;
 use super::events::RecordedEvents;
 use super::file_form::FileHeader;
 use super::invocation::PerfData;
-use super::script::{Request, SHOW_RECORDS};
+use super::script::{PerfRequest, SHOW_RECORDS};
 use super::spans::{Plan, SPAN_SAMPLES, Survey};
 
 /// One perf prints a smaller file in about a tenth of a second.
@@ -25,7 +25,7 @@ pub fn plan(
     data: &PerfData,
     header: &FileHeader,
     events: &RecordedEvents<'_>,
-    request: &Request<'_>,
+    request: &PerfRequest<'_>,
     children: &Children,
 ) -> io::Result<Option<Plan>> {
     let span_samples = std::env::var(SPAN_SAMPLES_VARIABLE).ok().and_then(|text| text.parse().ok());

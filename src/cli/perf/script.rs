@@ -35,7 +35,7 @@ const PLAIN_FRAMES: [&str; 2] = ["--no-inline", "--no-demangle"];
 const WITHOUT_STACKS: [&str; 3] = ["-F", "+pid,-ip,-sym,-symoff,-dso", NO_SYMBOLS];
 
 /// What the command wants of perf.
-pub struct Request<'a> {
+pub struct PerfRequest<'a> {
     pub options: &'a PerfOptions,
     pub most_perfs: usize,
     /// A filter outside whose `--time` perf may leave out the stacks, if the recording allows.
@@ -55,7 +55,7 @@ impl Script {
     pub fn start(
         name: &str,
         data: PerfData,
-        request: &Request<'_>,
+        request: &PerfRequest<'_>,
         stop: Stop,
     ) -> Result<Self, Failure> {
         Self::try_start(data, request, Children::new(stop)).map_err(|error| {
@@ -72,7 +72,7 @@ impl Script {
 
     fn try_start(
         mut data: PerfData,
-        request: &Request<'_>,
+        request: &PerfRequest<'_>,
         children: Children,
     ) -> io::Result<Self> {
         let options = request.options;
