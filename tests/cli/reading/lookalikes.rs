@@ -126,5 +126,5 @@ fn frames_below_a_damaged_line_do_not_join_the_sample_above() {
     let frame = "\n\t          401010 lost (/opt/app)\n";
     let outcome =
         run(&["folded"], tick("app 1/1", 0, "main") + &damaged.replace(' ', "\u{a0}") + frame);
-    assert_eq!(outcome.says("skipped 2 lines").text(), "app;main 1\n");
+    assert_eq!(outcome.says("skipped 2 lines").text(), "app;main 1000000\n");
 }
