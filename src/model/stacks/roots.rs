@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use super::frame::Frame;
+use super::frame::{Frame, FunctionId};
 use super::stack_table::StackId;
 use super::tables::Stacks;
 use crate::intern::Texts;
@@ -19,6 +19,9 @@ pub struct StartFinder {
     reaches_start: Vec<bool>,
     /// For each function, whether its name is that of a thread's start.
     is_start: Vec<bool>,
+    /// The roots that were asked for, so that each stack is walked only once. A function stands for
+    /// both its name and its library.
+    open_roots: HashMap<StackId, Option<Root<FunctionId>>>,
 }
 
 /// The outermost frame of a stack that does not reach its thread's start. Addresses in no mapping
@@ -63,7 +66,12 @@ impl StartFinder {
         if stack.index() >= self.reaches_start.len() {
             self.catch_up(stacks);
         }
-        if self.reaches_start[stack.index()] { None } else { root_of(stacks, stack) }
+        if self.reaches_start[stack.index()] {
+            return None;
+        }
+        let root = (*self.open_roots.entry(stack).or_insert_with(|| root_of(stacks, stack)))?;
+        let library = stacks.library(root.library);
+        Some(Root { library, ..root.map_names(|function| stacks.name(function)) })
     }
 
     fn catch_up(&mut self, stacks: &Stacks) {
@@ -87,7 +95,7 @@ impl StartFinder {
     }
 }
 
-fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<&str>> {
+fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<FunctionId>> {
     let is_stray_address = |frame: Frame| {
         frame.is_unknown && DsoKind::of(stacks.library(frame.function)) == DsoKind::NoCode
     };
@@ -104,8 +112,8 @@ fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<&str>> {
     }
     let root = root?;
     Some(Root {
-        function: if root.is_unknown { None } else { Some(stacks.name(root.function)) },
-        library: stacks.library(root.function),
+        function: if root.is_unknown { None } else { Some(root.function) },
+        library: root.function,
         is_jit: root.category.is_jit(),
         is_system: root.owner.is_system(),
         is_alone: user_frames == 0,
