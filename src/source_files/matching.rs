@@ -3,7 +3,10 @@
 //! A recorded path gets the file at that exact path, or else the one file whose path shares the
 //! longest suffix with it. `/build/net/util.c` gets `src/net/util.c` rather than `src/disk/util.c`.
 //! For `/build/util.c` those two are a tie, and it gets neither.
+//!
+//! Two recorded files never get the same local one, since one of them would show the wrong source.
 
+use std::cmp::Reverse;
 use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
@@ -44,19 +47,61 @@ pub fn find(roots: &AllowedFolders, paths: &[&Path]) -> Vec<FileMatch> {
     let anywhere = SuffixIndex::new(candidates.iter());
     let in_named =
         SuffixIndex::new(candidates.iter().filter(|file| roots.is_in_named(&file.real_path)));
-    for (path, found) in paths.iter().zip(&mut matches).filter(|(_, found)| is_missing(found)) {
+    let mut claims = HashMap::<PathBuf, Vec<Claim<'_>>>::default();
+    for (index, (path, found)) in paths.iter().zip(&mut matches).enumerate() {
         let names = names_from_end(path);
+        if !is_missing(found) {
+            if let Ok(file) = found {
+                claims.entry(file.clone()).or_default().push(Claim { index, names, shared: EXACT });
+            }
+            continue;
+        }
         let shortest = shortest_convincing_suffix(path);
         let longest_match = (1..=names.len()).rev().find_map(|length| {
             // With `--source-dir` the user vouches for a folder, so any suffix will do there.
             let index = if length >= shortest { &anywhere } else { &in_named };
-            index.0.get(&names[..length])
+            Some((length, *index.0.get(&names[..length])?))
         });
-        if let Some(longest_match) = longest_match {
+        if let Some((shared, longest_match)) = longest_match {
             *found = longest_match.map(Path::to_owned);
+            if let Ok(file) = found {
+                claims.entry(file.clone()).or_default().push(Claim { index, names, shared });
+            }
         }
     }
+    for rivals in claims.into_values() {
+        settle(rivals, &mut matches);
+    }
     matches
+}
+
+/// A recorded path that leads to a certain local file.
+struct Claim<'a> {
+    /// The place of the path among the recorded ones.
+    index: usize,
+    /// The path, as [`names_from_end`] gives it.
+    names: Vec<&'a OsStr>,
+    /// How many names it shares with the end of the local file's path, or [`EXACT`].
+    shared: usize,
+}
+
+const EXACT: usize = usize::MAX;
+
+/// Of the recorded files that lead to one local file, only the best fit keeps it. If there is only
+/// `net/util.c`, then `/build/net/util.c` keeps that, and `/build/disk/util.c` gets nothing.
+fn settle(mut claims: Vec<Claim<'_>>, matches: &mut [FileMatch]) {
+    claims.sort_by_key(|claim| Reverse(claim.shared));
+    for claim in claims.iter().filter(|claim| claim.shared != EXACT) {
+        // `app.c` and `/build/app.c` may well be one file.
+        let is_another_file =
+            |other: &&Claim<'_>| claim.names.iter().zip(&other.names).any(|(a, b)| a != b);
+        let Some(best_rival) = claims.iter().find(is_another_file) else { continue };
+        if best_rival.shared > claim.shared {
+            matches[claim.index] = Err(SourceProblem::NotFound);
+        } else if best_rival.shared == claim.shared {
+            matches[claim.index] = Err(SourceProblem::Ambiguous);
+        }
+    }
 }
 
 /// The file at `path`, which is taken from each root if it is relative.

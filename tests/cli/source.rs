@@ -124,6 +124,19 @@ fn a_path_from_another_machine_is_matched_by_its_longest_suffix() {
 }
 
 #[test]
+fn two_recorded_files_never_get_the_same_source() {
+    let folder = folder_with(&[("net/util.c", "net")]);
+    let shown = |paths: &[&str]| embed(folder.path(), &[], paths).0.into_keys().collect::<Vec<_>>();
+    assert_eq!(shown(&["/far/disk/util.c", "/far/net/util.c"]), ["/far/net/util.c"]);
+    assert_eq!(shown(&["/far/disk/util.c", "net/util.c"]), ["net/util.c"]);
+    // These are two spellings of one file.
+    assert_eq!(shown(&["/far/net/util.c", "util.c"]), ["/far/net/util.c", "util.c"]);
+    let (files, outcome) = embed(folder.path(), &[], &["/far/a/util.c", "/far/b/util.c"]);
+    assert!(files.is_empty());
+    outcome.says("ambiguous");
+}
+
+#[test]
 fn only_small_regular_files_beneath_an_allowed_folder_are_read() {
     let large = "x".repeat((2 << 20) + 1);
     let folder = folder_with(&[
