@@ -37,7 +37,7 @@ enum Message {
 pub struct TextEnd {
     /// The perf whose turn it was.
     pub perf: usize,
-    /// Whether that was in the last span. If not, the rest of the recording is missing.
+    /// Whether that perf had reached the last span. If not, the rest of the recording is missing.
     pub is_last_span: bool,
 }
 
@@ -46,6 +46,8 @@ pub struct Relay {
     perfs: Vec<Receiver<Message>>,
     /// The span that is being read, and those after it.
     spans: VecDeque<PlannedSpan>,
+    /// Whether any text of that span has come.
+    has_span_begun: bool,
     chunk: Cursor<Vec<u8>>,
     /// Set once the text has been read to its end.
     pub end: Arc<OnceLock<TextEnd>>,
@@ -74,6 +76,7 @@ impl Relay {
         Ok(Self {
             perfs,
             spans: spans.iter().copied().collect(),
+            has_span_begun: false,
             chunk: Cursor::default(),
             end: Arc::default(),
         })
@@ -83,13 +86,20 @@ impl Relay {
 impl Read for Relay {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            let PlannedSpan { perf, end, .. } = self.spans[0];
+            let PlannedSpan { perf, start, end } = self.spans[0];
             match self.perfs[perf].recv() {
-                Ok(Message::Text(text)) => self.chunk = Cursor::new(text),
-                Ok(Message::EndOfSpan) => _ = self.spans.pop_front(),
+                Ok(Message::Text(text)) => {
+                    self.chunk = Cursor::new(text);
+                    self.has_span_begun = true;
+                }
+                Ok(Message::EndOfSpan) => {
+                    self.spans.pop_front();
+                    self.has_span_begun = false;
+                }
                 Ok(Message::Failed(error)) => return Err(error),
                 Err(_) => {
-                    _ = self.end.set(TextEnd { perf, is_last_span: end.is_none() });
+                    let is_last_span = end.is_none() && (start.is_none() || self.has_span_begun);
+                    _ = self.end.set(TextEnd { perf, is_last_span });
                     return Ok(0);
                 }
             }
@@ -250,5 +260,12 @@ mod tests {
         let (text, end) = joined(texts, &edges);
         assert!(printed(|_| true).starts_with(&text));
         assert_eq!(end, TextEnd { perf: 1, is_last_span: false });
+    }
+
+    #[test]
+    fn a_perf_that_ends_before_the_last_span_leaves_the_text_unfinished() {
+        let mut texts = texts(2, &[20_000]);
+        texts[1].truncate(100);
+        assert_eq!(joined(texts, &[20_000]).1, TextEnd { perf: 1, is_last_span: false });
     }
 }
