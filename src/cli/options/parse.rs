@@ -114,7 +114,8 @@ fn read_command_as_file(args: &mut Args, given: &Given) {
 }
 
 fn apply(args: &mut Args, flag: &Flag, raw: &OsStr, is_short: bool) -> Result<(), String> {
-    let wrong = |why: String| format!("--{} {}: {why}", flag.long, raw.display());
+    let given = format!("--{} {}", flag.long, raw.display());
+    let wrong = |why: String| format!("{}: {why}", given.trim_end());
     (flag.apply)(args, FlagValue { raw, is_short }).map_err(wrong)
 }
 

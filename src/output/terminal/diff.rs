@@ -9,7 +9,7 @@ use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncert
 use crate::analysis::diff::{USUAL_NOISE, main_caller};
 use crate::model::FunctionId;
 use crate::output::terminal::page::Page;
-use crate::output::terminal::width::{Style, Terminal, fit_name};
+use crate::output::terminal::width::{Style, Terminal, fit_name, shorten};
 use crate::text::{duration, grouped, plural};
 
 /// Without `--top`, so that the whole fits a screen.
@@ -19,6 +19,8 @@ const ROWS_OF_TOTALS: usize = 5;
 
 /// The width of a name inside a sentence.
 const NAME_WIDTH: usize = 40;
+
+const LEAST_PATH_WIDTH: usize = 24;
 
 pub struct Screen<'a> {
     diff: &'a Diff,
@@ -133,7 +135,11 @@ impl<'a> Screen<'a> {
                 0 => String::new(),
                 nanoseconds => format!(" in {}", duration(nanoseconds)),
             };
-            page.line(&format!("{title} {}: {what}{length}", diff.files(side)))?;
+            // If the line is too long, it is the path that is shortened.
+            let room =
+                self.terminal.width.saturating_sub(format!("{title} : {what}{length}").width());
+            let files = shorten(&diff.files(side), room.max(LEAST_PATH_WIDTH));
+            page.line(&format!("{title} {files}: {what}{length}"))?;
         }
         if diff.scale() != 1.0 {
             page.line(&format!("OLD is scaled by {:.3}, to NEW's total", diff.scale()))?;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{compare, diff, diff_pair, recording};
-use crate::harness::{columns, record, run, run_in, sleep, testdata};
+use crate::harness::{columns, folder_with, record, run, run_in, sleep, testdata};
 use crate::processed::Processed;
 
 /// The speeds of a busy machine and of a quiet one, in five runs.
@@ -37,6 +37,14 @@ fn a_regression_shows_through_noise_that_hides_it_in_the_total() {
         assert!(screen.contains(expected), "{expected}: {screen}");
     }
     assert!(!screen.contains("--normalize") && !screen.contains("--vs"));
+}
+
+#[test]
+fn a_long_path_gives_way_to_the_number_of_runs() {
+    let name = format!("{}/old-1.txt", "artifacts".repeat(9));
+    let folder = folder_with(&[(&name, &recording(&[("main", 100)]))]);
+    let screen = run_in(&folder, &["diff", &name, &name, "--vs", &name], "");
+    assert!(screen.text().contains("/old-1.txt and 1 more: 2 runs of"), "{}", screen.text());
 }
 
 #[test]
@@ -211,7 +219,9 @@ fn each_side_needs_a_file() {
     run(&["diff", "a", "b", "c"], "").fails(2).says("--vs");
     run(&["diff", "a", "b", "--vs"], "").fails(2).says("NEW's after it");
     run(&["diff", "--vs", "a", "b"], "").fails(2).says("OLD's files before it");
-    run(&["diff", "a", "--vs", "b", "--vs", "c"], "").fails(2).says("only two sides");
+    run(&["diff", "a", "--vs", "b", "--vs", "c"], "")
+        .fails(2)
+        .says("--vs: there are only two sides");
 }
 
 /// This is the example of `docs/diff.md`. In the new runs, `./shop 4` checks each receipt four times.
