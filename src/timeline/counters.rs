@@ -36,10 +36,11 @@ pub fn counted_events(data: &ProfileData<'_>) -> Vec<CountedEvent> {
     let ProfileData { recording, measure, .. } = data;
     let mut others = Vec::<CountedEvent>::new();
     for (id, event) in recording.events.counted() {
-        // The scheduler's events are shown as waits, and one end of a call repeats the other.
+        // Switches and wake-ups are shown as waits, and one end of a call repeats the other.
+        let is_in_waits = event.kind.is_scheduler() && event.kind != EventKind::Scheduler;
         let repeats = event.is_paired_exit()
             || event.paired_event.is_some_and(|other| measure.has_event(other));
-        if measure.has_event(id) || !is_countable(event) || event.kind.is_scheduler() || repeats {
+        if measure.has_event(id) || !is_countable(event) || is_in_waits || repeats {
             continue;
         }
         match others.iter_mut().find(|known| known.name == event.title()) {

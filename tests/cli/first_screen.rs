@@ -160,6 +160,17 @@ fn other_events_have_counters_with_their_true_totals() {
     assert_eq!(totals(&["--tracks=process"])["1 CPU time"], 100.0);
 }
 
+#[test]
+fn the_schedulers_events_have_counters_unless_they_are_shown_as_waits() {
+    let round = |at: u64| {
+        tick("app 1/1", at * 1000, "main")
+            + &record("app 1/1", at * 1000 + 5, "sched:sched_process_fork: child_pid=9", "main")
+            + &sleep(1, at * 1000 + 100..at * 1000 + 400, "main;nap")
+    };
+    let profile = processed(&[], (0..10).map(round).collect::<String>());
+    assert_eq!(json!(counter_totals(&profile)), json!({"1 sched_process_fork": 10.0}));
+}
+
 fn visible_names(profile: &Processed) -> Vec<String> {
     let visible = numbers(&profile.0["meta"]["initialVisibleThreads"]);
     visible.iter().map(|&index| profile.names()[index as usize].clone()).collect()
