@@ -192,6 +192,11 @@ impl Recording {
         event.sampling.map(|sampling| sampling.rate).or(in_name)
     }
 
+    /// Whether the input says how many samples of `event` were asked for in a second.
+    pub(crate) fn has_frequency(&self, event: &Event) -> bool {
+        matches!(self.rate(event), Some(Rate::Hertz(_)))
+    }
+
     /// The sampling interval of `event`, in nanoseconds: the time between two samples of a thread
     /// that runs all the time. It is the mean period if the event is a clock. Otherwise it follows
     /// from the rate that was asked for, or failing that, from the median gap between samples.

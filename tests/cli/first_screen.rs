@@ -46,6 +46,16 @@ fn cycles_weigh_milliseconds_unless_periods_are_asked_for() {
 }
 
 #[test]
+fn the_info_panel_says_when_the_time_of_cycles_is_a_guess() {
+    let panel = |event: &str| {
+        let sample = |at: u64| record("app 1/1", at * 5000, &format!("3000000 {event}: "), "main");
+        processed(&[], (0..20).map(sample).collect::<String>()).0["meta"]["extra"].to_string()
+    };
+    assert!(panel("cycles").contains("Guessed from the gaps"));
+    assert!(panel("cycles/freq=1000/").contains("Estimated from the periods"));
+}
+
+#[test]
 fn sums_of_time_are_short_and_within_a_step_of_the_truth() {
     let round = |at: u64| {
         let work = record("t2 1/2", at * 2000, "1001001 cpu-clock: ", &format!("main;f{}", at % 3));

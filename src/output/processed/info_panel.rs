@@ -49,7 +49,13 @@ pub fn of_profile(
     let data = &timeline.data;
     let mut overview = overview("Recording", data.recording, &data.measure);
     if data.has_time_scale() {
-        overview.add("Times", "Estimated from the periods. `--weight period` shows those instead");
+        let basis = if data.event().is_some_and(|event| data.recording.has_frequency(event)) {
+            "Estimated from the periods"
+        } else {
+            "Guessed from the gaps between samples, so too high for threads that often sleep. \
+             Record with `-F`, and print with `perf script --header`"
+        };
+        overview.add("Times", format!("{basis}. `--weight period` shows the exact periods"));
     }
     if data.wait_time() > 0 && data.waits_join_samples() && !data.weighs_waits() {
         overview.add(
