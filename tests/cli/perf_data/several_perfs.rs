@@ -123,16 +123,21 @@ fn perf_applies_time_only_where_that_changes_nothing() {
             (format!("-e cpu-clock/freq=4000/ -g {SCHEDULER}"), false),
         ] {
             record(&recorder, &options);
-            for words in ["--format=processed -j2", "report --json -j1"] {
-                let words = format!("{words} --time=+0.03,+0.045 --time=+0.11,+0.14");
+            // The program sleeps much, so only spans like these are sure to have samples.
+            let times = recorder.shell("perf script -i perf.data -F time,event | grep cpu-clock");
+            let times: Vec<_> = times.lines().filter_map(|line| line.split(':').next()).collect();
+            let (start, end) = (times[times.len() / 3].trim(), times[times.len() * 2 / 3].trim());
+            for words in [
+                format!("--format=processed -j2 --time={start},{end}"),
+                "report --json -j1 --time=+0.1,".into(),
+            ] {
                 let narrowed = Run::new(&recorder, &words);
                 // With any `--perf-arg`, one perf prints everything.
                 let whole = Run::new(&recorder, &format!("{words} --perf-arg=--ns"));
                 assert!(narrowed.outcome.text() == whole.outcome.text(), "{options}: {words}");
-                if words.contains("-j1") {
-                    assert_eq!(narrowed.time_options[0].is_some(), is_passed, "{options}");
-                }
             }
+            let narrowed = Run::new(&recorder, &format!("folded -j1 --time={start},{end}"));
+            assert_eq!(narrowed.time_options[0].is_some(), is_passed, "{options}");
             let none = Run::new(&recorder, "report --time=+100,");
             let whole = Run::new(&recorder, "report --time=+100, --perf-arg=--ns");
             assert_eq!(none.outcome.fails(1).stderr, whole.outcome.stderr);
