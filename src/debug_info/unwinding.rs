@@ -97,16 +97,20 @@ pub struct ChainWalk {
     is_in_syscall: bool,
     /// A probe on a function's return fires at the return address, in the caller.
     is_return_probe: bool,
+    /// Whether the event is that of a thread leaving the CPU.
+    is_switch: bool,
 }
 
 impl ChainWalk {
     pub fn new(event: &[u8], unwinder: Unwinder) -> Self {
+        const SWITCHES: [&str; 3] = ["sched:sched_switch", "offcpu-time", "context-switches"];
         Self {
             unwinder,
             callee: None,
             // The event tells this even if the chain has no kernel frames, or no names for them.
             is_in_syscall: event.starts_with(b"syscalls:") || event.starts_with(b"raw_syscalls:"),
             is_return_probe: event.ends_with(b"__return"),
+            is_switch: SWITCHES.iter().any(|name| event.starts_with(name.as_bytes())),
         }
     }
 
@@ -122,6 +126,9 @@ impl ChainWalk {
         }
         let is_return = match callee {
             None if self.is_return_probe => true,
+            // `--user-callchains` and `--off-cpu` give no kernel frames that would tell. Nearly all
+            // waits are in system calls, though none returns to the start of a function.
+            None if self.is_switch && is_user => offset != Some(0),
             _ if is_first_user_frame => self.is_in_syscall,
             _ if is_user => self.unwinder == Unwinder::FramePointers,
             None | Some(CodeKind::InterruptEntry) => false,
@@ -164,6 +171,10 @@ mod tests {
             ("cycles", FramePointers, "el0_svc el0t_64_sync u", "irr"),
             ("cycles", FramePointers, "el0_da el0t_64_sync u", "iri"),
             ("syscalls:sys_enter_read", Dwarf, "u u", "ri"),
+            ("sched:sched_switch", FramePointers, "u u", "rr"),
+            ("sched:sched_switch", FramePointers, "u0 u", "ir"),
+            ("sched:sched_switch", FramePointers, "k asm_exc_page_fault u", "iri"),
+            ("offcpu-time", FramePointers, "u u", "rr"),
             ("probe_app:parse__return", Dwarf, "u u", "ri"),
             ("probe_app:parse", FramePointers, "u0 u", "ir"),
         ] {
