@@ -35,7 +35,7 @@ pub fn path(path: &str) -> &str {
             _ => path,
         },
     };
-    match before(last_component(without_query), &['?', '#']) {
+    match before(last_component(without_query), &['?', '#', ';']) {
         "" => NO_NAME,
         name => name,
     }
@@ -80,6 +80,10 @@ pub fn function(name: &str, category: Category) -> String {
     // V8 names the code of a regular expression after its text, which may be a user's input.
     if category == Category::Jit && (name.starts_with("RegExp:") || name.starts_with("RegExp.")) {
         return "RegExp".into();
+    }
+    // Go names a package outside any module after its folder: `_/home/al/shop.Total`.
+    if name.starts_with("_/") {
+        return last_component(name).into();
     }
     let name = without_folders_of_closures(name);
     let absolute = absolute_path_start(&name);
@@ -165,4 +169,15 @@ fn last_component(path: &str) -> &str {
 
 fn before<'a>(text: &'a str, ends: &[char]) -> &'a str {
     text.split_once(ends).map_or(text, |(front, _)| front)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_session_id_and_the_folder_of_a_go_package_are_cut() {
+        assert_eq!(path("/js/app.js;jsessionid=1"), "app.js");
+        assert_eq!(function("_/home/al/shop.(*Cart).Total", Category::User), "shop.(*Cart).Total");
+    }
 }
