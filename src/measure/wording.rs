@@ -25,12 +25,17 @@ impl Measure {
         treatment: &str,
         include: impl Fn(EventId) -> bool,
     ) -> Option<Warning> {
+        let is_cpu_time = self.main_event(recording).is_some_and(|it| it.kind.measures_cpu_time());
         // A user who asks for waits or calls knows that they are made from several events.
         let is_used = |event: &Event| match self.weight {
             Weight::Wait => true,
             Weight::Wall => event.kind.is_scheduler() || event.kind == EventKind::OffCpuTime,
             Weight::Duration => event.paired_event.is_some_and(|enter| self.has_event(enter)),
-            Weight::Period | Weight::Count | Weight::Field(_) => false,
+            // Beside CPU time, these are recorded for the waits. That is the usual way to record,
+            // so it deserves no warning.
+            Weight::Period | Weight::Count | Weight::Field(_) => {
+                is_cpu_time && (event.kind == EventKind::Switch || event.kind.is_wakeup())
+            }
         };
         let others = recording.events.describe(|id| {
             !self.has_event(id) && !is_used(recording.events.get(id)) && include(id)

@@ -1,6 +1,6 @@
 //! One event supplies the samples.
 
-use crate::harness::{convert, fixture, record, run};
+use crate::harness::{convert, fixture, record, run, sleep, tick};
 
 fn events(names: &[&str]) -> String {
     names
@@ -83,4 +83,14 @@ fn a_thread_with_only_markers_or_only_waits_has_a_track() {
     let input =
         crate::harness::tick("a 1/1", 0, "main") + &record("b 2/2", 0, "x:y: n=1", "") + &switches;
     assert_eq!(convert(&[], input).names(), ["a", "b", "c"]);
+}
+
+#[test]
+fn the_events_that_make_the_waits_are_no_cause_for_a_warning() {
+    let healthy = tick("t1 1/1", 0, "main;work") + &sleep(1, 1000..2000, "main;nap");
+    let with_faults = healthy.clone() + &record("t1 1/1", 3000, "1 page-faults: ", "main");
+    for command in [&["folded"][..], &["tree"], &[]] {
+        assert_eq!(run(command, &healthy).stderr, "", "{command:?}");
+        run(command, &with_faults).says("page-faults (1). `--event NAME` chooses another");
+    }
 }
