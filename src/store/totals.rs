@@ -56,6 +56,8 @@ pub struct WaitSum {
     pub estimated: u64,
     /// How many of them each waker ended. The key is the number of the waker's name among the labels.
     pub wakers: HashMap<u32, u64>,
+    /// The thread that had the longest of them, as the number of its name among the labels.
+    pub longest_thread: u32,
 }
 
 #[derive(Default)]
@@ -278,6 +280,9 @@ impl Store for Totals {
         let Wait { stack, state, source, .. } = wait;
         let key = WaitKey { stack, state, capture: recording.current_capture(), source };
         let row = self.waits.entry(key).or_default();
+        if row.sum.count == 0 || wait.length() > row.sum.greatest {
+            row.longest_thread = self.labels.intern(recording.threads.get(thread).comm()) as u32;
+        }
         row.sum.add(Sum::of(wait.length()));
         row.estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));
         if let Some(wakeup) = wait.woken {

@@ -25,6 +25,9 @@ pub struct Waits<'a> {
     /// One of the stacks that have these functions.
     #[serde(skip)]
     pub stack_id: StackId,
+    /// The name of the thread that had the longest of them.
+    #[serde(skip)]
+    pub longest_thread: String,
 }
 
 #[derive(Serialize)]
@@ -51,6 +54,14 @@ struct WaitTotals<'a> {
     sum: Sum,
     estimated: u64,
     wakers: BTreeMap<&'a [u8], u64>,
+    /// The longest wait. Of two that are equally long, the thread's name decides.
+    longest: LongestWait<'a>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct LongestWait<'a> {
+    length: u64,
+    thread: &'a [u8],
 }
 
 pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
@@ -69,9 +80,12 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
             sum: Sum::default(),
             estimated: 0,
             wakers: BTreeMap::new(),
+            longest: LongestWait::default(),
         });
         row.stack = row.stack.min(key.stack);
         row.sum.add(waits.sum);
+        let thread = totals.label(waits.longest_thread);
+        row.longest = row.longest.max(LongestWait { length: waits.sum.greatest, thread });
         row.estimated += waits.estimated;
         for (&name, count) in &waits.wakers {
             *row.wakers.entry(totals.label(name)).or_default() += count;
@@ -91,6 +105,7 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
             wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
             stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
             stack_id: row.stack,
+            longest_thread: lossy(row.longest.thread).into(),
         }
     });
     heaviest_first(waits, |waits| (waits.total_ns, 0))

@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
+use crate::analysis::summary::Waits;
+use crate::model::StackId;
 use crate::output::terminal::page::Page;
 use crate::output::terminal::stack_lines::{take_path, telling_functions};
 use crate::text::duration;
@@ -15,9 +17,11 @@ const UNDER: &str = "under ";
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let all = &view.summary.waits;
     let time = all.iter().map(|waits| waits.total_ns as f64).sum::<f64>();
-    let shown = &all[..view
-        .rows(if view.measurement.measure.weight.includes_waits() { 5 } else { 3 })
-        .min(all.len())];
+    let rows = view.rows(if view.measurement.measure.weight.includes_waits() { 5 } else { 3 });
+    let mut shown: Vec<_> = all.iter().take(rows).collect();
+    // Waits without a stack are mostly those of threads that slept since before the recording.
+    // They point to no code, so they come last.
+    shown.sort_by_key(|waits| waits.stack_id == StackId::EMPTY);
     if !shown.is_empty() {
         page.columns(COLUMNS, &format!("Waits by stack, {} in all", duration(time as u64)))?;
     }
@@ -33,18 +37,23 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         if !callers.is_empty() {
             page.note(&figures, &format!("{UNDER}{callers}"))?;
         }
-        let mut details = format!(
-            "{} ({}), max {}",
-            waits.state.meaning(),
-            waits.state.as_str(),
-            duration(waits.longest_ns)
-        );
-        for (waker, lead) in waits.wakers.iter().zip([", woken by", ","]) {
-            details += &format!("{lead} {} ×{}", waker.name, waker.count);
-        }
-        page.note(&figures, &details)?;
+        page.note(&figures, &details(waits, &shown))?;
     }
     Ok(())
+}
+
+/// The state, the longest wait and the main wakers. The longest wait has its thread's name, unless
+/// that is the same in all the rows that are `shown`.
+fn details(waits: &Waits<'_>, shown: &[&Waits<'_>]) -> String {
+    let (state, longest) = (waits.state, duration(waits.longest_ns));
+    let mut details = format!("{} ({}), max {longest}", state.meaning(), state.as_str());
+    if shown.iter().any(|other| other.longest_thread != waits.longest_thread) {
+        details += &format!(" in {}", waits.longest_thread);
+    }
+    for (waker, lead) in waits.wakers.iter().zip([", woken by", ","]) {
+        details += &format!("{lead} {} ×{}", waker.name, waker.count);
+    }
+    details
 }
 
 /// The innermost functions of `path`, and then their callers, each in `width` columns. If another
