@@ -3,7 +3,7 @@
 use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::{FunctionKind, Summary};
 use crate::measure::Unit;
-use crate::symbols::{Pattern, is_outermost, short_pattern};
+use crate::symbols::{Pattern, is_outermost, is_scheduler_or_tracer, short_pattern};
 
 const MOST_STEPS: usize = 3;
 
@@ -20,6 +20,10 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
     let mut offer = |command, options: &[&str]| {
         steps.push(NextStep { command, options: options.iter().map(|&it| it.into()).collect() });
     };
+    // Only `latency` shows which calls fail, and which single ones were slow.
+    if summary.ranks_causes && summary.waits.is_empty() && !summary.syscalls.is_empty() {
+        offer("latency", &[]);
+    }
     if settings.filter.times.is_empty() {
         let explained = summary.stalls.iter().filter(|stall| stall.stack.is_some());
         if let Some(stall) = explained.max_by_key(|stall| stall.end_ns - stall.start_ns) {
@@ -40,6 +44,7 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
     // The user's function that costs most, even if one of the system's costs more.
     let hot = functions.iter().take_while(|it| it.self_weight > summary.weight / 25);
     let hot = hot.filter(|it| it.kind.is_named());
+    let hot = hot.filter(|it| !(it.is_system && is_scheduler_or_tracer(it.name)));
     let hottest =
         hot.filter(|it| !is_outermost(it.name) || it.name == "main").min_by_key(|it| it.kind);
     if summary.focus.is_none()
