@@ -140,3 +140,39 @@ fn top_has_no_cap_in_the_table_of_totals() {
     let input = ticks(&stacks.iter().map(String::as_str).collect::<Vec<_>>());
     assert_eq!(table(&screen(&["--top=300"], &input), "Functions by total").len(), 200);
 }
+
+#[test]
+fn the_entry_to_the_kernel_is_no_finding() {
+    let stacks =
+        ["main;a;k_do_syscall_64;k_read", "main;b;k_do_syscall_64;k_write", "main;a;x", "main;b;y"];
+    assert_eq!(table(&screen(&[], &ticks(&stacks)), "Functions by total"), ["a  app", "b  app"]);
+}
+
+#[test]
+fn code_without_symbols_does_not_pass_for_a_function() {
+    let input = ticks(&["main;?", "main;?", "main;x"]).replace("?+0x10", "[unknown]");
+    assert_eq!(table(&screen(&[], &input), "Functions by self"), ["[app]  no symbols", "x  app"]);
+}
+
+#[test]
+fn latency_is_offered_for_system_calls() {
+    let input = syscall("read", 0..100, "main;load") + &syscall("write", 200..900, "main;save");
+    assert_eq!(next_step(&[], &input), "latency");
+}
+
+#[test]
+fn waits_name_their_threads_and_those_without_a_stack_come_last() {
+    let input = sleep(1, 0..900, "") + &sleep(2, 1000..1300, "main;nap");
+    let rows = table(&screen(&["--weight=wait"], &input), "Waits by stack");
+    assert_eq!([&rows[0], &rows[2]], ["main > nap", "[no stack]"]);
+    assert!(rows[1].ends_with(" in t2") && rows[3].ends_with(" in t1"), "{rows:?}");
+}
+
+#[test]
+fn the_stray_samples_of_a_sleeping_program_are_not_ranked() {
+    let naps: String = (1..20).map(|n| sleep(1, n * 1000..n * 1000 + 990, "main;nap")).collect();
+    let input = tick("t1 1/1 [000]", 0, "main;work") + &naps;
+    let usual = screen(&[], &input);
+    assert!(usual.contains("main > nap") && !usual.contains("work"), "{usual}");
+    assert!(screen(&["--top=5"], &input).contains("work"));
+}

@@ -6,7 +6,7 @@ use super::view::View;
 use crate::analysis::sort::heaviest_first;
 use crate::analysis::summary::{FunctionKind, FunctionRow, NEARLY_ALL, Neighbour};
 use crate::output::terminal::page::Page;
-use crate::symbols::is_outermost;
+use crate::symbols::{is_outermost, is_scheduler_or_tracer};
 
 /// A caller with a smaller share is mostly an interrupt or the loader.
 const LEAST_TOTAL: f64 = 0.02;
@@ -57,6 +57,7 @@ fn by_total<'a>(view: View<'a>, shown: &[&FunctionRow<'_>]) -> Vec<&'a FunctionR
                 < if function.is_system { RUNTIME_TOTAL } else { NEARLY_ALL }
             && !function.repeats_callee
             && !is_outermost(function.name)
+            && !(function.is_system && is_scheduler_or_tracer(function.name))
             && !shown.iter().any(|&row| std::ptr::eq(row, function))
     });
     let mut rows = heaviest_first(callers, |function| (function.total, 0));
@@ -77,7 +78,10 @@ fn write_table(
     functions.iter().try_for_each(|function| {
         let figures =
             view.figures(weight(function), function.self_weight, &view.percent(function.total));
-        page.row(&figures, view.share(weight(function)), function.name, function.library)
+        // The name of `[postgres]` is its library, and it may stand for many functions.
+        let remark =
+            if function.kind == FunctionKind::Unnamed { "no symbols" } else { function.library };
+        page.row(&figures, view.share(weight(function)), function.name, remark)
     })
 }
 
