@@ -53,21 +53,21 @@ impl Dwarf {
         supplement: Option<&Elf>,
         split_files: SplitFiles,
     ) -> Result<Self, FileProblem> {
-        let list_units = |elf: &Elf, supplement: Option<Arc<Sections>>| {
+        let load_sections = |elf: &Elf, supplement: Option<Arc<Sections>>| {
             let mut sections = Sections::load(|id| section(elf, id, Some(id.name())))?;
             sections.sup = supplement;
             sections.populate_abbreviations_cache(AbbreviationsCacheStrategy::Duplicates);
-            let sections = Arc::new(sections);
-            CompileUnit::list(&sections).map(|units| (sections, units))
+            Ok::<_, FileProblem>(Arc::new(sections))
         };
-        let (shared, shared_units) =
-            supplement.map(|elf| list_units(elf, None)).transpose()?.unzip();
-        let (_, main) = list_units(elf, shared)?;
+        let shared = supplement.map(|elf| load_sections(elf, None)).transpose()?;
+        let shared_units =
+            shared.as_ref().map(|shared| CompileUnit::list(shared, |_, _| Ok(()))).transpose()?;
 
         let (code, mut ranges) = (elf.code_ranges()?, Vec::new());
-        for (index, unit) in main.iter().enumerate() {
+        let main = CompileUnit::list(&load_sections(elf, shared)?, |index, unit| {
             ranges.extend(unit.ranges(&code)?.into_iter().map(|range| (range, index)));
-        }
+            Ok(())
+        })?;
         let package = split_files.packages.iter().find_map(|path| {
             let elf = Elf::open(path).ok()?;
             // A package's index has ranges in all of its sections, so none can be left out.

@@ -28,8 +28,9 @@ pub struct SplitUnit {
 
 pub struct CompileUnit {
     sections: Arc<Sections>,
+    header: gimli::UnitHeader<Bytes>,
     /// With split DWARF this is only a skeleton, with the addresses and the line table.
-    unit: gimli::Unit<Bytes>,
+    unit: OnceCell<Box<gimli::Unit<Bytes>>>,
     split: OnceCell<Option<Box<SplitUnit>>>,
     functions: OnceCell<gimli::Result<RangeMap<Rc<Instance>>>>,
     sequences: OnceCell<gimli::Result<RangeMap<Sequence>>>,
@@ -39,25 +40,42 @@ pub struct CompileUnit {
 
 impl CompileUnit {
     /// The units of one file, in order. Those that hold only types are left out.
-    pub fn list(sections: &Arc<Sections>) -> Result<Vec<Self>, FileProblem> {
+    ///
+    /// `visit` is shown each unit with its index. What was parsed for that is then dropped, since
+    /// the abbreviations and line headers of glibc's thousands of units alone take 20 MB.
+    pub fn list(
+        sections: &Arc<Sections>,
+        mut visit: impl FnMut(usize, &Self) -> Result<(), FileProblem>,
+    ) -> Result<Vec<Self>, FileProblem> {
         let (mut headers, mut units) = (sections.units(), Vec::new());
         while let Some(header) = headers.next()? {
             if matches!(header.type_(), UnitType::Type { .. } | UnitType::SplitType { .. }) {
                 continue;
             }
             // One damaged unit does not spoil the others.
-            let Ok(unit) = sections.unit(header) else { continue };
-            units.push(Self {
+            let Ok(unit) = sections.unit(header.clone()) else { continue };
+            let mut unit = Self {
                 sections: Arc::clone(sections),
-                unit,
+                header,
+                unit: OnceCell::from(Box::new(unit)),
                 split: OnceCell::new(),
                 functions: OnceCell::new(),
                 sequences: OnceCell::new(),
                 files: OnceCell::new(),
                 scopes: OnceCell::new(),
-            });
+            };
+            visit(units.len(), &unit)?;
+            unit.unit.take();
+            units.push(unit);
         }
         Ok(units)
+    }
+
+    fn unit(&self) -> &gimli::Unit<Bytes> {
+        self.unit.get_or_init(|| {
+            let unit = self.sections.unit(self.header.clone());
+            Box::new(unit.expect("`list` has parsed the same bytes"))
+        })
     }
 
     /// The addresses of the unit's code.
@@ -77,7 +95,7 @@ impl CompileUnit {
 
     /// dwz moves what several units share into partial units, which have no code.
     fn is_partial(&self) -> bool {
-        let root = self.unit.entry(self.unit.header.root_offset());
+        let root = self.unit().entry(self.header.root_offset());
         root.is_ok_and(|root| root.tag() == gimli::DW_TAG_partial_unit)
     }
 
@@ -88,7 +106,7 @@ impl CompileUnit {
 
     /// Whether this is a skeleton whose `.dwo` or `.dwp` file was not found.
     pub fn is_incomplete(&self) -> bool {
-        self.unit.dwo_id.is_some() && self.split().is_none()
+        self.unit().dwo_id.is_some() && self.split().is_none()
     }
 
     fn split(&self) -> Option<&SplitUnit> {
@@ -96,7 +114,7 @@ impl CompileUnit {
     }
 
     fn skeleton(&self) -> UnitRef<'_, Bytes> {
-        self.unit.unit_ref(&self.sections)
+        self.unit().unit_ref(&self.sections)
     }
 
     /// The unit that holds the entries for functions and types.
@@ -111,7 +129,7 @@ impl CompileUnit {
 
     /// Where the unit starts in the `.debug_info` section.
     pub fn start(&self) -> Option<DebugInfoOffset> {
-        self.unit.header.debug_info_offset()
+        self.header.debug_info_offset()
     }
 
     pub fn language(&self) -> Option<DwLang> {
@@ -129,7 +147,7 @@ impl CompileUnit {
     }
 
     pub fn sequences(&self, code: &CodeRanges) -> Result<&RangeMap<Sequence>, FileProblem> {
-        let sequences = self.sequences.get_or_init(|| read_sequences(&self.unit, code));
+        let sequences = self.sequences.get_or_init(|| read_sequences(self.unit(), code));
         sequences.as_ref().map_err(|_| FileProblem::Damaged)
     }
 
