@@ -27,6 +27,8 @@ pub struct Meta<'a> {
     source_code_is_not_on_searchfox: bool,
     /// Removes the switch between script and native frames.
     uses_only_one_stack_type: bool,
+    /// False lets the viewer order the threads of a process by name.
+    keep_profile_thread_order: bool,
 
     initial_visible_threads: Vec<usize>,
     /// Only one track is selected, because with several the viewer discards the weights.
@@ -53,6 +55,7 @@ impl<'a> Meta<'a> {
             symbolication_not_supported: true,
             source_code_is_not_on_searchfox: true,
             uses_only_one_stack_type: !stacks.frames().any(|frame| frame.category.is_script()),
+            keep_profile_thread_order: false,
             initial_visible_threads: (0..visible_count).collect(),
             initial_selected_threads: [0],
             extra: Vec::new(),
