@@ -6,7 +6,7 @@
 //!
 //! A line is known by a 96-bit hash, and its text is not kept: fetching that text from memory to
 //! compare it took a tenth of all the time. The chance that a billion lookups mistake even one line
-//! for another is below 1 in 10^19.
+//! for another is below 1 in 10^14.
 
 use twox_hash::XxHash3_128;
 
@@ -20,7 +20,11 @@ index_type! {
 /// The usual length of a frame line, from which the number of slots follows.
 const LINE_LENGTH: usize = 128;
 
-/// A hash of a line. The top 96 bits are stored, and the low 32 choose the set.
+/// The table starts small and grows, since filling the whole of it takes longer than reading a
+/// short recording.
+const FIRST_SET_COUNT: usize = 256;
+
+/// A hash of a line. The top 96 bits are stored, and the lowest of those choose the set.
 #[derive(Clone, Copy)]
 pub struct Fingerprint(u128);
 
@@ -33,6 +37,7 @@ struct SlotSet([u128; 4]);
 /// A set-associative cache, like a CPU's: a line that finds its set full pushes the oldest out.
 pub struct LineCache {
     sets: Vec<SlotSet>,
+    most_sets: usize,
     line_count: usize,
     /// The total length of the lines, which bounds the memory that their symbols take.
     text_size: usize,
@@ -48,12 +53,13 @@ impl Fingerprint {
 impl LineCache {
     /// A cache that is full after `size_limit` bytes of lines.
     pub fn new(size_limit: usize) -> Self {
-        let set_count = (size_limit / LINE_LENGTH / 4).next_power_of_two();
-        Self { sets: vec![SlotSet::default(); set_count], line_count: 0, text_size: 0, size_limit }
+        let most_sets = (size_limit / LINE_LENGTH / 4).next_power_of_two();
+        let sets = vec![SlotSet::default(); FIRST_SET_COUNT.min(most_sets)];
+        Self { sets, most_sets, line_count: 0, text_size: 0, size_limit }
     }
 
     fn set_index(&self, line: Fingerprint) -> usize {
-        line.0 as usize & (self.sets.len() - 1)
+        (line.0 >> 32) as usize & (self.sets.len() - 1)
     }
 
     /// This has no branch that depends on the set, so in a loop the CPU can fetch many at once.
@@ -71,11 +77,28 @@ impl LineCache {
         let id = LineId::from(self.line_count);
         self.line_count += 1;
         self.text_size += length.max(LINE_LENGTH);
-        let index = self.set_index(line);
-        let SlotSet([first, second, third, _]) = self.sets[index];
-        let slot = line.0 >> 32 << 32 | u128::from(id.0 + 1);
-        self.sets[index] = SlotSet([slot, first, second, third]);
+        if self.line_count > self.sets.len() && self.sets.len() < self.most_sets {
+            self.grow();
+        }
+        self.insert(line.0 >> 32 << 32 | u128::from(id.0 + 1));
         id
+    }
+
+    fn insert(&mut self, slot: u128) {
+        let index = self.set_index(Fingerprint(slot));
+        let SlotSet([first, second, third, _]) = self.sets[index];
+        self.sets[index] = SlotSet([slot, first, second, third]);
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let larger = vec![SlotSet::default(); (self.sets.len() * 4).min(self.most_sets)];
+        for SlotSet(slots) in std::mem::replace(&mut self.sets, larger) {
+            // The oldest goes in first, so that the newest is in front again.
+            for slot in slots.into_iter().rev().filter(|&slot| slot != 0) {
+                self.insert(slot);
+            }
+        }
     }
 
     /// Gives whether it was full. The ids then start again.
@@ -86,5 +109,23 @@ impl LineCache {
             (self.line_count, self.text_size) = (0, 0);
         }
         is_full
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_keep_their_ids_while_the_table_grows() {
+        let line = |number: usize| Fingerprint::of(&number.to_le_bytes());
+        let mut cache = LineCache::new(32 << 20);
+        for number in 0..5000 {
+            cache.add(line(number), 80);
+        }
+        let found: Vec<_> = (0..5000).filter_map(|n| Some((n, cache.find(line(n))?))).collect();
+        assert!(found.iter().all(|&(number, id)| id.index() == number));
+        // A few lines are pushed out of sets that happen to be full.
+        assert!(found.len() > 4900 && cache.sets.len() > FIRST_SET_COUNT, "{}", found.len());
     }
 }
