@@ -150,6 +150,7 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "cli")]
     fn a_module_has_one_name() {
         assert_eq!(module_name("/lib/modules/6.1/nf-nat.ko.xz"), "[nf_nat]");
         assert_eq!(module_name("[nf_nat]"), "[nf_nat]");
