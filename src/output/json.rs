@@ -18,20 +18,9 @@ impl Serialize for Value<'_> {
             Self::Hex(number) if self.is_number() => serializer.serialize_u64(number),
             Self::Decimal(number) => serializer.serialize_f64(number),
             Self::Text(text) => serializer.serialize_str(&lossy(text)),
-            Self::Integer(_) => serializer.collect_str(self),
-            Self::Hex(number) => serializer.serialize_str(hex_text(number, &mut [0; 18])),
+            Self::Integer(_) | Self::Hex(_) => serializer.collect_str(self),
         }
     }
-}
-
-/// What `format!("{number:#x}")` gives, in a third of the time. A trace has millions of addresses.
-fn hex_text(number: u64, buffer: &mut [u8; 18]) -> &str {
-    for (place, digit) in buffer[2..].iter_mut().rev().enumerate() {
-        *digit = b"0123456789abcdef"[(number >> (place * 4)) as usize & 15];
-    }
-    let text = &mut buffer[(number | 1).leading_zeros() as usize / 4..];
-    text[..2].copy_from_slice(b"0x");
-    str::from_utf8(text).unwrap_or_default()
 }
 
 /// A list that is written as its items are made, without holding them. It can be written once.
@@ -50,18 +39,18 @@ impl<I: Iterator<Item: Serialize>> Serialize for Streamed<I> {
     }
 }
 
-/// A value as JSON that was made ahead of its place in a document, for [`write_document`].
+/// A value as JSON that was made ahead of its place in a document, for [`serializer`].
 ///
 /// serde_json's `RawValue` does the same, but parses the text again, which on a trace of system
 /// calls is a sixth of all the work.
 #[derive(Clone)]
-pub struct Prepared(Vec<u8>);
+pub struct Prepared(pub(super) Vec<u8>);
 
 impl Prepared {
     /// `likely_size` spares the buffer from growing. Room that stays unused takes no memory.
     pub fn new(value: &impl Serialize, likely_size: usize) -> serde_json::Result<Self> {
         let mut json = Vec::with_capacity(likely_size);
-        value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, ForProfile))?;
+        value.serialize(&mut serializer(&mut json))?;
         Ok(Self(json))
     }
 }
@@ -72,8 +61,13 @@ impl Serialize for Prepared {
     }
 }
 
+/// The serializer for all that goes into a profile. No other can write what is [`Prepared`].
+pub fn serializer<W: Write>(out: W) -> serde_json::Serializer<W, ForProfile> {
+    serde_json::Serializer::with_formatter(out, ForProfile)
+}
+
 /// Writes compact JSON as serde_json does, with two shortcuts.
-struct ForProfile;
+pub struct ForProfile;
 
 impl Formatter for ForProfile {
     /// Nearly every fraction in a profile is a time in milliseconds that was made from whole
@@ -104,7 +98,7 @@ impl Formatter for ForProfile {
 /// Write`, so this has a buffer of its own.
 pub fn write_document(value: &impl Serialize, out: impl Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, ForProfile))?;
+    value.serialize(&mut serializer(&mut out))?;
     writeln!(out)?;
     out.flush()
 }
@@ -118,13 +112,12 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(5000))]
         #[test]
-        fn the_shortcuts_print_numbers_as_the_libraries_do(bits: u64, shift in 0..64, zeros in 0..7_u32) {
+        fn the_shortcut_prints_times_as_serde_json_does(bits: u64, shift in 0..64, zeros in 0..7_u32) {
             let number = bits >> shift;
             let time = (number - number % 10_u64.pow(zeros)) as f64 / 1e6;
             let fractions = [time, -time, time.next_up(), f64::from_bits(bits)];
             let printed = Prepared::new(&fractions, 0).unwrap().0;
             prop_assert_eq!(String::from_utf8(printed).unwrap(), serde_json::to_string(&fractions).unwrap());
-            prop_assert_eq!(hex_text(number, &mut [0; 18]).to_owned(), format!("{number:#x}"));
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod gecko;
 pub mod json;
 #[cfg(feature = "cli")]
 pub mod json_line;
+mod json_object;
 mod names;
 mod numbering;
 pub mod processed;

@@ -10,6 +10,7 @@ use super::info_panel::InfoSection;
 use super::shared::{libs, shared};
 use super::tables::Tables;
 use crate::model::Stacks;
+use crate::output::json;
 use crate::output::viewer::{CommonMeta, Field, SYSTEM_CATEGORY, SchemaHead};
 use crate::source_files::SourceFiles;
 
@@ -74,7 +75,7 @@ pub fn write_document(
     out: impl Write,
 ) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(64 << 10, out);
-    let mut serializer = serde_json::Serializer::new(&mut out);
+    let mut serializer = json::serializer(&mut out);
     let mut document = serializer.serialize_struct("Profile", 5)?;
     document.serialize_field("meta", meta)?;
     document.serialize_field("threads", &threads)?;

@@ -3,12 +3,16 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Error, Serialize, Serializer};
 
-use super::schema::{COLOR, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
+use super::schema::{COLOR, Keys, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
 use super::time::milliseconds;
-use crate::model::{EventId, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup};
-use crate::record::{EventKind, LARGEST_EXACT, Value};
+use crate::model::{
+    EventId, Fields, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup,
+};
+use crate::output::json::Prepared;
+use crate::output::json_object::JsonObject;
+use crate::record::{LARGEST_EXACT, Value};
 use crate::store::DataLoss;
 use crate::symbols::Category;
 use crate::timeline::{MarkerPayload, MarkerRow};
@@ -88,32 +92,23 @@ pub struct MarkerData<'a, T> {
 
 impl<T: Serialize> Serialize for MarkerData<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut data = serializer.serialize_map(None)?;
+        self.json().map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl<T: Serialize> MarkerData<'_, T> {
+    fn json(&self) -> serde_json::Result<Prepared> {
+        let mut data = JsonObject::new();
         match self.payload {
             MarkerPayload::Event { event, cpu, period, fields, .. } => {
                 let keys = self.schemas.keys(event);
-                data.serialize_entry("type", &keys.marker_type)?;
-                let mut has_failed = false;
-                for (half, fields) in fields.into_iter().enumerate() {
-                    for (column, value) in fields {
-                        if let Some(key) = &keys.columns[half][column] {
-                            data.serialize_entry(key, &value)?;
-                        }
-                        has_failed |= keys.result_columns[half] == Some(column) && is_errno(value);
-                    }
-                }
-                if let Some(color) = event_color(self.recording.events.get(event).kind, has_failed)
-                {
-                    data.serialize_entry(&keys.color, color)?;
-                }
+                add_payloads(&mut data, keys, fields)?;
                 if let Some(cpu) = cpu {
-                    data.serialize_entry(&keys.cpu, &cpu)?;
+                    data.add_spelled(&keys.cpu, cpu)?;
                 }
                 match period {
-                    Some(period @ ..=LARGEST_EXACT) => {
-                        data.serialize_entry(&keys.period, &period)?
-                    }
-                    Some(period) => data.serialize_entry(&keys.period, &period.to_string())?,
+                    Some(period @ ..=LARGEST_EXACT) => data.add_spelled(&keys.period, period)?,
+                    Some(period) => data.add_spelled(&keys.period, period.to_string())?,
                     None => {}
                 }
             }
@@ -122,45 +117,55 @@ impl<T: Serialize> Serialize for MarkerData<'_, T> {
                 if self.schemas.has_waker_functions
                     && let Some(function) = waker_function(self.recording, wait)
                 {
-                    data.serialize_entry("wakerFunction", function)?;
+                    data.add("wakerFunction", function)?;
                 }
             }
             MarkerPayload::Stall(stall) => add_stall(&mut data, self.recording, stall)?,
             MarkerPayload::DataLoss(DataLoss::LostSamples(count)) => {
-                data.serialize_entry("type", LOST)?;
-                data.serialize_entry(COLOR, "red")?;
-                data.serialize_entry("count", count)?;
+                data.add("type", LOST)?;
+                data.add(COLOR, "red")?;
+                data.add("count", count)?;
             }
             MarkerPayload::DataLoss(DataLoss::TraceError(message)) => {
-                data.serialize_entry("type", TRACE_ERROR)?;
-                data.serialize_entry(COLOR, "red")?;
-                data.serialize_entry("message", message)?;
+                data.add("type", TRACE_ERROR)?;
+                data.add(COLOR, "red")?;
+                data.add("message", message)?;
             }
         }
         if let Some((key, stack)) = &self.stack {
-            data.serialize_entry(key, stack)?;
+            data.add(key, stack)?;
         }
-        data.end()
+        Ok(data.finish())
     }
+}
+
+/// Adds an event's type, the `fields` of its enter and its exit, and the colour that they call for.
+fn add_payloads(
+    data: &mut JsonObject,
+    keys: &Keys,
+    fields: [Fields<'_>; 2],
+) -> serde_json::Result<()> {
+    data.add_entry(&keys.type_entry);
+    let mut color = keys.color_entry.as_ref();
+    for (half, fields) in fields.into_iter().enumerate() {
+        for (column, value) in fields {
+            if let Some(key) = &keys.columns[half][column] {
+                data.add_field(key, value)?;
+            }
+            if keys.result_columns[half] == Some(column) && is_errno(value) {
+                color = Some(&keys.failure_entry);
+            }
+        }
+    }
+    if let Some(color) = color {
+        data.add_entry(color);
+    }
+    Ok(())
 }
 
 /// A system call fails by returning its error number, negated.
 fn is_errno(result: Value<'_>) -> bool {
     matches!(result, Value::Integer(-4095..=-1))
-}
-
-/// Calls that succeed, and other tracepoints, keep the viewer's default blue. They can number
-/// millions, and a colour would make each longer.
-fn event_color(kind: EventKind, has_failed: bool) -> Option<&'static str> {
-    if has_failed {
-        Some("red")
-    } else if kind.is_scheduler() {
-        Some("purple")
-    } else if kind.is_tracepoint() {
-        None
-    } else {
-        Some("green")
-    }
 }
 
 /// Sleeping is usually what a thread wants. Waiting for a CPU or for a disk is not.
@@ -174,14 +179,14 @@ fn wait_color(state: State) -> &'static str {
     }
 }
 
-fn add_stall<M: SerializeMap>(
-    data: &mut M,
+fn add_stall(
+    data: &mut JsonObject,
     recording: &Recording,
     stall: &Stall,
-) -> Result<(), M::Error> {
-    data.serialize_entry("type", STALL)?;
-    data.serialize_entry(COLOR, "red")?;
-    data.serialize_entry("threads", &stall.threads.len())?;
+) -> serde_json::Result<()> {
+    data.add("type", STALL)?;
+    data.add(COLOR, "red")?;
+    data.add("threads", stall.threads.len())?;
     let Some(wakeup) = stall.wakeup else { return Ok(()) };
     add_waker(data, recording, wakeup)?;
     if wakeup.stack != StackId::EMPTY {
@@ -190,19 +195,19 @@ fn add_stall<M: SerializeMap>(
         let frames = stacks.walk(stacks.without_scheduler(wakeup.stack));
         let mut names: Vec<_> = frames.map(|frame| stacks.name(frame.function)).collect();
         names.reverse();
-        data.serialize_entry("wakerStack", &names.join(" > "))?;
+        data.add("wakerStack", names.join(" > "))?;
     }
     Ok(())
 }
 
-fn add_waker<M: SerializeMap>(
-    data: &mut M,
+fn add_waker(
+    data: &mut JsonObject,
     recording: &Recording,
     wakeup: Wakeup,
-) -> Result<(), M::Error> {
-    data.serialize_entry("waker", &recording.waker_name(wakeup))?;
+) -> serde_json::Result<()> {
+    data.add("waker", recording.waker_name(wakeup))?;
     match wakeup.waker.map(|waker| recording.threads.get(waker)) {
-        Some(waker) if waker.has_real_ids() => data.serialize_entry("wakerTid", &waker.tid()),
+        Some(waker) if waker.has_real_ids() => data.add("wakerTid", waker.tid()),
         _ => Ok(()),
     }
 }
@@ -219,19 +224,15 @@ fn waker_function<'a>(recording: &'a Recording, wait: &Wait) -> Option<&'a str> 
     Some(stacks.name(frame.unwrap_or_else(|| stacks.leaf_frame(stack)).function))
 }
 
-fn add_wait<M: SerializeMap>(
-    data: &mut M,
-    recording: &Recording,
-    wait: &Wait,
-) -> Result<(), M::Error> {
-    data.serialize_entry("type", WAIT)?;
-    data.serialize_entry(COLOR, wait_color(wait.state))?;
-    data.serialize_entry("state", wait.state.as_str())?;
-    data.serialize_entry("reason", wait.state.meaning())?;
+fn add_wait(data: &mut JsonObject, recording: &Recording, wait: &Wait) -> serde_json::Result<()> {
+    data.add("type", WAIT)?;
+    data.add(COLOR, wait_color(wait.state))?;
+    data.add("state", wait.state.as_str())?;
+    data.add("reason", wait.state.meaning())?;
     if let Some(wakeup) = wait.woken {
         add_waker(data, recording, wakeup)?;
-        data.serialize_entry("blocked", &milliseconds(wait.runnable_from() - wait.start))?;
-        data.serialize_entry("runnable", &milliseconds(wait.end - wait.runnable_from()))?;
+        data.add("blocked", milliseconds(wait.runnable_from() - wait.start))?;
+        data.add("runnable", milliseconds(wait.end - wait.runnable_from()))?;
     }
     let estimate = match wait.ending {
         WaitEnd::Exact => return Ok(()),
@@ -239,5 +240,5 @@ fn add_wait<M: SerializeMap>(
         WaitEnd::Unfinished => "estimate: the recording ends first",
         WaitEnd::DurationOnly => "estimate: a total for this stack, with no place in time",
     };
-    data.serialize_entry("end", estimate)
+    data.add("end", estimate)
 }

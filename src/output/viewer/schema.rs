@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::model::{Column, Event, EventId};
+use crate::output::json_object::Spelled;
 use crate::record::{EventKind, LARGEST_EXACT};
 use crate::timeline::ProfileData;
 
@@ -52,16 +53,19 @@ pub struct Field {
     hidden: bool,
 }
 
-/// The keys in the data of one event's markers.
+/// The constant parts of the data of one event's markers.
 #[derive(Default)]
 pub struct Keys {
-    /// The value of `type`, which names the schema.
-    pub marker_type: String,
+    /// The entry `type`, which names the schema.
+    pub type_entry: Spelled,
     /// For each column of the event, and of its exit; `None` for one that is left out.
-    pub columns: [Vec<Option<String>>; 2],
-    pub cpu: String,
-    pub period: String,
-    pub color: String,
+    pub columns: [Vec<Option<Spelled>>; 2],
+    pub cpu: Spelled,
+    pub period: Spelled,
+    /// The colour's entry, if the event has a colour.
+    pub color_entry: Option<Spelled>,
+    /// The entry that takes its place if a system call has failed.
+    pub failure_entry: Spelled,
     /// Which column of the event, and of its exit, holds a system call's result.
     pub result_columns: [Option<usize>; 2],
 }
@@ -171,12 +175,13 @@ impl Schemas {
             let mut schema = describe(event, exit, keys);
             // Each capture has events of its own. Those of one name share a schema if they can.
             let known = by_name.get(&schema.head.name).map(|&index: &usize| &all[index]);
-            if known == Some(&schema) {
-                continue;
+            let is_shared = known == Some(&schema);
+            if known.is_some() && !is_shared {
+                schema.head.name = format!("{} #{}", schema.head.name, event.capture.index() + 1);
             }
-            if known.is_some() {
-                keys.marker_type = format!("{} #{}", keys.marker_type, event.capture.index() + 1);
-                schema.head.name.clone_from(&keys.marker_type);
+            keys.type_entry = Spelled::entry("type", &schema.head.name);
+            if is_shared {
+                continue;
             }
             by_name.insert(schema.head.name.clone(), all.len());
             all.push(schema);
@@ -217,13 +222,15 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
             if event.kind.is_label_field(&column.key) {
                 own_labels.push(field_label(&column.key, &key));
             }
-            keys.columns[half].push(Some(key));
+            keys.columns[half].push(Some(Spelled::key(&key)));
         }
         labels.extend(own_labels.into_iter().take(LABEL_FIELDS));
     }
     let (cpu, period) = (claim("cpu", "sample"), claim("period", "sample"));
-    keys.color = claim(COLOR, "sample");
-    (keys.cpu, keys.period) = (cpu.clone(), period.clone());
+    (keys.cpu, keys.period) = (Spelled::key(&cpu), Spelled::key(&period));
+    let color_key = claim(COLOR, "sample");
+    keys.color_entry = event_color(event.kind).map(|color| Spelled::entry(&color_key, color));
+    keys.failure_entry = Spelled::entry(&color_key, "red");
     if event.stats.has_cpus {
         fields.push(field(&cpu, "CPU", "integer"));
     }
@@ -235,7 +242,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     fields.extend(period_format.map(|format| field(&period, "Period", format)));
 
     // The viewer treats some plain names, such as `Text` and `Network`, specially.
-    keys.marker_type = if event.kind.is_tracepoint() {
+    let marker_type = if event.kind.is_tracepoint() {
         event.name.clone()
     } else {
         format!("perf {}", event.title())
@@ -244,8 +251,20 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
-    let schema = MarkerSchema::with_color_key(&keys.marker_type, label, fields, &keys.color);
+    let schema = MarkerSchema::with_color_key(&marker_type, label, fields, &color_key);
     if event.kind.is_scheduler() { schema.off_the_track() } else { schema }
+}
+
+/// Calls that succeed, and other tracepoints, keep the viewer's default blue. They can number
+/// millions, and a colour would make each longer.
+fn event_color(kind: EventKind) -> Option<&'static str> {
+    if kind.is_scheduler() {
+        Some("purple")
+    } else if kind.is_tracepoint() {
+        None
+    } else {
+        Some("green")
+    }
 }
 
 /// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.
