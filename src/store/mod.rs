@@ -3,6 +3,7 @@
 mod interface;
 #[cfg(feature = "cli")]
 mod latencies;
+mod row_list;
 mod rows;
 mod series;
 #[cfg(feature = "cli")]
@@ -15,8 +16,9 @@ mod waits;
 pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 #[cfg(feature = "cli")]
 pub use latencies::{Distribution, LatencyKey, LengthHistogram, TimedInterval};
+pub use row_list::Row;
 pub use rows::Rows;
-pub use series::{Row, Series};
+pub use series::Series;
 #[cfg(feature = "cli")]
 pub use slices::SliceRow;
 #[cfg(all(test, feature = "cli"))]

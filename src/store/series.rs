@@ -4,26 +4,9 @@
 //! total weight and CPU time of a thread stay exact, however few rows are left.
 
 use super::interface::{Marker, ResolvedSample};
+use super::row_list::{Cpu, Row, RowList};
 use super::thinning::scramble;
 use crate::model::{EventId, Fields, StackId, Syscall};
-
-/// A CPU's number that may not have been printed, in half the room of an `Option`.
-#[derive(Clone, Copy)]
-pub struct Cpu(u32);
-
-/// A sample that is kept. It also stands for the samples that were dropped right before it.
-#[derive(Clone, Copy)]
-pub struct Row {
-    pub time: u64,
-    /// For clocks and traces, the nanoseconds of all its samples; otherwise its own period.
-    pub period: u64,
-    /// The weight of all its samples.
-    pub weight: u64,
-    pub stack: StackId,
-    pub cpu: Cpu,
-    pub sample_count: u32,
-    survival_level: u8,
-}
 
 /// How dropped samples are merged into the row that follows them.
 #[derive(Clone, Copy, Default)]
@@ -55,7 +38,7 @@ pub struct KeptMarker {
 #[derive(Default)]
 pub struct Series {
     pub event: EventId,
-    pub rows: Vec<Row>,
+    pub rows: RowList,
     /// The samples that were dropped after the last row, as one row.
     pub dropped: Option<Row>,
     /// How many samples there were, kept or not.
@@ -67,16 +50,6 @@ pub struct Series {
     markers: Vec<KeptMarker>,
     /// The packed fields of all markers, end to end.
     fields: Vec<u8>,
-}
-
-impl Cpu {
-    fn new(cpu: Option<u32>) -> Self {
-        Self(cpu.unwrap_or(u32::MAX))
-    }
-
-    pub fn get(self) -> Option<u32> {
-        if self.0 == u32::MAX { None } else { Some(self.0) }
-    }
 }
 
 impl Row {
@@ -111,10 +84,10 @@ impl Series {
 
     /// The rows. `with_dropped` makes the last one stand for the samples after it too.
     pub fn rows(&self, with_dropped: bool) -> impl Iterator<Item = Row> {
-        let (last, others) = self.rows.split_last().map_or((None, &[][..]), |(a, b)| (Some(*a), b));
+        let last = self.rows.last();
         let dropped = if with_dropped { self.dropped } else { None };
         let last = dropped.map(|dropped| dropped.merged_with(last, self.merging)).or(last);
-        others.iter().copied().chain(last)
+        self.rows.iter().take(self.rows.len().saturating_sub(1)).chain(last)
     }
 
     /// Adds a sample. If it is not kept, it will be merged into the next row.
@@ -179,11 +152,10 @@ impl Series {
     /// Drops the rows that do not survive `level`, and gives the number of those that do.
     pub fn thin_rows(&mut self, level: u8) -> usize {
         let (mut dropped, merging) = (None, self.merging);
-        self.rows.retain_mut(|row| {
-            *row = row.merged_with(dropped.take(), merging);
-            dropped = Some(*row).filter(|row| row.survival_level < level);
-            dropped.is_none()
-        });
+        for row in std::mem::take(&mut self.rows).iter() {
+            let row = row.merged_with(dropped.take(), merging);
+            if row.survival_level < level { dropped = Some(row) } else { self.rows.push(row) }
+        }
         self.dropped = self.dropped.map(|last| last.merged_with(dropped, merging)).or(dropped);
         self.rows.shrink_to_fit();
         self.rows.len()
@@ -200,7 +172,7 @@ impl Series {
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
-        let rows = self.rows.iter_mut().chain(&mut self.dropped).map(|row| &mut row.stack);
+        let rows = self.rows.stacks_mut().chain(self.dropped.iter_mut().map(|row| &mut row.stack));
         rows.chain(self.markers.iter_mut().map(|marker| &mut marker.stack))
     }
 }

@@ -54,7 +54,7 @@ fn misplaced_percent(data: &ProfileData<'_>) -> Option<u32> {
     let mut leaves = HashMap::<FunctionId, (u128, u128)>::default();
     let (mut all_rows, mut all_periods) = (0, 0);
     let measured = data.rows.series.iter().filter(|series| data.measure.has_event(series.event));
-    for row in measured.flat_map(|series| &series.rows) {
+    for row in measured.flat_map(|series| series.rows.iter()) {
         let function = data.recording.stacks.leaf_frame(row.stack).function;
         let (rows, periods) = leaves.entry(function).or_default();
         (*rows, *periods) = (*rows + 1, *periods + u128::from(row.period));
