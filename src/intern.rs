@@ -1,6 +1,7 @@
 //! Interning: tables that store each distinct value once, and give it a small index.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
@@ -27,18 +28,44 @@ macro_rules! index_type {
 }
 pub(crate) use index_type;
 
-/// Byte strings, end to end in one buffer and numbered in order of arrival.
+/// Texts, end to end in one buffer and numbered in order of arrival.
 #[derive(Default)]
-pub struct Texts {
-    bytes: Vec<u8>,
-    /// Where each text ends in `bytes`.
+pub struct TextTable<Buffer> {
+    buffer: Buffer,
+    /// Where each text ends in `buffer`.
     ends: Vec<usize>,
     /// Pairs of a text's hash and its index. With the hash at hand, growing reads no text.
     lookup: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
 
+/// For text as perf printed it, which need not be UTF-8.
+pub type Texts = TextTable<Vec<u8>>;
+
+/// For text that is known to be UTF-8, so that reading it back needs no check.
+pub type Strings = TextTable<String>;
+
 impl Texts {
+    pub fn intern(&mut self, text: &[u8]) -> usize {
+        self.find_or_add(text, |buffer| buffer.extend_from_slice(text))
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        self.bytes(index)
+    }
+}
+
+impl Strings {
+    pub fn intern(&mut self, text: &str) -> usize {
+        self.find_or_add(text.as_bytes(), |buffer| buffer.push_str(text))
+    }
+
+    pub fn get(&self, index: usize) -> &str {
+        &self.buffer[self.range(index)]
+    }
+}
+
+impl<Buffer: AsRef<[u8]>> TextTable<Buffer> {
     fn hash(&self, text: &[u8]) -> u32 {
         self.hasher.hash_one(text) as u32
     }
@@ -47,36 +74,35 @@ impl Texts {
         self.find_hashed(text, self.hash(text))
     }
 
-    pub fn intern(&mut self, text: &[u8]) -> usize {
+    /// `append` puts `text` at the end of the buffer.
+    fn find_or_add(&mut self, text: &[u8], append: impl FnOnce(&mut Buffer)) -> usize {
         // Among a few texts, such as the names of events, comparing is faster than hashing.
         if self.len() <= 4
-            && let Some(index) = (0..self.len()).find(|&index| self.get(index) == text)
+            && let Some(index) = (0..self.len()).find(|&index| self.bytes(index) == text)
         {
             return index;
         }
         let hash = self.hash(text);
         self.find_hashed(text, hash).unwrap_or_else(|| {
             let index = self.len();
-            self.bytes.extend_from_slice(text);
-            self.ends.push(self.bytes.len());
+            append(&mut self.buffer);
+            self.ends.push(self.buffer.as_ref().len());
             self.lookup.insert_unique(widen(hash), (hash, index as u32), |entry| widen(entry.0));
             index
         })
     }
 
     fn find_hashed(&self, text: &[u8], hash: u32) -> Option<usize> {
-        let same = |entry: &(u32, u32)| entry.0 == hash && self.get(entry.1 as usize) == text;
+        let same = |entry: &(u32, u32)| entry.0 == hash && self.bytes(entry.1 as usize) == text;
         self.lookup.find(widen(hash), same).map(|entry| entry.1 as usize)
     }
 
-    pub fn get(&self, index: usize) -> &[u8] {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.bytes[start..self.ends[index]]
+    fn range(&self, index: usize) -> Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]
     }
 
-    /// The text at `index`, for tables that are given only `str`s.
-    pub fn get_str(&self, index: usize) -> &str {
-        str::from_utf8(self.get(index)).unwrap_or_default()
+    fn bytes(&self, index: usize) -> &[u8] {
+        &self.buffer.as_ref()[self.range(index)]
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +111,7 @@ impl Texts {
 
     /// Roughly the bytes of memory in use.
     pub fn size(&self) -> usize {
-        self.bytes.len() + self.ends.len() * 32
+        self.buffer.as_ref().len() + self.ends.len() * 32
     }
 }
 

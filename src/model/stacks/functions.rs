@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::frame::FunctionId;
-use crate::intern::{Texts, index_type};
+use crate::intern::{Strings, index_type};
 use crate::record::Declaration;
 use crate::symbols::{file_name, is_same_place, with_label};
 
@@ -43,7 +43,7 @@ struct StoredDeclaration {
 
 #[derive(Default)]
 pub struct Functions {
-    texts: Texts,
+    texts: Strings,
     functions: Vec<Function>,
     /// Hashed by their keys. Namesakes have an entry each.
     by_key: HashTable<FunctionId>,
@@ -113,7 +113,7 @@ impl Functions {
     }
 
     fn text(&mut self, text: &str) -> TextId {
-        self.texts.intern(text.as_bytes()).into()
+        self.texts.intern(text).into()
     }
 
     /// All functions with `key`, in no fixed order.
@@ -169,21 +169,21 @@ impl Functions {
     }
 
     pub fn shown_name(&self, id: FunctionId) -> &str {
-        self.texts.get_str(self.functions[id.index()].shown_name.index())
+        self.texts.get(self.functions[id.index()].shown_name.index())
     }
 
     /// The name without a label.
     pub fn plain_name(&self, id: FunctionId) -> &str {
-        self.texts.get_str(self.functions[id.index()].key.name.index())
+        self.texts.get(self.functions[id.index()].key.name.index())
     }
 
     pub fn library(&self, id: FunctionId) -> &str {
-        self.texts.get_str(self.functions[id.index()].key.library.index())
+        self.texts.get(self.functions[id.index()].key.library.index())
     }
 
     pub fn declaration(&self, id: FunctionId) -> Option<Declaration<'_>> {
         let &StoredDeclaration { file, line, column, inlined_name } = self.declarations.get(&id)?;
-        let text = |id: TextId| self.texts.get_str(id.index());
+        let text = |id: TextId| self.texts.get(id.index());
         Some(Declaration { file: text(file), line, column, inlined_name: text(inlined_name) })
     }
 

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::frame::{Frame, FunctionId};
 use super::stack_table::StackId;
 use super::tables::Stacks;
-use crate::intern::Texts;
+use crate::intern::Strings;
 use crate::symbols::{Category, DsoKind, is_thread_start};
 
 /// For each stack, whether it reaches a thread's start. Callers are numbered before their callees,
@@ -55,7 +55,7 @@ pub struct RootWeight {
 /// It holds names and not ids, since `--max-samples` renumbers the functions now and then.
 #[derive(Default)]
 pub struct Roots {
-    names: Texts,
+    names: Strings,
     weights: HashMap<Root<usize>, RootWeight>,
 }
 
@@ -132,7 +132,7 @@ impl<Name> Root<Name> {
 
 impl Roots {
     pub fn add(&mut self, root: Root<&str>, whole: u64, focused: u64) {
-        let root = root.map_names(|name| self.names.intern(name.as_bytes()));
+        let root = root.map_names(|name| self.names.intern(name));
         let weight = self.weights.entry(root).or_default();
         weight.whole += u128::from(whole);
         weight.focused += u128::from(focused);
@@ -140,7 +140,7 @@ impl Roots {
 
     /// In no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (Root<&str>, RootWeight)> {
-        let named = |root: Root<usize>| root.map_names(|index| self.names.get_str(index));
+        let named = |root: Root<usize>| root.map_names(|index| self.names.get(index));
         self.weights.iter().map(move |(&root, &weight)| (named(root), weight))
     }
 }

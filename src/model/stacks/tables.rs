@@ -4,12 +4,12 @@ use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 use super::functions::Functions;
 use super::stack_table::{StackId, StackTable};
 use super::stats::FrameStats;
-use crate::intern::{Texts, Values};
+use crate::intern::{Strings, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
 
 pub struct Stacks {
     /// The paths of the source files, as they were recorded.
-    files: Texts,
+    files: Strings,
     /// What `--redact` shows in place of each of them. It is empty without that option.
     redacted_files: Vec<String>,
     functions: Functions,
@@ -21,7 +21,7 @@ pub struct Stacks {
 impl Default for Stacks {
     fn default() -> Self {
         let mut stacks = Self {
-            files: Texts::default(),
+            files: Strings::default(),
             redacted_files: Vec::new(),
             functions: Functions::default(),
             frames: Values::default(),
@@ -55,7 +55,7 @@ impl Stacks {
     }
 
     fn intern_file(&mut self, shown: &str, unredacted: Option<&str>) -> FileId {
-        let index = self.files.intern(unredacted.unwrap_or(shown).as_bytes());
+        let index = self.files.intern(unredacted.unwrap_or(shown));
         if unredacted.is_some() && index == self.redacted_files.len() {
             self.redacted_files.push(shown.into());
         }
@@ -212,13 +212,13 @@ impl Stacks {
     pub fn file(&self, file: FileId) -> &str {
         match self.redacted_files.get(file.index()) {
             Some(redacted) => redacted,
-            None => self.files.get_str(file.index()),
+            None => self.files.get(file.index()),
         }
     }
 
     /// The path of a file before `--redact` cut it. It serves to find the file, and must never be shown.
     pub fn unredacted_file(&self, file: FileId) -> Option<&str> {
-        self.redacted_files.get(file.index()).map(|_| self.files.get_str(file.index()))
+        self.redacted_files.get(file.index()).map(|_| self.files.get(file.index()))
     }
 
     /// The name and the place of `frame`'s function, if that is JavaScript, Python or Java.

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use crate::intern::{Texts, Values};
+use crate::intern::{Strings, Values};
 use crate::model::{FileId, Frame, FrameId, FunctionId, Stacks, WaitFrame};
 use crate::output::names::FunctionNames;
 use crate::output::numbering::append;
@@ -57,7 +57,7 @@ pub struct FrameTable<'a> {
     names: &'a FunctionNames<'a>,
     pub rows: Vec<FrameRow>,
     pub funcs: Vec<FuncRow>,
-    pub strings: Texts,
+    pub strings: Strings,
     /// The name of each library.
     pub resources: Values<u32>,
     pub sources: Values<SourceRow<'a>>,
@@ -86,7 +86,7 @@ impl<'a> FrameTable<'a> {
             names,
             rows: Vec::new(),
             funcs: Vec::new(),
-            strings: Texts::default(),
+            strings: Strings::default(),
             resources: Values::default(),
             sources: Values::default(),
             native_symbols: Values::default(),
@@ -99,7 +99,7 @@ impl<'a> FrameTable<'a> {
     }
 
     pub fn string(&mut self, text: &str) -> u32 {
-        self.strings.intern(text.as_bytes()) as u32
+        self.strings.intern(text) as u32
     }
 
     pub fn add_self_weight(&mut self, frame: u32, weight: u64) {
@@ -201,7 +201,7 @@ impl<'a> FrameTable<'a> {
             .sources
             .as_slice()
             .iter()
-            .map(|row| row.unredacted_path.unwrap_or(self.strings.get_str(row.path as usize)));
+            .map(|row| row.unredacted_path.unwrap_or(self.strings.get(row.path as usize)));
         let mut files: Vec<_> =
             paths.map(|path| WantedFile { path, weight: 0, last_line: 0 }).collect();
         for func in &self.funcs {

@@ -92,7 +92,7 @@ impl Serialize for Table<'_> {
 
 pub fn libs<'a>(frames: &'a FrameTable<'_>) -> impl Serialize + 'a {
     Streamed::new(frames.resources.as_slice().iter().map(|&name| {
-        let name = frames.strings.get_str(name as usize);
+        let name = frames.strings.get(name as usize);
         let (path, debug_name, debug_path) = (name, name, name);
         Lib { name, path, debug_name, debug_path, arch: "", breakpad_id: "", code_id: () }
     }))
@@ -105,7 +105,7 @@ pub fn shared<'a>(tables: &'a Tables<'_>, contents: &'a [Option<String>]) -> imp
     let (resources, sources) = (frames.resources.as_slice(), frames.sources.as_slice());
     let symbols = frames.native_symbols.as_slice();
     Shared {
-        string_array: Streamed::new((0..strings.len()).map(|index| strings.get_str(index))),
+        string_array: Streamed::new((0..strings.len()).map(|index| strings.get(index))),
         sources: Table::new(sources.len())
             .numbers("filename", |row| sources[row].path)
             .column("content", |row| contents[row].as_deref().map_or(Cell::Null, Cell::Text))
