@@ -8,7 +8,9 @@ use super::resolver::Declarations;
 use crate::model::PatternOutcome;
 use crate::record::{Frame, RawFrame, Record, SavedRecords, SymbolTable};
 use crate::settings::{Filter, PatternOption};
-use crate::symbols::{Closeness, Marks, Naming, Pattern, ScriptFunction, Symbol, with_full_label};
+use crate::symbols::{
+    Closeness, Marks, Namer, Naming, Pattern, ScriptFunction, Symbol, with_full_label,
+};
 use crate::text::lossy;
 
 /// At most this many bytes of records are held back, which is about two million frames. A function
@@ -102,7 +104,7 @@ impl PatternState {
 /// Shows each new symbol to the patterns before the collector sees it.
 #[derive(Default)]
 pub struct Lookahead {
-    naming: Naming,
+    namer: Namer,
     /// The [`SymbolTable`] whose ids `is_seen` is indexed by.
     table_id: u64,
     is_seen: Vec<bool>,
@@ -112,7 +114,7 @@ pub struct Lookahead {
 
 impl Lookahead {
     pub fn new(naming: Naming) -> Self {
-        Self { naming, ..Self::default() }
+        Self { namer: Namer::new(naming), ..Self::default() }
     }
 
     /// Looks at `record`, and gives whether it is held back.
@@ -154,11 +156,11 @@ impl Lookahead {
         }
         let frame = symbols.frame(raw);
         let declaration = self.declarations.of(raw, symbols);
-        self.naming.describe(frame, None, |symbol| {
+        self.namer.describe(frame, None, |symbol| {
             patterns.observe(frame, &Symbol { declaration, ..symbol })
         });
         self.is_seen.resize(self.is_seen.len().max(index + 1), false);
         // Under `--addresses`, each address of an unknown symbol has a name of its own.
-        self.is_seen[index] = frame.symbol.is_some() || !self.naming.addresses;
+        self.is_seen[index] = frame.symbol.is_some() || !self.namer.naming.addresses;
     }
 }

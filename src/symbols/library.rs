@@ -1,53 +1,112 @@
-//! Gives a frame the library that is shown for it, and the category that follows from that.
-
-use std::borrow::Cow;
+//! Gives a frame the library that is shown for it, and what follows from that library.
 
 use super::category::Category;
 use super::dso::{DELETED, DsoKind, dso_name};
+use super::naming::Naming;
+use super::owner::Owner;
+use super::redact;
 use super::safe_name::without_controls;
+use crate::intern::Texts;
 use crate::record::Frame;
 use crate::text::lossy;
 
-pub struct ShownLibrary<'a> {
-    pub name: Cow<'a, str>,
-    pub category: Category,
+/// `perf inject -j` writes a dso for each function, so there can be any number of them.
+const MOST_DSOS_KEPT: usize = 1024;
+
+/// All that a dso's path tells about the frames in it.
+pub struct ShownLibrary {
+    pub name: String,
+    /// `None` if a frame's address has to decide between kernel and user code.
+    category: Option<Category>,
     /// Whether Android's runtime keeps Java code in it.
     pub has_android_java: bool,
+    /// `None` if perf printed no dso.
+    pub owner: Option<Owner>,
 }
 
-impl<'a> ShownLibrary<'a> {
-    /// If perf printed no `dso`, the frame's address decides between kernel and user code.
-    pub fn of(dso: Option<&'a str>, frame: &Frame<'_>, full_paths: bool) -> Self {
-        let by_address =
-            if is_kernel_address(frame.address) { Category::Kernel } else { Category::User };
-        let named =
-            |name: &'a str, category| Self { name: name.into(), category, has_android_java: false };
-        let Some(dso) = dso else {
-            return named(if frame.inlined { "[inlined]" } else { "[unknown]" }, by_address);
+/// Remembers the library of each dso. Thousands of functions share a few dozen of them.
+pub struct ShownLibraries {
+    naming: Naming,
+    dsos: Texts,
+    /// One for each of `dsos`.
+    libraries: Vec<ShownLibrary>,
+    /// For the frames without a dso.
+    inlined: ShownLibrary,
+    unknown: ShownLibrary,
+}
+
+impl ShownLibraries {
+    pub fn new(naming: Naming) -> Self {
+        let without_dso = |name: &str| ShownLibrary {
+            name: name.into(),
+            category: None,
+            has_android_java: false,
+            owner: None,
         };
+        Self {
+            naming,
+            dsos: Texts::default(),
+            libraries: Vec::new(),
+            inlined: without_dso("[inlined]"),
+            unknown: without_dso("[unknown]"),
+        }
+    }
+
+    pub fn of(&mut self, frame: &Frame<'_>) -> &ShownLibrary {
+        let Some(dso) = frame.dso else {
+            return if frame.inlined { &self.inlined } else { &self.unknown };
+        };
+        if self.libraries.len() == MOST_DSOS_KEPT {
+            (self.dsos, self.libraries) = Default::default();
+        }
+        let index = self.dsos.intern(dso);
+        if index == self.libraries.len() {
+            self.libraries.push(ShownLibrary::new(&lossy(dso), self.naming));
+        }
+        &self.libraries[index]
+    }
+}
+
+impl ShownLibrary {
+    fn new(dso: &str, naming: Naming) -> Self {
         let (path, deleted) = dso.strip_suffix(DELETED).map_or((dso, ""), |path| (path, DELETED));
         let (kind, file) = (DsoKind::of(path), dso_name(path));
-        let category = match kind {
-            DsoKind::PerfMap | DsoKind::Jitted => return named("[jit]", Category::Jit),
-            DsoKind::Vdso if !file.starts_with('[') => return named("[vdso]", Category::User),
-            DsoKind::AndroidJitCache => Category::Jit,
-            // The name decides before the address, because some versions of perf print addresses
-            // as offsets.
-            DsoKind::Kernel | DsoKind::KernelModule | DsoKind::Bpf => Category::Kernel,
-            DsoKind::Vdso | DsoKind::Anonymous | DsoKind::NoCode => Category::User,
-            DsoKind::File => by_address,
+        let name = match kind {
+            DsoKind::PerfMap | DsoKind::Jitted => "[jit]".into(),
+            DsoKind::Vdso if !file.starts_with('[') => "[vdso]".into(),
+            _ => {
+                let name = if naming.full_paths && !naming.redact { path } else { file };
+                // A Gecko profile writes `function (in library)`, and the viewer misreads that if
+                // the library has a `)`. So parentheses become brackets.
+                [&without_controls(name), deleted].concat().replace('(', "[").replace(')', "]")
+            }
         };
-        let name = without_controls(if full_paths { path } else { file });
-        // A Gecko profile writes `function (in library)`, and the viewer misreads that if the
-        // library has a `)`. So parentheses become brackets.
-        let name = if name.contains(['(', ')']) || !deleted.is_empty() {
-            [&name, deleted].concat().replace('(', "[").replace(')', "]").into()
-        } else {
-            name
-        };
-        let has_android_java = kind == DsoKind::AndroidJitCache || is_android_java_file(file);
-        Self { name, category, has_android_java }
+        Self {
+            name: if naming.redact { redact::library(&name).into() } else { name },
+            category: category_of(kind),
+            has_android_java: kind == DsoKind::AndroidJitCache || is_android_java_file(file),
+            owner: Some(Owner::of_dso(path, kind)),
+        }
     }
+
+    /// The category of a frame in this library.
+    pub fn category(&self, address: u64) -> Category {
+        self.category.unwrap_or(category_by_address(address))
+    }
+}
+
+/// The dso decides before the address, because some versions of perf print addresses as offsets.
+fn category_of(kind: DsoKind) -> Option<Category> {
+    match kind {
+        DsoKind::PerfMap | DsoKind::Jitted | DsoKind::AndroidJitCache => Some(Category::Jit),
+        DsoKind::Kernel | DsoKind::KernelModule | DsoKind::Bpf => Some(Category::Kernel),
+        DsoKind::Vdso | DsoKind::Anonymous | DsoKind::NoCode => Some(Category::User),
+        DsoKind::File => None,
+    }
+}
+
+fn category_by_address(address: u64) -> Category {
+    if is_kernel_address(address) { Category::Kernel } else { Category::User }
 }
 
 /// Whether `address` is in the upper half of a 64-bit address space.
@@ -56,8 +115,8 @@ pub fn is_kernel_address(address: u64) -> bool {
 }
 
 pub fn is_kernel_code(frame: Frame<'_>) -> bool {
-    let dso = frame.dso.map(lossy);
-    ShownLibrary::of(dso.as_deref(), &frame, false).category == Category::Kernel
+    let category = frame.dso.and_then(|dso| category_of(DsoKind::of(&lossy(dso))));
+    category.unwrap_or(category_by_address(frame.address)) == Category::Kernel
 }
 
 /// DEX code, in a file of its own, in an archive or in memory, and what was compiled from it.

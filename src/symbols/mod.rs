@@ -1,6 +1,6 @@
 //! All that can be told from the names in a frame.
 //!
-//! [`Naming::describe`] turns a frame as perf printed it into a [`Symbol`]: the function's readable
+//! [`Namer::describe`] turns a frame as perf printed it into a [`Symbol`]: the function's readable
 //! name, its library, its [`Category`] and its [`Owner`]. It runs once for each distinct frame. The
 //! other modules match names against a user's [`Pattern`], shorten them for tables, or know the
 //! functions of the kernel and the runtimes that mean something to an analysis.
@@ -36,7 +36,7 @@ pub use kernel::KernelEntry;
 pub use label::{is_same_place, with_full_label, with_label};
 pub use library::{is_kernel_address, is_kernel_code};
 pub use locks::takes_lock;
-pub use naming::Naming;
+pub use naming::{Namer, Naming};
 pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
 pub use pattern::{Closeness, Marks, Pattern, short_pattern};

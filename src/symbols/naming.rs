@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
-use super::library::ShownLibrary;
+use super::library::ShownLibraries;
 use super::owner::{Evidence, Owner};
 use super::pattern::Marks;
 use super::safe_name::{safe_name, without_controls};
@@ -35,49 +35,62 @@ impl Default for Naming {
     }
 }
 
-impl Naming {
+/// Names frames as a [`Naming`] asks.
+pub struct Namer {
+    pub naming: Naming,
+    libraries: ShownLibraries,
+}
+
+impl Default for Namer {
+    fn default() -> Self {
+        Self::new(Naming::default())
+    }
+}
+
+impl Namer {
+    pub fn new(naming: Naming) -> Self {
+        Self { naming, libraries: ShownLibraries::new(naming) }
+    }
+
     /// Calls `emit` for each function of `frame`, outermost first. Nearly every frame is one
     /// function. Only a Java agent prints several in one, as in `a.B.f->a.C.inlined`.
     pub fn describe(
-        self,
+        &mut self,
         frame: Frame<'_>,
         source: Option<SourceLine<'_>>,
         mut emit: impl FnMut(Symbol<'_>),
     ) {
-        let dso = frame.dso.map(lossy);
-        let mut library = ShownLibrary::of(dso.as_deref(), &frame, self.full_paths && !self.redact);
-        if self.redact {
-            library.name = redact::library(&library.name).into_owned().into();
-        }
+        let (naming, library) = (self.naming, self.libraries.of(&frame));
+        let library_category = library.category(frame.address);
         let path = source.map(|source| lossy(source.file));
-        let line = if self.lines { source.and_then(|source| source.line) } else { None };
+        let line = if naming.lines { source.and_then(|source| source.line) } else { None };
         let printed = frame.symbol.map(lossy);
         let mut emit = |tidy_name: &str, category, subcategory| {
             let owner = Owner::of(Evidence {
                 name: printed.as_ref().map(|_| tidy_name),
                 category,
-                dso: dso.as_deref(),
+                dso_owner: library.owner,
                 source_file: path.as_deref(),
                 is_inlined: frame.inlined,
             });
             let name = match &printed {
-                Some(printed) if !self.demangle => printed,
+                Some(printed) if !naming.demangle => printed,
                 _ => tidy_name,
             };
             let name: Cow<'_, str> = match &printed {
-                Some(printed) if self.redact => self.redacted(name, printed, category).into(),
+                Some(printed) if naming.redact => naming.redacted(name, printed, category).into(),
                 _ => name.into(),
             };
             let is_kernel = category == Category::Kernel;
             let script_path = match &path {
                 // A script's file is a part of its function's name, from which `--redact` cuts the folders.
-                None if self.lines && self.redact => {
+                None if naming.lines && naming.redact => {
                     ScriptFunction::of(tidy_name, category).and_then(|it| it.file)
                 }
                 _ => None,
             };
-            let path = if self.lines { path.as_deref().or(script_path.as_deref()) } else { None };
-            let shown_path = if self.redact { path.map(redact::path) } else { path };
+            let path = if naming.lines { path.as_deref().or(script_path.as_deref()) } else { None };
+            let shown_path = if naming.redact { path.map(redact::path) } else { path };
             emit(Symbol {
                 name: &safe_name(&name, &library.name),
                 library: &library.name,
@@ -88,34 +101,36 @@ impl Naming {
                 marks: Marks::default(),
                 is_unknown: printed.is_none(),
                 file: shown_path.map(without_controls).as_deref(),
-                unredacted_file: if self.redact { path } else { None },
+                unredacted_file: if naming.redact { path } else { None },
                 line,
                 declaration: None,
             });
         };
 
         let Some(printed) = &printed else {
-            let name = self.unknown_name(&library.name, frame.address);
-            return emit(&name, library.category, Subcategory::Other);
+            let name = naming.unknown_name(&library.name, frame.address);
+            return emit(&name, library_category, Subcategory::Other);
         };
-        let runtime_name = match library.category {
+        let runtime_name = match library_category {
             _ if library.has_android_java => runtime::recognise_android(printed),
             Category::Jit => runtime::recognise(printed),
-            _ if dso.is_none() => runtime::recognise(printed),
+            _ if frame.dso.is_none() => runtime::recognise(printed),
             _ => None,
         };
         let Some(found) = runtime_name else {
-            return emit(&demangle::tidy(printed), library.category, Subcategory::Other);
+            return emit(&demangle::tidy(printed), library_category, Subcategory::Other);
         };
         emit(&found.name, found.category, found.tier);
         // Under `--no-demangle`, the printed name holds the whole chain.
-        if self.demangle {
+        if naming.demangle {
             for inlined in &found.inlined {
                 emit(inlined, found.category, Subcategory::Inlined);
             }
         }
     }
+}
 
+impl Naming {
     /// What `--redact` leaves of `name`, which was made from the `printed` symbol.
     fn redacted(self, name: &str, printed: &str, category: Category) -> String {
         if !matches!(category, Category::JavaScript | Category::Python) {
@@ -147,9 +162,18 @@ mod tests {
     fn describe(naming: Naming, address: u64, symbol: Option<&str>, dso: Option<&str>) -> String {
         let (symbol, dso) = (symbol.map(str::as_bytes), dso.map(str::as_bytes));
         let mut found = Vec::new();
-        naming.describe(Frame { address, symbol, dso, ..Frame::default() }, None, |symbol| {
-            found.push(format!("{}|{}|{}", symbol.name, symbol.library, symbol.category.name()));
-        });
+        Namer::new(naming).describe(
+            Frame { address, symbol, dso, ..Frame::default() },
+            None,
+            |symbol| {
+                found.push(format!(
+                    "{}|{}|{}",
+                    symbol.name,
+                    symbol.library,
+                    symbol.category.name()
+                ));
+            },
+        );
         found.join(" > ")
     }
 

@@ -6,7 +6,7 @@
 //! than showing too much, so a frame is the user's unless its library, name or file says otherwise.
 
 use super::category::Category;
-use super::dso::{DELETED, DsoKind, file_name, library_stem};
+use super::dso::{DsoKind, file_name, library_stem};
 use super::script_function::ScriptFunction;
 use super::standard_library::{is_standard_function, is_standard_script, is_toolchain_source};
 
@@ -28,7 +28,8 @@ pub(super) struct Evidence<'a> {
     /// The demangled name, if perf found a symbol.
     pub name: Option<&'a str>,
     pub category: Category,
-    pub dso: Option<&'a str>,
+    /// What [`Owner::of_dso`] says, if perf printed a dso.
+    pub dso_owner: Option<Owner>,
     pub source_file: Option<&'a str>,
     pub is_inlined: bool,
 }
@@ -45,24 +46,16 @@ impl Owner {
         if frame.category == Category::Jit {
             return system_if(frame.name.is_some_and(is_runtime_stub));
         }
-        if let Some(dso) = frame.dso {
-            let path = dso.strip_suffix(DELETED).unwrap_or(dso);
-            match DsoKind::of(path) {
-                DsoKind::Vdso => return Self::System,
-                DsoKind::NoCode => return Self::Unknown,
-                DsoKind::File => match Self::of_file(path) {
-                    // V8 is to Node what the JVM is to Java. Its own threads collect garbage and
-                    // compile, and never have a script frame.
-                    Self::Interpreter if frame.name.is_some_and(|it| it.starts_with("v8::")) => {
-                        return Self::System;
-                    }
-                    Self::User => {}
-                    owner => return owner,
-                },
-                _ => {}
+        match frame.dso_owner {
+            // V8 is to Node what the JVM is to Java. Its own threads collect garbage and compile,
+            // and never have a script frame.
+            Some(Self::Interpreter) if frame.name.is_some_and(|it| it.starts_with("v8::")) => {
+                return Self::System;
             }
+            None | Some(Self::User) => {}
+            Some(owner) => return owner,
         }
-        match (frame.name, frame.dso) {
+        match (frame.name, frame.dso_owner) {
             (None, None) => Self::Unknown,
             (None, Some(_)) => Self::User,
             // perf prints a function that has an alias as inlined, without its library. glibc has
@@ -75,6 +68,16 @@ impl Owner {
                 let may_be_from_header = frame.is_inlined || name.contains('<');
                 system_if(may_be_from_header && frame.source_file.is_some_and(is_toolchain_source))
             }
+        }
+    }
+
+    /// Whose the code in a dso is, unless a function's own name says more.
+    pub(super) fn of_dso(path: &str, kind: DsoKind) -> Self {
+        match kind {
+            DsoKind::Vdso => Self::System,
+            DsoKind::NoCode => Self::Unknown,
+            DsoKind::File => Self::of_file(path),
+            _ => Self::User,
         }
     }
 
@@ -171,7 +174,7 @@ mod tests {
     use super::Owner::*;
     use super::*;
     use crate::record::{Frame, SourceLine};
-    use crate::symbols::Naming;
+    use crate::symbols::{Namer, Naming};
 
     /// The owner of a printed frame. One with a `file` is inlined.
     fn owner(symbol: &str, dso: &str, file: Option<&str>) -> Owner {
@@ -182,7 +185,7 @@ mod tests {
         let source = file.map(|file| SourceLine { file: file.as_bytes(), line: Some(1) });
         let owner_under = |naming: Naming| {
             let mut owner = None;
-            naming.describe(frame, source, |symbol| owner = Some(symbol.owner));
+            Namer::new(naming).describe(frame, source, |symbol| owner = Some(symbol.owner));
             owner.unwrap()
         };
         let owner = owner_under(Naming::default());

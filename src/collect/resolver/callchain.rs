@@ -13,7 +13,8 @@ use crate::collect::patterns::Patterns;
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, Naming, Owner, Symbol, is_kernel_address, is_kernel_code, is_toolchain_source, redact,
+    Category, Namer, Naming, Owner, Symbol, is_kernel_address, is_kernel_code, is_toolchain_source,
+    redact,
 };
 use crate::text::lossy;
 
@@ -52,7 +53,7 @@ struct CacheKey {
 
 #[derive(Default)]
 pub struct Resolver {
-    naming: Naming,
+    namer: Namer,
     pub patterns: Patterns,
     /// The [`SymbolTable`] whose ids the caches below are keyed by.
     table_id: u64,
@@ -72,7 +73,7 @@ fn slot(raw: &RawFrame) -> usize {
 
 impl Resolver {
     pub fn new(naming: Naming, patterns: Patterns) -> Self {
-        Self { naming, patterns, ..Self::default() }
+        Self { namer: Namer::new(naming), patterns, ..Self::default() }
     }
 
     /// Empties the caches, which is due whenever frames or symbols are renumbered.
@@ -147,7 +148,7 @@ impl Resolver {
         callees: &[RawFrame],
         symbols: &SymbolTable,
     ) -> FrameList {
-        let frame = symbols.frame(*raw);
+        let (frame, naming) = (symbols.frame(*raw), self.namer.naming);
         // Where perf finds no name for an inlined function, it repeats the host's, address and all.
         // Only the file then tells that this is, say, `std::accumulate` and not the user's code.
         let is_systems_header = host.is_some_and(|host| host.address == raw.address)
@@ -161,7 +162,7 @@ impl Resolver {
             symbol: raw.symbol,
             inlined: raw.is_inlined(),
             host: host.map(|host| host.symbol),
-            address: if self.naming.addresses && frame.symbol.is_none() {
+            address: if naming.addresses && frame.symbol.is_none() {
                 Some(raw.address)
             } else {
                 None
@@ -174,12 +175,12 @@ impl Resolver {
         let declaration = self.declarations.of(*raw, symbols);
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
-        self.naming.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
+        self.namer.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let category = if key.is_false_address { Category::User } else { symbol.category };
             let marks =
                 self.patterns.marks(Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
             let declaration = match declaration {
-                Some(it) if self.naming.redact => {
+                Some(it) if naming.redact => {
                     Some(Declaration { file: redact::path(it.file), ..it })
                 }
                 other => other,
