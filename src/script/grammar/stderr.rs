@@ -106,14 +106,36 @@ fn addr2line_message(line: &[u8]) -> Option<Range<usize>> {
 /// Whether `line` has the `2l` of `addr2line` or the `FD` of `BFD`. This is asked of every record's
 /// line, so it is written without branches, which lets the compiler test many places at once.
 fn may_mention_addr2line(line: &[u8]) -> bool {
-    let is_sign = |(&one, &next): (&u8, &u8)| {
-        ((one == b'2') & (next == b'l')) | ((one == b'F') & (next == b'D'))
+    const WIDTH: usize = 32;
+    let has_sign = |text: &[u8]| {
+        let is_sign = |(&one, &next): (&u8, &u8)| {
+            ((one == b'2') & (next == b'l')) | ((one == b'F') & (next == b'D'))
+        };
+        let pairs = text.iter().zip(text.get(1..).unwrap_or_default());
+        pairs.fold(0, |found, pair| found | u8::from(is_sign(pair))) != 0
     };
-    let pairs = line.iter().zip(line.get(1..).unwrap_or_default());
-    pairs.fold(0, |found, pair| found | u8::from(is_sign(pair))) != 0
+    // All pieces have one length and the last ones overlap, so no bytes are left to test singly.
+    let Some(last) = line.len().checked_sub(WIDTH + 1) else { return has_sign(line) };
+    let has_sign_from = |start: usize| has_sign(&line[start..][..WIDTH + 1]);
+    (0..last).step_by(WIDTH).any(has_sign_from) || has_sign_from(last)
 }
 
 pub fn is_message(text: &[u8]) -> bool {
     MESSAGE_STARTS.iter().any(|start| text.starts_with(start.as_bytes()))
         || MESSAGE_PARTS.iter().any(|part| find(text, part.as_bytes()).is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_is_found_wherever_it_starts() {
+        for start in 0..100 {
+            for message in ["BFD: /a", "addr2line /a: could not send request"] {
+                let line = " ".repeat(start) + message;
+                assert_eq!(find_message(line.as_bytes()), Some(start..line.len()));
+            }
+        }
+    }
 }
