@@ -3,7 +3,7 @@
 use super::extra_fields::{extra_fields_start, without_data_columns, without_extra_fields};
 use super::location::location;
 use crate::record::{Branch, BranchKind, EventName};
-use crate::scan::{is_hex, is_word, span, split_once};
+use crate::scan::{is_blank, is_hex, is_word, span, split_once};
 
 /// The parts of the line after the event. Locations are still text here, so that the lexer can look
 /// them up in its cache before it parses them.
@@ -91,23 +91,21 @@ fn names_code(text: &[u8]) -> bool {
 /// Where the digits start of the last field that is 16 columns of hex with a space on both sides.
 /// A data address has the same form, and comes before the instruction's.
 pub fn last_address(text: &[u8]) -> Option<usize> {
-    let digits_before = |end: usize| {
-        let (_, digits) = span(&text[end - 16..end], |byte| byte == b' ');
-        let is_address = !digits.is_empty() && digits.iter().all(|&byte| is_hex(byte));
-        if is_address { Some(end - digits.len()) } else { None }
-    };
-    if let Some([b' ', ..]) = text.last_chunk::<17>()
-        && let Some(at_end) = digits_before(text.len())
-    {
-        return Some(at_end);
+    let mut end = text.len();
+    while let Some([before, field @ ..]) = text[..end].last_chunk::<17>() {
+        // No field can reach over another byte, so the search leaps to the first such byte.
+        if let Some(other) = field.iter().position(|&byte| !is_hex(byte) && byte != b' ') {
+            end -= field.len() - other;
+            continue;
+        }
+        let digits = field.trim_ascii_start();
+        let stands_alone = *before == b' ' && text.get(end).is_none_or(|&after| is_blank(after));
+        if stands_alone && !digits.is_empty() && digits.iter().all(|&byte| is_hex(byte)) {
+            return Some(end - digits.len());
+        }
+        end -= 1;
     }
-    // Looking for the two spaces first rules out nearly every place.
-    let pairs = text.iter().zip(text.get(17..)?).enumerate().rev();
-    pairs
-        .filter(|(_, (before, after))| {
-            (**before == b' ') & ((**after == b' ') | (**after == b'\t'))
-        })
-        .find_map(|(start, _)| digits_before(start + 17))
+    None
 }
 
 /// The `-F +flags` of a branch: `call`, `tr end  syscall`, `bcyiE`.
