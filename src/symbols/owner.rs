@@ -40,7 +40,10 @@ impl Owner {
         if frame.category.is_kernel() {
             return Self::System;
         }
-        if let Some(script) = frame.name.and_then(|name| ScriptFunction::of(name, frame.category)) {
+        if let Some(name) = frame.name
+            && frame.category.is_script()
+        {
+            let script = ScriptFunction::of_tidy_name(name, frame.category);
             return system_if(is_standard_script(&script, frame.category));
         }
         if frame.category == Category::Jit {

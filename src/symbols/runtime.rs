@@ -4,6 +4,7 @@
 //! The tier is cut from the name, so that all versions add up to one function.
 
 use super::category::{Category, Subcategory};
+use crate::scan::find;
 
 /// A runtime's name for a piece of code, taken apart.
 pub struct RuntimeName {
@@ -58,11 +59,12 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
     };
     // Both the name (`get total`) and the path can hold spaces.
     let has_place = rest.ends_with(|c: char| c.is_ascii_digit()) && rest.contains(':');
-    let space = [" file://", " /"].iter().find_map(|start| rest.find(start)).or(rest.rfind(' '));
+    let space = [&b" file://"[..], b" /"].iter().find_map(|start| find(rest.as_bytes(), start));
+    let space = space.or_else(|| rest.rfind(' '));
     let space = if has_place { space } else { None };
     let name = match space.map(|at| (&rest[..at], &rest[at + 1..])) {
-        Some(("", place)) => format!("(anonymous) ({place})"),
-        Some((function, place)) => format!("{function} ({place})"),
+        Some(("", place)) => ["(anonymous) (", place, ")"].concat(),
+        Some((function, place)) => [function, " (", place, ")"].concat(),
         None if rest.trim().is_empty() => "(anonymous)".into(),
         None => rest.trim().into(),
     };

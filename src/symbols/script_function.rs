@@ -22,9 +22,17 @@ impl ScriptFunction {
             return None;
         }
         // Under `--no-demangle`, `name` is still as the runtime wrote it.
-        let recognised = runtime::recognise(name).filter(|found| found.category == category);
-        let tidy_name = recognised.as_ref().map_or(name, |found| &found.name);
-        let signature = Signature::of(tidy_name);
+        match runtime::recognise(name).filter(|found| found.category == category) {
+            Some(found) => {
+                Some(Self { name: name.into(), ..Self::of_tidy_name(&found.name, category) })
+            }
+            None => Some(Self::of_tidy_name(name, category)),
+        }
+    }
+
+    /// The same for a name that is known to be in our form, and a `category` that is a script's.
+    pub(super) fn of_tidy_name(name: &str, category: Category) -> Self {
+        let signature = Signature::of(name);
         let mut function = Self { name: name.into(), file: None, line: None, column: None };
         if category == Category::Java {
             function.file = java_file(signature.path);
@@ -34,11 +42,9 @@ impl ScriptFunction {
             function.file = Some(path_of_url(file).unwrap_or_else(|| file.into()));
             function.line = second_last.or(last);
             function.column = second_last.and(last);
-            if recognised.is_none() {
-                function.name = signature.path.into();
-            }
+            function.name = signature.path.into();
         }
-        Some(function)
+        function
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::scan::{find, rfind};
+
 /// A name in parts. Joined in this order they give the name again; any but `path` may be empty.
 #[derive(Debug, PartialEq)]
 pub struct Signature<'a> {
@@ -31,7 +33,8 @@ impl<'a> Signature<'a> {
     fn with_parameters(name: &'a str) -> Option<Self> {
         let (call, rest) = name.split_at(name.rfind(')')? + 1);
         let (qualifiers, version) = rest.split_at(rest.find('@').unwrap_or(rest.len()));
-        let keywords = qualifiers.split(" [clone ").next()?;
+        let keywords =
+            find(qualifiers.as_bytes(), b" [clone ").map_or(qualifiers, |at| &qualifiers[..at]);
         let is_qualifier = |word| matches!(word, "const" | "volatile" | "noexcept" | "&" | "&&");
         if !keywords.split_whitespace().all(is_qualifier) {
             return None;
@@ -105,8 +108,8 @@ fn path_start(front: &str) -> usize {
 
 /// The offset after .NET's return type and assembly, as in `void [App] App.Program::Main`.
 fn dotnet_path_start(front: &str) -> usize {
-    let split = front.rsplit_once("] ").filter(|(_, path)| !path.contains([' ', '>']));
-    split.map_or(0, |(_, path)| front.len() - path.len())
+    let start = rfind(front.as_bytes(), b"] ").map_or(0, |at| at + "] ".len());
+    if front[start..].contains([' ', '>']) { 0 } else { start }
 }
 
 /// The text between the angle brackets of one template or generic.
