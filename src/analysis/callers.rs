@@ -12,8 +12,8 @@ use super::rules::{Rule, Rules};
 use super::sort::heaviest_first;
 use crate::error::Error;
 use crate::measure::{Measure, WeightSource};
-use crate::model::{Fields, Frame, FunctionId, Recording, StackId, Stacks};
-use crate::record::Value;
+use crate::model::{Frame, FunctionId, Recording, StackId, Stacks};
+use crate::record::{Fields, Value};
 use crate::store::{SAMPLE_FIELDS, Sum};
 use crate::text::{printable, some_of};
 

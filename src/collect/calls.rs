@@ -11,8 +11,8 @@ use std::collections::VecDeque;
 
 use super::context::{SampleContext, Selection};
 use super::sink::{CallTime, Sink};
-use crate::model::{EventId, Fields, PerThread, StackId, Syscall, ThreadId};
-use crate::record::{CallKind, EventKind};
+use crate::model::{EventId, PerThread, StackId, Syscall, ThreadId};
+use crate::record::{CallKind, EventKind, Fields};
 use crate::store::{Marker, ResolvedSample, Store};
 
 /// The deepest nesting of probes. Past it, the oldest entry is given up.

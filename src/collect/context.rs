@@ -1,7 +1,7 @@
 //! What the collector knows about a sample when it hands it to the sink and the trackers.
 
-use crate::model::{Fields, ThreadId};
-use crate::record::Sample;
+use crate::model::ThreadId;
+use crate::record::{Fields, Sample};
 use crate::store::ResolvedSample;
 
 /// One sample, with all that was worked out about it.

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::spellings::matches_name;
-use crate::model::{Event, Fields};
-use crate::record::{EventKind, EventName, Value};
+use crate::model::Event;
+use crate::record::{EventKind, EventName, Fields, Value};
 
 /// What a stack weighs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,8 +3,7 @@
 //! Each key is stored once for the event, as a column. A sample's [`Fields`] then hold only the
 //! column's number and the value.
 
-use super::fields::Fields;
-use crate::record::{PayloadGrammar, REDACTED, Redaction, Value};
+use crate::record::{Fields, PayloadGrammar, REDACTED, Redaction, Value};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;

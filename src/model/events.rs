@@ -4,14 +4,13 @@ use foldhash::HashMap;
 
 use super::capture::CaptureId;
 use super::columns::{Column, Columns};
-use super::fields::Fields;
 use super::gaps::Gaps;
 use super::header::Header;
 use super::sampling::{SHORTEST_CLOCK_PERIOD, Sampling};
 use super::stacks::Roots;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
-use crate::record::{CallKind, EventKind, EventName, PayloadGrammar, Sample, syscall_name};
+use crate::record::{CallKind, EventKind, EventName, Fields, PayloadGrammar, Sample, syscall_name};
 use crate::text::{printable, some_of};
 
 index_type!(EventId);

@@ -6,7 +6,6 @@
 mod capture;
 mod columns;
 mod events;
-mod fields;
 mod gaps;
 mod grouping;
 mod header;
@@ -23,7 +22,6 @@ mod wait;
 pub use capture::CaptureId;
 pub use columns::Column;
 pub use events::{Event, EventId};
-pub use fields::Fields;
 pub use grouping::{GroupKey, Tracks};
 pub use header::{CallGraph, Header, Syscall};
 pub use recording::{PatternOutcome, Recording};

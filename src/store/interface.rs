@@ -1,7 +1,8 @@
 //! What the collector tells a store.
 
 use crate::measure::WeightSource;
-use crate::model::{EventId, Fields, Recording, StackId, Syscall, ThreadId, Wait};
+use crate::model::{EventId, Recording, StackId, Syscall, ThreadId, Wait};
+use crate::record::Fields;
 
 /// One sample, with ids in place of its names.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@ use super::interface::{DataLoss, Marker, ResolvedSample, Store};
 use super::series::{Merging, Series};
 use super::thinning::{Thinner, survival_level};
 use super::waits::KeptWaits;
-use crate::model::{Event, EventId, Fields, PerThread, Recording, StackId, ThreadId, Wait};
-use crate::record::EventKind;
+use crate::model::{Event, EventId, PerThread, Recording, StackId, ThreadId, Wait};
+use crate::record::{EventKind, Fields};
 use crate::settings::Settings;
 
 /// Even under a small `--max-samples`, this many threads are kept apart.

@@ -6,7 +6,8 @@
 use super::interface::{Marker, ResolvedSample};
 use super::row_list::{Cpu, Row, RowList};
 use super::thinning::scramble;
-use crate::model::{EventId, Fields, StackId, Syscall};
+use crate::model::{EventId, StackId, Syscall};
+use crate::record::Fields;
 
 /// How dropped samples are merged into the row that follows them.
 #[derive(Clone, Copy, Default)]

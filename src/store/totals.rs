@@ -8,9 +8,9 @@ use super::latencies::Latencies;
 use super::slices::TimeSlices;
 use crate::intern::Texts;
 use crate::measure::{Measure, WeightSource};
-use crate::model::{CaptureId, Event, EventId, Fields, Recording};
+use crate::model::{CaptureId, Event, EventId, Recording};
 use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
-use crate::record::{EventKind, Value};
+use crate::record::{EventKind, Fields, Value};
 
 /// What the totals keep apart, besides stacks.
 ///

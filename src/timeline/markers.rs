@@ -3,8 +3,8 @@
 use super::axis::TimeAxis;
 use super::profile_data::ProfileData;
 use super::tracks::{Track, TrackKind};
-use crate::model::{EventId, Fields, StackId, Stall, Syscall, ThreadId, Wait};
-use crate::record::EventKind;
+use crate::model::{EventId, StackId, Stall, Syscall, ThreadId, Wait};
+use crate::record::{EventKind, Fields};
 use crate::store::{DataLoss, Series};
 
 /// One marker.

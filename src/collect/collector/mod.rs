@@ -12,9 +12,11 @@ use crate::collect::resolver::{Resolver, with_idle_loop};
 use crate::collect::sink::Sink;
 use crate::collect::trackers::Trackers;
 use crate::collect::waits::may_state_wait;
-use crate::model::{EventId, Fields, FrameId, Identity, Recording, StackId};
+use crate::model::{EventId, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
-use crate::record::{EventKind, HeaderField, Record, RecordKind, Redaction, Sample, SampleId};
+use crate::record::{
+    EventKind, Fields, HeaderField, Record, RecordKind, Redaction, Sample, SampleId,
+};
 use crate::settings::{Settings, Tracks};
 use crate::store::{ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};

@@ -7,12 +7,10 @@ use serde::ser::{Error, Serialize, Serializer};
 
 use super::schema::{COLOR, Keys, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
 use super::time::milliseconds;
-use crate::model::{
-    EventId, Fields, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup,
-};
+use crate::model::{EventId, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup};
 use crate::output::json::Prepared;
 use crate::output::json_object::JsonObject;
-use crate::record::{LARGEST_EXACT, Value};
+use crate::record::{Fields, LARGEST_EXACT, Value};
 use crate::store::DataLoss;
 use crate::symbols::Category;
 use crate::timeline::{MarkerPayload, MarkerRow};

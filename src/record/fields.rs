@@ -1,7 +1,7 @@
 //! The fields of a payload, packed into bytes. A profile can hold millions of markers, and a map of
 //! fields for each would take many times the memory.
 
-use crate::record::Value;
+use super::value::Value;
 
 /// The fields of one payload, one after the other. Each is made of:
 ///
