@@ -3,13 +3,13 @@
 //! Each key is stored once for the event, as a column. A sample's [`Fields`] then hold only the
 //! column's number and the value.
 
-use crate::record::{Fields, PayloadGrammar, REDACTED, Redaction, Value};
+use crate::record::{Fields, PayloadGrammar, REDACTED, Redaction, SplitPayload, Value, append_key};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;
 
 /// One key of an event, and the kinds of value that it has had.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Column {
     pub key: String,
     pub has_integers: bool,
@@ -22,6 +22,10 @@ pub struct Column {
 pub struct Columns {
     grammar: PayloadGrammar,
     all: Vec<Column>,
+    /// The keys of `all`, in the form of [`SplitPayload::keys`].
+    keys: Vec<u8>,
+    /// The [`SplitPayload::kinds`] that the columns are known to have had.
+    known_kinds: u64,
 }
 
 impl Column {
@@ -35,7 +39,7 @@ impl Column {
 
 impl Columns {
     pub fn new(grammar: PayloadGrammar) -> Self {
-        Self { grammar, all: Vec::new() }
+        Self { grammar, all: Vec::new(), keys: Vec::new(), known_kinds: 0 }
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -46,8 +50,29 @@ impl Columns {
         &self.all
     }
 
-    /// Splits `payload` into `packed`. What `redaction` drops never becomes a column.
-    pub fn pack(&mut self, payload: &[u8], redaction: Option<&Redaction>, packed: &mut Vec<u8>) {
+    /// Leaves the fields of `payload` in `packed`. `split` is the same payload, if a lexer has split
+    /// it already. What `redaction` drops never becomes a column.
+    pub fn pack(
+        &mut self,
+        payload: &[u8],
+        split: Option<SplitPayload<'_>>,
+        redaction: Option<&Redaction>,
+        packed: &mut Vec<u8>,
+    ) {
+        if redaction.is_none()
+            && let Some(SplitPayload { fields, keys, kinds }) = split
+            && self.keys.starts_with(keys)
+        {
+            // A lexer has done the work, unless a column has to learn of a new kind of value.
+            if kinds & !self.known_kinds == 0 {
+                return fields.0.clone_into(packed);
+            }
+            self.known_kinds |= kinds;
+        }
+        self.split(payload, redaction, packed);
+    }
+
+    fn split(&mut self, payload: &[u8], redaction: Option<&Redaction>, packed: &mut Vec<u8>) {
         if redaction.is_some() {
             return self.split_in_any_order(payload, redaction, packed);
         }
@@ -106,10 +131,11 @@ impl Columns {
         let is_free =
             |&index: &usize| self.all[index].is_called(key) && used.get(index) != Some(&true);
         (0..self.all.len()).find(is_free).or_else(|| {
-            let key = String::from_utf8_lossy(key).into();
+            let key: String = String::from_utf8_lossy(key).into();
             if self.all.len() >= limit {
                 return None;
             }
+            append_key(key.as_bytes(), &mut self.keys);
             self.all.push(Column { key, ..Column::default() });
             Some(self.all.len() - 1)
         })
@@ -142,6 +168,33 @@ impl Columns {
         match self.get(fields, key)? {
             Value::Integer(number) => number.try_into().ok(),
             _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::record::PayloadSplitter;
+
+    proptest! {
+        #[test]
+        fn a_payload_that_was_split_ahead_is_packed_like_any_other(
+            payloads in vec("(a=(1|0x2|0.5|x) )?(ab=(1|x) )?(b=1 ){0,1}|(c=1 ){15,17}(c=x)?|text", 1..20),
+        ) {
+            let grammar = PayloadGrammar::of_event(b"app:event");
+            let (mut fast, mut plain) = (Columns::new(grammar), Columns::new(grammar));
+            let (mut packed, mut expected) = (Vec::new(), Vec::new());
+            for payload in payloads.iter().map(String::as_bytes) {
+                let mut split = Vec::new();
+                PayloadSplitter::default().split(grammar, payload, &mut split);
+                fast.pack(payload, SplitPayload::decode(&split), None, &mut packed);
+                plain.pack(payload, None, None, &mut expected);
+                prop_assert_eq!((&packed, &fast.all), (&expected, &plain.all));
+            }
         }
     }
 }

@@ -251,6 +251,7 @@ impl Events {
             self.get_mut(other).paired_event = Some(id);
         }
         let is_counter = matches!(kind, EventKind::Counter | EventKind::Branches);
+        let columns = Columns::new(PayloadGrammar::of_event(name));
         let name = String::from_utf8_lossy(name).into_owned();
         self.events.push(Event {
             sampling: header.sampling(&name),
@@ -261,7 +262,7 @@ impl Events {
             base_event,
             paired_event,
             has_markers: kind.is_tracepoint() || (is_counter && !payload.is_empty()),
-            columns: Columns::new(PayloadGrammar::new(kind, parsed)),
+            columns,
             stats: EventStats::default(),
         });
     }

@@ -16,6 +16,7 @@ mod sample;
 mod saved;
 mod sched;
 mod side_band;
+mod split_payload;
 mod value;
 
 pub use branch::{Branch, BranchKind};
@@ -33,6 +34,7 @@ pub use sample::{Sample, SampleId};
 pub use saved::SavedRecords;
 pub use sched::is_short_switch;
 pub use side_band::{MemoryMap, SideBand};
+pub use split_payload::{PayloadSplitter, SplitPayload, append_key};
 pub use value::{LARGEST_EXACT, Value};
 
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.

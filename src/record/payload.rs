@@ -20,8 +20,15 @@ pub struct PayloadGrammar {
 }
 
 impl PayloadGrammar {
-    pub fn new(kind: EventKind, event: EventName<'_>) -> Self {
-        Self { kind, hex_keys: bare_hex_keys(event.base), is_free_text: is_free_text(event.base) }
+    /// An event's first payload can refine its kind, but never to one that is split in another way.
+    /// So the name is enough.
+    pub fn of_event(event: &[u8]) -> Self {
+        let name = EventName::parse(event);
+        Self {
+            kind: EventKind::of(name, b""),
+            hex_keys: bare_hex_keys(name.base),
+            is_free_text: is_free_text(name.base),
+        }
     }
 
     /// Emits the fields of `payload`; what cannot be split is kept whole, as `payload`.
@@ -75,25 +82,20 @@ impl PayloadGrammar {
 /// The keys and values in one `payload` of `event`, in the order in which they were printed.
 pub fn payload_fields<'a>(event: &[u8], payload: &'a [u8]) -> Vec<(String, Value<'a>)> {
     let mut fields = Vec::new();
-    split_alone(event, payload, |key: &[u8], value| fields.push((lossy(key).into(), value)));
+    PayloadGrammar::of_event(event)
+        .split(payload, |key: &[u8], value| fields.push((lossy(key).into(), value)));
     fields
 }
 
 /// The value of the first field called `wanted` in one `payload` of `event`.
 pub fn payload_field<'a>(event: &[u8], payload: &'a [u8], wanted: &str) -> Option<Value<'a>> {
     let mut found = None;
-    split_alone(event, payload, |key: &[u8], value| {
+    PayloadGrammar::of_event(event).split(payload, |key: &[u8], value| {
         if found.is_none() && key == wanted.as_bytes() {
             found = Some(value);
         }
     });
     found
-}
-
-/// Splits a payload for a caller that keeps no [`PayloadGrammar`] for each event.
-fn split_alone<'a>(event: &[u8], payload: &'a [u8], emit: impl Emit<'a>) {
-    let name = EventName::parse(event);
-    PayloadGrammar::new(EventKind::of(name, payload), name).split(payload, emit);
 }
 
 /// `-F +cgroup` prints a path after the payload, with only a space between.
@@ -165,8 +167,7 @@ mod tests {
                 Value::Decimal(number) => format!("{}={number}", key.escape_ascii()),
             })
         };
-        let name = EventName::parse(event.as_bytes());
-        PayloadGrammar::new(EventKind::of(name, b""), name).split(payload.as_bytes(), &mut emit);
+        PayloadGrammar::of_event(event.as_bytes()).split(payload.as_bytes(), &mut emit);
         fields.join(" ")
     }
 

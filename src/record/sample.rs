@@ -31,6 +31,8 @@ pub struct Sample<'a> {
     pub(crate) period: Option<u64>,
     pub(crate) event: &'a [u8],
     pub(crate) payload: &'a [u8],
+    /// The payload as a [`super::SplitPayload`], or nothing if no lexer has split it.
+    pub(crate) split_payload: &'a [u8],
     /// Leaf first.
     pub(crate) callchain: &'a [RawFrame],
     /// False if the one frame is the `ip` on the sample's own line.

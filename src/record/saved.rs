@@ -97,6 +97,7 @@ impl SavedRecords {
                     comm: next_text(),
                     event: next_text(),
                     payload: next_text(),
+                    split_payload: &[],
                     callchain: frames.split_off(..frame_count).unwrap_or_default(),
                     symbols: &self.symbols,
                     sample_id,

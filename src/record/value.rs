@@ -35,6 +35,17 @@ impl Value<'_> {
             Self::Text(_) => false,
         }
     }
+
+    /// One of four bits: whether it is shown as an integer, in hex, as a decimal or as text.
+    #[inline(always)]
+    pub(crate) fn kind_bit(self) -> u64 {
+        match self {
+            _ if !self.is_number() => 8,
+            Self::Integer(_) => 1,
+            Self::Hex(_) => 2,
+            _ => 4,
+        }
+    }
 }
 
 impl fmt::Display for Value<'_> {

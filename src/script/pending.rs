@@ -44,6 +44,8 @@ pub struct PendingRecord {
     /// The first line, followed by any further lines of the payload.
     pub text: Vec<u8>,
     pub fields: RecordLineSpans,
+    /// What a lexer made of the payload, if that has not grown since.
+    pub split_payload: Vec<u8>,
     /// The location on the first line.
     pub ip: Option<RawFrame>,
     pub target: Option<RawFrame>,
@@ -65,6 +67,7 @@ impl PendingRecord {
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
         self.is_command = false;
         self.callchain.clear();
+        self.split_payload.clear();
         line.text.clone_into(&mut self.text);
     }
 
@@ -105,6 +108,7 @@ impl PendingRecord {
     }
 
     pub fn extend_payload(&mut self, more: &[u8]) {
+        self.split_payload.clear();
         self.has_open_quote = Some(self.has_open_quote() != has_odd_quotes(more));
         if self.fields.payload.is_empty() {
             self.fields.payload.start = self.text.len() as u32;
@@ -156,6 +160,7 @@ impl PendingRecord {
                     period: self.fields.period,
                     event: self.event(),
                     payload: self.payload(),
+                    split_payload: &self.split_payload,
                     callchain,
                     has_chain,
                     has_empty_chain: self.has_ended && callchain.is_empty(),

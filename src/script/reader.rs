@@ -169,8 +169,11 @@ impl<R: Read> Reader<R> {
         let frame_of = |id: LineId| frames[id.index()];
         let next_non_frame = batch.non_frames.get(self.non_frames_read);
         let frame_token;
-        let (text, token) = match next_non_frame {
-            Some(line) if line.index == *cursor => (line.text.get(batch.block.text()), &line.token),
+        let (text, token, split_payload) = match next_non_frame {
+            Some(line) if line.index == *cursor => {
+                let split_payload = line.split_payload.get(&batch.split_payloads);
+                (line.text.get(batch.block.text()), &line.token, split_payload)
+            }
             _ => {
                 let end = next_non_frame.map_or(batch.line_count(), |line| line.index);
                 let ids = batch.frame_ids(*cursor..end.min(*cursor + LONGEST_RUN));
@@ -180,12 +183,15 @@ impl<R: Read> Reader<R> {
                     return *cursor += count;
                 }
                 frame_token = Token::Frame(ids[0]);
-                (batch.text(*cursor), &frame_token)
+                (batch.text(*cursor), &frame_token, &[][..])
             }
         };
         let line = InputLine { number, text };
         if !split_line.is_waiting() && !matches!(token, Token::Other(OtherLine::SplitByStderr)) {
             assembler.push(line, token, frame_of);
+            if !split_payload.is_empty() && assembler.open.first_line == number {
+                assembler.open.split_payload.extend_from_slice(split_payload);
+            }
         } else if !split_line.push(line, token.map(frame_of), assembler) {
             return;
         }
@@ -229,7 +235,7 @@ mod tests {
     use std::io::{self, BufRead};
 
     use super::*;
-    use crate::record::Sample;
+    use crate::record::{PayloadGrammar, PayloadSplitter, Sample};
     use crate::script::testdata;
 
     /// Gives one line for each read.
@@ -285,6 +291,8 @@ mod tests {
                 period,
                 event,
                 payload,
+                // This has a test of its own, below.
+                split_payload: _,
                 callchain,
                 has_chain,
                 has_empty_chain,
@@ -297,6 +305,24 @@ mod tests {
             (comm, sample_id, period, event, payload, frames, has_chain, has_empty_chain, branch)
         });
         assert_eq!(fast, plain, "at line {line}");
+    }
+
+    #[test]
+    fn a_sample_brings_its_own_payload_split_or_none() {
+        let text =
+            [&testdata::all_texts()[..], b"app 1/1 1.000000: a:b: n=1 s=\"two\nlines\"\n"].concat();
+        let mut reader = Reader::new(&text[..]).unwrap();
+        reader.workers.split_payloads();
+        let mut split_count = 0;
+        while let Some(record) = reader.next_record().unwrap() {
+            if let Some(sample) = record.sample().filter(|it| !it.split_payload.is_empty()) {
+                let (grammar, mut expected) = (PayloadGrammar::of_event(sample.event), Vec::new());
+                PayloadSplitter::default().split(grammar, sample.payload, &mut expected);
+                assert_eq!(sample.split_payload, expected, "at line {}", record.line);
+                split_count += 1;
+            }
+        }
+        assert!(split_count > 100);
     }
 
     /// In blocks of one line and without room for a cache, no shortcut can apply.

@@ -15,7 +15,7 @@ use crate::collect::waits::may_state_wait;
 use crate::model::{EventId, FrameId, Identity, Recording, StackId};
 use crate::model::{ThreadId, WaitEnd};
 use crate::record::{
-    EventKind, Fields, HeaderField, Record, RecordKind, Redaction, Sample, SampleId,
+    EventKind, Fields, HeaderField, Record, RecordKind, Redaction, Sample, SampleId, SplitPayload,
 };
 use crate::settings::{Settings, Tracks};
 use crate::store::{ResolvedSample, Store};
@@ -238,7 +238,8 @@ impl<S: Store> Collector<S> {
         let id = self.sink.recording_mut().intern_event(printed.event, printed.payload);
         let event = self.sink.recording_mut().events.get_mut(id);
         event.seen += 1;
-        event.columns.pack(printed.payload, self.redaction.as_ref(), &mut self.fields);
+        let split = SplitPayload::decode(printed.split_payload);
+        event.columns.pack(printed.payload, split, self.redaction.as_ref(), &mut self.fields);
         id
     }
 

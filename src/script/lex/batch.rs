@@ -30,6 +30,8 @@ pub struct Batch {
     frame_ids: Vec<LineId>,
     /// The lines that are not frames, in order.
     pub non_frames: Vec<NonFrame>,
+    /// The payloads that the lexer has split, end to end.
+    pub split_payloads: Vec<u8>,
 }
 
 const NO_FRAME: usize = u32::MAX as usize;
@@ -41,6 +43,8 @@ pub struct NonFrame {
     /// Its text, without the line end.
     pub text: Span,
     pub token: Token<LineId>,
+    /// Its part of [`Batch::split_payloads`], which may be empty.
+    pub split_payload: Span,
 }
 
 /// A [`Location`] whose names are spans of the block.
@@ -64,6 +68,7 @@ impl Batch {
         self.new_locations.clear();
         self.frame_ids.clear();
         self.non_frames.clear();
+        self.split_payloads.clear();
     }
 
     /// Says that the next line is this frame.
@@ -79,7 +84,7 @@ impl Batch {
         }
         let (index, text) = (self.line_count(), Span::of(trim_line(raw), block));
         self.frame_ids.push(NO_FRAME.into());
-        self.non_frames.push(NonFrame { index, text, token });
+        self.non_frames.push(NonFrame { index, text, token, split_payload: Span::default() });
     }
 
     /// Says that the next lines are the same as these `earlier` ones. Gives false, and does
@@ -122,7 +127,7 @@ impl Batch {
             let Some(last) = text.len().checked_sub(1) else { continue };
             sum ^= text[0] ^ text[last.min(64)] ^ text[last.min(128)];
         }
-        black_box(sum);
+        black_box(self.split_payloads.iter().step_by(64).fold(sum, |sum, byte| sum ^ byte));
     }
 
     /// Brings this lexer's list of `frames` up to date, so that it has a frame for each id.

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use super::batch::{Batch, NewLocation};
 use super::line_cache::{Fingerprint, LineCache, LineId};
+use super::payloads::Payloads;
 use super::prefix_cache::PrefixCache;
 use super::repeats::{LineRun, Splitter};
 use super::token::{LexedRecordLine, Locations, Token, token, trim_line};
@@ -15,6 +16,8 @@ pub struct Lexer {
     number: usize,
     splitter: Splitter,
     cache: LineCache,
+    /// Set if this lexer splits payloads too.
+    pub payloads: Option<Payloads>,
 }
 
 /// Looks locations up in a lexer's cache, and notes the new ones for the batch.
@@ -26,7 +29,9 @@ struct CachedLocations<'a> {
 
 impl Lexer {
     pub fn new(number: usize, cache_limit: usize) -> Self {
-        Self { number, splitter: Splitter::new(), cache: LineCache::new(cache_limit) }
+        // Lexer 0 shares the reader's thread, so splitting ahead would spare that thread nothing.
+        let payloads = if number == 0 { None } else { Some(Payloads::default()) };
+        Self { number, splitter: Splitter::new(), cache: LineCache::new(cache_limit), payloads }
     }
 
     /// Fills `batch` with what its block holds.
@@ -73,6 +78,9 @@ impl Lexer {
         }
         batch.new_locations = locations.new_locations;
         (batch.block, batch.line_starts) = (block, starts);
+        if let Some(payloads) = &mut self.payloads {
+            payloads.split_all(batch);
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 pub mod batch;
 mod lexer;
 pub mod line_cache;
+mod payloads;
 mod prefix_cache;
 mod repeats;
 pub mod span;

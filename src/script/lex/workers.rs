@@ -84,6 +84,12 @@ impl<R: Read> Workers<R> {
         Self { own, order, channels: vec![channels], lent_by: None }
     }
 
+    /// Makes the reader's own thread split payloads, as the other threads do.
+    #[cfg(test)]
+    pub fn split_payloads(&mut self) {
+        self.own.lexer.payloads.get_or_insert_default();
+    }
+
     pub fn count(&self) -> usize {
         self.channels.len()
     }
