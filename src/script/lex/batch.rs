@@ -30,6 +30,8 @@ pub struct Batch {
     frame_ids: Vec<LineId>,
     /// The lines that are not frames, in order.
     pub non_frames: Vec<NonFrame>,
+    /// Whether any of those starts with a TAB.
+    has_indented_non_frames: bool,
     /// The payloads that the lexer has split, end to end.
     pub split_payloads: Vec<u8>,
 }
@@ -68,6 +70,7 @@ impl Batch {
         self.new_locations.clear();
         self.frame_ids.clear();
         self.non_frames.clear();
+        self.has_indented_non_frames = false;
         self.split_payloads.clear();
     }
 
@@ -83,6 +86,7 @@ impl Batch {
             return self.add_frame(id);
         }
         let (index, text) = (self.line_count(), Span::of(trim_line(raw), block));
+        self.has_indented_non_frames |= raw.starts_with(b"\t");
         self.frame_ids.push(NO_FRAME.into());
         self.non_frames.push(NonFrame { index, text, token, split_payload: Span::default() });
     }
@@ -90,7 +94,9 @@ impl Batch {
     /// Says that the next lines are the same as these `earlier` ones. Gives false, and does
     /// nothing, unless those are all frames.
     pub(super) fn repeat_frames(&mut self, earlier: Range<usize>) -> bool {
-        let are_frames = self.frame_ids[earlier.clone()].iter().max() != Some(&NO_FRAME.into());
+        // Only lines that start with a TAB are repeated, and in most texts these are all frames.
+        let are_frames = !self.has_indented_non_frames
+            || !self.frame_ids[earlier.clone()].contains(&NO_FRAME.into());
         if are_frames {
             self.frame_ids.extend_from_within(earlier);
         }
