@@ -63,22 +63,27 @@ impl Rows {
 
     /// The index of the series of one event on one thread, which is added if it is new, and the index
     /// of its base event.
+    #[inline]
     fn place_of(&mut self, recording: &Recording, thread: ThreadId, id: EventId) -> (usize, usize) {
         let event = recording.events.get(id);
-        let base = event.base_event.index();
-        let series = *self.series_index.entry((thread, id)).or_insert_with(|| {
-            let index = self.series.len();
-            let periods_add_up = event.kind == EventKind::Clock || event.stats.is_trace;
-            self.series.push(Series::new(
-                id,
-                Merging { periods_add_up, by_weight: self.has_weights && !event.stats.is_trace },
-            ));
-            self.threads.get_mut(thread).series.push(index);
-            self.base_events.resize_with(self.base_events.len().max(base + 1), Default::default);
-            self.base_events[base].series.push(index);
-            index
-        });
-        (series, base)
+        let series = match self.series_index.get(&(thread, id)) {
+            Some(&series) => series,
+            None => self.add_series(thread, id, event),
+        };
+        (series, event.base_event.index())
+    }
+
+    #[cold]
+    fn add_series(&mut self, thread: ThreadId, id: EventId, event: &Event) -> usize {
+        let (index, base) = (self.series.len(), event.base_event.index());
+        let periods_add_up = event.kind == EventKind::Clock || event.stats.is_trace;
+        let by_weight = self.has_weights && !event.stats.is_trace;
+        self.series.push(Series::new(id, Merging { periods_add_up, by_weight }));
+        self.series_index.insert((thread, id), index);
+        self.threads.get_mut(thread).series.push(index);
+        self.base_events.resize_with(self.base_events.len().max(base + 1), Default::default);
+        self.base_events[base].series.push(index);
+        index
     }
 
     fn survival_level(&self, series: usize, index: u64) -> u8 {

@@ -167,10 +167,13 @@ impl<S: Store> Sink<S> {
     fn note_gap(&mut self, sample: ResolvedSample) {
         let event = self.recording.events.get_mut(sample.event);
         if !event.has_periods_of_cpu_time() || event.has_impossible_periods() {
-            let latest =
-                self.latest_samples.entry((sample.thread, sample.event)).or_insert(sample.time);
-            if sample.time > *latest {
-                event.stats.gaps.add(sample.time - std::mem::replace(latest, sample.time));
+            let key = (sample.thread, sample.event);
+            match self.latest_samples.get_mut(&key) {
+                Some(latest) if sample.time > *latest => {
+                    event.stats.gaps.add(sample.time - std::mem::replace(latest, sample.time));
+                }
+                Some(_) => {}
+                None => _ = self.latest_samples.insert(key, sample.time),
             }
         }
     }
