@@ -17,11 +17,26 @@ use crate::symbols::{Category, DsoKind, is_thread_start};
 #[derive(Default)]
 pub struct StartFinder {
     reaches_start: Vec<bool>,
-    /// For each function, whether its name is that of a thread's start.
-    is_start: Vec<bool>,
+    /// Whether a function's name is that of a thread's start.
+    is_start: PerFunction,
+    /// Whether a function's library is memory that holds no code.
+    is_outside_code: PerFunction,
     /// The roots that were asked for, so that each stack is walked only once. A function stands for
     /// both its name and its library.
     open_roots: HashMap<StackId, Option<Root<FunctionId>>>,
+}
+
+/// The answers to one question about functions. Each is worked out when it is first needed.
+#[derive(Default)]
+struct PerFunction(Vec<Option<bool>>);
+
+impl PerFunction {
+    fn get(&mut self, function: FunctionId, work_out: impl FnOnce() -> bool) -> bool {
+        if function.index() >= self.0.len() {
+            self.0.resize(function.index() + 1, None);
+        }
+        *self.0[function.index()].get_or_insert_with(work_out)
+    }
 }
 
 /// The outermost frame of a stack that does not reach its thread's start. Addresses in no mapping
@@ -69,14 +84,13 @@ impl StartFinder {
         if self.reaches_start[stack.index()] {
             return None;
         }
-        let root = (*self.open_roots.entry(stack).or_insert_with(|| root_of(stacks, stack)))?;
+        let find_root = || root_of(stacks, stack, &mut self.is_outside_code);
+        let root = (*self.open_roots.entry(stack).or_insert_with(find_root))?;
         let library = stacks.library(root.library);
         Some(Root { library, ..root.map_names(|function| stacks.name(function)) })
     }
 
     fn catch_up(&mut self, stacks: &Stacks) {
-        let new_functions = self.is_start.len()..stacks.function_count();
-        self.is_start.extend(new_functions.map(|index| is_thread_start(stacks.name(index.into()))));
         for stack in (self.reaches_start.len()..stacks.stack_count()).map(StackId::from) {
             let caller = stacks.caller(stack);
             let is_outermost = caller == StackId::EMPTY;
@@ -87,7 +101,9 @@ impl StartFinder {
                     Category::Kernel | Category::Idle => is_outermost,
                     // The label of the empty stack: there is nothing to judge.
                     Category::Other => stack == StackId::EMPTY,
-                    _ => self.is_start[frame.function.index()],
+                    _ => self
+                        .is_start
+                        .get(frame.function, || is_thread_start(stacks.name(frame.function))),
                 }
             };
             self.reaches_start.push(reaches_start);
@@ -95,9 +111,14 @@ impl StartFinder {
     }
 }
 
-fn root_of(stacks: &Stacks, stack: StackId) -> Option<Root<FunctionId>> {
-    let is_stray_address = |frame: Frame| {
-        frame.is_unknown && DsoKind::of(stacks.library(frame.function)) == DsoKind::NoCode
+fn root_of(
+    stacks: &Stacks,
+    stack: StackId,
+    is_outside_code: &mut PerFunction,
+) -> Option<Root<FunctionId>> {
+    let mut is_stray_address = |Frame { function, is_unknown, .. }: Frame| {
+        let holds_no_code = || DsoKind::of(stacks.library(function)) == DsoKind::NoCode;
+        is_unknown && is_outside_code.get(function, holds_no_code)
     };
     let (mut root, mut depth, mut user_frames) = (None, 0, 0);
     let mut has_stray_caller = false;
