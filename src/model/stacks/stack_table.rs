@@ -25,58 +25,60 @@ impl StackId {
 }
 
 pub struct StackTable {
-    /// The caller and the leaf of each stack.
-    rows: Vec<(StackId, FrameId)>,
+    rows: Vec<Node>,
     /// The stacks that do not directly follow their caller in `rows`.
     lookup: HashMap<(StackId, FrameId), StackId>,
-    /// For each stack, the frame that was last put on it, and the result.
-    latest_callees: Vec<(FrameId, StackId)>,
+}
+
+/// Both shortcuts read only a caller's row and the next, which the CPU mostly loads together.
+struct Node {
+    caller: StackId,
+    leaf: FrameId,
+    /// The frame that was last put on this stack, and the result.
+    latest_callee: (FrameId, StackId),
 }
 
 impl StackTable {
     /// A table with only the empty stack, which is its own caller and shows as `empty_leaf`.
     pub fn new(empty_leaf: FrameId) -> Self {
-        let mut table =
-            Self { rows: Vec::new(), lookup: HashMap::default(), latest_callees: Vec::new() };
-        table.add_row((StackId::EMPTY, empty_leaf));
+        let mut table = Self { rows: Vec::new(), lookup: HashMap::default() };
+        table.add_row(StackId::EMPTY, empty_leaf);
         table
     }
 
     #[inline]
     pub fn push(&mut self, caller: StackId, frame: FrameId) -> StackId {
-        match self.latest_callees[caller.index()] {
+        match self.rows[caller.index()].latest_callee {
             (latest, stack) if latest == frame => stack,
             _ => self.find_or_add(caller, frame),
         }
     }
 
     fn find_or_add(&mut self, caller: StackId, frame: FrameId) -> StackId {
-        let row = (caller, frame);
         let (after_caller, new) = (caller.index() + 1, StackId::from(self.rows.len()));
         let stack = match self.rows.get(after_caller) {
             None => new,
-            Some(&neighbour) if neighbour == row => after_caller.into(),
-            Some(_) => *self.lookup.entry(row).or_insert(new),
+            Some(row) if (row.caller, row.leaf) == (caller, frame) => after_caller.into(),
+            Some(_) => *self.lookup.entry((caller, frame)).or_insert(new),
         };
         if stack == new {
-            self.add_row(row);
+            self.add_row(caller, frame);
         }
-        self.latest_callees[caller.index()] = (frame, stack);
+        self.rows[caller.index()].latest_callee = (frame, stack);
         stack
     }
 
-    fn add_row(&mut self, row: (StackId, FrameId)) {
+    fn add_row(&mut self, caller: StackId, leaf: FrameId) {
         let no_frame = FrameId::from(u32::MAX as usize);
-        self.rows.push(row);
-        self.latest_callees.push((no_frame, StackId::EMPTY));
+        self.rows.push(Node { caller, leaf, latest_callee: (no_frame, StackId::EMPTY) });
     }
 
     pub fn caller(&self, stack: StackId) -> StackId {
-        self.rows[stack.index()].0
+        self.rows[stack.index()].caller
     }
 
     pub fn leaf(&self, stack: StackId) -> FrameId {
-        self.rows[stack.index()].1
+        self.rows[stack.index()].leaf
     }
 
     pub fn len(&self) -> usize {
