@@ -32,9 +32,13 @@ impl<'a> FrameLocations<'a> {
     }
 
     fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
-        self.escaped[function.index()].get_or_init(|| {
+        let cell = &self.escaped[function.index()];
+        cell.get().unwrap_or_else(|| {
+            // Similar tracks reach a function at the same moment. Escaping it twice is quicker than
+            // letting one thread sleep in `get_or_init` while the other does it.
             let location = location(self.names.get(function), self.stacks.library(function));
-            Prepared::new(&location, location.len() + 2).ok()
+            let escaped = Prepared::new(&location, location.len() + 2).ok();
+            cell.get_or_init(|| escaped)
         })
     }
 
