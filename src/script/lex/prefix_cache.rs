@@ -17,8 +17,9 @@ use crate::scan::{decimal, is_blank, rspan};
 use crate::script::grammar::record_line::{COMM_LIMIT, RecordLine, RecordLineKind};
 use crate::script::grammar::stderr::find_message;
 
-/// Comparing the names of more events would cost as much as the grammar.
-const EVENTS_KEPT: usize = 8;
+/// How many prefixes, and how many events, are kept. Comparing with more would cost as much as the
+/// grammar.
+const KEPT: usize = 8;
 
 const SECOND: u64 = 1_000_000_000;
 
@@ -42,8 +43,7 @@ struct KnownEvent<'a> {
 /// Parts of the latest record lines, newest first.
 #[derive(Default)]
 pub struct PrefixCache<'a> {
-    /// One thread has two prefixes where only some events print the CPU.
-    prefixes: [Option<LinePrefix<'a>>; 2],
+    prefixes: Vec<LinePrefix<'a>>,
     events: Vec<KnownEvent<'a>>,
 }
 
@@ -51,19 +51,20 @@ impl<'a> PrefixCache<'a> {
     /// Remembers a line that the grammar has read.
     pub fn learn(&mut self, fields: &RecordLineSpans, line: &'a [u8]) {
         let Some(prefix) = LinePrefix::of(fields, line) else { return };
-        self.prefixes = [Some(prefix), self.prefixes[0]];
+        self.prefixes.truncate(KEPT - 1);
+        self.prefixes.insert(0, prefix);
         let event =
             KnownEvent { name: fields.event.get(line), has_period: fields.period.is_some() };
         let has_event = fields.kind == RecordLineKind::Sample && !event.name.is_empty();
         if has_event && !self.events.contains(&event) {
-            self.events.truncate(EVENTS_KEPT - 1);
+            self.events.truncate(KEPT - 1);
             self.events.insert(0, event);
         }
     }
 
     /// What the grammar would give, if `line` has a known prefix and a known event.
     pub fn parse(&self, line: &'a [u8]) -> Option<RecordLine<'a>> {
-        let prefix = self.prefixes.iter().flatten().find(|known| line.starts_with(known.text))?;
+        let prefix = self.prefixes.iter().find(|known| line.starts_with(known.text))?;
         let (rest, nanoseconds) = fraction(&line[prefix.text.len()..])?;
         let time = Some(prefix.sample_id.time?.checked_add(nanoseconds)?);
         let time_end = line.offset(rest);
