@@ -84,7 +84,8 @@ const FLAG_BITS: u32 = 5;
 const OFFSET_LIMIT: u64 = (u32::MAX >> FLAG_BITS) as u64;
 
 impl RawFrame {
-    fn new(location: Location<'_>, symbol: SymbolId, line_kind: FrameLineKind) -> Self {
+    /// `symbol` must stand for the names of `location`.
+    pub fn new(location: Location<'_>, symbol: SymbolId, line_kind: FrameLineKind) -> Self {
         let offset = location.offset.unwrap_or(0).min(OFFSET_LIMIT) as u32;
         let flags = [
             (INLINED, location.inlined),

@@ -8,6 +8,7 @@ use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
 use super::lex::batch::Batch;
 use super::lex::line_cache::LineId;
+use super::lex::new_location::KnownNames;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
 use super::pending::{InputLine, PendingKind};
@@ -61,6 +62,7 @@ pub struct Reader<R> {
     lines_before_batch: u64,
     /// For each lexer, the frames that its ids stand for.
     frames: Vec<Vec<RawFrame>>,
+    known_names: KnownNames,
     /// When the symbol table grows past this size, what no lexer remembers is dropped from it.
     symbols_limit: usize,
     split_line: SplitLine,
@@ -88,6 +90,7 @@ impl<R: Read> Reader<R> {
     fn from_workers(workers: Workers<R>, cache_size: usize) -> Self {
         Self {
             frames: vec![Vec::new(); workers.count()],
+            known_names: KnownNames::default(),
             workers,
             batch: Batch::default(),
             cursor: 0,
@@ -208,7 +211,11 @@ impl<R: Read> Reader<R> {
         self.batch.prefetch();
 
         let Assembler { symbols, open, problems, unparsed_bytes, .. } = &mut self.assembler;
-        self.batch.update_frames(&mut self.frames[self.batch.lexer], symbols);
+        self.batch.update_frames(
+            &mut self.frames[self.batch.lexer],
+            symbols,
+            &mut self.known_names,
+        );
         if symbols.size() > self.symbols_limit {
             symbols.retain(self.frames.iter_mut().flatten().chain(open.frames_mut()));
             self.symbols_limit = self.symbols_limit.max(symbols.size() * 2);

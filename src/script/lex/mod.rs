@@ -6,6 +6,7 @@
 pub mod batch;
 mod lexer;
 pub mod line_cache;
+pub mod new_location;
 mod payloads;
 mod prefix_cache;
 mod repeats;
