@@ -17,9 +17,9 @@ pub const LINE_LIMIT: usize = 4 << 20;
 /// Reading stops after this many bytes in a row that are not perf's.
 pub const NOISE_LIMIT: usize = 16 << 20;
 
-/// Small enough to stay in a core's L2 cache between the read and the parse. Of 64 to 512 KiB,
-/// this was the fastest on two cores.
-const BLOCK_SIZE: usize = 256 << 10;
+/// Small enough to stay in a core's L2 cache between the read and the parse, and large enough that
+/// most frames repeat one in the same block. Of 128 to 512 KiB, this was the fastest on two cores.
+const BLOCK_SIZE: usize = 512 << 10;
 
 /// A piece of the input that consists of whole lines. Only the last block of the input can lack its final newline.
 #[derive(Default)]

@@ -13,8 +13,8 @@ use std::ops::Range;
 use foldhash::fast::FixedState;
 use memchr::memchr;
 
-/// A block has about a thousand distinct frames.
-const SLOTS: usize = 4096;
+/// A block has one or two thousand distinct frames.
+const SLOTS: usize = 8192;
 
 /// Some consecutive lines of a block.
 pub enum LineRun {
