@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::sync::mpsc::{channel, sync_channel};
 use std::thread;
 
-/// How many results each worker may have waiting.
-const RESULTS_AHEAD: usize = 4;
+/// How many results each worker may have waiting. With fewer, a worker stands still while another
+/// is at a large item.
+const RESULTS_AHEAD: usize = 8;
 
 /// Gives `consume` the results for the indices `0..count`, in order.
 ///
