@@ -10,8 +10,9 @@ use crate::intern::Texts;
 use crate::record::Frame;
 use crate::text::lossy;
 
-/// `perf inject -j` writes a dso for each function, so there can be any number of them.
-const MOST_DSOS_KEPT: usize = 1024;
+/// The dsos are forgotten once their paths take this many bytes. `perf inject -j` writes a dso for
+/// each function, so there can be any number of them.
+const PATHS_LIMIT: usize = 256 << 10;
 
 /// All that a dso's path tells about the frames in it.
 pub struct ShownLibrary {
@@ -56,7 +57,7 @@ impl ShownLibraries {
         let Some(dso) = frame.dso else {
             return if frame.inlined { &self.inlined } else { &self.unknown };
         };
-        if self.libraries.len() == MOST_DSOS_KEPT {
+        if self.dsos.size() > PATHS_LIMIT {
             (self.dsos, self.libraries) = Default::default();
         }
         let index = self.dsos.intern(dso);
@@ -123,4 +124,20 @@ pub fn is_kernel_code(frame: Frame<'_>) -> bool {
 fn is_android_java_file(file: &str) -> bool {
     let ends = [".dex", ".vdex", ".odex", ".oat", ".jar", ".apk"];
     ends.iter().any(|end| file.ends_with(end)) || file.starts_with("[anon:dalvik-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_paths_do_not_pile_up() {
+        let mut libraries = ShownLibraries::new(Naming::default());
+        for number in 0..100 {
+            let dso = format!("/{}/lib{number}.so", "a".repeat(50_000));
+            let frame = Frame { dso: Some(dso.as_bytes()), ..Frame::default() };
+            assert_eq!(libraries.of(&frame).name, format!("lib{number}.so"));
+            assert!(libraries.dsos.size() < PATHS_LIMIT * 2);
+        }
+    }
 }
