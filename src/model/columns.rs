@@ -67,6 +67,7 @@ impl Columns {
             if kinds & !self.known_kinds == 0 {
                 return fields.0.clone_into(packed);
             }
+            // The columns learn of these kinds as the payload is split again, below.
             self.known_kinds |= kinds;
         }
         self.split(payload, redaction, packed);

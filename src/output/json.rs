@@ -61,7 +61,8 @@ impl Serialize for Prepared {
     }
 }
 
-/// The serializer for all that goes into a profile. No other can write what is [`Prepared`].
+/// The serializer for all that goes into a profile. Any other would silently write a
+/// [`Prepared`] as a list of byte values.
 pub fn serializer<W: Write>(out: W) -> serde_json::Serializer<W, ForProfile> {
     serde_json::Serializer::with_formatter(out, ForProfile)
 }

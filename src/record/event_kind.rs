@@ -51,6 +51,8 @@ const PROBE_RETURN: &[u8] = b"__return";
 impl EventKind {
     /// The name alone is not enough: a probe can be in any group, and only its payload, which
     /// starts with `(ADDRESS)`, tells it from a tracepoint.
+    ///
+    /// Kinds that only the payload tells apart must share a [`PayloadGrammar`](super::PayloadGrammar).
     pub fn of(name: EventName<'_>, first_payload: &[u8]) -> Self {
         let base = name.base;
         match base {

@@ -20,8 +20,8 @@ pub struct PayloadGrammar {
 }
 
 impl PayloadGrammar {
-    /// An event's first payload can refine its kind, but never to one that is split in another way.
-    /// So the name is enough.
+    /// The grammar for the event with this name. Its first payload can refine an event's kind, but
+    /// never to one that is split in another way, so the name is enough.
     pub fn of_event(event: &[u8]) -> Self {
         let name = EventName::parse(event);
         Self {

@@ -16,7 +16,7 @@ pub struct SplitPayload<'a> {
     pub fields: Fields<'a>,
     /// The keys in order, each as [`append_key`] writes it.
     pub keys: &'a [u8],
-    /// The [`Value::kind_bit`] of each field, with those of the first field lowest.
+    /// Four bits for each field, with its [`Value::kind_bit`] set. The first field has the lowest four.
     pub kinds: u64,
 }
 

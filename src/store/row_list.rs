@@ -2,7 +2,8 @@
 //!
 //! The samples of a clock or a tracepoint mostly differ only in their time, stack and CPU. The rest
 //! of a row is therefore stored once for each run of rows that have it in common (run-length
-//! encoding). A row then takes 16 bytes, and 40 if its period is new, as with `cycles`.
+//! encoding). A row then takes 16 bytes. One that starts a run takes 40, as with `cycles`, where each
+//! sample has another period.
 
 use crate::model::StackId;
 

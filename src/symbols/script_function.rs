@@ -30,7 +30,7 @@ impl ScriptFunction {
         }
     }
 
-    /// The same for a name that is known to be in our form, and a `category` that is a script's.
+    /// The same for a name that `runtime::recognise` has already tidied, and a script's `category`.
     pub(super) fn of_tidy_name(name: &str, category: Category) -> Self {
         let signature = Signature::of(name);
         let mut function = Self { name: name.into(), file: None, line: None, column: None };

@@ -255,8 +255,8 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if event.kind.is_scheduler() { schema.off_the_track() } else { schema }
 }
 
-/// Calls that succeed, and other tracepoints, keep the viewer's default blue. They can number
-/// millions, and a colour would make each longer.
+/// Calls and other tracepoints keep the viewer's default blue. They can number millions, and a colour
+/// would make each longer. A system call that fails gets [`Keys::failure_entry`] instead.
 fn event_color(kind: EventKind) -> Option<&'static str> {
     if kind.is_scheduler() {
         Some("purple")

@@ -93,7 +93,7 @@ fn names_code(text: &[u8]) -> bool {
 pub fn last_address(text: &[u8]) -> Option<usize> {
     let mut end = text.len();
     while let Some([before, field @ ..]) = text[..end].last_chunk::<17>() {
-        // No field can reach over another byte, so the search leaps to the first such byte.
+        // The field holds only hex digits and spaces, so it must end before any other byte.
         if let Some(other) = field.iter().position(|&byte| !is_hex(byte) && byte != b' ') {
             end -= field.len() - other;
             continue;

@@ -77,7 +77,7 @@ impl LineCache {
         let id = LineId::from(self.line_count);
         self.line_count += 1;
         self.text_size += length.max(LINE_LENGTH);
-        // At half of the slots, few sets are full yet.
+        // The table grows once half of its slots, four to a set, are used. Until then few sets overflow.
         if self.line_count > self.sets.len() * 2 && self.sets.len() < self.most_sets {
             self.grow();
         }

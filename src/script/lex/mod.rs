@@ -2,6 +2,9 @@
 //!
 //! [`token`] is the plain way to do so. The [`lexer`] gives the same results for a whole block, and
 //! saves most of the work through [`repeats`], the [`line_cache`] and the [`prefix_cache`].
+//!
+//! The lexers also take work off the reader's thread. They hash the names of each [`new_location`],
+//! and split the [`payloads`] into their fields.
 
 pub mod batch;
 mod lexer;

@@ -1,4 +1,5 @@
-//! Splits the payloads of a batch's samples, so that the reader's thread need not.
+//! Splits the payloads of a batch's samples, so that the reader's thread need not. Without this, a
+//! trace of system calls takes 1.15 times as long on two cores.
 
 use super::batch::Batch;
 use super::span::Span;
