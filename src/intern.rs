@@ -121,6 +121,44 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// Remembers what was worked out from each text, such as the library that a dso's path stands for.
+///
+/// An input can bring any number of distinct texts, so the cache starts afresh once they take
+/// [`Self::SIZE_LIMIT`] bytes.
+pub struct TextCache<T> {
+    texts: Texts,
+    /// One for each of `texts`.
+    results: Vec<T>,
+}
+
+impl<T> Default for TextCache<T> {
+    fn default() -> Self {
+        Self { texts: Texts::default(), results: Vec::new() }
+    }
+}
+
+impl<T> TextCache<T> {
+    pub const SIZE_LIMIT: usize = 256 << 10;
+
+    /// The result for `text`. `work_out` is called only if it is not remembered.
+    #[inline]
+    pub fn get(&mut self, text: &[u8], work_out: impl FnOnce() -> T) -> &T {
+        if self.size() > Self::SIZE_LIMIT {
+            *self = Self::default();
+        }
+        let index = self.texts.intern(text);
+        if index == self.results.len() {
+            self.results.push(work_out());
+        }
+        &self.results[index]
+    }
+
+    /// Roughly the bytes that the texts take.
+    pub fn size(&self) -> usize {
+        self.texts.size()
+    }
+}
+
 /// Small values, numbered in order of arrival. The hash table holds a copy of each, which saves
 /// a cache miss on each lookup.
 pub struct Values<T> {

@@ -6,13 +6,9 @@ use super::naming::Naming;
 use super::owner::Owner;
 use super::redact;
 use super::safe_name::without_controls;
-use crate::intern::Texts;
+use crate::intern::TextCache;
 use crate::record::Frame;
 use crate::text::lossy;
-
-/// The dsos are forgotten once their paths take this many bytes. `perf inject -j` writes a dso for
-/// each function, so there can be any number of them.
-const PATHS_LIMIT: usize = 256 << 10;
 
 /// All that a dso's path tells about the frames in it.
 pub struct ShownLibrary {
@@ -28,9 +24,8 @@ pub struct ShownLibrary {
 /// Remembers the library of each dso. Thousands of functions share a few dozen of them.
 pub struct ShownLibraries {
     naming: Naming,
-    dsos: Texts,
-    /// One for each of `dsos`.
-    libraries: Vec<ShownLibrary>,
+    /// It has to be bounded, because `perf inject -j` writes a dso for each function.
+    dsos: TextCache<ShownLibrary>,
     /// For the frames without a dso.
     inlined: ShownLibrary,
     unknown: ShownLibrary,
@@ -46,8 +41,7 @@ impl ShownLibraries {
         };
         Self {
             naming,
-            dsos: Texts::default(),
-            libraries: Vec::new(),
+            dsos: TextCache::default(),
             inlined: without_dso("[inlined]"),
             unknown: without_dso("[unknown]"),
         }
@@ -57,14 +51,7 @@ impl ShownLibraries {
         let Some(dso) = frame.dso else {
             return if frame.inlined { &self.inlined } else { &self.unknown };
         };
-        if self.dsos.size() > PATHS_LIMIT {
-            (self.dsos, self.libraries) = Default::default();
-        }
-        let index = self.dsos.intern(dso);
-        if index == self.libraries.len() {
-            self.libraries.push(ShownLibrary::new(&lossy(dso), self.naming));
-        }
-        &self.libraries[index]
+        self.dsos.get(dso, || ShownLibrary::new(&lossy(dso), self.naming))
     }
 }
 
@@ -137,7 +124,7 @@ mod tests {
             let dso = format!("/{}/lib{number}.so", "a".repeat(50_000));
             let frame = Frame { dso: Some(dso.as_bytes()), ..Frame::default() };
             assert_eq!(libraries.of(&frame).name, format!("lib{number}.so"));
-            assert!(libraries.dsos.size() < PATHS_LIMIT * 2);
+            assert!(libraries.dsos.size() < TextCache::<ShownLibrary>::SIZE_LIMIT * 2);
         }
     }
 }
