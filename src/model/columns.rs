@@ -3,7 +3,9 @@
 //! Each key is stored once for the event, as a column. A sample's [`Fields`] then hold only the
 //! column's number and the value.
 
-use crate::record::{Fields, PayloadGrammar, REDACTED, Redaction, SplitPayload, Value, append_key};
+use crate::record::{
+    Fields, PayloadGrammar, REDACTED, Redaction, SplitPayload, Value, ValueKind, append_key,
+};
 
 /// A payload that would bring an event more keys than this is kept whole.
 const COLUMN_LIMIT: usize = 200;
@@ -146,11 +148,11 @@ impl Columns {
     #[inline(always)]
     fn append(&mut self, index: usize, value: Value<'_>, packed: &mut Vec<u8>) {
         let column = &mut self.all[index];
-        match value {
-            _ if !value.is_number() => column.has_text = true,
-            Value::Integer(_) => column.has_integers = true,
-            Value::Hex(_) => column.has_hex = true,
-            _ => column.has_decimals = true,
+        match value.kind() {
+            ValueKind::Integer => column.has_integers = true,
+            ValueKind::Hex => column.has_hex = true,
+            ValueKind::Decimal => column.has_decimals = true,
+            ValueKind::Text => column.has_text = true,
         }
         Fields::append(index, value, packed);
     }

@@ -35,7 +35,7 @@ pub use saved::SavedRecords;
 pub use sched::is_short_switch;
 pub use side_band::{MemoryMap, SideBand};
 pub use split_payload::{PayloadSplitter, SplitPayload, append_key};
-pub use value::{LARGEST_EXACT, Value};
+pub use value::{LARGEST_EXACT, Value, ValueKind};
 
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.
 #[derive(Debug)]

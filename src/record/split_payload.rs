@@ -16,7 +16,8 @@ pub struct SplitPayload<'a> {
     pub fields: Fields<'a>,
     /// The keys in order, each as [`append_key`] writes it.
     pub keys: &'a [u8],
-    /// Four bits for each field, with its [`Value::kind_bit`] set. The first field has the lowest four.
+    /// Four bits for each field, one for each [`ValueKind`](super::ValueKind). The first field has the
+    /// lowest four, so `fd=3 flags=0x2`, an integer and then hex, gives `0b0010_0001`.
     pub kinds: u64,
 }
 
@@ -47,7 +48,7 @@ impl PayloadSplitter {
                 if count < FIELD_LIMIT {
                     append_key(key, &mut self.keys);
                     Fields::append(count, value, out);
-                    kinds |= value.kind_bit() << (count * 4);
+                    kinds |= 1 << (count * 4 + value.kind() as usize);
                 }
                 count += 1;
             },

@@ -21,6 +21,15 @@ pub enum Value<'a> {
     Text(&'a [u8]),
 }
 
+/// How a value is shown. An address such as `0x7f10858020b1` is shown as text.
+#[derive(Clone, Copy)]
+pub enum ValueKind {
+    Integer,
+    Hex,
+    Decimal,
+    Text,
+}
+
 /// Receives each field's key and value.
 pub trait Emit<'a>: FnMut(&[u8], Value<'a>) {}
 impl<'a, F: FnMut(&[u8], Value<'a>)> Emit<'a> for F {}
@@ -36,14 +45,13 @@ impl Value<'_> {
         }
     }
 
-    /// One of four bits: whether it is shown as an integer, in hex, as a decimal or as text.
     #[inline(always)]
-    pub(crate) fn kind_bit(self) -> u64 {
+    pub(crate) fn kind(self) -> ValueKind {
         match self {
-            _ if !self.is_number() => 8,
-            Self::Integer(_) => 1,
-            Self::Hex(_) => 2,
-            _ => 4,
+            _ if !self.is_number() => ValueKind::Text,
+            Self::Integer(_) => ValueKind::Integer,
+            Self::Hex(_) => ValueKind::Hex,
+            _ => ValueKind::Decimal,
         }
     }
 }
