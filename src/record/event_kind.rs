@@ -52,7 +52,8 @@ impl EventKind {
     /// The name alone is not enough: a probe can be in any group, and only its payload, which
     /// starts with `(ADDRESS)`, tells it from a tracepoint.
     ///
-    /// Kinds that only the payload tells apart must share a [`PayloadGrammar`](super::PayloadGrammar).
+    /// A [`PayloadGrammar`](super::PayloadGrammar) is chosen by the name alone. So where the payload
+    /// decides between two kinds, as between a probe and a tracepoint, both must be split alike.
     pub fn of(name: EventName<'_>, first_payload: &[u8]) -> Self {
         let base = name.base;
         match base {

@@ -44,7 +44,8 @@ pub struct PendingRecord {
     /// The first line, followed by any further lines of the payload.
     pub text: Vec<u8>,
     pub fields: RecordLineSpans,
-    /// What a lexer made of the payload, if that has not grown since.
+    /// The payload's fields, if a lexer has split it. A lexer sees only the first line, so this is
+    /// emptied when the payload turns out to go on in further lines.
     pub split_payload: Vec<u8>,
     /// The location on the first line.
     pub ip: Option<RawFrame>,

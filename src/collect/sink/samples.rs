@@ -167,6 +167,7 @@ impl<S: Store> Sink<S> {
     fn note_gap(&mut self, sample: ResolvedSample) {
         let event = self.recording.events.get_mut(sample.event);
         if !event.has_periods_of_cpu_time() || event.has_impossible_periods() {
+            // The key is nearly always there, and `get_mut` finds it with less work than `entry`.
             let key = (sample.thread, sample.event);
             match self.latest_samples.get_mut(&key) {
                 Some(latest) if sample.time > *latest => {

@@ -30,7 +30,8 @@ pub struct StackTable {
     lookup: HashMap<(StackId, FrameId), StackId>,
 }
 
-/// Both shortcuts read only a caller's row and the next, which the CPU mostly loads together.
+/// One stack. It holds its latest callee itself, so that both shortcuts above read only the caller's
+/// row and the one after it. The CPU mostly loads those two together.
 struct Node {
     caller: StackId,
     leaf: FrameId,

@@ -4,8 +4,8 @@ use std::sync::Mutex;
 use std::sync::mpsc::{channel, sync_channel};
 use std::thread;
 
-/// How many results each worker may have waiting. With fewer, a worker stands still while another
-/// is at a large item.
+/// How many results each worker may have waiting. Results are handed over in order, so while one
+/// worker is busy with a long track, the others can finish only this many tracks each.
 const RESULTS_AHEAD: usize = 8;
 
 /// Gives `consume` the results for the indices `0..count`, in order.

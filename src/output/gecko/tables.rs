@@ -34,8 +34,9 @@ impl<'a> FrameLocations<'a> {
     fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
         let cell = &self.escaped[function.index()];
         cell.get().unwrap_or_else(|| {
-            // Similar tracks reach a function at the same moment. Escaping it twice is quicker than
-            // letting one thread sleep in `get_or_init` while the other does it.
+            // Two writers often need one function's name at the same moment, since the threads of a
+            // pool run the same code. If the name were escaped inside `get_or_init`, one of them
+            // would sleep until the other is done, which takes longer than escaping it twice.
             let location = location(self.names.get(function), self.stacks.library(function));
             let escaped = Prepared::new(&location, location.len() + 2).ok();
             cell.get_or_init(|| escaped)

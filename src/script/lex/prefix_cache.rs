@@ -17,8 +17,8 @@ use crate::scan::{decimal, is_blank, rspan};
 use crate::script::grammar::record_line::{COMM_LIMIT, RecordLine, RecordLineKind};
 use crate::script::grammar::stderr::find_message;
 
-/// How many prefixes, and how many events, are kept. Comparing with more would cost as much as the
-/// grammar.
+/// How many prefixes, and how many events, are kept. A line is compared with each in turn, so with
+/// many of them the cache would be no quicker than the grammar.
 const KEPT: usize = 8;
 
 const SECOND: u64 = 1_000_000_000;
