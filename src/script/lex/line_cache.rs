@@ -77,8 +77,7 @@ impl LineCache {
         let id = LineId::from(self.line_count);
         self.line_count += 1;
         self.text_size += length.max(LINE_LENGTH);
-        // The table grows once half of its slots, four to a set, are used. Until then few sets overflow.
-        if self.line_count > self.sets.len() * 2 && self.sets.len() < self.most_sets {
+        if self.line_count > self.sets.len() && self.sets.len() < self.most_sets {
             self.grow();
         }
         self.insert(line.0 >> 32 << 32 | u128::from(id.0 + 1));
@@ -93,7 +92,7 @@ impl LineCache {
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![SlotSet::default(); self.sets.len() * 2];
+        let larger = vec![SlotSet::default(); (self.sets.len() * 4).min(self.most_sets)];
         for SlotSet(slots) in std::mem::replace(&mut self.sets, larger) {
             // The oldest goes in first, so that the newest is in front again.
             for slot in slots.into_iter().rev().filter(|&slot| slot != 0) {
@@ -127,6 +126,6 @@ mod tests {
         let found: Vec<_> = (0..5000).filter_map(|n| Some((n, cache.find(line(n))?))).collect();
         assert!(found.iter().all(|&(number, id)| id.index() == number));
         // A few lines are pushed out of sets that happen to be full.
-        assert!(found.len() > 4750 && cache.sets.len() > FIRST_SET_COUNT, "{}", found.len());
+        assert!(found.len() > 4900 && cache.sets.len() > FIRST_SET_COUNT, "{}", found.len());
     }
 }
