@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{assert_near, columns, fixture, record, run, tick};
+use crate::harness::{assert_near, columns, fixture, folder_with, record, run, run_in, tick};
 use crate::stalls::convoy;
 
 fn latency(args: &[&str], input: impl AsRef<[u8]>) -> Value {
@@ -37,6 +37,25 @@ fn system_calls_have_percentiles_and_errors() {
         [&all["longest"][0]["duration_ns"], &all["longest"][1]["duration_ns"]],
         [1_000_000, 999_000]
     );
+}
+
+#[test]
+fn a_percentile_is_the_nearest_rank() {
+    let group_of = |count: u64| {
+        let calls = (1..=count).map(|n| read(n * 20_000, n * 1000, 8));
+        latency(&[], calls.collect::<String>())["groups"][0].take()
+    };
+    assert_eq!(group_of(10)["p99_ns"], 10_000_000);
+    assert_near(group_of(3)["p50_ns"].as_f64().unwrap(), 2e6, 2e4);
+}
+
+#[test]
+fn the_longest_of_two_files_is_the_greater_in_either_order() {
+    let folder = folder_with(&[("slow", &read(0, 900, 8)), ("fast", &read(0, 100, 8))]);
+    for [first, second] in [["slow", "fast"], ["fast", "slow"]] {
+        let groups = run_in(&folder, &["latency", "--json", first, second], "").json();
+        assert_eq!(columns(&groups["groups"], &["count", "max_ns"]), json!([[2, 900_000]]));
+    }
 }
 
 #[test]

@@ -107,6 +107,28 @@ fn filters_select_a_stall_without_changing_it() {
 }
 
 #[test]
+fn a_stall_starts_with_its_first_waiter() {
+    let mut script = Script::default();
+    for (tid, arrival, woken) in [(2, 1000, 1400), (3, 1100, 1390), (4, 1200, 1395)] {
+        script = script.serves(tid, 0..arrival).waits(tid, arrival + 1..woken, "S", ON_LOCK);
+        script = script.serves(tid, woken..3000);
+    }
+    assert_eq!(spans(&[], &script.text()), [(1001, 1390)]);
+}
+
+#[test]
+fn a_stall_is_five_times_as_long_as_the_usual_pause() {
+    let with_pause = |length: u64| {
+        // The program works for 10 ms, and pauses for 40.
+        let batches = (0..80).map(|batch| batch * 50 + if batch < 40 { 0 } else { length - 40 });
+        let work = |script: Script, at| script.samples("app 1/1", at..at + 11, 1);
+        spans(&[], &batches.fold(Script::default(), work).text())
+    };
+    assert_eq!(with_pause(190), []);
+    assert_eq!(with_pause(210), [(1960, 2170)]);
+}
+
+#[test]
 fn a_holder_that_waited_for_a_disk_is_still_the_holder() {
     let input = Script::default()
         .serves(2, 0..1000)
