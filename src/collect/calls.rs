@@ -5,12 +5,14 @@
 //! could meet the exit of a later one. The filters judge a call by its enter.
 //!
 //! A system call can be reported twice, by `raw_syscalls:sys_enter` and by
-//! `syscalls:sys_enter_read`, say. Both become markers, but its time is counted only once.
+//! `syscalls:sys_enter_read`, say. Both become markers, but one is marked as the other's *twin*,
+//! and is not counted.
 
 use std::collections::VecDeque;
 
 use super::context::{SampleContext, Selection};
-use super::sink::{CallTime, Sink};
+use super::sink::Sink;
+use crate::measure::enters_wanted_calls;
 use crate::model::{EventId, PerThread, StackId, Syscall, ThreadId};
 use crate::record::{CallKind, EventKind, Fields};
 use crate::store::{Marker, ResolvedSample, Store};
@@ -31,9 +33,8 @@ struct OpenCall {
     passed_filters: bool,
     /// The thread's [`OpenCalls::counted_time`] when it was entered.
     counted_before: u64,
-    /// The other event that reports the same system call, if there is one. If that event counts the
-    /// time, this one does not.
-    also_reported_by: Option<EventId>,
+    /// Whether it is the twin of another call. `None` until it has been matched with one.
+    is_twin: Option<bool>,
 }
 
 /// One thread's open calls. System calls do not nest; probed functions do.
@@ -62,6 +63,7 @@ impl OpenCall {
             fields: Fields(&self.fields),
             exit: None,
             syscall: self.syscall,
+            is_twin: self.is_twin == Some(true),
         }
     }
 
@@ -74,13 +76,6 @@ impl OpenCall {
             && is_same_call
             && self.sample.time <= exit.sample.time
     }
-
-    /// Passes it on as an instant, because its exit will not come.
-    fn give_up<S: Store>(&self, sink: &mut Sink<S>, thread: ThreadId) {
-        if self.passed_filters {
-            sink.call(thread, self.instant(), CallTime::Unknown);
-        }
-    }
 }
 
 impl OpenCalls {
@@ -88,16 +83,8 @@ impl OpenCalls {
     fn push(&mut self, kind: CallKind, mut call: OpenCall) -> Option<OpenCall> {
         call.counted_before = self.counted_time;
         match kind {
-            CallKind::RawSyscall => {
-                self.syscall
-                    .iter_mut()
-                    .for_each(|named| named.also_reported_by = Some(call.sample.event));
-                self.raw_syscall.replace(call)
-            }
-            CallKind::Syscall => {
-                call.also_reported_by = self.raw_syscall.as_ref().map(|raw| raw.sample.event);
-                self.syscall.replace(call)
-            }
+            CallKind::RawSyscall => self.raw_syscall.replace(call),
+            CallKind::Syscall => self.syscall.replace(call),
             CallKind::Probe => {
                 self.probes.push_back(call);
                 if self.probes.len() > NESTING_LIMIT { self.probes.pop_front() } else { None }
@@ -117,43 +104,56 @@ impl OpenCalls {
         }
     }
 
-    /// What `--weight duration` makes of a call that ends at `end`, which is `None` in text without
-    /// times.
-    fn time<S: Store>(
-        &mut self,
-        sink: &mut Sink<S>,
-        call: &OpenCall,
-        end: Option<u64>,
-    ) -> CallTime {
-        let events = &sink.recording().events;
-        let is_timed = |id| {
-            let (event, settings) = (events.get(id), sink.settings());
-            event.paired_event.is_some()
-                && settings.weight.times_calls(settings.event.as_deref(), event)
+    /// Matches a system call that is over with the other event's report of it, if that is still
+    /// open, and makes one of them the twin. The one that counts is one that `--event` admits and
+    /// that has an exit. If both are, it is the one whose event tells the call's name.
+    fn match_twins<S: Store>(&mut self, sink: &Sink<S>, call: &mut OpenCall, has_exit: bool) {
+        let (recording, wanted) = (sink.recording(), sink.settings().event.as_deref());
+        let event_of = |call: &OpenCall| recording.events.get(call.sample.event);
+        let (other, is_named) = match event_of(call).kind.call() {
+            Some(CallKind::RawSyscall) => (&mut self.syscall, false),
+            Some(CallKind::Syscall) => (&mut self.raw_syscall, true),
+            _ => return,
         };
-        let (Some(end), true) = (end, is_timed(call.sample.event)) else {
-            return CallTime::Unknown;
+        let (Some(other @ OpenCall { is_twin: None, .. }), None) = (other, call.is_twin) else {
+            return;
         };
-        if call.also_reported_by.is_some_and(is_timed) {
-            return CallTime::CountedElsewhere;
+        let (raw, named) = if is_named { (&*other, &*call) } else { (&*call, &*other) };
+        let header = &recording.capture(recording.current_capture()).header;
+        let raw_name = raw.syscall.and_then(|syscall| header.syscall_name(syscall));
+        // The kernel calls some by another name, such as `newfstat` for `fstat`.
+        if !has_exit && raw_name.is_some_and(|name| !event_of(named).call_name().contains(name)) {
+            return;
         }
-        // The raw event would count this call, but none of its exits has been seen yet. So the time
-        // is counted here, and the raw call is told not to count it again when its exit does come.
-        if call.also_reported_by.is_some()
-            && let Some(raw) = &mut self.raw_syscall
+        let is_wanted = |call: &OpenCall| enters_wanted_calls(wanted, event_of(call));
+        let counts = (is_wanted(call), has_exit, is_named)
+            > (is_wanted(other), event_of(other).paired_event.is_some(), !is_named);
+        (call.is_twin, other.is_twin) = (Some(!counts), Some(counts));
+    }
+
+    /// The time inside a call that ends at `end`, without that of the calls within it. `None` unless
+    /// `--weight duration` counts it.
+    fn own_time<S: Store>(&mut self, sink: &mut Sink<S>, call: &OpenCall, end: u64) -> Option<u64> {
+        let (event, settings) = (sink.recording().events.get(call.sample.event), sink.settings());
+        if call.is_twin == Some(true)
+            || !settings.weight.times_calls(settings.event.as_deref(), event)
         {
-            raw.also_reported_by = Some(call.sample.event);
+            return None;
         }
         let own = (end - call.sample.time).saturating_sub(self.counted_time - call.counted_before);
         self.counted_time = self.counted_time.saturating_add(own);
         if call.selection == Selection::Selected {
             sink.count_call_time(call.sample, own);
         }
-        CallTime::Own(own)
+        Some(own)
     }
 
-    fn all(&self) -> impl Iterator<Item = &OpenCall> {
-        self.probes.iter().chain(&self.raw_syscall).chain(&self.syscall)
+    /// Passes `call` on as an instant, because its exit will not come.
+    fn give_up<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, call: &mut OpenCall) {
+        self.match_twins(sink, call, false);
+        if call.passed_filters {
+            sink.call(thread, call.instant(), None);
+        }
     }
 }
 
@@ -175,28 +175,28 @@ impl CallTracker {
             number,
             is_compat: sink.recording().stacks.is_in_compat_syscall(sample.stack),
         });
-        let marker = Marker { sample, fields, exit: None, syscall };
+        let marker = Marker { sample, fields, exit: None, syscall, is_twin: false };
         // A pool stands for many threads, whose enters and exits would get mixed up.
-        let can_pair = (paired_event.is_some() || event.seen <= MAX_UNPAIRED_ENTRIES)
+        let can_pair = (paired_event.is_some()
+            || event.kind.is_syscall()
+            || event.seen <= MAX_UNPAIRED_ENTRIES)
             && !sink.recording().threads.get(thread).is_pool();
         match event.kind {
             EventKind::Enter(kind) => {
                 let mut buffer = std::mem::take(&mut self.spare_fields);
                 fields.0.clone_into(&mut buffer);
-                let (fields, counted_before, also_reported_by) = (buffer, 0, None);
                 let call = OpenCall {
                     sample,
                     syscall,
-                    fields,
+                    fields: buffer,
                     selection,
                     passed_filters,
-                    counted_before,
-                    also_reported_by,
+                    counted_before: 0,
+                    is_twin: None,
                 };
-                let unpaired =
-                    if can_pair { self.open_calls(thread).push(kind, call) } else { Some(call) };
-                if let Some(call) = unpaired {
-                    call.give_up(sink, thread);
+                let open = self.open_calls(thread);
+                if let Some(mut call) = if can_pair { open.push(kind, call) } else { Some(call) } {
+                    open.give_up(sink, thread, &mut call);
                     self.spare_fields = call.fields;
                 }
                 return;
@@ -204,9 +204,10 @@ impl CallTracker {
             EventKind::Exit(kind) if can_pair => {
                 let open = self.open_calls(thread);
                 match open.pop(kind, paired_event) {
-                    Some(call) if call.is_ended_by(marker, paired_event) => {
-                        let end = if has_time { Some(sample.time) } else { None };
-                        let time = open.time(sink, &call, end);
+                    Some(mut call) if call.is_ended_by(marker, paired_event) => {
+                        open.match_twins(sink, &mut call, true);
+                        let time =
+                            if has_time { open.own_time(sink, &call, sample.time) } else { None };
                         if call.passed_filters {
                             let whole =
                                 Marker { exit: Some((sample.time, fields)), ..call.instant() };
@@ -215,7 +216,7 @@ impl CallTracker {
                         self.spare_fields = call.fields;
                         return;
                     }
-                    Some(call) => call.give_up(sink, thread),
+                    Some(mut call) => open.give_up(sink, thread, &mut call),
                     None => {}
                 }
             }
@@ -232,8 +233,12 @@ impl CallTracker {
 
     /// Makes instants of a thread's open calls, whose exits will not come.
     pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
-        if let Some(open) = self.threads.take(thread) {
-            open.all().for_each(|call| call.give_up(sink, thread));
+        let Some(mut open) = self.threads.take(thread) else { return };
+        while let Some(mut call) = (open.probes.pop_front())
+            .or_else(|| open.raw_syscall.take())
+            .or_else(|| open.syscall.take())
+        {
+            open.give_up(sink, thread, &mut call);
         }
     }
 

@@ -39,7 +39,7 @@ pub use cpu_time::CpuTimeScale;
 pub use spellings::privilege_levels;
 pub use unit::Unit;
 pub use warnings::weight_warnings;
-pub use weight::{SampleWeight, Weight};
+pub use weight::{SampleWeight, Weight, enters_wanted_calls};
 pub use wording::no_weight;
 
 /// What the user asked to be measured.

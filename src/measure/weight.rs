@@ -113,18 +113,20 @@ impl Weight {
         })
     }
 
-    /// Whether `event` enters calls that weigh the time inside them. `wanted_event`, the value of
-    /// `--event`, may name the enter or the exit.
+    /// Whether `event` enters calls that weigh the time inside them.
     pub(crate) fn times_calls(&self, wanted_event: Option<&str>, event: &Event) -> bool {
-        let is_named = |wanted: &str| {
-            let (name, wanted) = (event.parsed_name(), EventName::parse(wanted.as_bytes()));
-            matches_name(name, wanted)
-                || event.kind.paired_name(name.base).is_some_and(|exit| exit == wanted.base)
-        };
-        *self == Self::Duration
-            && matches!(event.kind, EventKind::Enter(_))
-            && wanted_event.is_none_or(is_named)
+        *self == Self::Duration && enters_wanted_calls(wanted_event, event)
     }
+}
+
+/// Whether `event` enters calls that `--event` admits. Its value may name the enter or the exit.
+pub fn enters_wanted_calls(wanted_event: Option<&str>, event: &Event) -> bool {
+    let is_named = |wanted: &str| {
+        let (name, wanted) = (event.parsed_name(), EventName::parse(wanted.as_bytes()));
+        matches_name(name, wanted)
+            || event.kind.paired_name(name.base).is_some_and(|exit| exit == wanted.base)
+    };
+    matches!(event.kind, EventKind::Enter(_)) && wanted_event.is_none_or(is_named)
 }
 
 /// As `--weight` spells it.

@@ -25,6 +25,8 @@ pub struct Marker<'a> {
     /// The exit's time and fields.
     pub exit: Option<(u64, Fields<'a>)>,
     pub syscall: Option<Syscall>,
+    /// Whether it is a system call that another event reports too, and that is counted there.
+    pub is_twin: bool,
 }
 
 /// The blocked or the runnable phase of a wait, under a `--weight` that includes waits.

@@ -1,20 +1,23 @@
-//! How long single waits and calls took, in bounded memory. `latency` is made from this.
+//! How long waits and calls took, in bounded memory.
 //!
-//! Each kind of wait or call has a distribution of its lengths, and each thread has a list of its
-//! longest ones.
+//! Each kind of wait or call has a distribution of its lengths. `report` needs only their sums.
+//! For `latency` they have percentiles too, and each thread has a list of its longest ones.
 
 use foldhash::HashMap;
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::interface::Marker;
-use crate::model::{CaptureId, EventId, Recording, StackId, Syscall, ThreadId};
+use crate::intern::Strings;
+use crate::model::{CaptureId, EventId, Recording, StackId, State, Syscall, ThreadId};
 use crate::model::{Wait, WaitEnd, WaitSource, Wakeup};
-use crate::record::{CallKind, EventKind, Value};
+use crate::record::{EventKind, Value};
 
 #[derive(Default)]
 pub struct Latencies {
-    /// How many of its longest waits or calls a thread keeps of each class.
+    /// How many of its longest waits or calls a thread keeps of each class. With 0, only the sums
+    /// are kept.
     longest_kept: usize,
+    pub waker_names: Strings,
     pub distributions: HashMap<LatencyKey, Distribution>,
     pub threads: HashMap<(ThreadId, LatencyClass), ThreadLatencies>,
 }
@@ -26,7 +29,7 @@ pub enum LatencyKey {
         capture: CaptureId,
         source: WaitSource,
         stack: StackId,
-        is_preempted: bool,
+        state: State,
     },
     /// The phase of any wait in which the thread was ready, but had no CPU.
     Runnable {
@@ -45,7 +48,8 @@ pub enum LatencyKey {
 pub enum LatencyClass {
     Wait(WaitSource),
     Runnable(WaitSource),
-    Call(CallKind),
+    Syscall,
+    Probe,
 }
 
 /// One wait or call.
@@ -77,15 +81,21 @@ pub struct Bucket {
     pub total: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Distribution {
-    sketch: DDSketch,
-    pub histogram: LengthHistogram,
+    pub count: u64,
+    pub total: u64,
     pub longest: u64,
+    /// The thread that had the longest.
+    pub longest_thread: ThreadId,
     /// How many system calls failed.
     pub errors: u64,
     /// How many have an end that the text does not give.
     pub estimated: u64,
+    /// How many waits each waker ended, by its number among the `waker_names`.
+    pub wakers: HashMap<usize, u64>,
+    pub histogram: LengthHistogram,
+    sketch: Option<Box<DDSketch>>,
 }
 
 impl Latencies {
@@ -93,76 +103,85 @@ impl Latencies {
         Self { longest_kept, ..Self::default() }
     }
 
+    fn keeps_only_sums(&self) -> bool {
+        self.longest_kept == 0
+    }
+
     pub fn add_wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait) {
-        // A total of `perf record --off-cpu` is the sum of many waits.
-        if wait.ending == WaitEnd::DurationOnly {
+        // A total of `perf record --off-cpu` is the sum of many waits, and no single one.
+        if !wait.is_timed() && !self.keeps_only_sums() {
             return;
         }
-        let Wait { source, stack, woken, .. } = wait;
-        let (capture, is_preempted) = (recording.current_capture(), wait.state.is_runnable());
+        let Wait { source, stack, state, woken, .. } = wait;
+        let capture = recording.current_capture();
         let whole = TimedInterval {
-            key: LatencyKey::Wait { capture, source, stack, is_preempted },
+            key: LatencyKey::Wait { capture, source, stack, state },
             start: wait.start,
             length: wait.length(),
             stack,
             woken,
-            is_estimate: wait.ending != WaitEnd::Exact,
+            is_estimate: matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished),
         };
-        self.add_to_distribution(whole);
-        if !is_preempted {
-            self.add_to_thread(thread, LatencyClass::Wait(source), whole);
+        let waker = woken.map(|wakeup| self.waker_names.intern(&recording.waker_name(wakeup)));
+        let class = if state.is_runnable() { None } else { Some(LatencyClass::Wait(source)) };
+        let distribution = self.add(thread, class, whole);
+        if let Some(waker) = waker {
+            *distribution.wakers.entry(waker).or_default() += 1;
         }
         let start = wait.runnable_from();
         if start < wait.end {
             let key = LatencyKey::Runnable { capture, source };
             let runnable = TimedInterval { key, start, length: wait.end - start, ..whole };
-            self.add_to_distribution(runnable);
-            self.add_to_thread(thread, LatencyClass::Runnable(source), runnable);
+            self.add(thread, Some(LatencyClass::Runnable(source)), runnable);
         }
     }
 
-    /// Takes any marker. Only a whole call has a length.
+    /// Takes any marker. A call without an exit has no length, so it only adds to a sum's count.
     pub fn add_marker(&mut self, recording: &Recording, marker: Marker<'_>) {
         let event = recording.events.get(marker.sample.event);
-        let (EventKind::Enter(kind), Some((end, exit_fields))) = (event.kind, marker.exit) else {
-            return;
-        };
-        if !event.stats.has_times {
+        let (EventKind::Enter(_), false) = (event.kind, marker.is_twin) else { return };
+        let exit = marker.exit.filter(|_| event.stats.has_times);
+        if exit.is_none() && !self.keeps_only_sums() {
             return;
         }
         let call = TimedInterval {
             key: LatencyKey::Call { event: marker.sample.event, syscall: marker.syscall },
             start: marker.sample.time,
-            length: end - marker.sample.time,
+            length: exit.map_or(0, |(end, _)| end - marker.sample.time),
             stack: marker.sample.stack,
             woken: None,
             is_estimate: false,
         };
-        let exit = event.paired_event.map(|exit| recording.events.get(exit));
-        let result = exit.and_then(|exit| exit.columns.get(exit_fields, "ret"));
-        let has_failed = event.kind.is_syscall() && result.is_some_and(is_error);
-        self.add_to_distribution(call).errors += u64::from(has_failed);
-        self.add_to_thread(marker.sample.thread, LatencyClass::Call(kind), call);
+        let result = || recording.events.get(event.paired_event?).columns.get(exit?.1, "ret");
+        let has_failed =
+            !self.keeps_only_sums() && event.kind.is_syscall() && result().is_some_and(is_error);
+        let class =
+            if event.kind.is_syscall() { LatencyClass::Syscall } else { LatencyClass::Probe };
+        self.add(marker.sample.thread, Some(class), call).errors += u64::from(has_failed);
     }
 
-    fn add_to_distribution(&mut self, interval: TimedInterval) -> &mut Distribution {
+    /// Adds `interval` to its distribution, and to its thread's longest if it has a `class`.
+    fn add(
+        &mut self,
+        thread: ThreadId,
+        class: Option<LatencyClass>,
+        interval: TimedInterval,
+    ) -> &mut Distribution {
+        let has_details = !self.keeps_only_sums();
         let distribution = self.distributions.entry(interval.key).or_default();
-        distribution.sketch.add(interval.length as f64);
-        distribution.histogram.add(interval.length);
-        distribution.longest = distribution.longest.max(interval.length);
+        distribution.add(thread, interval.length, has_details);
         distribution.estimated += u64::from(interval.is_estimate);
-        distribution
-    }
-
-    fn add_to_thread(&mut self, thread: ThreadId, class: LatencyClass, interval: TimedInterval) {
-        let ThreadLatencies { longest, histogram } =
-            self.threads.entry((thread, class)).or_default();
-        histogram.add(interval.length);
-        let rank = longest.partition_point(|kept| kept.length >= interval.length);
-        if rank < self.longest_kept {
-            longest.truncate(self.longest_kept - 1);
-            longest.insert(rank, interval);
+        if let (Some(class), true) = (class, has_details) {
+            let ThreadLatencies { longest, histogram } =
+                self.threads.entry((thread, class)).or_default();
+            histogram.add(interval.length);
+            let rank = longest.partition_point(|kept| kept.length >= interval.length);
+            if rank < self.longest_kept {
+                longest.truncate(self.longest_kept - 1);
+                longest.insert(rank, interval);
+            }
         }
+        distribution
     }
 }
 
@@ -206,40 +225,58 @@ impl Bucket {
     }
 }
 
-impl Default for Distribution {
-    fn default() -> Self {
-        // DDSketch gives each percentile to within 0.5%. It makes only the bins that it needs, and
-        // 4,500 of them reach from a nanosecond to centuries.
-        let sketch = DDSketch::new(Config::new(0.005, 4500, 0.5));
-        Self { sketch, histogram: LengthHistogram::default(), longest: 0, errors: 0, estimated: 0 }
-    }
+/// DDSketch gives each percentile to within 0.5%. It makes only the bins that it needs, and 4,500
+/// of them reach from a nanosecond to centuries.
+fn new_sketch() -> Box<DDSketch> {
+    Box::new(DDSketch::new(Config::new(0.005, 4500, 0.5)))
 }
 
 impl Distribution {
-    pub fn sum(&self) -> Bucket {
-        self.histogram.sum_from(0)
+    /// `has_details` says whether the length also goes into the percentiles and the histogram.
+    fn add(&mut self, thread: ThreadId, length: u64, has_details: bool) {
+        if self.count == 0 || length > self.longest {
+            (self.longest, self.longest_thread) = (length, thread);
+        }
+        self.count += 1;
+        self.total = self.total.saturating_add(length);
+        if has_details {
+            self.sketch.get_or_insert_with(new_sketch).add(length as f64);
+            self.histogram.add(length);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.sketch.merge(&other.sketch).expect("all sketches have the same configuration");
+        if self.count == 0
+            || (other.longest, other.longest_thread) > (self.longest, self.longest_thread)
+        {
+            (self.longest, self.longest_thread) = (other.longest, other.longest_thread);
+        }
+        self.count += other.count;
+        self.total = self.total.saturating_add(other.total);
+        self.errors += other.errors;
+        self.estimated += other.estimated;
+        for (&waker, count) in &other.wakers {
+            *self.wakers.entry(waker).or_default() += count;
+        }
         for (index, &bucket) in other.histogram.0.iter().enumerate() {
             self.histogram.add_to_bucket(index, bucket);
         }
-        self.longest = self.longest.max(other.longest);
-        self.errors += other.errors;
-        self.estimated += other.estimated;
+        if let Some(sketch) = &other.sketch {
+            let own = self.sketch.get_or_insert_with(new_sketch);
+            own.merge(sketch).expect("all sketches have the same configuration");
+        }
     }
 
     /// The least length that `percent` of all do not exceed. This is the nearest-rank method.
     pub fn percentile(&self, percent: u64) -> u64 {
-        let count = self.sum().count;
+        let count = self.count;
         let rank = (count * percent).div_ceil(100);
         if rank >= count {
             return self.longest;
         }
         // The sketch takes the value at the index `quantile * (count - 1)`, rounded down.
         let quantile = (rank as f64 - 0.5) / (count - 1) as f64;
-        let length = self.sketch.quantile(quantile).ok().flatten().unwrap_or(0.0);
-        (length.round() as u64).min(self.longest)
+        let length = self.sketch.as_ref().and_then(|sketch| sketch.quantile(quantile).ok()?);
+        (length.unwrap_or(0.0).round() as u64).min(self.longest)
     }
 }

@@ -119,7 +119,7 @@ impl Series {
 
     pub fn add_marker(
         &mut self,
-        Marker { sample, fields, exit, syscall }: Marker<'_>,
+        Marker { sample, fields, exit, syscall, .. }: Marker<'_>,
         survival_level: u8,
     ) {
         let (end, exit_fields) = exit.unwrap_or_default();

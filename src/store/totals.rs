@@ -8,9 +8,8 @@ use super::latencies::Latencies;
 use super::slices::TimeSlices;
 use crate::intern::Texts;
 use crate::measure::{Measure, WeightSource};
-use crate::model::{CaptureId, Event, EventId, Recording};
-use crate::model::{StackId, State, Syscall, ThreadId, Wait, WaitEnd, WaitSource};
-use crate::record::{EventKind, Fields, Value};
+use crate::model::{Event, Recording, StackId, ThreadId, Wait};
+use crate::record::{Fields, Value};
 
 /// What the totals keep apart, besides stacks.
 ///
@@ -40,26 +39,6 @@ pub struct Sum {
     pub squares: f64,
 }
 
-/// What the waits in one row of a report have in common.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct WaitKey {
-    pub stack: StackId,
-    pub state: State,
-    pub capture: CaptureId,
-    pub source: WaitSource,
-}
-
-#[derive(Default)]
-pub struct WaitSum {
-    pub sum: Sum,
-    /// How many of them have an end that the text does not give.
-    pub estimated: u64,
-    /// How many of them each waker ended. The key is the number of the waker's name among the labels.
-    pub wakers: HashMap<u32, u64>,
-    /// The thread that had the longest of them, as the number of its name among the labels.
-    pub longest_thread: u32,
-}
-
 #[derive(Default)]
 pub struct Totals {
     split: Split,
@@ -71,8 +50,6 @@ pub struct Totals {
     threads: HashMap<(WeightSource, ThreadId), Sum>,
     pub slices: TimeSlices,
     pub latencies: Latencies,
-    pub waits: HashMap<WaitKey, WaitSum>,
-    pub syscalls: HashMap<(EventId, Option<Syscall>), Sum>,
 }
 
 /// The fields that every sample has. A payload's field of the same name is `payload.NAME`.
@@ -251,43 +228,14 @@ impl Store for Totals {
     }
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {
-        if matches!(self.split, Split::Latencies { .. }) {
-            return self.latencies.add_marker(recording, marker);
-        }
-        let event = recording.events.get(marker.sample.event);
-        if self.keeps_everything()
-            && event.kind.is_syscall()
-            && matches!(event.kind, EventKind::Enter(_))
-        {
-            let length = match marker.exit {
-                Some((end, _)) if event.stats.has_times => end - marker.sample.time,
-                _ => 0,
-            };
-            self.syscalls
-                .entry((marker.sample.event, marker.syscall))
-                .or_default()
-                .add(Sum::of(length));
+        if matches!(self.split, Split::Everything | Split::Latencies { .. }) {
+            self.latencies.add_marker(recording, marker);
         }
     }
 
     fn wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait) {
-        if matches!(self.split, Split::Latencies { .. }) {
-            return self.latencies.add_wait(recording, thread, wait);
-        }
-        if !self.keeps_everything() {
-            return;
-        }
-        let Wait { stack, state, source, .. } = wait;
-        let key = WaitKey { stack, state, capture: recording.current_capture(), source };
-        let row = self.waits.entry(key).or_default();
-        if row.sum.count == 0 || wait.length() > row.sum.greatest {
-            row.longest_thread = self.labels.intern(recording.threads.get(thread).comm()) as u32;
-        }
-        row.sum.add(Sum::of(wait.length()));
-        row.estimated += u64::from(matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished));
-        if let Some(wakeup) = wait.woken {
-            let name = self.labels.intern(recording.waker_name(wakeup).as_bytes());
-            *row.wakers.entry(name as u32).or_default() += 1;
+        if matches!(self.split, Split::Everything | Split::Latencies { .. }) {
+            self.latencies.add_wait(recording, thread, wait);
         }
     }
 }

@@ -76,6 +76,23 @@ fn a_call_seen_through_raw_and_named_events_counts_once() {
 }
 
 #[test]
+fn a_call_counts_once_whichever_of_its_events_have_exits() {
+    let twice = |records: &[String]| {
+        let second = records.concat().replace(" 100.0", " 100.1");
+        X86.to_owned() + &records.concat() + &second
+    };
+    let (raw, read) = (raw_enter(0, 0), named(0, "enter_read"));
+    for (records, total) in [
+        (vec![raw.clone(), read.clone()], 0),
+        (vec![read.clone(), raw.clone(), raw_exit(90, 0)], 180_000),
+        (vec![raw, read, named(90, "exit_read")], 180_000),
+    ] {
+        let calls = &report(&[], twice(&records))["syscalls"];
+        assert_eq!(columns(calls, &["name", "count", "total_ns"]), json!([["read", 2, total]]));
+    }
+}
+
+#[test]
 fn a_loss_between_an_enter_and_an_exit_leaves_two_instants() {
     let profile = convert(&[], fixture("faults/loss-joins-calls"));
     let spans = profile.threads[0].spans();

@@ -45,36 +45,19 @@ struct LatencyGroupKey<'a> {
 
 pub fn groups<'a>(measurement: &Measurement<'a>) -> Vec<LatencyGroup<'a>> {
     let (recording, latencies) = (measurement.recording, &measurement.totals.latencies);
-    // `raw_syscalls` and `syscalls` can report the same calls, so events are kept apart at first.
-    let mut by_event = BTreeMap::<_, (StackId, Distribution)>::new();
+    let mut merged = BTreeMap::<_, (StackId, Distribution)>::new();
     for (&key, distribution) in &latencies.distributions {
         let Some(kind) = LatencyKind::of(measurement, key) else { continue };
-        let (stack, is_preempted, event) = match key {
-            LatencyKey::Wait { stack, is_preempted, .. } => (stack, is_preempted, None),
-            LatencyKey::Runnable { .. } => (StackId::EMPTY, false, None),
-            LatencyKey::Call { event, .. } => (StackId::EMPTY, false, Some(event)),
+        let (stack, is_preempted) = match key {
+            LatencyKey::Wait { stack, state, .. } => (stack, state.is_runnable()),
+            _ => (StackId::EMPTY, false),
         };
         let names = function_names(&recording.stacks, stack);
         let key =
             LatencyGroupKey { kind, name: name_of(recording, key), stack: names, is_preempted };
-        let (first, all) = by_event.entry((key, event)).or_insert((stack, Default::default()));
+        let (first, all) = merged.entry(key).or_insert((stack, Default::default()));
         *first = stack.min(*first);
         all.merge(distribution);
-    }
-
-    // Within a capture, the event that saw the most calls stands for them.
-    let mut by_capture = BTreeMap::<_, (StackId, Distribution)>::new();
-    for ((key, event), (stack, distribution)) in by_event {
-        let capture = event.map(|event| recording.events.get(event).capture);
-        let (_, kept) = by_capture.entry((key, capture)).or_insert((stack, Default::default()));
-        if distribution.sum().count > kept.sum().count {
-            *kept = distribution;
-        }
-    }
-
-    let mut merged = BTreeMap::<_, (StackId, Distribution)>::new();
-    for ((key, _), (stack, distribution)) in by_capture {
-        merged.entry(key).or_insert((stack, Default::default())).1.merge(&distribution);
     }
     let mut groups: Vec<_> =
         merged.into_iter().map(|(key, (stack, all))| LatencyGroup::new(key, stack, all)).collect();
@@ -89,9 +72,9 @@ impl<'a> LatencyGroup<'a> {
             kind,
             name,
             stack,
-            count: distribution.sum().count,
+            count: distribution.count,
             errors: if kind == LatencyKind::Syscall { Some(distribution.errors) } else { None },
-            total_ns: distribution.sum().total,
+            total_ns: distribution.total,
             p50_ns: distribution.percentile(50),
             p99_ns: distribution.percentile(99),
             max_ns: distribution.longest,

@@ -80,16 +80,7 @@ pub fn longest<'a>(measurement: &Measurement<'a>, most: usize) -> Vec<LongInterv
         (*rank, Reverse(*sorts_as), interval.start, *thread, *kind, name)
     });
 
-    let mut listed = Vec::<&RankedInterval<'_>>::new();
-    for entry in &ranked {
-        if listed.len() == most {
-            break;
-        }
-        if !listed.iter().any(|other| is_same_syscall(entry, other)) {
-            listed.push(entry);
-        }
-    }
-    listed.into_iter().map(|entry| describe(recording, times, entry)).collect()
+    ranked.iter().take(most).map(|entry| describe(recording, times, entry)).collect()
 }
 
 /// `histogram` has the lengths of all the thread's intervals of the same class.
@@ -136,15 +127,6 @@ fn is_cause_of_stall(recording: &Recording, thread: ThreadId, interval: &TimedIn
         stall.wakeup.is_some_and(|wakeup| wakeup.waker == Some(thread))
             && stall.wait_of_waker.is_some_and(|wait| wait.start == interval.start)
     })
-}
-
-/// Whether `raw_syscalls` and `syscalls` both reported one call. System calls do not nest.
-fn is_same_syscall(one: &RankedInterval<'_>, other: &RankedInterval<'_>) -> bool {
-    let (a, b) = (one.interval, other.interval);
-    [one.kind, other.kind] == [LatencyKind::Syscall; 2]
-        && one.thread == other.thread
-        && a.start < b.start + b.length
-        && b.start < a.start + a.length
 }
 
 fn describe<'a>(

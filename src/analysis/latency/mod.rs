@@ -9,7 +9,8 @@ use serde::{Serialize, Serializer};
 use super::Measurement;
 use super::wakers::RECORD_WAITS;
 use crate::error::Error;
-use crate::model::{EventId, Recording, StackId};
+use crate::measure::enters_wanted_calls;
+use crate::model::{Recording, StackId};
 use crate::settings::Filter;
 use crate::store::LatencyKey;
 pub use groups::LatencyGroup;
@@ -56,13 +57,9 @@ impl LatencyKind {
     /// `None` for what is not shown: waits that another source reports too, and under `--event`
     /// the calls of other events.
     fn of(measurement: &Measurement<'_>, key: LatencyKey) -> Option<Self> {
-        let Measurement { recording, settings, measure, .. } = measurement;
-        let is_wanted = |event: EventId| {
-            let exit = recording.events.get(event).paired_event;
-            settings.event.is_none()
-                || measure.has_event(event)
-                || exit.is_some_and(|exit| measure.has_event(exit))
-        };
+        let Measurement { recording, settings, .. } = measurement;
+        let is_wanted =
+            |event| enters_wanted_calls(settings.event.as_deref(), recording.events.get(event));
         match key {
             LatencyKey::Call { event, .. } if !is_wanted(event) => None,
             LatencyKey::Wait { capture, source, .. } | LatencyKey::Runnable { capture, source }
@@ -101,7 +98,9 @@ fn name_of(recording: &Recording, key: LatencyKey) -> String {
     match key {
         LatencyKey::Call { event, syscall } => recording.call_name(event, syscall).into(),
         LatencyKey::Runnable { .. } => "[runnable]".into(),
-        LatencyKey::Wait { stack: StackId::EMPTY, is_preempted: true, .. } => "[preempted]".into(),
+        LatencyKey::Wait { stack: StackId::EMPTY, state, .. } if state.is_runnable() => {
+            "[preempted]".into()
+        }
         LatencyKey::Wait { stack, .. } => {
             let in_program = stacks.walk(stack).find(|frame| !frame.category.is_kernel());
             let in_kernel = || stacks.leaf_frame(stacks.without_scheduler(stack));

@@ -7,8 +7,7 @@ use serde::Serialize;
 use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
 use crate::model::{StackId, State};
-use crate::store::Sum;
-use crate::text::lossy;
+use crate::store::{Distribution, LatencyKey};
 
 #[derive(Serialize)]
 pub struct Waits<'a> {
@@ -48,64 +47,37 @@ fn letters<S: serde::Serializer>(state: &State, serializer: S) -> Result<S::Ok, 
     serializer.serialize_str(state.as_str())
 }
 
-/// What the waits of one row add up to.
-struct WaitTotals<'a> {
-    stack: StackId,
-    sum: Sum,
-    estimated: u64,
-    wakers: BTreeMap<&'a [u8], u64>,
-    /// The longest wait. Of two that are equally long, the thread's name decides.
-    longest: LongestWait<'a>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct LongestWait<'a> {
-    length: u64,
-    thread: &'a [u8],
-}
-
 pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
-    let Measurement { recording, totals, .. } = measurement;
+    let (recording, latencies) = (measurement.recording, &measurement.totals.latencies);
     let stacks = &recording.stacks;
     // Stacks that differ only in their lines or tiers are one row.
-    let mut rows = BTreeMap::<_, WaitTotals<'_>>::new();
-    for (key, waits) in totals
-        .waits
-        .iter()
-        .filter(|(key, _)| key.source == recording.capture(key.capture).wait_source())
-    {
-        let functions: Vec<_> = stacks.walk(key.stack).map(|frame| frame.function).collect();
-        let row = rows.entry((functions, key.state)).or_insert_with(|| WaitTotals {
-            stack: key.stack,
-            sum: Sum::default(),
-            estimated: 0,
-            wakers: BTreeMap::new(),
-            longest: LongestWait::default(),
-        });
-        row.stack = row.stack.min(key.stack);
-        row.sum.add(waits.sum);
-        let thread = totals.label(waits.longest_thread);
-        row.longest = row.longest.max(LongestWait { length: waits.sum.greatest, thread });
-        row.estimated += waits.estimated;
-        for (&name, count) in &waits.wakers {
-            *row.wakers.entry(totals.label(name)).or_default() += count;
+    let mut rows = BTreeMap::<_, (StackId, Distribution)>::new();
+    for (&key, distribution) in &latencies.distributions {
+        if let LatencyKey::Wait { capture, source, stack, state } = key
+            && source == recording.capture(capture).wait_source()
+        {
+            let functions: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
+            let (first, all) =
+                rows.entry((functions, state)).or_insert((stack, Default::default()));
+            *first = stack.min(*first);
+            all.merge(distribution);
         }
     }
-    let waits = rows.into_iter().map(|((functions, state), row)| {
-        let wakers = row
-            .wakers
-            .into_iter()
-            .map(|(name, count)| WakerCount { name: lossy(name).into(), count });
+    let waits = rows.into_iter().map(|((functions, state), (stack_id, all))| {
+        let name = |waker: usize| latencies.waker_names.get(waker);
+        let by_name: BTreeMap<_, _> = all.wakers.iter().map(|(&it, &n)| (name(it), n)).collect();
+        let wakers =
+            by_name.into_iter().map(|(name, count)| WakerCount { name: name.into(), count });
         Waits {
-            count: row.sum.count,
-            total_ns: row.sum.weight,
-            longest_ns: row.sum.greatest,
-            estimated: row.estimated,
+            count: all.count,
+            total_ns: all.total,
+            longest_ns: all.longest,
+            estimated: all.estimated,
             state,
             wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
             stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
-            stack_id: row.stack,
-            longest_thread: lossy(row.longest.thread).into(),
+            stack_id,
+            longest_thread: recording.threads.get(all.longest_thread).name(),
         }
     });
     heaviest_first(waits, |waits| (waits.total_ns, 0))
@@ -113,23 +85,19 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
 
 pub fn syscalls(measurement: &Measurement<'_>) -> Vec<SyscallRow> {
     let Measurement { recording, totals, .. } = measurement;
-    let mut by_event = BTreeMap::<_, Sum>::new();
-    for (&(event, syscall), &sum) in &totals.syscalls {
-        by_event.entry((recording.call_name(event, syscall), event)).or_default().add(sum);
+    let mut by_name = BTreeMap::<_, Distribution>::new();
+    for (&key, distribution) in &totals.latencies.distributions {
+        if let LatencyKey::Call { event, syscall } = key
+            && recording.events.get(event).kind.is_syscall()
+        {
+            by_name.entry(recording.call_name(event, syscall)).or_default().merge(distribution);
+        }
     }
-    // Within one capture, `raw_syscalls` and `syscalls` report the same calls, so they are not added.
-    let mut by_capture = BTreeMap::<_, Sum>::new();
-    for ((name, event), sum) in by_event {
-        let kept = by_capture.entry((name, recording.events.get(event).capture)).or_default();
-        *kept = std::cmp::max_by_key(*kept, sum, |sum| (sum.count, sum.weight, sum.greatest));
-    }
-    let mut by_name = BTreeMap::<_, Sum>::new();
-    by_capture.into_iter().for_each(|((name, _), sum)| by_name.entry(name).or_default().add(sum));
-    let calls = by_name.into_iter().map(|(name, sum)| SyscallRow {
+    let calls = by_name.into_iter().map(|(name, all)| SyscallRow {
         name: name.into(),
-        count: sum.count,
-        total_ns: sum.weight,
-        longest_ns: sum.greatest,
+        count: all.count,
+        total_ns: all.total,
+        longest_ns: all.longest,
     });
     heaviest_first(calls, |call| (call.total_ns, call.count))
 }

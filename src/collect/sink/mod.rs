@@ -19,8 +19,6 @@ use crate::record::SampleId;
 use crate::settings::{Ranges, Settings, TimeBound, Tracks};
 use crate::store::{DataLoss, Store};
 
-pub use samples::CallTime;
-
 /// A store with the recording that its ids refer to.
 pub struct Sink<S> {
     settings: Settings,

@@ -10,16 +10,6 @@ use crate::record::SampleId;
 use crate::settings::Settings;
 use crate::store::{Marker, ResolvedSample, Store};
 
-/// What `--weight duration` makes of a call.
-#[derive(Clone, Copy)]
-pub enum CallTime {
-    /// The time inside it, without that of the calls within it.
-    Own(u64),
-    /// Another event reports the same call.
-    CountedElsewhere,
-    Unknown,
-}
-
 /// What becomes of a sample that the sink has counted.
 enum Outcome {
     /// A filter leaves it out.
@@ -74,22 +64,22 @@ impl<S: Store> Sink<S> {
         self.store.marker(&self.recording, marker);
     }
 
-    /// Takes a call whose enter passed all filters.
-    pub fn call(&mut self, thread: ThreadId, mut marker: Marker<'_>, time: CallTime) {
+    /// Takes a call whose enter passed all filters. `own_time` is the time inside it, without that
+    /// of the calls within it, if `--weight duration` asks for that and it is known.
+    pub fn call(&mut self, thread: ThreadId, mut marker: Marker<'_>, own_time: Option<u64>) {
         self.marker(marker);
         let event = self.recording.events.get_mut(marker.sample.event);
-        let weight = match time {
-            _ if !self.settings.weight.times_calls(self.settings.event.as_deref(), event) => return,
-            CallTime::CountedElsewhere => return,
-            CallTime::Own(time) => time,
-            CallTime::Unknown => {
-                event.stats.bad_weights.add(1, self.line);
-                0
-            }
-        };
+        if marker.is_twin
+            || !self.settings.weight.times_calls(self.settings.event.as_deref(), event)
+        {
+            return;
+        }
+        if own_time.is_none() {
+            event.stats.bad_weights.add(1, self.line);
+        }
         marker.sample.stack = self.shown(marker.sample.stack);
         let comm = self.recording.threads.get(thread).comm();
-        self.store.timed_call(&self.recording, marker, weight, comm);
+        self.store.timed_call(&self.recording, marker, own_time.unwrap_or(0), comm);
     }
 
     /// Adds a call's time to the total before `--focus` and `--ignore`. The report's "x% of the
