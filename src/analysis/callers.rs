@@ -78,27 +78,20 @@ pub fn rows<'a>(
 /// The caller to which a sample goes if there are no rules.
 fn direct_caller(recording: &Recording, source: WeightSource, stack: StackId) -> Option<Frame> {
     let stacks = &recording.stacks;
-    let outside_kernel = || stacks.walk(stack).find(|frame| !frame.category.is_kernel());
-    // `None` unless the stack ends in the scheduler or the tracer, and has more than those.
-    let above_scheduler = || {
-        let rest = stacks.without_scheduler(stack);
-        (rest != stack).then(|| stacks.leaf_frame(rest))
-    };
-    let above_leaf = || stacks.walk(stack).nth(1);
-    let event = match source {
-        WeightSource::Event(event) => recording.events.get(event),
-        // All waits pass through the same kernel code, so the program's last frame tells more.
-        WeightSource::Waits(..) if stacks.caller(stack) == StackId::EMPTY => return None,
-        WeightSource::Waits(..) => return outside_kernel().or_else(above_scheduler),
-    };
+    // All waits and system calls pass through the same code of libc and the kernel.
+    let cause = || Some(stacks.leaf_frame(stacks.causing_function(stack)?));
+    let WeightSource::Event(event) = source else { return cause() };
+    let (event, above_tracer) = (recording.events.get(event), stacks.without_scheduler(stack));
     if !event.kind.is_tracepoint() || stack == StackId::EMPTY {
-        above_leaf()
+        stacks.walk(stack).nth(1)
     } else if event.stats.has_hidden_leaves {
         Some(stacks.leaf_frame(stack))
-    } else if event.kind.is_syscall() && stacks.leaf_frame(stack).category.is_kernel() {
-        outside_kernel().or_else(above_leaf)
+    } else if event.kind.is_syscall() {
+        cause()
+    } else if above_tracer != stack {
+        Some(stacks.leaf_frame(above_tracer))
     } else {
-        above_scheduler().or_else(above_leaf)
+        stacks.walk(stack).nth(1)
     }
 }
 

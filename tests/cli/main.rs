@@ -5,6 +5,7 @@
 
 mod answers;
 mod calls;
+mod causes;
 mod damaged_input;
 mod debug_info;
 mod diff;

@@ -6,7 +6,7 @@
 
 use crate::analysis::measurement::Measurement;
 use crate::measure::WeightSource;
-use crate::model::{Frame, Recording, StackId, Stacks, WaitFrame};
+use crate::model::{Layer, Recording, StackId, Stacks, WaitFrame};
 use crate::record::EventKind;
 
 /// A stack with its weight.
@@ -40,9 +40,7 @@ impl Causes {
                 if stacks.library(stacks.leaf_frame(path).function) == WaitFrame::LIBRARY {
                     path = StackId::EMPTY;
                 }
-                charged = cut_back(stacks, path, Frame::is_users_function)
-                    .or_else(|| cut_back(stacks, path, is_named_user_space))
-                    .unwrap_or(path);
+                charged = stacks.causing_function(stack).unwrap_or(path);
             }
             causes.charges.push((charged, sum.weight));
             causes.paths.push((path, sum.weight));
@@ -62,21 +60,6 @@ fn is_counter(recording: &Recording, source: WeightSource) -> bool {
     !kind.is_tracepoint() && kind != EventKind::OffCpuTime
 }
 
-fn is_named_user_space(frame: Frame) -> bool {
-    !frame.category.is_kernel() && !frame.is_unknown
-}
-
-/// `stack` up to its innermost frame that `is_wanted`.
-fn cut_back(stacks: &Stacks, mut stack: StackId, is_wanted: fn(Frame) -> bool) -> Option<StackId> {
-    while stack != StackId::EMPTY {
-        if is_wanted(stacks.leaf_frame(stack)) {
-            return Some(stack);
-        }
-        stack = stacks.caller(stack);
-    }
-    None
-}
-
 /// A function in which every stack ends, such as `xmalloc`, is no more the cause than `malloc` is.
 /// This goes up to the first callers that differ. `None` if there are none.
 fn without_wrappers(stacks: &Stacks, charges: &[Charge]) -> Option<Vec<Charge>> {
@@ -88,7 +71,8 @@ fn without_wrappers(stacks: &Stacks, charges: &[Charge]) -> Option<Vec<Charge>> 
             return Some(charges);
         }
         for (stack, _) in &mut charges {
-            *stack = cut_back(stacks, stacks.caller(*stack), Frame::is_users_function)?;
+            let caller = stacks.causing_function(stacks.caller(*stack));
+            *stack = caller.filter(|&caller| stacks.layer(caller) == Layer::User)?;
         }
     }
 }

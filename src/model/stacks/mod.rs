@@ -3,6 +3,7 @@
 //! A function is a name in a library. A frame is a function with a category and perhaps a source
 //! line. A stack is a frame on top of its caller's stack.
 
+mod cause;
 mod copy;
 mod frame;
 mod functions;
@@ -12,6 +13,8 @@ mod stack_table;
 mod stats;
 mod tables;
 
+#[cfg(feature = "cli")]
+pub use cause::{Cause, Layer};
 #[cfg(feature = "cli")]
 pub use copy::StackCopier;
 pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};

@@ -168,11 +168,6 @@ impl Stacks {
         stack
     }
 
-    /// The frame nearest the leaf that is a named function of the user's.
-    pub fn innermost_users_function(&self, stack: StackId) -> Option<Frame> {
-        self.walk(stack).find(|frame| frame.is_users_function())
-    }
-
     /// Whether the leaf runs in an interrupt that merely landed on the thread.
     pub fn is_in_interrupt(&self, stack: StackId) -> bool {
         KernelEntry::is_in_interrupt(self.kernel_entries(stack))

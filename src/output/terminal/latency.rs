@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::page::{Page, share};
-use super::stack_lines::{take_path, telling_functions, write_stack, write_waker};
+use super::stack_lines::{short_stack, write_stack, write_waker};
 use super::width::{Style, Terminal, fit_name};
 use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
-use crate::model::Stacks;
+use crate::model::{StackId, Stacks};
 use crate::store::LengthHistogram;
 use crate::text::duration;
 
@@ -76,17 +76,11 @@ impl LatencyScreen<'_> {
         let figures =
             cells([&group.count.to_string(), &total, &median, &p99, &longest], errors.as_deref());
         let room = page.terminal.width.saturating_sub(figures.chars().count() + 2);
-        let mut functions = telling_functions(self.stacks, group.stack_id);
-        if functions.is_empty() {
-            return page.line(&format!("{figures}  {}", fit_name(&group.name, room.max(8))));
-        }
-        page.line(&format!("{figures}  {}", take_path(&mut functions, room)))?;
-        if functions.is_empty() {
-            return Ok(());
-        }
-        let lead = "          under ";
-        let callers = take_path(&mut functions, page.terminal.width.saturating_sub(lead.len()));
-        page.styled(Style::Faint, &format!("{lead}{callers}"))
+        let label = match group.stack_id {
+            StackId::EMPTY => fit_name(&group.name, room.max(8)),
+            stack => short_stack(self.stacks, stack, room),
+        };
+        page.line(&format!("{figures}  {label}"))
     }
 
     fn write_longest(self, page: &mut Page<impl Write>) -> io::Result<()> {

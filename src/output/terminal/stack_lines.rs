@@ -1,5 +1,6 @@
-//! The stack of a wait or a waker, in a line or two.
+//! A stack, shortened to one line.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
@@ -7,34 +8,45 @@ use unicode_width::UnicodeWidthStr;
 use super::page::Page;
 use super::width::fit_name;
 use crate::analysis::wakers::Waker;
-use crate::model::{Frame, StackId, Stacks};
-use crate::symbols::is_outermost;
+use crate::model::{StackId, Stacks};
 
-/// The functions that tell where a thread was, leaf first.
+/// The columns that one name of a path gets at most. `handle (server.js:13:36)` fits, but not with
+/// the folders of its file.
+const NAME_WIDTH: usize = 32;
+
+/// `stack` from caller to callee in at most `width` columns: `handle > time_sleep > … > take_gil`.
 ///
-/// The kernel's are left out, unless the thread did not ask to go there, as in a page fault, or it
-/// has no others. So are the roots that every thread has, apart from `main`.
-pub fn telling_functions(stacks: &Stacks, stack: StackId) -> Vec<String> {
-    if stack == StackId::EMPTY {
-        return Vec::new();
+/// Its cause always stays. The room that is left goes to the user's other functions, and then to
+/// the system's, each from the leaf up. `…` stands for calls that did not fit between two that did.
+pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
+    let Some(cause) = stacks.cause(stack) else { return "[no stack]".into() };
+    let frames = stacks.telling_frames(stack);
+    let spell = |shown: &[StackId], name_width: usize| {
+        let is_shown = |frame: &StackId| shown.contains(frame);
+        let step = |frame: &StackId| match is_shown(frame) {
+            true => fit_name(without_version(stacks.leaf_name(*frame)), name_width),
+            false => "…".into(),
+        };
+        let mut steps: Vec<_> = frames.iter().skip_while(|it| !is_shown(it)).map(step).collect();
+        steps.dedup();
+        steps.pop_if(|step| step == "…");
+        steps.join(" > ")
+    };
+    let mut shown: Vec<_> = cause.parts().collect();
+    let fits = |shown: &[StackId], name_width| spell(shown, name_width).width() <= width;
+    let name_width = (1..=NAME_WIDTH).rev().find(|&name_width| fits(&shown, name_width));
+    let name_width = name_width.unwrap_or(1);
+
+    let mut others: Vec<_> = frames.iter().rev().filter(|frame| !shown.contains(frame)).collect();
+    others.sort_by_key(|&&frame| Reverse(stacks.layer(frame)));
+    for &frame in others {
+        shown.push(frame);
+        if !fits(&shown, name_width) {
+            shown.pop();
+            break;
+        }
     }
-    let name = |frame: &Frame| stacks.name(frame.function);
-    let mut frames: Vec<_> = stacks.walk(stacks.without_scheduler(stack)).collect();
-    let in_kernel = frames.iter().take_while(|frame| frame.category.is_kernel()).count();
-    if in_kernel < frames.len() {
-        // Where the program's innermost frame has no name, the kernel's tells what it asked for.
-        let is_syscall = frames[..in_kernel].iter().any(|frame| name(frame).contains("syscall"));
-        let kept = usize::from(!is_syscall || frames[in_kernel].is_unknown);
-        frames.drain(kept.min(in_kernel)..in_kernel);
-    }
-    while let [_, .., root] = &frames[..]
-        && (root.is_unknown || is_outermost(name(root)))
-        && name(root) != "main"
-    {
-        frames.pop();
-    }
-    frames.dedup_by_key(|frame| frame.function);
-    frames.iter().map(|frame| fit_name(without_version(name(frame)), 40)).collect()
+    spell(&shown, name_width)
 }
 
 /// `clock_nanosleep` for `clock_nanosleep@GLIBC_2.2.5`.
@@ -42,33 +54,18 @@ fn without_version(name: &str) -> &str {
     name.split_once("@GLIBC").map_or(name, |(name, _)| name.trim_end_matches('@'))
 }
 
-/// Takes as many `functions` from the leaf's end as fit in `width`, and joins them root first.
-pub fn take_path(functions: &mut Vec<String>, width: usize) -> String {
-    let mut used = 0;
-    let fitting = functions.iter().take_while(|name| {
-        used += name.width() + " > ".len();
-        used <= width + " > ".len()
-    });
-    let count = fitting.count().max(1).min(functions.len());
-    functions.drain(..count).rev().collect::<Vec<_>>().join(" > ")
-}
-
-/// Writes `lead` and the innermost functions of `stack`. A second line has their callers.
+/// Writes a line of `lead` and `stack`, unless no stack was recorded.
 pub fn write_stack(
     page: &mut Page<impl Write>,
     lead: &str,
     stacks: &Stacks,
     stack: StackId,
 ) -> io::Result<()> {
-    let mut functions = telling_functions(stacks, stack);
-    let indent = " ".repeat(lead.len() - lead.trim_start().len() + 2);
-    for lead in [lead, &format!("{indent}under")] {
-        if !functions.is_empty() {
-            let room = page.terminal.width.saturating_sub(lead.width() + 1);
-            page.line(&format!("{lead} {}", take_path(&mut functions, room)))?;
-        }
+    if stack == StackId::EMPTY {
+        return Ok(());
     }
-    Ok(())
+    let room = page.terminal.width.saturating_sub(lead.width() + 1);
+    page.line(&format!("{lead} {}", short_stack(stacks, stack, room)))
 }
 
 /// Writes `woken by svc 812 from main > unlock`, after `indent`.

@@ -210,16 +210,11 @@ fn add_waker(
     }
 }
 
-/// The innermost function of the waker's own program, or else its innermost outside the kernel, or
-/// else its leaf. `None` for an interrupt, whose stack is that of whichever thread it found.
+/// The function that woke the thread. `None` for an interrupt, whose stack is that of whichever
+/// thread it found.
 fn waker_function<'a>(recording: &'a Recording, wait: &Wait) -> Option<&'a str> {
-    let (stacks, Wakeup { waker, stack, .. }) = (&recording.stacks, wait.woken?);
-    if waker.is_none() || stack == StackId::EMPTY {
-        return None;
-    }
-    let outside_kernel = || stacks.walk(stack).find(|frame| !frame.category.is_kernel());
-    let frame = stacks.innermost_users_function(stack).or_else(outside_kernel);
-    Some(stacks.name(frame.unwrap_or_else(|| stacks.leaf_frame(stack)).function))
+    let Wakeup { stack, .. } = wait.woken.filter(|wakeup| wakeup.waker.is_some())?;
+    Some(recording.stacks.leaf_name(recording.stacks.causing_function(stack)?))
 }
 
 fn add_wait(data: &mut JsonObject, recording: &Recording, wait: &Wait) -> serde_json::Result<()> {

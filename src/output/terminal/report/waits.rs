@@ -7,12 +7,10 @@ use crate::analysis::sort::heaviest_first;
 use crate::analysis::summary::Waits;
 use crate::model::StackId;
 use crate::output::terminal::page::Page;
-use crate::output::terminal::stack_lines::{take_path, telling_functions};
+use crate::output::terminal::stack_lines::short_stack;
 use crate::text::duration;
 
 const COLUMNS: &str = "      Time    Count";
-
-const UNDER: &str = "under ";
 
 pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
     let all = &view.summary.waits;
@@ -26,17 +24,12 @@ pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
         page.columns(COLUMNS, &format!("Waits by stack, {} in all", duration(time as u64)))?;
     }
     let stacks = &view.measurement.recording.stacks;
-    let paths: Vec<_> =
-        shown.iter().map(|waits| telling_functions(stacks, waits.stack_id)).collect();
-    for (waits, path) in shown.iter().zip(&paths) {
+    for waits in &shown {
         let length =
             format!("{}{}", if waits.estimated > 0 { "~" } else { "" }, duration(waits.total_ns));
         let figures = format!("{length:>10} {:>8}", waits.count);
-        let (innermost, callers) = two_lines(path, &paths, page.room_after(&figures));
-        page.row(&figures, waits.total_ns as f64 / time.max(1.0), &innermost, "")?;
-        if !callers.is_empty() {
-            page.note(&figures, &format!("{UNDER}{callers}"))?;
-        }
+        let label = short_stack(stacks, waits.stack_id, page.room_after(&figures));
+        page.row(&figures, waits.total_ns as f64 / time.max(1.0), &label, "")?;
         page.note(&figures, &details(waits, &shown))?;
     }
     Ok(())
@@ -54,27 +47,6 @@ fn details(waits: &Waits<'_>, shown: &[&Waits<'_>]) -> String {
         details += &format!("{lead} {} ×{}", waker.name, waker.count);
     }
     details
-}
-
-/// The innermost functions of `path`, and then their callers, each in `width` columns. If another
-/// of `all` the paths would read the same, the second line starts where the two part.
-fn two_lines(path: &[String], all: &[Vec<String>], width: usize) -> (String, String) {
-    if path.is_empty() {
-        return ("[no stack]".into(), String::new());
-    }
-    let mut rest = path.to_vec();
-    let innermost = take_path(&mut rest, width);
-    let width = width.saturating_sub(UNDER.len() + 2);
-    let callers = take_path(&mut rest, width);
-
-    let others = all.iter().filter(|&other| other != path);
-    let shared = others.map(|other| path.iter().zip(other).take_while(|(a, b)| a == b).count());
-    match shared.max() {
-        Some(shared) if (path.len() - rest.len()..path.len()).contains(&shared) => {
-            (innermost, take_path(&mut path[shared..].to_vec(), width.saturating_sub(4)) + " > …")
-        }
-        _ => (innermost, callers),
-    }
 }
 
 pub fn write_syscalls(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
