@@ -60,26 +60,29 @@ impl Settings {
         weight: Option<Weight>,
         other_option: Option<&str>,
     ) -> Result<(), String> {
-        let wants_processed = match (&weight, other_option) {
+        let (chosen, chosen_by) = match format {
+            _ if self.plain => (Some(Format::Gecko), "--plain".into()),
+            Some(format) => (Some(format), format!("--format {}", format.name())),
+            None => (None, String::new()),
+        };
+        let needs_processed = match (&weight, other_option) {
             (Some(weight), _) if !weight.is_count() => Some(format!("--weight {weight}")),
-            (_, Some(option)) => Some(option.into()),
-            _ if format == Some(Format::Processed) => Some("--format processed".into()),
-            _ => None,
+            (_, option) => option.map(String::from),
         };
-        let wants_gecko = match format {
-            _ if self.plain => Some("--plain"),
-            Some(Format::Gecko) => Some("--format gecko"),
-            _ => None,
-        };
-        self.format = match (wants_processed, wants_gecko) {
-            (Some(one), Some(other)) => {
+        self.format = match (chosen, needs_processed) {
+            (None, None) => Format::default(),
+            (None | Some(Format::Processed), Some(_)) => Format::Processed,
+            (Some(Format::Gecko), Some(option)) => {
                 return Err(format!(
-                    "{one} needs the `processed` format, so it does not go with {other}"
+                    "{option} needs the `processed` format, so it does not go with {chosen_by}"
                 ));
             }
-            (Some(_), None) => Format::Processed,
-            (None, _) => Format::Gecko,
+            (Some(chosen), None) => chosen,
         };
+        if let Some(format) = format.filter(|&format| format != self.format) {
+            let name = format.name();
+            return Err(format!("{chosen_by} does not go with the `{name}` format"));
+        }
         self.choose_weight(weight);
         Ok(())
     }
@@ -102,8 +105,27 @@ pub enum Format {
     Processed,
 }
 
+/// What the formats differ in. Each answer is a full `match`, so that a new format has to give its own.
 impl Format {
+    /// As `--format` spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Gecko => "gecko",
+            Self::Processed => "processed",
+        }
+    }
+
     pub(crate) fn has_weights(self) -> bool {
-        self == Self::Processed
+        match self {
+            Self::Gecko => false,
+            Self::Processed => true,
+        }
+    }
+
+    pub(crate) fn has_lines(self) -> bool {
+        match self {
+            Self::Gecko => false,
+            Self::Processed => true,
+        }
     }
 }

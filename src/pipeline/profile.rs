@@ -28,7 +28,7 @@ impl<'a> Profile<'a> {
     /// A collector that keeps what a profile needs.
     pub fn collector(settings: &Settings) -> Collector<Rows> {
         let mut settings = settings.clone();
-        settings.naming.lines = settings.format == Format::Processed;
+        settings.naming.lines = settings.format.has_lines();
         settings.finds_stalls = settings.format == Format::Processed;
         let rows = Rows::new(&settings);
         Collector::new(settings, rows)
