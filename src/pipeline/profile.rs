@@ -29,7 +29,7 @@ impl<'a> Profile<'a> {
     pub fn collector(settings: &Settings) -> Collector<Rows> {
         let mut settings = settings.clone();
         settings.naming.lines = settings.format.has_lines();
-        settings.finds_stalls = settings.format == Format::Processed;
+        settings.finds_stalls = true;
         let rows = Rows::new(&settings);
         Collector::new(settings, rows)
     }

@@ -61,6 +61,11 @@ impl Rows {
         self.base_events.get(event.base_event.index())
     }
 
+    /// The series of one event on one thread, if it has any.
+    pub fn find(&self, thread: ThreadId, event: EventId) -> Option<&Series> {
+        self.series_index.get(&(thread, event)).map(|&index| &self.series[index])
+    }
+
     /// The index of the series of one event on one thread, which is added if it is new, and the index
     /// of its base event.
     #[inline]

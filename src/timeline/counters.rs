@@ -1,40 +1,54 @@
-//! How much of each event happened when, for events that the CPU graph does not show.
+//! Graphs of how much of an event happened when, for what a track's CPU graph cannot show.
 
 use std::cmp::Reverse;
 
-use super::axis::TimeAxis;
-use super::profile_data::ProfileData;
+use foldhash::HashMap;
+
 use super::weights::weight;
+use super::{ProfileData, Timeline, Track};
 use crate::measure::Unit;
 use crate::model::{Event, EventId, ThreadId};
 use crate::record::EventKind;
+use crate::settings::Tracks;
 
 /// The viewer cannot start with a counter hidden, and a recording of `syscalls:*` has hundreds of
 /// events. So besides the measured event, only this many of the most frequent get a counter.
 const MOST_OTHER_EVENTS: usize = 4;
 
-/// What one counter adds up.
-pub struct CountedEvent {
+/// A counter is a histogram over time, with about one bin for every four pixels.
+const BINS: u64 = 250;
+
+/// A bin of CPU time holds at least this many intervals, or its graph would be mostly noise.
+const INTERVALS_PER_CPU_BIN: u64 = 8;
+
+/// What a counter adds up.
+pub struct Counted {
     /// The event's name as perf prints it.
     pub name: String,
     /// A shorter name, for the side of the track: `malloc`, or `size of malloc`.
     pub label: String,
     pub unit: Unit,
     /// Each capture has its own id for an event, and a measured event can have several spellings.
+    /// There are none for the CPU time of tracks that merge threads.
     events: Vec<EventId>,
 }
 
-/// How much of an event happened at one time.
-#[derive(Clone, Copy)]
-pub struct Increment {
-    pub time: u64,
-    pub amount: u64,
+/// One graph.
+pub struct Counter<'t> {
+    pub counted: &'t Counted,
+    /// The nanoseconds of one bin.
+    pub bin_width: u64,
+    /// Times, each with the amount since the time before.
+    pub points: Vec<(u64, i128)>,
 }
 
-/// The events that get a counter, the measured one first.
-pub fn counted_events(data: &ProfileData<'_>) -> Vec<CountedEvent> {
-    let ProfileData { recording, measure, .. } = data;
-    let mut others = Vec::<CountedEvent>::new();
+/// What gets a counter: the CPU time where tracks merge threads, the measured event, and others.
+pub fn counted(data: &ProfileData<'_>) -> Vec<Counted> {
+    let ProfileData { recording, measure, settings, .. } = data;
+    if settings.plain {
+        return Vec::new();
+    }
+    let (mut others, mut indices) = (Vec::new(), HashMap::default());
     for (id, event) in recording.events.counted() {
         // Switches and wake-ups are shown as waits, and one end of a call repeats the other.
         let is_in_waits = event.kind.is_scheduler() && event.kind != EventKind::Scheduler;
@@ -43,23 +57,27 @@ pub fn counted_events(data: &ProfileData<'_>) -> Vec<CountedEvent> {
         if measure.has_event(id) || !is_countable(event) || is_in_waits || repeats {
             continue;
         }
-        match others.iter_mut().find(|known| known.name == event.title()) {
-            Some(known) => known.events.push(id),
-            None => {
-                let is_time = event.has_periods_of_cpu_time() || data.time_scale(id).is_some();
-                let (name, label) = (event.title().into(), event.short_name().into());
-                let unit = if is_time { Unit::Nanoseconds } else { Unit::Count };
-                others.push(CountedEvent { name, label, unit, events: vec![id] });
-            }
+        let index = *indices.entry(event.title()).or_insert(others.len());
+        if index == others.len() {
+            let is_time = event.has_periods_of_cpu_time() || data.time_scale(id).is_some();
+            let (name, label) = (event.title().into(), event.short_name().into());
+            let unit = if is_time { Unit::Nanoseconds } else { Unit::Count };
+            others.push(Counted { name, label, unit, events: Vec::new() });
         }
+        others[index].events.push(id);
     }
     let sample_count = |&event: &EventId| recording.events.get(event).stats.samples.count;
     others.sort_by_cached_key(|other| Reverse(other.events.iter().map(sample_count).sum::<u64>()));
     others.truncate(MOST_OTHER_EVENTS);
-    measured_event(data).into_iter().chain(others).collect()
+    // The viewer draws at most one CPU's worth on a track, however many threads it merges.
+    let cpu_time = (!matches!(settings.tracks, Tracks::Thread | Tracks::Cpu)).then(|| {
+        let (name, label) = ("CPU time".into(), "CPU time".into());
+        Counted { name, label, unit: Unit::Nanoseconds, events: Vec::new() }
+    });
+    cpu_time.into_iter().chain(measured_event(data)).chain(others).collect()
 }
 
-fn measured_event(data: &ProfileData<'_>) -> Option<CountedEvent> {
+fn measured_event(data: &ProfileData<'_>) -> Option<Counted> {
     let (measure, event) = (&data.measure, data.event()?);
     if event.kind.measures_cpu_time() || !is_countable(event) || measure.weight.includes_waits() {
         return None;
@@ -72,7 +90,7 @@ fn measured_event(data: &ProfileData<'_>) -> Option<CountedEvent> {
         measure.weight.to_string()
     };
     let events = measure.events.clone();
-    Some(CountedEvent { name: event.title().into(), label, unit: measure.unit, events })
+    Some(Counted { name: event.title().into(), label, unit: measure.unit, events })
 }
 
 /// The samples of `offcpu-time` are waits, and the rows of a hardware trace are no samples.
@@ -80,26 +98,68 @@ fn is_countable(event: &Event) -> bool {
     event.kind != EventKind::OffCpuTime && !event.stats.is_trace
 }
 
-/// What `thread` adds to a counter, in no particular order.
-pub fn increments<'a>(
-    data: &'a ProfileData<'_>,
-    axis: &'a TimeAxis,
-    counted: &'a CountedEvent,
-    thread: ThreadId,
-) -> impl Iterator<Item = Increment> {
-    let all_series = data.series(thread).filter(|series| counted.events.contains(&series.event));
-    all_series.flat_map(move |series| {
-        let (event, measure) = (data.event_of(series), &data.measure);
-        series.rows(true).map(move |row| {
-            let amount = if measure.has_event(series.event) || measure.weight.is_period() {
-                weight(data, series, &row).unwrap_or(0)
-            } else if event.has_periods_of_cpu_time() {
-                row.period
-            } else {
-                // The row's weight is that of `--weight`, which does not apply to this event.
-                row.period.max(1).saturating_mul(row.sample_count.into())
-            };
-            Increment { time: axis.sample_time(event, row.time), amount }
+impl Timeline<'_> {
+    /// The counters that add up what happened on these main `tracks`. Empty ones are left out.
+    pub fn counters(&self, tracks: &[&Track]) -> Vec<Counter<'_>> {
+        let axis = &self.axis;
+        let counters = self.counted.iter().filter_map(|counted| {
+            if counted.events.is_empty() {
+                tracks.iter().find(|track| track.threads.len() > 1)?;
+                let rows = tracks.iter().flat_map(|track| self.rows(track, |_| None));
+                let bins = axis.end / axis.interval.saturating_mul(INTERVALS_PER_CPU_BIN).max(1);
+                let amounts = rows.map(|row| (row.time, row.cpu_time));
+                return Counter::new(counted, axis.end, bins.clamp(1, BINS), amounts);
+            }
+            let threads = tracks.iter().flat_map(|track| &track.threads);
+            let amounts = threads.flat_map(|&thread| self.amounts(counted, thread));
+            Counter::new(counted, axis.end, BINS, amounts)
+        });
+        counters.collect()
+    }
+
+    /// The time and the amount of each sample that `thread` adds to a counter, in any order.
+    fn amounts(&self, counted: &Counted, thread: ThreadId) -> impl Iterator<Item = (u64, u64)> {
+        let Self { data, axis, .. } = self;
+        let all_series = counted.events.iter().filter_map(move |&id| data.rows.find(thread, id));
+        all_series.flat_map(move |series| {
+            let (event, measure) = (data.event_of(series), &data.measure);
+            series.rows(true).map(move |row| {
+                let amount = if measure.has_event(series.event) || measure.weight.is_period() {
+                    weight(data, series, &row).unwrap_or(0)
+                } else if event.has_periods_of_cpu_time() {
+                    row.period
+                } else {
+                    // The row's weight is that of `--weight`, which does not apply to this event.
+                    row.period.max(1).saturating_mul(row.sample_count.into())
+                };
+                (axis.sample_time(event, row.time), amount)
+            })
         })
-    })
+    }
+}
+
+impl<'t> Counter<'t> {
+    /// Adds `amounts` up in `count` bins, which reach from 0 to `end`. `None` if all are 0.
+    fn new(
+        counted: &'t Counted,
+        end: u64,
+        count: u64,
+        amounts: impl Iterator<Item = (u64, u64)>,
+    ) -> Option<Self> {
+        // The viewer's totals leave out a point at the very end, so the last bin ends just before.
+        let bin_width = (end.saturating_sub(1) / count).max(1);
+        // A point stands at the end of its bin. The viewer ignores the amount of the first.
+        let mut sums = vec![0; count as usize + 1];
+        amounts.for_each(|(time, amount)| {
+            sums[(time / bin_width).min(count - 1) as usize + 1] += i128::from(amount);
+        });
+        sums.iter().find(|&&sum| sum > 0)?;
+        // Of a run of empty bins, the first and the last are enough to hold the line at 0.
+        let is_needed = |&edge: &usize| {
+            edge == 0 || sums.get(edge - 1..=edge + 1).is_none_or(|around| around != [0; 3])
+        };
+        let edges = (0..sums.len()).filter(is_needed);
+        let points = edges.map(|edge| (edge as u64 * bin_width, sums[edge])).collect();
+        Some(Self { counted, bin_width, points })
+    }
 }

@@ -25,7 +25,7 @@ mod warnings;
 mod weights;
 
 pub use axis::TimeAxis;
-pub use counters::{CountedEvent, Increment};
+pub use counters::Counted;
 pub use markers::{MarkerPayload, MarkerRow};
 pub use profile_data::ProfileData;
 pub use samples::{SampleRow, ThreadSamples, WaitRow};
@@ -34,7 +34,7 @@ pub use tracks::{Track, TrackKind};
 use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::measure::Unit;
-use crate::model::{Recording, ThreadId};
+use crate::model::Recording;
 use crate::settings::Settings;
 use crate::store::Rows;
 
@@ -45,6 +45,7 @@ pub struct Timeline<'a> {
     pub data: ProfileData<'a>,
     pub axis: TimeAxis,
     pub tracks: Vec<Track>,
+    pub counted: Vec<Counted>,
 }
 
 impl<'a> Timeline<'a> {
@@ -56,7 +57,7 @@ impl<'a> Timeline<'a> {
         let data = ProfileData::new(recording, settings, rows)?;
         let axis = TimeAxis::new(&data);
         let tracks = tracks::lay_out(&data, &axis);
-        Ok(Self { data, axis, tracks })
+        Ok(Self { counted: counters::counted(&data), data, axis, tracks })
     }
 
     /// The rows of `track`, sorted by time. Each format shows waits in its own way, so `of_waits`
@@ -103,20 +104,6 @@ impl<'a> Timeline<'a> {
     /// The markers of `track`, sorted by their start.
     pub fn markers(&self, track: &Track) -> Vec<MarkerRow<'a>> {
         markers::of_track(&self.data, &self.axis, track)
-    }
-
-    /// The events that get a counter.
-    pub fn counted_events(&self) -> Vec<CountedEvent> {
-        counters::counted_events(&self.data)
-    }
-
-    /// What `thread` adds to the counter of `counted`.
-    pub fn increments<'t>(
-        &'t self,
-        counted: &'t CountedEvent,
-        thread: ThreadId,
-    ) -> impl Iterator<Item = Increment> + 't {
-        counters::increments(&self.data, &self.axis, counted, thread)
     }
 
     /// Roughly how many samples and markers `track` has.

@@ -27,7 +27,7 @@ pub enum TrackKind {
 #[derive(Clone)]
 pub struct Track {
     pub kind: TrackKind,
-    /// The name of its thread, or of its group of threads.
+    /// The name of its thread or group of threads, after that of its event: `page-faults [app]`.
     pub name: String,
     pub process_name: String,
     pub pid: i32,
@@ -40,6 +40,21 @@ pub struct Track {
     /// `None` if one of its threads outlives the recording.
     pub end: Option<u64>,
     pub threads: Vec<ThreadId>,
+}
+
+impl Track {
+    /// `8`, or `8.1` for the second process that had pid 8, which would otherwise get no track.
+    pub fn process_id(&self) -> String {
+        match self.pid_reuse {
+            0 => self.pid.to_string(),
+            reuse => format!("{}.{reuse}", self.pid),
+        }
+    }
+
+    /// Equal for the tracks of one process.
+    pub fn process(&self) -> (i32, u32) {
+        (self.pid, self.pid_reuse)
+    }
 }
 
 /// The main tracks, and after them those for other events and for waits.
@@ -150,9 +165,10 @@ fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
             members.entry(series.event).or_default().push(thread);
         }
     }
-    let extra = |kind, threads| Track {
+    // The viewer cuts a name off after 18 characters, so what sets a track apart comes first.
+    let extra = |kind, label: &str, threads| Track {
         kind,
-        name: main.name.clone(),
+        name: format!("{label} [{}]", main.name),
         process_name: main.process_name.clone(),
         is_main: false,
         threads,
@@ -160,11 +176,14 @@ fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
     };
     let mut tracks: Vec<_> = members
         .into_iter()
-        .map(|(event, threads)| extra(TrackKind::Event(event), threads))
+        .map(|(event, threads)| {
+            let label = data.recording.events.get(event).short_name();
+            extra(TrackKind::Event(event), label, threads)
+        })
         .collect();
     let has_waits = main.threads.iter().any(|&thread| data.wait_time_of(thread) > 0);
     if has_waits && !data.waits_join_samples() {
-        tracks.push(extra(TrackKind::Waits, main.threads.clone()));
+        tracks.push(extra(TrackKind::Waits, "Off CPU", main.threads.clone()));
     }
     tracks
 }

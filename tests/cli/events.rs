@@ -53,7 +53,7 @@ fn another_event_gets_markers_and_a_call_tree_without_cpu_time() {
     );
     assert_eq!(markers[0].stack, "_copy_to_user");
 
-    let trees = profile.threads.iter().filter(|thread| thread.name == format!("spin [{event}]"));
+    let trees = profile.threads.iter().filter(|thread| thread.name == format!("{event} [spin]"));
     assert_eq!(
         trees.fold((0, 0), |(n, cpu), tree| (n + tree.samples().count(), cpu + tree.cpu_us())),
         (45, 0)

@@ -170,6 +170,36 @@ fn other_events_have_counters_with_their_true_totals() {
     assert_eq!(totals(&["--tracks=process"])["1 CPU time"], 100.0);
 }
 
+/// The name and the total of each counter in a Gecko profile, or in one of its `processes`.
+fn gecko_counters(profile: &Value) -> Value {
+    let total = |counter: &Value| {
+        let counts = list(&counter["samples"]["data"]).iter().map(|row| row[1].as_u64().unwrap());
+        (text(&counter["name"]), json!(counts.skip(1).sum::<u64>()))
+    };
+    profile["counters"].as_array().into_iter().flatten().map(total).collect()
+}
+
+#[test]
+fn a_gecko_profile_has_its_counters_under_the_busiest_process() {
+    let work = |who: &str| -> String {
+        let round = |at: u64| {
+            tick(who, at * 1000, "main") + &record(who, at * 1000, "30 page-faults: ", "main")
+        };
+        (1..=10).map(round).collect()
+    };
+    let profile = run(&[], tick("sh 1/1", 0, "main") + &work("cc 7/7")).json();
+    assert_eq!(gecko_counters(&profile), json!({"page-faults (all processes)": 300}));
+    assert_eq!(profile["threads"][0]["pid"], 7);
+
+    // The viewer drops the counters of a profile that has no main thread.
+    let profile = run(&[], work("worker 7/8")).json();
+    let process = &profile["processes"][0];
+    assert_eq!(gecko_counters(process), json!({"page-faults": 300}));
+    let main = &process["threads"][0];
+    assert_eq!(json!([main["name"], main["pid"]]), json!(["GeckoMain", 7]));
+    assert_eq!(gecko_counters(&run(&["--plain"], work("cc 7/7")).json()), json!({}));
+}
+
 #[test]
 fn the_schedulers_events_have_counters_unless_they_are_shown_as_waits() {
     let round = |at: u64| {
@@ -299,6 +329,10 @@ fn the_systems_libraries_have_a_category_of_their_own() {
     let names: Vec<_> =
         numbers(&profile["shared"]["frameTable"]["category"]).into_iter().map(name).collect();
     assert_eq!(names, ["User", "System"]);
+    let gecko = convert(&[], input);
+    assert!(
+        gecko.samples().flat_map(|row| &row.stack).map(|it| &it.category).eq(["User", "System"])
+    );
 }
 
 #[test]

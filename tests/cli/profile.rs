@@ -26,6 +26,7 @@ pub struct Row {
 #[derive(Clone, Debug)]
 pub struct Frame {
     pub name: String,
+    /// Empty for JavaScript that has a file and a line.
     pub library: String,
     pub category: String,
     pub subcategory: String,
@@ -189,12 +190,14 @@ impl Thread {
 
 fn frame(row: &Value, strings: &[Value], meta: &Value) -> Frame {
     let location = text(&strings[index(&row[0]).unwrap()]);
-    let (name, library) = location.strip_suffix(')').unwrap().rsplit_once(" (in ").unwrap();
+    let category = &list(&meta["categories"])[index(&row[1]).unwrap()];
+    let native = location.strip_suffix(')').unwrap().rsplit_once(" (in ");
+    assert!(native.is_some() || category["name"] == "JavaScript", "{location}");
+    let (name, library) = native.unwrap_or((&location, ""));
     assert!(
         !name.starts_with("0x") && !library.contains(')') && !location.contains(['\n', '\r']),
         "{location}"
     );
-    let category = &list(&meta["categories"])[index(&row[1]).unwrap()];
     let subcategory = text(&list(&category["subcategories"])[index(&row[2]).unwrap()]);
     Frame {
         name: name.into(),

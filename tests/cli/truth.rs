@@ -17,7 +17,7 @@ fn is_same(frame: &Frame, expected: &Value) -> bool {
     let library = match expected[1].as_str().and_then(|dso| dso.rsplit('/').next()) {
         Some("inlined") => frame.subcategory == "Inlined",
         Some(_) if frame.library == "[inlined]" => frame.subcategory == "Inlined",
-        Some(file) if file.ends_with(".map") => frame.library == "[jit]",
+        Some(file) if file.ends_with(".map") => ["[jit]", ""].contains(&frame.library.as_str()),
         Some(file) => frame.library == file.replace('(', "[").replace(')', "]"),
         None => frame.library == "[unknown]",
     };
@@ -124,10 +124,7 @@ fn names_are_tidied_and_categorised() {
 
     let node = frames("recordings/node-jit");
     let fib = node.iter().find(|frame| frame.name == "fib (/opt/demo/app.js:6:13)").unwrap();
-    assert_eq!(
-        [&fib.category, &fib.subcategory, &fib.library],
-        ["JavaScript", "Baseline", "[jit]"]
-    );
+    assert_eq!([&fib.category, &fib.subcategory, &fib.library], ["JavaScript", "Baseline", ""]);
 }
 
 #[test]

@@ -6,12 +6,14 @@ use serde::ser::{Error, Serialize, Serializer};
 
 use super::ordered::map_in_order;
 use super::tables::{FrameLocations, Tables};
-use super::thread::ThreadWriter;
+use super::thread::{Table, ThreadWriter};
 use super::waits::WaitSampler;
 use crate::output::json::{Prepared, Streamed, write_document};
 use crate::output::names::FunctionNames;
-use crate::output::viewer::{CommonMeta, Field, Palette, SchemaHead, Schemas};
-use crate::timeline::{Timeline, Track};
+use crate::output::viewer::{
+    CommonMeta, Field, Number, Palette, SchemaHead, Schemas, milliseconds,
+};
+use crate::timeline::{Counted, Timeline, Track, TrackKind};
 
 /// A track with more rows than this, or with most of all rows, goes straight to the output. Its
 /// JSON would otherwise wait in memory for its turn.
@@ -20,15 +22,26 @@ const LARGE_TRACK: u64 = 100_000;
 /// Twice the JSON that a row usually brings, with its share of the stacks and names.
 const BYTES_PER_ROW: usize = 200;
 
+/// A whole profile, or one element of its `processes`.
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Document<'a, T> {
     /// Perfetto recognises the format by its first key.
-    meta: Meta<'a>,
+    meta: &'a Meta<'a>,
     libs: [(); 0],
-    processes: [(); 0],
+    processes: Vec<Document<'a, [ReadyTrack<'a>; 1]>>,
     paused_ranges: [(); 0],
     threads: T,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    counters: Vec<Counter<'a>>,
+}
+
+#[derive(serde::Serialize)]
+struct Counter<'a> {
+    name: String,
+    category: &'static str,
+    description: &'a str,
+    samples: Table<Vec<(f64, Number)>>,
 }
 
 #[derive(serde::Serialize)]
@@ -66,6 +79,42 @@ impl Serialize for ReadyTrack<'_> {
     }
 }
 
+impl<'a, T> Document<'a, T> {
+    fn new(meta: &'a Meta<'a>, threads: T, counters: Vec<Counter<'a>>) -> Self {
+        Self { meta, libs: [], processes: Vec::new(), paused_ranges: [], threads, counters }
+    }
+}
+
+/// The viewer draws all counters under one process, so each adds up all processes.
+fn counters<'a>(timeline: &'a Timeline<'_>) -> Vec<Counter<'a>> {
+    let tracks: Vec<_> = timeline.tracks.iter().filter(|it| it.kind == TrackKind::Main).collect();
+    let is_one_process = tracks.iter().all(|track| track.process() == tracks[0].process());
+    let counters = timeline.counters(&tracks).into_iter().map(|counter| {
+        let Counted { name, label, unit, .. } = counter.counted;
+        let points = counter.points.iter();
+        let data = points.map(|&(time, sum)| (milliseconds(time), Number::new(sum, *unit)));
+        Counter {
+            name: if is_one_process { label.clone() } else { format!("{label} (all processes)") },
+            category: "perf",
+            description: name,
+            samples: Table { schema: &["time", "count"], data: data.collect() },
+        }
+    });
+    counters.collect()
+}
+
+/// The viewer draws the counters under the first main thread. So this moves that of the busiest
+/// track's process to the front. If that thread has no track, it gives an empty one in its place.
+fn place_counters(timeline: &Timeline<'_>, tracks: &mut [&Track]) -> Option<Track> {
+    let busiest = *tracks.iter().rev().max_by_key(|track| timeline.row_count(track))?;
+    let is_its_main = |track: &&Track| track.is_main && track.process() == busiest.process();
+    if let Some(main) = tracks.iter().position(is_its_main) {
+        tracks[..=main].rotate_right(1);
+        return None;
+    }
+    Some(Track { is_main: true, tid: busiest.pid, threads: Vec::new(), ..busiest.clone() })
+}
+
 /// Tracks are serialised on `jobs` threads; the bytes are the same for any number.
 pub fn write(
     timeline: &Timeline<'_>,
@@ -92,10 +141,14 @@ pub fn write(
         marker_schema: marker_schema.collect(),
     };
     let all_rows: u64 = timeline.tracks.iter().map(|track| timeline.row_count(track)).sum();
+    let mut tracks: Vec<_> = timeline.tracks.iter().collect();
+    let empty_main =
+        if timeline.counted.is_empty() { None } else { place_counters(timeline, &mut tracks) };
+    let tracks = &tracks;
     let start_worker = || {
         let mut tables: Tables<'_> = writer.tables();
         move |index: usize| {
-            let track = &timeline.tracks[index];
+            let track = tracks[index];
             let rows = timeline.row_count(track);
             let is_small = rows <= LARGE_TRACK.min(all_rows / 2);
             let prepared = if is_small {
@@ -110,7 +163,13 @@ pub fn write(
         }
     };
     map_in_order(timeline.tracks.len(), jobs, start_worker, |threads| {
-        let threads = Streamed::new(threads);
-        write_document(&Document { meta, libs: [], processes: [], paused_ranges: [], threads }, out)
+        let mut document = Document::new(&meta, Streamed::new(threads), counters(timeline));
+        // The empty track goes with the counters into `processes`, so `threads` has only real ones.
+        if let Some(track) = empty_main.as_ref().filter(|_| !document.counters.is_empty()) {
+            let main = [ReadyTrack { writer, track, prepared: None }];
+            let counters = std::mem::take(&mut document.counters);
+            document.processes.push(Document::new(&meta, main, counters));
+        }
+        write_document(&document, out)
     })
 }

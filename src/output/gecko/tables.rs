@@ -9,10 +9,11 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use crate::model::{FrameId, FunctionId, StackId, Stacks, WaitFrame};
+use crate::model::{Frame, FrameId, StackId, Stacks, WaitFrame};
 use crate::output::json::Prepared;
 use crate::output::names::FunctionNames;
 use crate::output::numbering::{Leaf, Renumbering, StackNumbers, append};
+use crate::output::viewer::category_number;
 use crate::symbols::Category;
 
 /// The strings by which Gecko names frames, which it calls locations: `malloc (in libc.so.6)`.
@@ -31,16 +32,30 @@ impl<'a> FrameLocations<'a> {
         Self { stacks, names, escaped: vec![OnceLock::new(); stacks.function_count()], wait_factor }
     }
 
-    fn of_function(&self, function: FunctionId) -> &Option<Prepared> {
-        let cell = &self.escaped[function.index()];
+    fn of_function(&self, frame: Frame) -> &Option<Prepared> {
+        let cell = &self.escaped[frame.function.index()];
         cell.get().unwrap_or_else(|| {
             // Two writers often need one function's name at the same moment, since the threads of a
             // pool run the same code. If the name were escaped inside `get_or_init`, one of them
             // would sleep until the other is done, which takes longer than escaping it twice.
-            let location = location(self.names.get(function), self.stacks.library(function));
+            let name = self.names.get(frame.function);
+            let location = if self.is_placed_script(frame) {
+                name.into()
+            } else {
+                location(name, self.stacks.library(frame.function))
+            };
             let escaped = Prepared::new(&location, location.len() + 2).ok();
             cell.get_or_init(|| escaped)
         })
+    }
+
+    /// Whether its name has the form `fib (/app.js:3:14)`. Written without a library, that is the
+    /// only location which the viewer takes for a script, and keeps under its Script filter.
+    fn is_placed_script(&self, frame: Frame) -> bool {
+        let has_line = frame.category == Category::JavaScript
+            && self.stacks.script_function(frame).is_some_and(|it| it.line.is_some());
+        let name = self.stacks.name(frame.function);
+        has_line && name.ends_with(')') && !name.starts_with("0x")
     }
 
     /// `[blocked]`, or `[blocked ×8]` if a row stands for eight intervals.
@@ -179,10 +194,10 @@ impl<'a> FrameTable<'a> {
         }
         let frame = self.locations.stacks.frame(id);
         let location = self.function_numbers.get(frame.function.index()).unwrap_or_else(|| {
-            let text = Text::Escaped(self.locations.of_function(frame.function));
+            let text = Text::Escaped(self.locations.of_function(frame));
             self.function_numbers.set(frame.function.index(), append(&mut self.strings, text))
         });
-        let row = (location, frame.category as u8, frame.subcategory as u8);
+        let row = (location, category_number(frame), frame.subcategory as u8);
         self.frame_numbers.set(id.index(), append(&mut self.rows, row))
     }
 }

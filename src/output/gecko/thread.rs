@@ -9,7 +9,7 @@ use crate::output::json::Streamed;
 use crate::output::viewer::{
     CpuDeltas, MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
 };
-use crate::timeline::{MarkerRow, SampleRow, Timeline, Track, TrackKind};
+use crate::timeline::{MarkerRow, SampleRow, Timeline, Track};
 
 // The viewer wants all of these keys, even where no row has the cell.
 const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
@@ -21,7 +21,7 @@ const FRAME_COLUMNS: &[&str] =
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Thread<'a, M> {
-    name: String,
+    name: &'a str,
     process_name: &'a str,
     process_type: &'static str,
     pid: Id,
@@ -41,10 +41,10 @@ struct Thread<'a, M> {
 ///
 /// A row may stop early; the viewer reads absent cells as null.
 #[derive(Serialize)]
-struct Table<R> {
+pub struct Table<R> {
     #[serde(serialize_with = "numbered")]
-    schema: &'static [&'static str],
-    data: R,
+    pub schema: &'static [&'static str],
+    pub data: R,
 }
 
 fn numbered<S: Serializer>(columns: &[&str], serializer: S) -> Result<S::Ok, S::Error> {
@@ -58,7 +58,7 @@ enum Id {
     Signed(i32),
     /// Under `--plain`, because Perfetto refuses a negative id.
     Unsigned(u32),
-    /// `8.1` for the second process with pid 8, which would otherwise get no track.
+    /// See [`Track::process_id`].
     Reused(String),
 }
 
@@ -115,12 +115,14 @@ impl<'a> ThreadWriter<'a> {
 
         let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
         Thread {
-            name: self.name(track),
+            // This name makes a track its process's row.
+            name: if track.is_main && !plain { "GeckoMain" } else { &track.name },
             process_name: &track.process_name,
             process_type: "default",
-            pid: match track.pid_reuse {
-                reuse @ 1.. if !plain => Id::Reused(format!("{}.{reuse}", track.pid)),
-                _ => id(track.pid),
+            pid: if track.pid_reuse > 0 && !plain {
+                Id::Reused(track.process_id())
+            } else {
+                id(track.pid)
             },
             tid: id(track.tid),
             register_time: milliseconds(track.start),
@@ -130,19 +132,6 @@ impl<'a> ThreadWriter<'a> {
             stack_table: Table { schema: STACK_COLUMNS, data: &tables.stacks },
             frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames.rows },
             string_table: &tables.frames.strings,
-        }
-    }
-
-    fn name(&self, track: &Track) -> String {
-        let data = &self.timeline.data;
-        match track.kind {
-            // This name makes a track its process's row.
-            TrackKind::Main if track.is_main && !data.settings.plain => "GeckoMain".into(),
-            TrackKind::Main => track.name.clone(),
-            TrackKind::Event(event) => {
-                format!("{} [{}]", track.name, data.recording.events.get(event).title())
-            }
-            TrackKind::Waits => format!("{} [Off CPU]", track.name),
         }
     }
 

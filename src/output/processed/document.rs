@@ -11,7 +11,7 @@ use super::shared::{libs, shared};
 use super::tables::Tables;
 use crate::model::Stacks;
 use crate::output::json;
-use crate::output::viewer::{CommonMeta, Field, SYSTEM_CATEGORY, SchemaHead};
+use crate::output::viewer::{CommonMeta, Field, SchemaHead};
 use crate::source_files::SourceFiles;
 
 const PROCESSED_VERSION: u32 = 66;
@@ -47,8 +47,7 @@ pub struct SchemaJson<'a> {
 
 impl<'a> Meta<'a> {
     /// The first `visible_count` threads are visible, and the first of them is selected.
-    pub fn new(mut common: CommonMeta<'a>, stacks: &Stacks, visible_count: usize) -> Self {
-        common.categories.push(SYSTEM_CATEGORY);
+    pub fn new(common: CommonMeta<'a>, stacks: &Stacks, visible_count: usize) -> Self {
         Self {
             preprocessed_profile_version: PROCESSED_VERSION,
             common,

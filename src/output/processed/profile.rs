@@ -12,7 +12,7 @@ use super::layout::TrackLayout;
 use super::rounding;
 use super::samples::samples;
 use super::tables::Tables;
-use super::thread::{Markers, Samples, Thread, pid_text};
+use super::thread::{Markers, Samples, Thread};
 use super::waits::WaitCutter;
 use crate::diagnostics::Warning;
 use crate::model::StackId;
@@ -21,7 +21,7 @@ use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, MarkerData, MarkerNames, Palette, Schemas};
 use crate::output::viewer::{is_on_track, marker_category, milliseconds};
 use crate::source_files::SourceFiles;
-use crate::timeline::{Timeline, Track, TrackKind};
+use crate::timeline::{Timeline, Track};
 
 /// A marker's stack, which the viewer calls its cause.
 #[derive(Serialize)]
@@ -70,20 +70,12 @@ fn thread<D>(
     samples: Samples,
     markers: Markers<D>,
 ) -> Thread<D> {
-    // The viewer cuts a name off after 18 characters, so what sets a track apart comes first.
-    let name = match track.kind {
-        TrackKind::Main => track.name.clone(),
-        TrackKind::Event(event) => {
-            format!("{} [{}]", timeline.data.recording.events.get(event).short_name(), track.name)
-        }
-        TrackKind::Waits => format!("Off CPU [{}]", track.name),
-    };
-    let mut thread = Thread::new(&name, track.pid, samples, markers);
+    let mut thread = Thread::new(&track.name, track.pid, samples, markers);
     // The viewer shows a main thread's name in place of its process's, which may name the host.
     if track.is_main && timeline.data.recording.captures().len() > 1 {
         thread.name.clone_from(&track.process_name);
     }
-    thread.pid = pid_text(track);
+    thread.pid = track.process_id();
     thread.process_name.clone_from(&track.process_name);
     (thread.is_main_thread, thread.tid) = (track.is_main, track.tid);
     (thread.register_time, thread.unregister_time) =

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use crate::measure::Unit;
-use crate::output::viewer::milliseconds;
-use crate::timeline::Track;
+use crate::output::viewer::{Number, milliseconds};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,25 +45,6 @@ pub struct Samples {
     latest_time: u64,
 }
 
-/// An amount in the unit that the viewer expects. A whole one is written without `.0`.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Number {
-    Whole(i128),
-    Fractional(f64),
-}
-
-impl Number {
-    /// Turns nanoseconds into milliseconds, and leaves other units as they are.
-    pub fn new(amount: i128, unit: Unit) -> Self {
-        match unit {
-            Unit::Nanoseconds if amount % 1_000_000 == 0 => Self::Whole(amount / 1_000_000),
-            Unit::Nanoseconds => Self::Fractional(amount as f64 / 1e6),
-            Unit::Bytes | Unit::Count => Self::Whole(amount),
-        }
-    }
-}
-
 /// `D` is the list of the markers' data.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,14 +60,6 @@ pub struct Markers<D> {
     /// Whether the track needs a strip for markers, which takes room from the graph.
     #[serde(skip)]
     pub has_any_on_track: bool,
-}
-
-/// `8`, or `8.1` for the second process that had pid 8.
-pub fn pid_text(track: &Track) -> String {
-    match track.pid_reuse {
-        0 => track.pid.to_string(),
-        reuse => format!("{}.{reuse}", track.pid),
-    }
 }
 
 impl<D> Thread<D> {

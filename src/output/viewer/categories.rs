@@ -6,12 +6,11 @@ use crate::model::Frame;
 use crate::symbols::Category;
 
 /// The category of native code that `--hide-system` hides, such as libc's. It follows the model's
-/// categories in the processed format. In the Gecko format such code stays `User`, because scripts
-/// split those profiles into user and kernel time by that name.
-pub const SYSTEM_CATEGORY: CategoryInfo =
+/// categories.
+const SYSTEM_CATEGORY: CategoryInfo =
     CategoryInfo { name: "System", color: "lightblue", subcategories: &["Other", "Inlined"] };
 
-/// A frame's index into the processed format's `meta.categories`.
+/// A frame's index into `meta.categories`.
 pub fn category_number(frame: Frame) -> u8 {
     if frame.category == Category::User && frame.owner.is_system() {
         Category::ALL.len() as u8
@@ -51,14 +50,14 @@ impl Default for Palette {
 }
 
 impl Palette {
-    /// `meta.categories`, in the order of [`Category`]'s discriminants.
+    /// `meta.categories`, in the order of [`Category`]'s discriminants, and then the system's.
     pub fn categories(self) -> Vec<CategoryInfo> {
         let categories = Category::ALL.map(|category| CategoryInfo {
             name: category.name(),
             color: self.color(category),
             subcategories: category.subcategories(),
         });
-        categories.into()
+        categories.into_iter().chain([SYSTEM_CATEGORY]).collect()
     }
 
     fn color(self, category: Category) -> &'static str {

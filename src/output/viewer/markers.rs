@@ -112,9 +112,7 @@ impl<T: Serialize> MarkerData<'_, T> {
             }
             MarkerPayload::Wait(wait) => {
                 add_wait(&mut data, self.recording, wait)?;
-                if self.schemas.has_waker_functions
-                    && let Some(function) = waker_function(self.recording, wait)
-                {
+                if let Some(function) = waker_function(self.recording, wait) {
                     data.add("wakerFunction", function)?;
                 }
             }

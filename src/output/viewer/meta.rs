@@ -40,7 +40,7 @@ pub struct CommonMeta<'a> {
     #[serde(rename = "logicalCPUs", skip_serializing_if = "Option::is_none")]
     logical_cpus: Option<u32>,
     sample_units: SampleUnits,
-    pub categories: Vec<CategoryInfo>,
+    categories: Vec<CategoryInfo>,
 }
 
 #[derive(Serialize)]

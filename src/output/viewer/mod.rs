@@ -8,9 +8,9 @@ mod meta;
 mod schema;
 mod time;
 
-pub use categories::{COLORS, Palette, SYSTEM_CATEGORY, category_number};
+pub use categories::{COLORS, Palette, category_number};
 pub use gaps::with_gaps;
 pub use markers::{MarkerData, MarkerNames, is_on_track, marker_category};
 pub use meta::CommonMeta;
 pub use schema::{Field, SchemaHead, Schemas};
-pub use time::{CpuDeltas, milliseconds};
+pub use time::{CpuDeltas, Number, milliseconds};

@@ -73,8 +73,6 @@ pub struct Keys {
 /// The schemas of all markers in a profile.
 pub struct Schemas {
     pub all: Vec<MarkerSchema>,
-    /// Whether a wait's tooltip names the function that woke it.
-    pub has_waker_functions: bool,
     keys: Vec<Keys>,
 }
 
@@ -95,7 +93,8 @@ impl MarkerSchema {
         Self { head, fields }
     }
 
-    /// A stall is drawn on the thread's track.
+    /// A stall is drawn on the thread's track. In the Gecko format `timeline-overview` does that for
+    /// a main thread alone, and `timeline-fileio` for any.
     fn of_stall() -> Self {
         let fields = vec![
             field("threads", "Stalled threads", "integer"),
@@ -104,7 +103,10 @@ impl MarkerSchema {
             field("wakerStack", "Waker's stack", "string"),
         ];
         let label = "stall{marker.data.waker ? ', ended by ' : ''}{marker.data.waker}";
-        Self::new(STALL, label.into(), fields)
+        let mut schema = Self::new(STALL, label.into(), fields);
+        schema.head.display =
+            &["marker-chart", "marker-table", "timeline-overview", "timeline-fileio"];
+        schema
     }
 
     /// Keeps the markers off the thread's track. The viewer draws them all in black there, and a
@@ -128,19 +130,16 @@ fn field(key: &str, label: &str, format: &'static str) -> Field {
 
 impl Schemas {
     pub fn new(data: &ProfileData<'_>) -> Self {
-        let has_waker_functions = data.settings.finds_stalls;
-        let mut wait_fields = vec![
+        let wait_fields = vec![
             field("state", "State", "string"),
             field("reason", "Reason", "string"),
             field("waker", "Woken by", "string"),
             field("wakerTid", "Waker's thread id", "string"),
+            field("wakerFunction", "Woken from", "string"),
             field("blocked", "Blocked for", "duration"),
             field("runnable", "Runnable for", "duration"),
             field("end", "End", "string"),
         ];
-        if has_waker_functions {
-            wait_fields.insert(4, field("wakerFunction", "Woken from", "string"));
-        }
         let mut all = vec![
             MarkerSchema::new(
                 WAIT,
@@ -186,7 +185,7 @@ impl Schemas {
             by_name.insert(schema.head.name.clone(), all.len());
             all.push(schema);
         }
-        Self { all, has_waker_functions, keys }
+        Self { all, keys }
     }
 
     pub fn keys(&self, event: EventId) -> &Keys {

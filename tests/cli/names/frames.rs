@@ -25,7 +25,7 @@ fn android_has_java_frames_and_hashed_native_names() {
             "android.os.Looper.loop Java",
             "org.example.notes.Page.layout Java",
             "org.example.notes.Page.draw Java",
-            "paint::Brush::stroke() User",
+            "paint::Brush::stroke() System",
         ]]
     );
 }
@@ -46,7 +46,11 @@ fn a_function_is_one_in_all_its_tiers() {
 
 #[test]
 fn the_kernel_calls_no_user_code() {
-    assert_eq!(stacks(fixture("faults/junk-root-as-kernel"), category), [["User"; 3]; 3]);
+    let in_libc = ["System", "User", "User"];
+    assert_eq!(
+        stacks(fixture("faults/junk-root-as-kernel"), category),
+        [in_libc, in_libc, ["User"; 3]]
+    );
 
     // The same text is the kernel's above user code, and junk below it.
     let unknown = "\tffffffff81000010 [unknown] ([unknown])\n";
@@ -64,7 +68,7 @@ fn a_deleted_mapping_without_a_name_keeps_its_slash() {
 fn go_is_not_taken_for_java() {
     assert_eq!(
         stacks(fixture("faults/go-taken-for-java"), name_and_category),
-        [["main.main User", "net/http.HandlerFunc.ServeHTTP User"]]
+        [["main.main User", "net/http.HandlerFunc.ServeHTTP System"]]
     );
 }
 

@@ -134,7 +134,7 @@ fn waits_stay_out_of_a_tree_that_counts_events() {
         fault + &switch(2, 0, "S", 3) + &switch(3, 5000, "X", 2),
     );
     assert_eq!(profile.thread("t2").samples().count(), 1);
-    assert_eq!(profile.thread("t2 [Off CPU]").count_ending("[blocked]"), 5);
+    assert_eq!(profile.thread("Off CPU [t2]").count_ending("[blocked]"), 5);
 }
 
 #[test]
