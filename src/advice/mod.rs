@@ -15,6 +15,8 @@ use crate::model::Recording;
 use crate::settings::Settings;
 
 pub use cut_stacks::CutStacks;
+#[cfg(feature = "cli")]
+pub use runtime::Runtime;
 pub use several::unlike_rates;
 
 pub fn advice(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {

@@ -14,6 +14,9 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    /// The first writes a perf map. The second puts the functions in it that are not compiled yet.
+    pub const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
+
     /// The runtime whose program, library or functions are on the stacks, if there is exactly one.
     /// A thread's name is no evidence, since any program can call a thread `node`.
     pub fn shown_by(stacks: &Stacks) -> Self {

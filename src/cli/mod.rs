@@ -14,6 +14,7 @@ mod options;
 mod perf;
 mod progress;
 mod reading;
+mod record;
 mod run;
 mod server;
 mod signals;
@@ -65,6 +66,7 @@ impl From<Error> for Failure {
 
 /// The `main` of the binary. It is public only for that, and no part of the library's interface.
 pub fn run_command_line() -> ExitCode {
+    record::become_command_if_asked();
     unfinished::exit_on_panic();
     let args = options::parse(std::env::args_os().skip(1), io::stdin().is_terminal());
     let console = Arc::new(Console::new(args.as_ref().is_ok_and(|args| args.quiet)));

@@ -166,7 +166,7 @@ fn end_if_stuck(writes: &AtomicU64, signal: i32) {
 }
 
 /// Under `nohup`, a hang-up must not end a recording that is meant to outlast the login.
-fn ignores_hangups() -> bool {
+pub fn ignores_hangups() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status
         .lines()

@@ -154,8 +154,9 @@ fn a_file_named_like_a_command_is_read_only_if_it_holds_a_recording() {
     let help = run(&["-h"], "").text().to_owned();
     let names =
         help.lines().filter_map(|line| line.strip_prefix("  perf-gecko ")?.split(' ').next());
-    let newer: Vec<_> =
-        names.filter(|name| !["[OPTIONS]", "report", "callers", "folded"].contains(name)).collect();
+    let newer: Vec<_> = names
+        .filter(|name| !["[OPTIONS]", "record", "report", "callers", "folded"].contains(name))
+        .collect();
     assert!(newer.contains(&"view") && newer.contains(&"diff"));
 
     let report = run(&["report"], fixture("recordings/basic")).text().to_owned();

@@ -129,7 +129,7 @@ fn each_commands_help_starts_with_one_screen_and_has_the_rare_options_after_it()
         let (short, long) = (run(&[name, "-h"], ""), run(&[name, "--help"], ""));
         let (screen, rest) = (short.text(), long.text().strip_prefix(short.text()).unwrap());
         assert!(screen.lines().count() <= 26 && screen.contains("Examples:"), "{screen}");
-        assert!(!screen.contains("--symfs") && rest.contains("--symfs"), "{name}");
+        assert!(!screen.contains("--jobs") && rest.contains("--jobs"), "{name}");
         assert!(long.text().lines().all(|line| line.len() <= 80), "{}", long.text());
     }
 }

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::Failure;
 use super::console::Console;
 use super::options::{Args, Command};
+use super::record;
 use super::run::Run;
 use crate::analysis::Measurement;
 use crate::diagnostics::Warning;
@@ -20,6 +21,7 @@ use crate::pipeline::totals::Question;
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     match args.command {
         Command::Profile | Command::View => profile::run(args, console),
+        Command::Record => record::run(&args.record, console, || report::run_report(args, console)),
         Command::Report => report::run_report(args, console),
         Command::Tree => report::run_tree(args, console),
         Command::Latency => latency::run(args, console),

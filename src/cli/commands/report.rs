@@ -8,7 +8,7 @@ use crate::analysis::call_tree::CallTree;
 use crate::analysis::{Measurement, Summary, callers};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
-use crate::cli::options::{Args, shell_word};
+use crate::cli::options::{Args, Command, shell_word};
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
 use crate::measure::Measure;
@@ -71,8 +71,9 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
             &mut source_files,
             &mut out,
         )?;
-        let steps =
-            if run.is_on_terminal() { next_steps(measurement, &summary) } else { Vec::new() };
+        // A person has asked for a recording, even if ssh gives us no terminal.
+        let is_for_person = run.is_on_terminal() || args.command == Command::Record;
+        let steps = if is_for_person { next_steps(measurement, &summary) } else { Vec::new() };
         for (index, step) in steps.into_iter().enumerate() {
             let lead = if index == 0 { "\nNext:" } else { "     " };
             writeln!(out, "{lead} {}", command_line(args, step))?;

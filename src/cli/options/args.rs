@@ -10,6 +10,7 @@ use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
 use crate::cli::perf::PerfOptions;
+use crate::cli::record::RecordOptions;
 use crate::measure::Weight;
 use crate::output::terminal::tree::Limits;
 use crate::output::viewer::Palette;
@@ -33,6 +34,7 @@ pub struct Args {
     /// Empty only if there is nothing to read but a terminal.
     pub inputs: Vec<InputPath>,
     pub perf: PerfOptions,
+    pub record: RecordOptions,
     pub output: Option<PathBuf>,
     pub gzip: bool,
     pub settings: Settings,
@@ -75,7 +77,8 @@ impl Args {
         match self.command {
             Command::Profile | Command::View => true,
             Command::Diff => self.open || self.format.is_some(),
-            Command::Report
+            Command::Record
+            | Command::Report
             | Command::Tree
             | Command::Latency
             | Command::Callers

@@ -15,6 +15,10 @@ pub fn check_conflicts(args: &Args) -> Result<(), String> {
     let outputs = [args.json, args.folded, args.writes_profile()];
     let conflict = if has_overlapping_times(args) {
         "the spans of --time overlap"
+    } else if args.record.all_cpus && !args.record.pids.is_empty() {
+        "choose one of -a and -p"
+    } else if args.record.file() == Path::new("-") {
+        "record needs a file, which it then reads for its report"
     } else if !opens && (args.port.is_some() || args.viewer.is_some()) {
         "--port and --viewer need --open"
     } else if opens && args.output.as_ref().is_some_and(|path| path.as_os_str() == "-") {
@@ -60,6 +64,12 @@ pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), 
             args.settings.choose_format(args.format, args.weight.clone(), needs_processed)?;
         }
         _ => args.settings.choose_weight(args.weight.clone()),
+    }
+    if args.command == Command::Record {
+        if !args.record.has_target() {
+            return Err("record needs `-p PID`, `-a`, or `-- COMMAND`".into());
+        }
+        args.inputs = vec![InputPath::new(args.record.file().into())];
     }
     // Without a FILE or a pipe, read what `perf report` or `perf diff` would.
     let defaults = if args.command == Command::Diff {

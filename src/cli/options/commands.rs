@@ -4,6 +4,7 @@
 pub enum Command {
     #[default]
     Profile,
+    Record,
     View,
     Report,
     Tree,
@@ -49,6 +50,16 @@ pub const COMMANDS: &[About] = &[
                 "ssh host 'perf script -i perf.data -F +pid | perf-gecko -z' > out.json.gz",
                 "Convert there, and send far less",
             ),
+        ],
+    },
+    About {
+        command: Command::Record,
+        name: "record",
+        operands: "TARGET",
+        purpose: "run perf record, then report",
+        examples: &[
+            ("perf-gecko record -- ./app --its-option", "A command, until it ends"),
+            ("perf-gecko record -p PID --duration 10", "A server and its workers, for 10 seconds"),
         ],
     },
     About {

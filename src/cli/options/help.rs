@@ -5,7 +5,7 @@
 //! that of `perf-gecko` itself describes all options in full.
 
 use super::commands::{About, COMMANDS, Command};
-use super::flags::{self, EVERY_COMMAND, Flag, SECTIONS, Section, Takes};
+use super::flags::{self, Flag, READERS, SECTIONS, Section, Takes};
 
 const WIDTH: usize = 80;
 const SUMMARY_COLUMN: usize = 26;
@@ -20,6 +20,10 @@ const DIFF_INPUT: &str = "OLD and NEW are `perf script` text, plain or gzipped, 
     which perf is then run. One may be `-`, for standard input. In a terminal they default to \
     ./perf.data.old and ./perf.data.";
 
+const RECORD_TARGET: &str = "TARGET is `-p PID`, `-a` or `-- COMMAND`. CPU time and waits are recorded, \
+    with the options of perf that suit the program. COMMAND keeps its input, output and Ctrl-C, so \
+    the report then goes to standard error. If COMMAND fails, the exit status is 1.";
+
 pub const EXIT_STATUS: &str = "0: done, perhaps with warnings. 1: no samples, unreadable input, a \
     failed write, or anything skipped under --strict. 2: wrong usage. 3: diff --fail-over found a \
     regression.";
@@ -28,10 +32,10 @@ pub fn synopsis(about: &About) -> String {
     format!("perf-gecko {} [OPTIONS] {}", about.name, about.operands).replace("  ", " ")
 }
 
-/// A section's title, with the commands that take its flags unless all do.
+/// A section's title, with the commands that take its flags unless all that read a recording do.
 pub fn title(section: &Section) -> String {
     match section.commands {
-        commands if commands == EVERY_COMMAND => section.title.into(),
+        commands if commands.len() >= READERS.len() => section.title.into(),
         _ => format!("{} (for {})", section.title, section.command_names()),
     }
 }
@@ -103,7 +107,11 @@ pub fn short_help(command: Command) -> String {
 }
 
 pub fn long_help(command: Command) -> String {
-    let input = if command == Command::Diff { DIFF_INPUT } else { INPUT };
+    let input = match command {
+        Command::Record => RECORD_TARGET,
+        Command::Diff => DIFF_INPUT,
+        _ => INPUT,
+    };
     let mut text = format!("{}\n{}", short_help(command), wrap(input, 0));
     text += &if command == Command::Profile { all_in_full() } else { rare_options(command) };
     text + "\nExit status:\n" + &wrap(EXIT_STATUS, 2)

@@ -41,11 +41,13 @@ fn read_words(
 ) -> Result<(), String> {
     let mut parser = lexopt::Parser::from_args(words);
     while let Some(word) = parser.next().map_err(|error| error.to_string())? {
-        let found = flags::all().find(|(_, flag)| match word {
+        let spelled_so = flags::all().filter(|(_, flag)| match word {
             Arg::Short(short) => flag.short == Some(short),
             Arg::Long(long) => flag.long == long,
             Arg::Value(_) => false,
         });
+        // `record` has its own `--pid` and `--output`.
+        let found = spelled_so.min_by_key(|(section, _)| !section.commands.contains(&args.command));
         let is_short = matches!(word, Arg::Short(_));
         match (found, word) {
             (Some((section, flag)), _) => {
@@ -62,6 +64,10 @@ fn read_words(
                     );
                 }
                 given.push((section, flag));
+            }
+            (None, Arg::Value(program)) if args.command == Command::Record => {
+                let arguments = parser.raw_args().map_err(|error| error.to_string())?;
+                args.record.command = [program].into_iter().chain(arguments).collect();
             }
             (None, Arg::Value(word)) => match subcommand(&word) {
                 Some(command) if args.command == Command::Profile && args.inputs.is_empty() => {
@@ -100,8 +106,10 @@ fn subcommand(word: &OsStr) -> Option<Command> {
 /// `perf-gecko view` meant "convert the file `view`" before there was such a command, and a script
 /// may still rely on that. `report`, `callers` and `folded` have always been commands.
 fn read_command_as_file(args: &mut Args, given: &Given) {
-    use Command::{Callers, Folded, Profile, Report};
-    if matches!(args.command, Profile | Report | Callers | Folded) || !args.inputs.is_empty() {
+    use Command::{Callers, Folded, Profile, Record, Report};
+    if matches!(args.command, Profile | Record | Report | Callers | Folded)
+        || !args.inputs.is_empty()
+    {
         return;
     }
     let file = InputPath::new(args.command.about().name.into());

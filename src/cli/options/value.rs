@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::cli::parse_seconds;
 use crate::output::viewer::COLORS;
@@ -79,6 +80,20 @@ impl FlagValue<'_> {
             .ok()
             .filter(|&count| count > 0)
             .ok_or("expected a whole number above 0".into())
+    }
+
+    pub fn seconds(self) -> Result<Duration, String> {
+        let seconds = self.text().strip_suffix('s').unwrap_or(&self.text()).parse().ok();
+        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        duration.filter(|it| !it.is_zero()).ok_or("expected seconds, such as 10 or 0.5".into())
+    }
+
+    /// `310,412`, or with the spaces and line ends that `pidof` and `pgrep` print.
+    pub fn pids(self) -> Result<Vec<u32>, String> {
+        let pid = |word: &str| word.parse().ok().filter(|&pid| pid > 0);
+        let pids: Option<Vec<_>> =
+            self.text().replace(',', " ").split_whitespace().map(pid).collect();
+        pids.filter(|pids| !pids.is_empty()).ok_or("expected pids, such as 310,412".into())
     }
 
     pub fn port(self) -> Result<u16, String> {

@@ -3,20 +3,23 @@
 mod general;
 mod profile;
 mod reading;
+mod record;
 mod reports;
 
 use super::args::Args;
-use super::commands::Command::{self, Callers, Diff, Folded, Latency, Profile, Report, Tree, View};
+use super::commands::Command::{
+    self, Callers, Diff, Folded, Latency, Profile, Record, Report, Tree, View,
+};
 use super::value::FlagValue;
 
-pub const EVERY_COMMAND: &[Command] =
-    &[Profile, View, Report, Tree, Latency, Callers, Folded, Diff];
+/// The commands that are given a recording.
+pub const READERS: &[Command] = &[Profile, View, Report, Tree, Latency, Callers, Folded, Diff];
 
 pub const SECTIONS: &[Section] = &[
-    changing_result("Selection", EVERY_COMMAND, reading::SELECTION),
-    changing_result("Names", EVERY_COMMAND, reading::NAMES),
-    changing_result("Reading a perf.data", EVERY_COMMAND, reading::PERF_DATA),
-    other("Files", EVERY_COMMAND, general::FILES),
+    changing_result("Selection", READERS, reading::SELECTION),
+    changing_result("Names", READERS, reading::NAMES),
+    changing_result("Reading a perf.data", READERS, reading::PERF_DATA),
+    other("Files", READERS, general::FILES),
     other("Format and viewer", &[Profile, View, Diff], profile::VIEWER),
     changing_result("Threads and source", &[Profile, View, Report], profile::TRACKS),
     changing_result("Profiles", &[Profile, View], profile::PROFILE),
@@ -27,7 +30,12 @@ pub const SECTIONS: &[Section] = &[
     other("The tree", &[Tree], reports::TREE),
     other("Callers", &[Callers], reports::CALLERS),
     other("Comparing", &[Diff], reports::DIFF),
-    other("General", EVERY_COMMAND, general::GENERAL),
+    other("Recording", &[Record], record::RECORD),
+    other(
+        "General",
+        &[Profile, Record, View, Report, Tree, Latency, Callers, Folded, Diff],
+        general::GENERAL,
+    ),
 ];
 
 /// What follows a flag. A placeholder is what the help calls the value, such as `FILE`.
@@ -139,17 +147,19 @@ mod tests {
     use std::collections::HashSet;
 
     use super::*;
+    use crate::cli::options::commands::COMMANDS;
 
     #[test]
     fn flags_are_distinct_and_described() {
-        let mut spellings = HashSet::new();
+        for about in COMMANDS {
+            let mut spellings = HashSet::new();
+            for flag in of(about.command) {
+                let short = flag.short.map(String::from);
+                assert!(spellings.insert(flag.long.to_owned()), "{}", flag.long);
+                assert!(short.is_none_or(|short| spellings.insert(short)), "{}", flag.long);
+            }
+        }
         for (_, flag) in all() {
-            assert!(spellings.insert(flag.long.to_owned()), "{}", flag.long);
-            assert!(
-                flag.short.is_none_or(|short| spellings.insert(short.to_string())),
-                "{}",
-                flag.long
-            );
             // The completions put it between single quotes and square brackets.
             assert!(
                 !flag.summary.is_empty() && !flag.summary.contains(['\'', '[', ']']),

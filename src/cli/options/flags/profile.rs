@@ -83,7 +83,6 @@ pub const PROFILE: &[Flag] = &[
     Flag {
         long: "max-samples",
         takes: Takes::Text("N"),
-        is_common: true,
         summary: "Thin evenly to at most N samples, in flat memory",
         detail: "Shares and CPU time stay true, and the interval grows. Each other event, and the \
                  waits, are thinned to N too.",

@@ -1,0 +1,203 @@
+//! Chooses the options of `perf record` from facts. Nothing here looks at the machine.
+
+use std::ffi::OsString;
+
+use super::RecordOptions;
+use super::program::Program;
+use crate::advice::Runtime;
+
+/// Samples a second. An odd rate does not keep step with a program's timers.
+const RATE: usize = 999;
+
+/// Under DWARF each sample carries a copy of the stack, so there are fewer. The more CPUs are busy,
+/// the lower the rate, down to the second number.
+const DWARF_RATES: (usize, usize) = (499, 49);
+
+/// The bytes of the stack that a sample copies for DWARF. perf's default of 8 kB cuts Python's
+/// stacks after a dozen calls, and any stack that has a buffer on it.
+const STACK_COPY: usize = 32 << 10;
+
+/// The least that is copied at a switch. It holds the few frames that say what a thread waits for.
+const LEAST_STACK_COPY: usize = 2 << 10;
+
+/// The bytes a second that the copies of the samples should stay within, and so should those of the
+/// switches. The wakers take up to half as much again.
+const COPIED_PER_SECOND: usize = 32 << 20;
+
+/// The buffers of all CPUs together, under DWARF. They hold what is recorded while perf waits for a
+/// CPU or for the disk. Frame pointers get a quarter of this.
+const BUFFERS: usize = 64 << 20;
+
+/// However many CPUs share [`BUFFERS`], each has at least this much, if the kernel allows it.
+const LEAST_BUFFER: usize = 4 << 20;
+
+/// What the kernel lets perf record, the least first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    UserCode,
+    Kernel,
+    Tracepoints,
+}
+
+/// How busy the processes are.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub busy_cpus: usize,
+    pub switches_per_second: usize,
+}
+
+impl Load {
+    /// Allows for a command, whose load cannot be measured before it runs.
+    pub fn add_command(&mut self, cpus: usize) {
+        self.busy_cpus += cpus / 4;
+        self.switches_per_second += 4000;
+    }
+}
+
+pub struct Facts {
+    pub access: Access,
+    pub cpus: usize,
+    /// The largest buffer that the kernel grants for each CPU. `None` if there is no limit.
+    pub lockable_bytes: Option<usize>,
+    pub load: Load,
+    pub programs: Vec<Program>,
+    /// What only a restart of the processes would mend.
+    pub notes: Vec<String>,
+}
+
+pub struct Plan {
+    /// The arguments of `perf record`, but for what is to be recorded.
+    pub arguments: Vec<OsString>,
+    /// The variables that a command gets besides ours.
+    pub environment: Vec<(&'static str, OsString)>,
+    /// What the recording will lack, and how to get it.
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(options: &RecordOptions, facts: &Facts) -> Self {
+        let uses_dwarf = !facts.programs.iter().all(|program| program.has_frame_pointers);
+        let mut notes = facts.notes.clone();
+        notes.extend(what_is_missing(facts.access, options.no_waits).map(String::from));
+
+        let mut words = vec![sampling(options, facts, uses_dwarf)];
+        if !options.no_waits {
+            let copy = uses_dwarf.then(|| stack_copy_at_switch(facts.load));
+            words.push(waits(facts.access, copy));
+            if copy == Some(LEAST_STACK_COPY) && facts.access != Access::UserCode {
+                notes.push(format!(
+                    "at {} switches a second, the waits are costly to record, and get only their \
+                     innermost frames. `--no-waits` leaves them out",
+                    facts.load.switches_per_second
+                ));
+            }
+        }
+        // Jitdumps and other hosts can share the monotonic clock. Following BPF programs would make
+        // perf take a second longer to end.
+        let buffer_kb = buffer_bytes(facts, uses_dwarf) >> 10;
+        words.push(format!("-m {buffer_kb}K -k monotonic --no-bpf-event -o"));
+
+        let mut arguments: Vec<_> = words.join(" ").split(' ').map(OsString::from).collect();
+        arguments.push(options.file().into());
+        arguments.extend(options.perf_args.iter().cloned());
+        let mut environment = Vec::new();
+        if !options.command.is_empty() && options.pids.is_empty() {
+            environment = names_of_runtimes(uses_dwarf, |name| std::env::var_os(name));
+            notes.extend(facts.programs.iter().find_map(Program::cannot_name_code));
+        }
+        let mut seen = foldhash::HashSet::default();
+        notes.retain(|note| seen.insert(note.clone()));
+        Self { arguments, environment, notes }
+    }
+}
+
+/// The rate is given to the clock alone, since `-F` would sample the tracepoints too.
+fn sampling(options: &RecordOptions, facts: &Facts, uses_dwarf: bool) -> String {
+    let (call_graph, rate) = if uses_dwarf {
+        let (highest, lowest) = DWARF_RATES;
+        let affordable = COPIED_PER_SECOND / STACK_COPY / facts.load.busy_cpus.max(1);
+        (format!("dwarf,{STACK_COPY}"), (affordable | 1).clamp(lowest, highest))
+    } else {
+        ("fp".into(), RATE)
+    };
+    let side = if facts.access == Access::UserCode { "u" } else { "" };
+    format!("--call-graph {call_graph} -e cpu-clock/freq={}/{side}", options.freq.unwrap_or(rate))
+}
+
+/// The switch records say when each wait starts and ends. The events add its stack and its waker.
+/// `copy` is the size of the stack's copy, under DWARF.
+fn waits(access: Access, copy: Option<usize>) -> String {
+    let terms = |bytes: usize| format!("call-graph=dwarf,stack-size={bytes}");
+    let events = match (access, copy) {
+        (Access::UserCode, _) => String::new(),
+        (Access::Kernel, None) => " -e context-switches/period=1/".into(),
+        (Access::Kernel, Some(copy)) => format!(" -e context-switches/period=1,{}/", terms(copy)),
+        (Access::Tracepoints, None) => " -e sched:sched_switch -e sched:sched_waking".into(),
+        (Access::Tracepoints, Some(copy)) => format!(
+            " -e sched:sched_switch/{}/ -e sched:sched_waking/{}/",
+            terms(copy),
+            terms(copy / 2)
+        ),
+    };
+    format!("--switch-events{events}")
+}
+
+fn stack_copy_at_switch(load: Load) -> usize {
+    let affordable = COPIED_PER_SECOND / load.switches_per_second.max(1);
+    power_of_two_within(affordable.clamp(LEAST_STACK_COPY, STACK_COPY / 2))
+}
+
+fn buffer_bytes(facts: &Facts, uses_dwarf: bool) -> usize {
+    let for_dwarf = (BUFFERS / facts.cpus).max(LEAST_BUFFER);
+    let wanted = if uses_dwarf { for_dwarf } else { for_dwarf / 4 };
+    power_of_two_within(wanted.min(facts.lockable_bytes.unwrap_or(wanted)))
+}
+
+fn power_of_two_within(bytes: usize) -> usize {
+    1 << bytes.max(1).ilog2()
+}
+
+fn what_is_missing(access: Access, no_waits: bool) -> Option<&'static str> {
+    Some(match (access, no_waits) {
+        (Access::Tracepoints, _) | (Access::Kernel, true) => return None,
+        (Access::Kernel, false) => {
+            "who ends each wait is not recorded. That takes root, and tracefs at /sys/kernel/tracing"
+        }
+        (Access::UserCode, true) => {
+            "the time in the kernel is not recorded. That takes root, or \
+             `sysctl kernel.perf_event_paranoid=1`"
+        }
+        (Access::UserCode, false) => {
+            "the time in the kernel and the stacks of waits are not recorded. That takes root, or \
+             `sysctl kernel.perf_event_paranoid=1`"
+        }
+    })
+}
+
+/// The variables that make Node, Java and Python name their code. Every command gets them all,
+/// since `make test` or a script may start any of the three. `current` gives the user's own values.
+fn names_of_runtimes(
+    uses_dwarf: bool,
+    current: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
+    // Before version 17, Java does not know the last option, and would refuse to start.
+    let java = "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer \
+                -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit";
+    let mut variables = Vec::new();
+    for (name, ours) in [("NODE_OPTIONS", Runtime::NODE_OPTIONS), ("JAVA_TOOL_OPTIONS", java)] {
+        // The user's options come last, so that they win.
+        let mut value = OsString::from(ours);
+        if let Some(users) = current(name) {
+            value.extend([" ".into(), users]);
+        }
+        variables.push((name, value));
+    }
+    // Python 3.12 knows only the first, which writes a perf map. From 3.13 on, the second replaces
+    // that with a jitdump, which also says how to unwind the code without frame pointers.
+    let python = ["PYTHONPERFSUPPORT", "PYTHON_PERF_JIT_SUPPORT"];
+    if python.iter().all(|name| current(name).is_none()) {
+        let needed = if uses_dwarf { &python[..] } else { &python[..1] };
+        variables.extend(needed.iter().map(|&name| (name, "1".into())));
+    }
+    variables
+}
