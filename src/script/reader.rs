@@ -8,7 +8,6 @@ use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
 use super::lex::batch::Batch;
 use super::lex::line_cache::LineId;
-use super::lex::new_location::KnownNames;
 use super::lex::token::Token;
 use super::lex::workers::Workers;
 use super::pending::{InputLine, PendingKind};
@@ -62,7 +61,6 @@ pub struct Reader<R> {
     lines_before_batch: u64,
     /// For each lexer, the frames that its ids stand for.
     frames: Vec<Vec<RawFrame>>,
-    known_names: KnownNames,
     /// When the symbol table grows past this size, what no lexer remembers is dropped from it.
     symbols_limit: usize,
     split_line: SplitLine,
@@ -90,7 +88,6 @@ impl<R: Read> Reader<R> {
     fn from_workers(workers: Workers<R>, cache_size: usize) -> Self {
         Self {
             frames: vec![Vec::new(); workers.count()],
-            known_names: KnownNames::default(),
             workers,
             batch: Batch::default(),
             cursor: 0,
@@ -208,14 +205,9 @@ impl<R: Read> Reader<R> {
         let read = self.workers.next(&mut self.batch);
         self.is_finished = read.is_err();
         read.map_err(Error::Read)?;
-        self.batch.prefetch();
 
         let Assembler { symbols, open, problems, unparsed_bytes, .. } = &mut self.assembler;
-        self.batch.update_frames(
-            &mut self.frames[self.batch.lexer],
-            symbols,
-            &mut self.known_names,
-        );
+        self.batch.update_frames(&mut self.frames[self.batch.lexer], symbols);
         if symbols.size() > self.symbols_limit {
             symbols.retain(self.frames.iter_mut().flatten().chain(open.frames_mut()));
             self.symbols_limit = self.symbols_limit.max(symbols.size() * 2);

@@ -4,15 +4,13 @@
 //! also brings the parsed location. From these the reader keeps one list of frames for each lexer,
 //! in which it looks the ids up.
 
-use std::hint::black_box;
 use std::ops::Range;
 
 use super::line_cache::LineId;
-use super::new_location::{KnownNames, NewLocation};
 use super::span::Span;
 use super::token::{Token, trim_line};
 use crate::input::Block;
-use crate::record::{RawFrame, SymbolTable};
+use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
 
 /// A block and what a lexer found in it. A last line without a newline is left unread.
 #[derive(Default)]
@@ -48,6 +46,22 @@ pub struct NonFrame {
     pub token: Token<LineId>,
     /// Its part of [`Batch::split_payloads`], which may be empty.
     pub split_payload: Span,
+}
+
+/// A frame line that a lexer has met for the first time: a [`Location`] whose names are spans of
+/// the block.
+pub(super) struct NewLocation {
+    nameless: Location<'static>,
+    symbol: Span,
+    dso: Span,
+    kind: FrameLineKind,
+}
+
+impl NewLocation {
+    pub fn new(location: Location<'_>, kind: FrameLineKind, block: &[u8]) -> Self {
+        let (symbol, dso) = (Span::of(location.symbol, block), Span::of(location.dso, block));
+        Self { nameless: Location { symbol: &[], dso: &[], ..location }, symbol, dso, kind }
+    }
 }
 
 /// The lexer's side.
@@ -108,29 +122,15 @@ impl Batch {
         &self.frame_ids[lines]
     }
 
-    /// Brings the text that the reader will need from the lexer's core to this one. The CPU waits
-    /// for all these reads at once, which takes far less than waiting for each when it is needed.
-    pub fn prefetch(&self) {
-        let mut sum = 0;
-        for text in self.non_frames.iter().map(|line| line.text.get(self.block.text())) {
-            // The CPU loads 64 bytes at a time.
-            let Some(last) = text.len().checked_sub(1) else { continue };
-            sum ^= text[0] ^ text[last.min(64)] ^ text[last.min(128)];
-        }
-        black_box(self.split_payloads.iter().step_by(64).fold(sum, |sum, byte| sum ^ byte));
-    }
-
     /// Brings this lexer's list of `frames` up to date, so that it has a frame for each id.
-    pub fn update_frames(
-        &self,
-        frames: &mut Vec<RawFrame>,
-        symbols: &mut SymbolTable,
-        known: &mut KnownNames,
-    ) {
+    pub fn update_frames(&self, frames: &mut Vec<RawFrame>, symbols: &mut SymbolTable) {
         if self.starts_afresh {
             frames.clear();
         }
         let block = self.block.text();
-        frames.extend(self.new_locations.iter().map(|new| known.raw_frame(new, block, symbols)));
+        frames.extend(self.new_locations.iter().map(|new| {
+            let (symbol, dso) = (new.symbol.get(block), new.dso.get(block));
+            symbols.raw_frame(Location { symbol, dso, ..new.nameless }, new.kind)
+        }));
     }
 }

@@ -2,9 +2,8 @@
 
 use std::mem::take;
 
-use super::batch::Batch;
+use super::batch::{Batch, NewLocation};
 use super::line_cache::{Fingerprint, LineCache, LineId};
-use super::new_location::NewLocation;
 use super::payloads::Payloads;
 use super::prefix_cache::PrefixCache;
 use super::repeats::{LineRun, Splitter};
@@ -134,7 +133,6 @@ mod tests {
     use super::*;
     use crate::input::Blocks;
     use crate::record::SymbolTable;
-    use crate::script::lex::new_location::KnownNames;
     use crate::script::testdata;
 
     #[test]
@@ -144,12 +142,11 @@ mod tests {
             let mut blocks = Blocks::new(&text[..], Duration::ZERO).unwrap();
             let (mut lexer, mut batch) = (Lexer::new(0, cache_limit), Batch::default());
             let (mut frames, mut symbols) = (Vec::new(), SymbolTable::default());
-            let mut names = KnownNames::default();
             let mut lines = text.split_inclusive(|&byte| byte == b'\n');
             while batch.block.ending.is_none() {
                 blocks.fill(&mut batch.block).unwrap();
                 lexer.lex(&mut batch);
-                batch.update_frames(&mut frames, &mut symbols, &mut names);
+                batch.update_frames(&mut frames, &mut symbols);
                 let mut non_frames = batch.non_frames.iter().peekable();
                 for (index, line) in (0..batch.line_count()).zip(&mut lines) {
                     let plain = token(line, &mut symbols);

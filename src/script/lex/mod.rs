@@ -3,13 +3,11 @@
 //! [`token`] is the plain way to do so. The [`lexer`] gives the same results for a whole block, and
 //! saves most of the work through [`repeats`], the [`line_cache`] and the [`prefix_cache`].
 //!
-//! The lexers also take work off the reader's thread. They hash the names of each [`new_location`],
-//! and split the [`payloads`] into their fields.
+//! The lexers also split the [`payloads`] into their fields, which takes work off the reader's thread.
 
 pub mod batch;
 mod lexer;
 pub mod line_cache;
-pub mod new_location;
 mod payloads;
 mod prefix_cache;
 mod repeats;

@@ -1,5 +1,5 @@
 //! Splits the payloads of a batch's samples, so that the reader's thread need not. Without this, a
-//! trace of system calls takes 1.15 times as long on two cores.
+//! profile of a trace of system calls takes 1.1 times as long on two cores, and `report` 1.4 times.
 
 use super::batch::Batch;
 use super::span::Span;

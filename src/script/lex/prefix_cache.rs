@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Where each sample is one line, these lines are all of the input, and most start as a recent one
-//! did. Without this cache, `folded` runs 1.18 times as many instructions on a trace of system calls.
+//! did. Without this cache, a trace of system calls takes 1.3 times as long.
 
 use nom::Offset;
 
