@@ -1,14 +1,11 @@
-//! Turns the periods of `cycles` into CPU time, so that the viewer can show them as milliseconds.
-//!
-//! Only processed profiles use this, and only for the default weight. `--weight wall` has a plainer
-//! rule, under which each sample is one interval whatever its period.
+//! Turns the periods of `cycles` into CPU time, for a profile's graph and for its weights.
 
 use crate::model::{Event, Recording};
 
 /// How many nanoseconds of CPU time one unit of an event's periods stands for.
 ///
-/// A sample of the mean period stands for one interval. So at `-F 1000` and a mean of 3,000,000
-/// cycles, a sample of 1,500,000 cycles is 0.5 ms. Shares stay exactly those of the periods.
+/// A sample of the mean period stands for one [interval](Recording::interval). So at 3 GHz, a
+/// sample of 1,500,000 cycles is 0.5 ms. Shares stay exactly those of the periods.
 #[derive(Clone, Copy)]
 pub struct CpuTimeScale(f64);
 

@@ -148,6 +148,15 @@ impl Event {
         self.kind == EventKind::Clock && self.stats.periods.is_some()
     }
 
+    /// Whether its periods are cycles of a CPU at work. No kernel samples every few thousand cycles,
+    /// so smaller periods are made up, as the frequency is that perf prints after `--no-period`.
+    pub fn has_periods_of_cycles(&self) -> bool {
+        let is_real = |(_, greatest)| greatest >= SHORTEST_CLOCK_PERIOD;
+        self.kind == EventKind::Cycles
+            && !self.stats.is_trace
+            && self.stats.periods.is_some_and(is_real)
+    }
+
     /// Whether its samples have no place in time. Those of `offcpu-time` get one from the waits.
     pub fn is_untimed(&self) -> bool {
         !self.stats.has_times && self.kind != EventKind::OffCpuTime

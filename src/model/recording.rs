@@ -192,26 +192,30 @@ impl Recording {
         event.sampling.map(|sampling| sampling.rate).or(in_name)
     }
 
-    /// Whether the input says how many samples of `event` were asked for in a second.
-    pub(crate) fn has_frequency(&self, event: &Event) -> bool {
-        matches!(self.rate(event), Some(Rate::Hertz(_)))
-    }
-
     /// The sampling interval of `event`, in nanoseconds: the time between two samples of a thread
-    /// that runs all the time. It is the mean period if the event is a clock. Otherwise it follows
-    /// from the rate that was asked for, or failing that, from the median gap between samples.
+    /// that runs all the time. For a clock and for `cycles`, it is the CPU time of the mean period.
+    /// Otherwise it follows from the rate that was asked for, or else from the median gap.
     pub fn interval(&self, event: &Event) -> Option<u64> {
         let (stats, is_clock) = (&event.stats, event.kind == EventKind::Clock);
-        let interval = match self.rate(event) {
-            _ if event.has_periods_of_cpu_time() => {
-                Some((stats.period_sum / u128::from(stats.samples.count)) as u64)
-            }
+        let mean_period = || (stats.period_sum / u128::from(stats.samples.count)) as u64;
+        let asked_for = match self.rate(event) {
             Some(Rate::Hertz(hertz)) if !event.kind.is_tracepoint() && !stats.is_trace => {
                 1_000_000_000_u64.checked_div(hertz)
             }
             Some(Rate::Period(period)) if is_clock => Some(period),
-            _ if !stats.has_times => None,
-            _ => stats.gaps.median().or(self.duration().checked_div(stats.samples.count - 1)),
+            _ => None,
+        };
+        let interval = if event.has_periods_of_cpu_time() {
+            Some(mean_period())
+        } else if event.has_periods_of_cycles() {
+            // The kernel keeps to the rate that was asked for only on a busy CPU. On one that often
+            // idles it shortens the period. Where the two agree, the round figure is the better.
+            let estimate = (mean_period() as f64 / stats.gaps.clock_rate()).ceil() as u64;
+            asked_for.filter(|asked| asked.abs_diff(estimate) <= asked / 10).or(Some(estimate))
+        } else if asked_for.is_none() && stats.has_times {
+            stats.gaps.median().or(self.duration().checked_div(stats.samples.count - 1))
+        } else {
+            asked_for
         };
         interval.filter(|&nanoseconds| nanoseconds > 0)
     }

@@ -15,7 +15,7 @@ pub struct Cpu(u32);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Row {
     pub time: u64,
-    /// For clocks and traces, the nanoseconds of all its samples; otherwise its own period.
+    /// For CPU time and traces, the periods of all its samples; otherwise its own period.
     pub period: u64,
     /// The weight of all its samples.
     pub weight: u64,

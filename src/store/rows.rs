@@ -7,7 +7,7 @@ use super::series::{Merging, Series};
 use super::thinning::{Thinner, survival_level};
 use super::waits::KeptWaits;
 use crate::model::{Event, EventId, PerThread, Recording, StackId, ThreadId, Wait};
-use crate::record::{EventKind, Fields};
+use crate::record::Fields;
 use crate::settings::Settings;
 
 /// Even under a small `--max-samples`, this many threads are kept apart.
@@ -81,7 +81,7 @@ impl Rows {
     #[cold]
     fn add_series(&mut self, thread: ThreadId, id: EventId, event: &Event) -> usize {
         let (index, base) = (self.series.len(), event.base_event.index());
-        let periods_add_up = event.kind == EventKind::Clock || event.stats.is_trace;
+        let periods_add_up = event.kind.measures_cpu_time() || event.stats.is_trace;
         let by_weight = self.has_weights && !event.stats.is_trace;
         self.series.push(Series::new(id, Merging { periods_add_up, by_weight }));
         self.series_index.insert((thread, id), index);

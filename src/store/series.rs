@@ -12,7 +12,7 @@ use crate::record::Fields;
 /// How dropped samples are merged into the row that follows them.
 #[derive(Clone, Copy, Default)]
 pub struct Merging {
-    /// Whether the event's periods are nanoseconds.
+    /// Whether the event's periods measure time, as those of a clock and of `cycles` do.
     pub periods_add_up: bool,
     /// Whether the row gets the stack of one of its samples at random, with odds in proportion to
     /// their weights (weighted reservoir sampling). Otherwise a rare, heavy sample would nearly

@@ -47,7 +47,7 @@ impl TimeAxis {
             untimed_step: DEFAULT_INTERVAL,
         };
         if let Some(event) = data.event() {
-            axis.untimed_step = data.recording.interval(event).unwrap_or(DEFAULT_INTERVAL);
+            axis.untimed_step = data.recorded_interval().unwrap_or(DEFAULT_INTERVAL);
             axis.interval = axis.untimed_step;
             if data.wait_time() > 0 && !event.kind.measures_cpu_time() {
                 // Gecko shows a wait as one row for each interval. A rare event may come only once

@@ -126,8 +126,8 @@ impl Timeline<'_> {
             series.rows(true).map(move |row| {
                 let amount = if measure.has_event(series.event) || measure.weight.is_period() {
                     weight(data, series, &row).unwrap_or(0)
-                } else if event.has_periods_of_cpu_time() {
-                    row.period
+                } else if event.kind.measures_cpu_time() {
+                    row.period.max(row.sample_count.into())
                 } else {
                     // The row's weight is that of `--weight`, which does not apply to this event.
                     row.period.max(1).saturating_mul(row.sample_count.into())

@@ -4,7 +4,7 @@ use super::axis::TimeAxis;
 use super::profile_data::ProfileData;
 use super::tracks::{Track, TrackKind};
 use crate::model::{EventId, StackId, Stall, Syscall, ThreadId, Wait};
-use crate::record::{EventKind, Fields};
+use crate::record::Fields;
 use crate::store::{DataLoss, Series};
 
 /// One marker.
@@ -101,8 +101,8 @@ fn add_events<'a>(
     }
     // The store keeps no markers for an event without fields, because its rows hold all there is.
     markers.extend(series.rows.iter().map(|row| {
-        // After thinning, a clock's row holds the periods of all the samples that it stands for.
-        let summed_periods = if event.kind == EventKind::Clock { row.sample_count } else { 1 };
+        // After thinning, a row of CPU time holds the periods of all the samples that it stands for.
+        let summed_periods = if event.kind.measures_cpu_time() { row.sample_count } else { 1 };
         MarkerRow {
             start: axis.sample_time(event, row.time),
             end: None,

@@ -5,7 +5,7 @@ use crate::measure::{CpuTimeScale, Measure, no_weight};
 use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::settings::{Settings, Tracks};
-use crate::store::{KeptWaits, Rows, Series};
+use crate::store::{KeptWaits, Row, Rows, Series};
 
 /// A recording, the rows that the store holds of it, and the choice of what is measured.
 pub struct ProfileData<'a> {
@@ -13,9 +13,7 @@ pub struct ProfileData<'a> {
     pub settings: &'a Settings,
     pub rows: &'a Rows,
     pub measure: Measure,
-    /// For each event, the time between two samples as they were recorded, if the text tells.
-    intervals: Vec<Option<u64>>,
-    /// For each event, what turns its periods into time, if the profile shows them so.
+    /// For each event, what turns its periods into CPU time, unless they are that already.
     time_scales: Vec<Option<CpuTimeScale>>,
     /// `--max-samples` can by chance drop every sample of the measured event. This is then the series
     /// whose dropped samples are shown as one row, so that the profile is not empty.
@@ -35,16 +33,12 @@ impl<'a> ProfileData<'a> {
         if settings.tracks == Tracks::Cpu {
             check_cpu_tracks(recording, &measure)?;
         }
-        let mut intervals = vec![None; recording.events.len()];
-        for &event in &measure.events {
-            intervals[event.index()] = recording.interval(recording.events.get(event));
-        }
         let series = || rows.series.iter().filter(|series| measure.has_event(series.event));
         let has_no_rows = series().all(|series| series.rows.is_empty());
         let last_resort =
             if has_no_rows { series().max_by_key(|series| series.sample_count) } else { None };
-        let time_scales = time_scales(recording, settings, &measure);
-        Ok(Self { recording, settings, rows, measure, intervals, time_scales, last_resort })
+        let time_scales = time_scales(recording, &measure);
+        Ok(Self { recording, settings, rows, measure, time_scales, last_resort })
     }
 
     /// The event that supplies the samples.
@@ -56,12 +50,34 @@ impl<'a> ProfileData<'a> {
         self.recording.events.get(series.event)
     }
 
-    pub fn recorded_interval(&self, series: &Series) -> Option<u64> {
-        self.intervals[series.event.index()]
+    /// The time that a sample of the measured events stands for, on average.
+    pub fn recorded_interval(&self) -> Option<u64> {
+        let (mut time, mut count) = (0, 0);
+        for event in self.measure.events.iter().map(|&id| self.recording.events.get(id)) {
+            let Some(interval) = self.recording.interval(event) else { continue };
+            time += u128::from(interval) * u128::from(event.stats.samples.count);
+            count += u128::from(event.stats.samples.count);
+        }
+        time.checked_div(count).map(|mean| mean as u64)
     }
 
+    /// The CPU time of a `row` of the measured event.
+    pub fn cpu_time(&self, series: &Series, row: &Row) -> u64 {
+        let event = self.event_of(series);
+        match self.time_scales[series.event.index()] {
+            // A sample that was printed without a period counts 1.
+            Some(scale) => scale.nanoseconds(row.period.max(row.sample_count.into())),
+            None if event.has_periods_of_cpu_time() || event.stats.is_trace => row.period,
+            None => 0,
+        }
+    }
+
+    /// What turns the weights of `event` into time, if the profile shows them so. By default it does
+    /// for `cycles`, because the viewer cuts off long numbers, and calls them samples.
     pub fn time_scale(&self, event: EventId) -> Option<CpuTimeScale> {
-        self.time_scales[event.index()]
+        let Settings { format, weight, keeps_periods, .. } = self.settings;
+        let weighs_time = format.has_weights() && weight.is_period() && !keeps_periods;
+        self.time_scales[event.index()].filter(|_| weighs_time)
     }
 
     /// Whether the periods of the measured event are turned into time.
@@ -164,25 +180,14 @@ impl<'a> ProfileData<'a> {
     }
 }
 
-/// The viewer cuts off long numbers, and calls them samples. So by default a profile with weights
-/// shows `cycles` as time.
-fn time_scales(
-    recording: &Recording,
-    settings: &Settings,
-    measure: &Measure,
-) -> Vec<Option<CpuTimeScale>> {
+/// The measured events share one scale if they can, so that their shares stay those of the periods.
+fn time_scales(recording: &Recording, measure: &Measure) -> Vec<Option<CpuTimeScale>> {
     let mut scales = vec![None; recording.events.len()];
-    if !settings.format.has_weights() || !measure.weight.is_period() || settings.keeps_periods {
-        return scales;
-    }
     let measured = measure.events.iter().map(|&event| recording.events.get(event));
-    let of_measured = CpuTimeScale::of(recording, measured);
+    let shared = CpuTimeScale::of(recording, measured);
     for (id, event) in recording.events.counted() {
-        scales[id.index()] = if measure.has_event(id) {
-            of_measured
-        } else {
-            CpuTimeScale::of(recording, [event].into_iter())
-        };
+        let own = || CpuTimeScale::of(recording, [event].into_iter());
+        scales[id.index()] = shared.filter(|_| measure.has_event(id)).or_else(own);
     }
     scales
 }

@@ -92,70 +92,24 @@ pub fn is_shown(data: &ProfileData<'_>, track: &Track, series: &Series) -> bool 
     }
 }
 
-/// How the CPU time of a series' rows is worked out.
-#[derive(Clone, Copy, PartialEq)]
-enum CpuTime {
-    /// The event does not measure CPU time, or another one supplies the samples.
-    None,
-    /// The periods are nanoseconds.
-    Period,
-    /// A period of `cycles` is not a time, so each sample counts as one interval. The exception is a
-    /// sample that follows the last within half an interval, as in the burst while perf still
-    /// tunes its period. That one counts only as the gap.
-    PerSample,
-    /// For `--plain` with `--max-samples`. If one sample in eight is kept, each counts as eight
-    /// intervals. The exact amounts would need a made-up row for the samples that were dropped
-    /// after the last one, and `--plain` has no such rows.
-    PerRow,
-}
-
-impl CpuTime {
-    fn of(data: &ProfileData<'_>, series: &Series) -> Self {
-        let event = data.event_of(series);
-        if !data.measure.has_event(series.event)
-            || !(event.kind.measures_cpu_time() || event.stats.is_trace)
-        {
-            Self::None
-        } else if data.settings.plain && data.thinning_factor(event) > 1 {
-            Self::PerRow
-        } else if event.stats.is_trace || event.has_periods_of_cpu_time() {
-            Self::Period
-        } else {
-            Self::PerSample
-        }
-    }
-
-    /// `gap` is the time since the row before.
-    fn for_row(self, axis: &TimeAxis, interval: Option<u64>, row: &Row, gap: Option<u64>) -> u64 {
-        match self {
-            Self::None => 0,
-            Self::Period => row.period,
-            Self::PerRow => axis.interval,
-            Self::PerSample => {
-                let nominal = interval.unwrap_or(0).saturating_mul(row.sample_count.into());
-                match gap {
-                    Some(gap) if gap < nominal / 2 => gap,
-                    _ => nominal,
-                }
-            }
-        }
-    }
-}
-
 /// Adds a row to `rows` for each stored row of `series`.
 fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &mut Vec<SampleRow>) {
-    let (event, cpu_time) = (data.event_of(series), CpuTime::of(data, series));
-    let (is_trace, interval) = (event.stats.is_trace, data.recorded_interval(series));
-    let (mut previous_time, mut is_idle, first) = (None, false, rows.len());
-    let mut cpu_time_of = |row: &Row, time: u64| {
-        let gap = previous_time.replace(time).and_then(|previous| time.checked_sub(previous));
-        cpu_time.for_row(axis, interval, row, gap)
+    let (event, first, mut is_idle) = (data.event_of(series), rows.len(), false);
+    let (is_trace, shows_dropped) = (event.stats.is_trace, data.shows_dropped(series));
+    let has_cpu_time =
+        data.measure.has_event(series.event) && (event.kind.measures_cpu_time() || is_trace);
+    // If `--plain` keeps one sample in eight, each counts as eight intervals. The exact amounts would
+    // need a made-up row for the samples that were dropped after the last one.
+    let is_exact = !data.settings.plain || data.thinning_factor(event) == 1;
+    let cpu_time_of = |row: &Row| match (has_cpu_time, is_exact) {
+        (true, true) => data.cpu_time(series, row),
+        (true, false) => axis.interval,
+        (false, _) => 0,
     };
-    let shows_dropped = data.shows_dropped(series);
     rows.reserve(series.rows.len() + 1);
     for row in series.rows(shows_dropped) {
         let (time, weight) = (axis.sample_time(event, row.time), weight(data, series, &row));
-        let cpu_time = cpu_time_of(&row, time);
+        let cpu_time = cpu_time_of(&row);
         is_idle = data.recording.stacks.leaf_frame(row.stack).category == Category::Idle;
         let mut sample =
             SampleRow { cpu_time: if is_idle { 0 } else { cpu_time }, ..SampleRow::empty(time) };
@@ -182,10 +136,11 @@ fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &m
     if let Some(dropped) = &series.dropped
         && !shows_dropped
         && !is_idle
-        && matches!(cpu_time, CpuTime::Period | CpuTime::PerSample)
+        && has_cpu_time
+        && is_exact
     {
         let time = axis.sample_time(event, series.last_time);
-        let cpu_time = cpu_time_of(dropped, time);
+        let cpu_time = cpu_time_of(dropped);
         rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(time) });
     }
 }

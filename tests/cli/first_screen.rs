@@ -28,7 +28,7 @@ fn scattered(limit: u64) -> impl Iterator<Item = u64> {
 #[test]
 fn cycles_weigh_milliseconds_unless_periods_are_asked_for() {
     let sample = |at: u64| match at % 2 {
-        0 => record("app 1/1", at * 1000, "4500000 cycles: ", "main;heavy"),
+        0 => record("app 1/1", at * 1000 + 500, "4500000 cycles: ", "main;heavy"),
         _ => record("app 1/1", at * 1000, "1500000 cycles: ", "main;light"),
     };
     let input: String = (0..400).map(sample).collect();
@@ -37,22 +37,15 @@ fn cycles_weigh_milliseconds_unless_periods_are_asked_for() {
         json!([profile.weight_type(0), profile.weights(0)])
     };
     assert_eq!(totals(&[]), json!(["tracing-ms", {"main;heavy": 300.0, "main;light": 100.0}]));
+    assert!(
+        processed(&[], &input).0["meta"]["extra"].to_string().contains("Estimated from the cycles")
+    );
     let periods = json!(["samples", {"main;heavy": 9e8, "main;light": 3e8}]);
     assert_eq!(totals(&["--weight", "period"]), periods);
     assert_eq!(
         run(&["folded"], &input).text(),
         "app;main;heavy 900000000\napp;main;light 300000000\n"
     );
-}
-
-#[test]
-fn the_info_panel_says_when_the_time_of_cycles_is_a_guess() {
-    let panel = |event: &str| {
-        let sample = |at: u64| record("app 1/1", at * 5000, &format!("3000000 {event}: "), "main");
-        processed(&[], (0..20).map(sample).collect::<String>()).0["meta"]["extra"].to_string()
-    };
-    assert!(panel("cycles").contains("Guessed from the gaps"));
-    assert!(panel("cycles/freq=1000/").contains("Estimated from the periods"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What a printed period means, which depends on how the event was sampled.
 
-use crate::harness::{record, report, run};
+use crate::harness::{assert_near, convert, record, report, run};
+use crate::processed::Processed;
 
 /// The header's line for an event. `rate` is the value of `-F` or `-c`.
 fn described(event: &str, rate: u64, sample_type: &str, is_frequency: bool) -> String {
@@ -78,4 +79,61 @@ fn a_field_of_a_sampled_tracepoint_stands_for_the_skipped_events_too() {
 fn two_spellings_that_count_the_same_work_are_not_added_up() {
     let input = samples("7 cycles:u: ") + &record("app 1/1", 20_000, "5 cpu-cycles:u: ", "main");
     assert_eq!(report(&["--event", "cycles"], input)["weight"], 70);
+}
+
+/// `count` samples of a million cycles each, `gap` microseconds apart.
+fn cycles(tid: u32, count: u64, gap: u64) -> String {
+    let who = format!("t{tid} 1/{tid}");
+    (1..=count).map(|at| record(&who, at * gap, "1000000 cycles:P: ", "main")).collect()
+}
+
+/// The CPU time of thread 2 in milliseconds, on which the graph and the weights have to agree.
+fn cpu_ms(input: &str) -> f64 {
+    let (gecko, processed) = (convert(&[], input), Processed::of(&["--format=processed"], input));
+    let in_graph = gecko.thread("t2").cpu_us() as f64 / 1e3;
+    let track = processed.names().iter().position(|name| name == "t2").unwrap();
+    assert_near(processed.weights(track).values().sum(), in_graph, 1.0);
+    assert_near(gecko.interval() * gecko.thread("t2").samples().count() as f64, in_graph, 1.0);
+    in_graph
+}
+
+#[test]
+fn the_cycles_of_a_busy_thread_give_its_time_at_any_clock_rate() {
+    for gap in [625, 400, 200] {
+        let busy = cycles(2, 100, gap);
+        assert_near(cpu_ms(&busy), gap as f64 / 10.0, 0.1);
+        // Threads that mostly sleep do not blur the rate, although they have most of the samples.
+        let mixed = busy + &cycles(3, 900, 7000) + &cycles(4, 900, 1000);
+        assert_near(cpu_ms(&mixed), gap as f64 / 10.0, 0.1);
+    }
+}
+
+#[test]
+fn the_cycles_of_threads_that_always_sleep_are_taken_at_three_gigahertz() {
+    for gap in [700, 120_000] {
+        assert_near(cpu_ms(&cycles(2, 300, gap)), 100.0, 0.1);
+    }
+}
+
+#[test]
+fn the_rate_in_the_header_counts_only_where_the_cycles_bear_it_out() {
+    let at_rate = |hertz| described("cycles:P", hertz, "IP|TID|TIME|PERIOD", true);
+    assert_eq!(convert(&[], at_rate(4000) + &cycles(2, 300, 260)).interval(), 0.25);
+    assert_near(cpu_ms(&(at_rate(99) + &cycles(2, 300, 10_101))), 100.0, 0.1);
+}
+
+#[test]
+fn periods_that_perf_is_still_tuning_do_not_raise_the_clock_rate() {
+    // At 2 GHz, each sample has the period that it starts, which is 2.5 times the one that it ends.
+    let (mut input, mut time) = (String::new(), 0);
+    for micros in [16, 40, 100, 250, 625] {
+        input += &record("t2 1/2", time, &format!("{} cycles: ", micros * 2000), "main");
+        time += micros;
+    }
+    assert_near(convert(&[], input).thread("t2").cpu_us() as f64, 1031.0, 1.0);
+}
+
+#[test]
+fn a_period_too_short_for_cycles_is_not_taken_for_time() {
+    assert_eq!(convert(&[], samples("500 cycles: ")).threads[0].cpu_us(), 20_000);
 }

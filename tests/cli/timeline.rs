@@ -33,19 +33,9 @@ fn sleep_looks_like_sleep() {
 fn the_interval_comes_from_the_period_the_header_or_the_gaps() {
     assert_eq!(convert(&[], fixture("recordings/trailing-fields")).interval(), 2.004008);
     assert_near(convert(&[], fixture("reported/header-block")).interval(), 1000.0 / 99.0, 1e-5);
-    let cycles =
-        [0, 250, 500, 9000, 9250].map(|at| record("app 1/1", at, "900000 cycles: ", "main"));
+    let cycles = [0, 250, 500, 9000, 9250].map(|at| record("app 1/1", at, "cycles: ", "main"));
     let profile = convert(&[], cycles.concat());
     assert_eq!((profile.interval(), profile.threads[0].cpu_us()), (0.25, 1250));
-}
-
-#[test]
-fn samples_closer_than_half_an_interval_claim_only_their_gap() {
-    // perf starts `cycles` with tiny periods, so the first samples come in a burst.
-    let times = [0, 10, 20, 1020, 2020, 3020, 4020, 4620];
-    let input = times.map(|at| record("app 1/1", at, "900000 cycles: ", "main")).concat();
-    let cpu_us: Vec<_> = convert(&[], input).samples().map(|row| row.cpu_us).collect();
-    assert_eq!(cpu_us, [1000, 10, 10, 1000, 1000, 1000, 1000, 1000]);
 }
 
 #[test]

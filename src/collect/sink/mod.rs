@@ -33,8 +33,8 @@ pub struct Sink<S> {
     starts: StartFinder,
     /// Set if the result shows stalls. It sees the records before the filters do.
     stall_finder: Option<StallFinder>,
-    /// The time of each thread's latest sample of each event.
-    latest_samples: HashMap<(ThreadId, EventId), u64>,
+    /// The time and the period of each thread's latest sample of each event.
+    latest_samples: HashMap<(ThreadId, EventId), (u64, u64)>,
 }
 
 impl<S: Store> Sink<S> {

@@ -152,19 +152,19 @@ impl<S: Store> Sink<S> {
         outcome
     }
 
-    /// Notes the time since the thread's last sample of the same event. The median of these gaps
-    /// stands in for the sampling interval where the periods do not tell it.
+    /// Notes the time since the thread's last sample of the same event, unless the periods tell it.
     fn note_gap(&mut self, sample: ResolvedSample) {
         let event = self.recording.events.get_mut(sample.event);
         if !event.has_periods_of_cpu_time() || event.has_impossible_periods() {
             // The key is nearly always there, and `get_mut` finds it with less work than `entry`.
-            let key = (sample.thread, sample.event);
+            let (key, period) = ((sample.thread, sample.event), sample.period.unwrap_or(0));
             match self.latest_samples.get_mut(&key) {
-                Some(latest) if sample.time > *latest => {
-                    event.stats.gaps.add(sample.time - std::mem::replace(latest, sample.time));
+                Some((time, latest_period)) if sample.time > *time => {
+                    event.stats.gaps.add(sample.time - *time, [*latest_period, period]);
+                    (*time, *latest_period) = (sample.time, period);
                 }
                 Some(_) => {}
-                None => _ = self.latest_samples.insert(key, sample.time),
+                None => _ = self.latest_samples.insert(key, (sample.time, period)),
             }
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::layout::TrackLayout;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::Measure;
-use crate::model::{CaptureId, Recording};
+use crate::model::{CaptureId, Event, Recording};
 use crate::text::grouped;
 use crate::timeline::Timeline;
 
@@ -49,13 +49,10 @@ pub fn of_profile(
     let data = &timeline.data;
     let mut overview = overview("Recording", data.recording, &data.measure);
     if data.has_time_scale() {
-        let basis = if data.event().is_some_and(|event| data.recording.has_frequency(event)) {
-            "Estimated from the periods"
-        } else {
-            "Guessed from the gaps between samples, so too high for threads that often sleep. \
-             Record with `-F`, and print with `perf script --header`"
-        };
-        overview.add("Times", format!("{basis}. `--weight period` shows the exact periods"));
+        let is_cycles = data.event().is_some_and(Event::has_periods_of_cycles);
+        let basis = if is_cycles { "the cycles" } else { "the number of samples" };
+        let words = format!("Estimated from {basis}. `--weight period` shows the exact periods");
+        overview.add("Times", words);
     }
     if data.wait_time() > 0 && data.waits_join_samples() && !data.weighs_waits() {
         overview.add(
