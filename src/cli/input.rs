@@ -18,7 +18,6 @@ use super::progress::{Length, Progress};
 use super::stoppable::{Stop, Stoppable};
 use crate::debug_info::DebugInfo;
 use crate::input::is_perf_data;
-use crate::script::Reader;
 
 /// A FILE of the command line. `None` is standard input.
 #[derive(Clone)]
@@ -53,28 +52,6 @@ impl InputPath {
     pub fn recorded_at(&self) -> Option<SystemTime> {
         let file = File::open(self.as_path().filter(|path| path.is_file())?).ok()?;
         perf_data_header(&file).and(file.metadata().ok()?.modified().ok())
-    }
-
-    /// Whether it is a perf.data, or a file in whose first few megabytes is a sample of `perf script`.
-    pub fn holds_recording(&self) -> bool {
-        let is_on_disk = self.as_path().is_some_and(|path| path.is_file() || path.is_dir());
-        if !is_on_disk {
-            return false;
-        }
-        let Ok(input) = OpenInput::open(self) else { return false };
-        if input.header.is_some() {
-            return true;
-        }
-        let Ok(mut reader) = Reader::new(input.file.take(4 << 20)) else { return false };
-        while let Ok(Some(record)) = reader.next_record() {
-            // With few fields, a sample's line is only a word and a number, as in any text.
-            if let Some(sample) = record.sample()
-                && (sample.time_ns().is_some() || sample.frames().next().is_some())
-            {
-                return true;
-            }
-        }
-        false
     }
 
     fn cannot_read(&self, error: &io::Error) -> Failure {

@@ -150,27 +150,9 @@ fn perf_is_run_on_a_perf_data_without_a_shell() {
 }
 
 #[test]
-fn a_file_named_like_a_command_is_read_only_if_it_holds_a_recording() {
-    let help = run(&["-h"], "").text().to_owned();
-    let names =
-        help.lines().filter_map(|line| line.strip_prefix("  perf-gecko ")?.split(' ').next());
-    let newer: Vec<_> = names
-        .filter(|name| !["[OPTIONS]", "record", "report", "callers", "folded"].contains(name))
-        .collect();
-    assert!(newer.contains(&"view") && newer.contains(&"diff"));
-
-    let report = run(&["report"], fixture("recordings/basic")).text().to_owned();
-    for name in newer {
-        let folder = folder_with(&[(name, &tick("app 1/1", 0, "main"))]);
-        assert_eq!(run_in(&folder, &[name], "").profile().paths(), ["main"]);
-
-        // On empty input, each command fails in its own way before it would serve or print.
-        let usual = run(&[name], "").stderr;
-        let inner = format!("{name}/data");
-        for file in [(name, ""), (name, "#!/bin/sh\nsleep 12\n"), (name, &report), (&inner, "x")] {
-            assert_eq!(run_in(folder_with(&[file]), &[name], "").stderr, usual, "{file:?}");
-        }
-    }
-    let folder = folder_with(&[("diff", &tick("app 1/1", 0, "main"))]);
-    run_in(&folder, &["diff", "--normalize"], "").fails(2).says("OLD and NEW");
+fn the_name_of_a_command_is_never_a_file() {
+    let folder = folder_with(&[("tree", &tick("app 1/1", 0, "in_the_file"))]);
+    let piped = tick("app 1/1", 0, "in_the_pipe");
+    assert!(run_in(&folder, &["tree"], &piped).text().contains("in_the_pipe"));
+    assert_eq!(run_in(&folder, &["./tree"], &piped).profile().paths(), ["in_the_file"]);
 }

@@ -95,30 +95,11 @@ fn read_words(
             return Ok(());
         }
     }
-    read_command_as_file(args, given);
     Ok(())
 }
 
 fn subcommand(word: &OsStr) -> Option<Command> {
     SUBCOMMANDS.iter().find(|about| word == about.name).map(|about| about.command)
-}
-
-/// `perf-gecko view` meant "convert the file `view`" before there was such a command, and a script
-/// may still rely on that. `report`, `callers` and `folded` have always been commands.
-fn read_command_as_file(args: &mut Args, given: &Given) {
-    use Command::{Callers, Folded, Profile, Record, Report};
-    if matches!(args.command, Profile | Record | Report | Callers | Folded)
-        || !args.inputs.is_empty()
-    {
-        return;
-    }
-    let file = InputPath::new(args.command.about().name.into());
-    if given.iter().all(|(section, _)| section.commands.contains(&Profile))
-        && file.holds_recording()
-    {
-        args.inputs.push(file);
-        args.command = Profile;
-    }
 }
 
 fn apply(args: &mut Args, flag: &Flag, raw: &OsStr, is_short: bool) -> Result<(), String> {
