@@ -3,14 +3,15 @@
 use foldhash::HashMap;
 use syscalls::{aarch64, arm, loongarch64, powerpc64, riscv64, s390x, x86, x86_64};
 
+use super::program::PerfRecord;
 use super::sampling::{Rate, Sampling};
 use crate::record::HeaderField;
 
-/// The argument of `perf record --call-graph`.
+/// How perf finds the callers: the argument of `perf record --call-graph`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum CallGraph {
     FramePointers,
-    /// `size` is the number of bytes of the stack that perf copies, if it was given.
+    /// `size` is the number of bytes of the stack that perf copies, if that is known.
     Dwarf {
         size: Option<u32>,
     },
@@ -18,16 +19,17 @@ pub enum CallGraph {
 }
 
 impl CallGraph {
-    /// A plain `-g` tells nothing, since `~/.perfconfig` can give it any of these meanings.
-    fn in_command(command: &str) -> Option<Self> {
-        let (_, argument) = command.split_once("call-graph")?;
-        let mut words = argument.split([' ', '=', ',', '/']).filter(|word| !word.is_empty());
-        match words.next()? {
-            "fp" => Some(Self::FramePointers),
-            "dwarf" => Some(Self::Dwarf { size: words.next().and_then(|size| size.parse().ok()) }),
-            "lbr" => Some(Self::LastBranchRecord),
-            _ => None,
-        }
+    /// The most that `--call-graph dwarf,SIZE` can copy.
+    pub const LARGEST_STACK_COPY: u32 = 65528;
+
+    pub fn parse(argument: &str) -> Option<Self> {
+        Some(match argument.split_once(',').unwrap_or((argument, "")) {
+            ("fp", _) => Self::FramePointers,
+            ("dwarf", "") => Self::Dwarf { size: None },
+            ("dwarf", size) => Self::Dwarf { size: Some(size.parse().ok()?) },
+            ("lbr", _) => Self::LastBranchRecord,
+            _ => return None,
+        })
     }
 }
 
@@ -43,6 +45,9 @@ pub struct Syscall {
 #[derive(Default)]
 pub struct Header {
     pub command: Option<String>,
+    /// `command`, in its parts.
+    pub perf_record: Option<PerfRecord>,
+    /// A plain `-g` does not tell it, since `~/.perfconfig` can give that any meaning.
     pub call_graph: Option<CallGraph>,
     pub host: Option<String>,
     pub kernel: Option<String>,
@@ -63,8 +68,10 @@ impl Header {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         match field {
             HeaderField::Command(command) => {
-                self.command = Some(text(command));
-                self.call_graph = CallGraph::in_command(&text(command));
+                let parts = PerfRecord::parse(self.command.insert(text(command)));
+                let asked_for = parts.value_of("call-graph").and_then(CallGraph::parse);
+                self.call_graph = self.call_graph.or(asked_for);
+                self.perf_record = Some(parts);
             }
             HeaderField::Host(host) => self.host = Some(text(host)),
             HeaderField::Kernel(release) => self.kernel = Some(text(release)),
@@ -82,6 +89,12 @@ impl Header {
                     .insert(text(event), Sampling { rate: Rate::Period(period), has_periods });
             }
         }
+    }
+
+    /// Whether `perf record` was given one of these options, by their long names. `None` if the text
+    /// does not have the command line.
+    pub fn has_option(&self, names: &[&str]) -> Option<bool> {
+        Some(self.perf_record.as_ref()?.has_option(names))
     }
 
     pub fn sampling(&self, event: &str) -> Option<Sampling> {
