@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::cut_stacks::CutAdvice;
 use super::runtime::Runtime;
+use super::{PYTHON_REMEDY, is_by_record, remedy};
 use crate::diagnostics::{Warning, WarningKind};
-use crate::model::{FrameStats, Stacks, UnknownFrames};
+use crate::model::{FrameStats, Recording, Stacks, UnknownFrames};
 use crate::symbols::{Category, DsoKind};
 use crate::text::{printable, some_of};
 
@@ -13,8 +13,9 @@ use crate::text::{printable, some_of};
 enum Cause {
     /// The kernel hides its addresses.
     Kernel,
-    /// The runtime was not asked to name the code that it compiles or interprets.
-    Runtime(Runtime),
+    /// The runtime was not asked to name the code that it compiles or interprets. `None` if the
+    /// recording shows no runtime that we know, or several.
+    Runtime(Option<Runtime>),
     /// perf knows the file, but found no symbol in it.
     Stripped,
     /// perf knows no file at the address.
@@ -27,28 +28,28 @@ struct UnnamedFrames<'a> {
     libraries: Vec<&'a UnknownFrames>,
 }
 
-/// One warning for each cause that matters, the largest first. A cause is left out if the warning
-/// about `cut` stacks explains it.
-pub fn warnings(stacks: &Stacks, cut: Option<&CutAdvice>) -> Vec<Warning> {
-    let stats = &stacks.stats;
+/// One warning for each cause that matters, the largest first.
+pub fn warnings(recording: &Recording, has_cut_stacks: bool) -> Vec<Warning> {
+    let (stacks, stats) = (&recording.stacks, &recording.stacks.stats);
     // Every threshold below needs this many, so a healthy recording is spared the search.
     if stats.unknown.iter().map(|unknown| unknown.frames).sum::<u64>() * 4 < stats.samples {
         return Vec::new();
     }
     let mut groups = group_by_cause(stacks);
-    let is_explained = |group: &UnnamedFrames<'_>| match (group.cause, cut) {
-        (Cause::Runtime(runtime), Some(cut)) => cut.names_code_of == Some(runtime),
-        // As callers, addresses in no mapping are how a cut stack ends.
-        (Cause::NoMapping, Some(_)) => group.leaf_percent(stats) < 25,
-        _ => false,
-    };
-    groups.retain(|group| group.matters(stacks) && !is_explained(group));
+    // As callers, addresses in no mapping are how a cut stack ends, and that has its own warning.
+    groups.retain(|group| match group.cause {
+        Cause::NoMapping if has_cut_stacks => group.has_many_leaves(stats),
+        _ => group.matters(stacks),
+    });
     groups.sort_by_key(|group| Reverse(group.leaf_percent(stats).max(group.frame_percent(stats))));
-    groups.iter().map(|group| group.warning(stats)).collect()
+    groups.iter().map(|group| group.warning(recording)).collect()
 }
 
 fn group_by_cause(stacks: &Stacks) -> Vec<UnnamedFrames<'_>> {
-    let runtime = Runtime::shown_by(stacks);
+    let runtime = match Runtime::shown_by(stacks)[..] {
+        [only] => Some(only),
+        _ => None,
+    };
     let names_python = stacks.frames().any(|frame| frame.category == Category::Python);
     let mut groups: Vec<UnnamedFrames<'_>> = Vec::new();
     for unknown in stacks.stats.unknown.iter().filter(|unknown| unknown.frames > 0) {
@@ -56,7 +57,7 @@ fn group_by_cause(stacks: &Stacks) -> Vec<UnnamedFrames<'_>> {
         let cause = match DsoKind::of(library) {
             _ if unknown.category == Category::Kernel => Cause::Kernel,
             _ if library.contains("memfd:doublemapper") || library.ends_with(".dll") => {
-                Cause::Runtime(Runtime::DotNet)
+                Cause::Runtime(Some(Runtime::DotNet))
             }
             // The user can do nothing about the kernel's own code in a process.
             DsoKind::Vdso => continue,
@@ -64,7 +65,7 @@ fn group_by_cause(stacks: &Stacks) -> Vec<UnnamedFrames<'_>> {
             kind if kind.is_jit() || kind == DsoKind::Anonymous => Cause::Runtime(runtime),
             // The interpreter's own symbols would not tell which Python function runs.
             _ if Runtime::of_library(library) == Some(Runtime::Python) && !names_python => {
-                Cause::Runtime(Runtime::Python)
+                Cause::Runtime(Some(Runtime::Python))
             }
             _ => Cause::Stripped,
         };
@@ -93,10 +94,14 @@ impl UnnamedFrames<'_> {
         self.frames() * 100 / stats.frames
     }
 
+    fn has_many_leaves(&self, stats: &FrameStats) -> bool {
+        // One sample alone says too little.
+        self.leaves() > 1 && self.leaf_percent(stats) >= 25
+    }
+
     fn matters(&self, stacks: &Stacks) -> bool {
         let stats = &stacks.stats;
-        // One sample alone says too little.
-        let has_many_leaves = self.leaves() > 1 && self.leaf_percent(stats) >= 25;
+        let has_many_leaves = self.has_many_leaves(stats);
         let has_many_frames = self.frames() * 3 > stats.frames;
         match self.cause {
             // Even a sound chain of frame pointers often ends in one such address.
@@ -113,7 +118,8 @@ impl UnnamedFrames<'_> {
         }
     }
 
-    fn warning(&self, stats: &FrameStats) -> Warning {
+    fn warning(&self, recording: &Recording) -> Warning {
+        let stats = &recording.stacks.stats;
         let (leaves, frames) = (self.leaf_percent(stats), self.frame_percent(stats));
         let mut message = if leaves > frames {
             format!("{leaves}% of the samples end in a frame with no symbol")
@@ -124,27 +130,41 @@ impl UnnamedFrames<'_> {
         if libraries != ["[unknown]"] {
             message += &format!(", in {}", some_of(libraries.into_iter().map(printable)));
         }
-        let remedy = match self.cause {
-            Cause::Kernel => {
-                "The kernel hides its addresses: set `sysctl kernel.kptr_restrict=0` before \
-                 recording, or run both `perf record` and `perf script` as root"
-            }
-            Cause::Runtime(runtime) => runtime.how_to_name_code(),
-            Cause::Stripped => {
-                "A file that is stripped, replaced or absent has none: install its debug symbols or \
-                 build it unstripped, and run `perf script` on the recorded machine"
-            }
-            Cause::NoMapping => {
-                "Run `perf script` on the recorded machine, as the user who recorded, with debug \
-                 symbols installed. Code without frame pointers needs `--call-graph dwarf`, and a JIT \
-                 runtime a perf map: `node --perf-basic-prof`, `python -X perf_jit`"
-            }
-        };
         let kind = match self.cause {
             Cause::Kernel => WarningKind::KernelSymbols,
             _ => WarningKind::MissingSymbols,
         };
-        Warning::new(kind, format!("{message}. {remedy}"))
+        Warning::new(kind, format!("{message}. {}", self.remedy(recording)))
+    }
+
+    fn remedy(&self, recording: &Recording) -> String {
+        let other = match self.cause {
+            Cause::Kernel => {
+                return "The kernel hides its addresses: record and read as root, or set `sysctl \
+                        kernel.kptr_restrict=0` first"
+                    .into();
+            }
+            Cause::Stripped => {
+                return "A file that is stripped, replaced or absent has none: install its debug \
+                        symbols or build it unstripped, and read the recording on the recorded machine"
+                    .into();
+            }
+            Cause::Runtime(Some(Runtime::Python)) if !is_by_record(recording) => {
+                return PYTHON_REMEDY.into();
+            }
+            Cause::Runtime(Some(Runtime::Python)) => "run Python 3.13 or later with `-X perf_jit`",
+            Cause::Runtime(Some(Runtime::Node)) => "start Node with `--perf-basic-prof`",
+            Cause::Runtime(Some(Runtime::Java)) => "run `jcmd PID Compiler.perfmap` at the end",
+            // `perf-gecko record` does not ask these for names.
+            Cause::Runtime(Some(Runtime::DotNet)) => {
+                return "Run .NET with `DOTNET_PerfMapEnabled=1` and \
+                        `DOTNET_EnableWriteXorExecute=0`"
+                    .into();
+            }
+            Cause::Runtime(_) => "have the runtime write a perf map, `/tmp/perf-PID.map`",
+            Cause::NoMapping => return remedy(recording, None),
+        };
+        remedy(recording, Some(other))
     }
 
     /// The libraries that hold over a twentieth of these frames, the largest first. Those with a

@@ -1,5 +1,6 @@
 //! Advice on how `perf record` and `perf script` were run: what they lost, left out or distorted.
 
+use super::{is_by_record, remedy};
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::measure::Measure;
 use crate::model::{Event, Recording, WaitSource};
@@ -30,8 +31,13 @@ pub fn warnings(recording: &Recording, settings: &Settings, measure: &Measure) -
 
 fn lost_samples(recording: &Recording) -> Option<Warning> {
     let lost = recording.counts.lost_samples.if_any()?.describe("sample");
-    let message =
-        format!("perf lost {lost}. Record with a larger buffer (`-m`) or a lower rate (`-F`)");
+    let other = match (is_by_record(recording), recording.counts.has_switch_records) {
+        (false, _) => "a larger buffer (`-m`)",
+        (true, true) => "`--no-waits`",
+        (true, false) => "a lower rate (`-F`)",
+    };
+    let remedy = remedy(recording, Some(&format!("record with {other}")));
+    let message = format!("perf lost {lost}. {remedy}");
     Some(Warning::new(WarningKind::LostSamples, message))
 }
 
@@ -68,7 +74,7 @@ fn tracepoint_without_stacks(recording: &Recording) -> Option<Warning> {
 fn may_have_lost_stacks(recording: &Recording, event: &Event) -> bool {
     event.kind.is_tracepoint()
         && !event.stats.has_frames
-        && !event.stats.has_empty_chains
+        && event.stats.empty_chains == 0
         && recording.counts.samples_with_pid > 0
 }
 
@@ -76,18 +82,26 @@ fn no_call_chains(recording: &Recording, measure: &Measure) -> Option<Warning> {
     let event = measure.main_event(recording)?;
     let has_other_advice =
         event.kind == EventKind::Branches || may_have_lost_stacks(recording, event);
-    if event.stats.has_chains || has_other_advice {
+    let (empty, all) = (event.stats.empty_chains, event.stats.samples.count);
+    if (event.stats.has_chains && empty <= all / 5) || has_other_advice {
         return None;
     }
     let name = describe(event);
-    let message = if event.stats.has_empty_chains && !event.stats.has_frames {
+    let message = if event.stats.has_chains {
+        // One cause is a frame pointer that leads to the address -1.
+        format!(
+            "{}% of the call chains of {name} are empty. `perf script` drops a chain that it takes \
+             for damaged, leaf and all. Read the perf.data itself, or use `perf-gecko record`",
+            empty * 100 / all
+        )
+    } else if event.stats.empty_chains > 0 && !event.stats.has_frames {
         format!(
             "{name} has call chains, but all are empty. Either the side that ran was left out \
              (`:u`, `--user-callchains`, `--kernel-callchains`, `kernel.perf_event_paranoid`), \
              or this perf cannot unwind DWARF stacks: see `perf version --build-options`"
         )
     } else {
-        format!("{name} has no call chains. Record with `perf record -g`")
+        format!("{name} has no call chains. {}", remedy(recording, Some("`perf record -g`")))
     };
     Some(Warning::new(WarningKind::NoCallChains, message))
 }
@@ -179,11 +193,14 @@ fn estimated_waits(recording: &Recording) -> Option<Warning> {
     if recording.counts.has_switch_records || !uses_scheduler {
         return None;
     }
-    let message = format!(
-        "the end of {} is an estimate, first at line {first_line}. Record with `--switch-events` \
-         and print with `--show-switch-events`",
-        plural(count, "wait")
-    );
+    let remedy = match recording.common(|header| header.has_option(&["switch-events"])) {
+        Some(true) => "Print with `--show-switch-events`".into(),
+        Some(false) => remedy(recording, Some("record with `--switch-events`")),
+        None => remedy(recording, Some("`--switch-events`, printed by `--show-switch-events`")),
+    };
+    let waits = plural(count, "wait");
+    let message =
+        format!("the end of {waits} is an estimate, first at line {first_line}. {remedy}");
     Some(Warning::new(WarningKind::EstimatedWaits, message))
 }
 

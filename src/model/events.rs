@@ -65,8 +65,8 @@ pub struct EventStats {
     pub has_hidden_leaves: bool,
     pub has_frames: bool,
     pub has_chains: bool,
-    /// Whether a call chain was printed that has no frames.
-    pub has_empty_chains: bool,
+    /// How many call chains were printed that have no frames.
+    pub empty_chains: u64,
     pub has_cpus: bool,
     pub has_times: bool,
     /// Whether its stacks were rebuilt from branches.
@@ -182,7 +182,7 @@ impl EventStats {
         }
         self.has_frames |= !printed.callchain.is_empty();
         self.has_chains |= printed.has_chain;
-        self.has_empty_chains |= printed.has_empty_chain;
+        self.empty_chains += u64::from(printed.has_empty_chain);
         self.has_cpus |= printed.sample_id.cpu.is_some();
     }
 }

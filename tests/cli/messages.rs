@@ -28,7 +28,7 @@ fn what_a_recording_lacks_is_said_with_its_remedy() {
     for (case, words) in [
         ("recordings/one-line-ns", "perf record -g"),
         ("recordings/default-fields", "-F +pid"),
-        ("recordings/attach-unnamed", "debug symbols"),
+        ("recordings/attach-unnamed", "perf-gecko record"),
         ("recordings/lost-tty", "perf lost 323 samples, first at line 1"),
         ("recordings/sched-syscalls", "-F +pid,+ip,+sym,+dso"),
         ("reported/varying-period", "perf-gecko report"),

@@ -31,6 +31,7 @@ use super::console::{Console, print};
 use super::options::shell_word;
 use super::signals::ignores_hangups;
 use crate::advice::Runtime;
+use crate::model::CallGraph;
 
 /// What the user asked of `record`. A field without a comment holds the flag of that name.
 #[derive(Default)]
@@ -41,6 +42,7 @@ pub struct RecordOptions {
     pub command: Vec<OsString>,
     pub duration: Option<Duration>,
     pub freq: Option<usize>,
+    pub call_graph: Option<CallGraph>,
     pub no_waits: bool,
     pub dry_run: bool,
     pub perf_args: Vec<OsString>,

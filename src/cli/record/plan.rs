@@ -4,7 +4,10 @@ use std::ffi::OsString;
 
 use super::RecordOptions;
 use super::program::Program;
-use crate::advice::Runtime;
+use crate::model::CallGraph;
+
+/// The first writes a perf map. The second puts the functions in it that are not compiled yet.
+pub const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
 
 /// Samples a second. An odd rate does not keep step with a program's timers.
 const RATE: usize = 999;
@@ -76,15 +79,23 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(options: &RecordOptions, facts: &Facts) -> Self {
-        let uses_dwarf = !facts.programs.iter().all(|program| program.has_frame_pointers);
+        let (uses_dwarf, given_copy) = match options.call_graph {
+            Some(CallGraph::Dwarf { size }) => (true, size.map(|size| size as usize)),
+            Some(_) => (false, None),
+            None => (!facts.programs.iter().all(|program| program.has_frame_pointers), None),
+        };
         let mut notes = facts.notes.clone();
         notes.extend(what_is_missing(facts.access, options.no_waits).map(String::from));
 
-        let mut words = vec![sampling(options, facts, uses_dwarf)];
+        let mut words =
+            vec![sampling(options, facts, uses_dwarf.then(|| given_copy.unwrap_or(STACK_COPY)))];
         if !options.no_waits {
-            let copy = uses_dwarf.then(|| stack_copy_at_switch(facts.load));
+            let copy = uses_dwarf.then(|| given_copy.unwrap_or(stack_copy_at_switch(facts.load)));
             words.push(waits(facts.access, copy));
-            if copy == Some(LEAST_STACK_COPY) && facts.access != Access::UserCode {
+            if copy == Some(LEAST_STACK_COPY)
+                && given_copy.is_none()
+                && facts.access != Access::UserCode
+            {
                 notes.push(format!(
                     "at {} switches a second, the waits are costly to record, and get only their \
                      innermost frames. `--no-waits` leaves them out",
@@ -111,12 +122,13 @@ impl Plan {
     }
 }
 
-/// The rate is given to the clock alone, since `-F` would sample the tracepoints too.
-fn sampling(options: &RecordOptions, facts: &Facts, uses_dwarf: bool) -> String {
-    let (call_graph, rate) = if uses_dwarf {
+/// The rate is given to the clock alone, since `-F` would sample the tracepoints too. `copy` is the
+/// size of the stack's copy, under DWARF.
+fn sampling(options: &RecordOptions, facts: &Facts, copy: Option<usize>) -> String {
+    let (call_graph, rate) = if let Some(copy) = copy {
         let (highest, lowest) = DWARF_RATES;
-        let affordable = COPIED_PER_SECOND / STACK_COPY / facts.load.busy_cpus.max(1);
-        (format!("dwarf,{STACK_COPY}"), (affordable | 1).clamp(lowest, highest))
+        let affordable = COPIED_PER_SECOND / copy / facts.load.busy_cpus.max(1);
+        (format!("dwarf,{copy}"), (affordable | 1).clamp(lowest, highest))
     } else {
         ("fp".into(), RATE)
     };
@@ -125,7 +137,6 @@ fn sampling(options: &RecordOptions, facts: &Facts, uses_dwarf: bool) -> String 
 }
 
 /// The switch records say when each wait starts and ends. The events add its stack and its waker.
-/// `copy` is the size of the stack's copy, under DWARF.
 fn waits(access: Access, copy: Option<usize>) -> String {
     let terms = |bytes: usize| format!("call-graph=dwarf,stack-size={bytes}");
     let events = match (access, copy) {
@@ -184,7 +195,7 @@ fn names_of_runtimes(
     let java = "-XX:+IgnoreUnrecognizedVMOptions -XX:+PreserveFramePointer \
                 -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit";
     let mut variables = Vec::new();
-    for (name, ours) in [("NODE_OPTIONS", Runtime::NODE_OPTIONS), ("JAVA_TOOL_OPTIONS", java)] {
+    for (name, ours) in [("NODE_OPTIONS", NODE_OPTIONS), ("JAVA_TOOL_OPTIONS", java)] {
         // The user's options come last, so that they win.
         let mut value = OsString::from(ours);
         if let Some(users) = current(name) {
@@ -200,4 +211,79 @@ fn names_of_runtimes(
         variables.extend(needed.iter().map(|&name| (name, "1".into())));
     }
     variables
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A quiet program on 4 CPUs, recorded by root.
+    fn facts(has_frame_pointers: bool) -> Facts {
+        Facts {
+            access: Access::Tracepoints,
+            cpus: 4,
+            lockable_bytes: None,
+            load: Load { busy_cpus: 1, switches_per_second: 100 },
+            programs: vec![Program { has_frame_pointers, ..Program::default() }],
+            notes: Vec::new(),
+        }
+    }
+
+    fn plan(facts: &Facts) -> (String, Vec<String>) {
+        let Plan { arguments, notes, .. } = Plan::new(&RecordOptions::default(), facts);
+        (arguments.join(" ".as_ref()).into_string().unwrap(), notes)
+    }
+
+    #[test]
+    fn frame_pointers_serve_only_if_every_program_has_them() {
+        let mut facts = facts(true);
+        assert_eq!(
+            plan(&facts).0,
+            "--call-graph fp -e cpu-clock/freq=999/ --switch-events -e sched:sched_switch \
+             -e sched:sched_waking -m 4096K -k monotonic --no-bpf-event -o perf.data"
+        );
+        facts.programs.push(Program::default());
+        assert!(plan(&facts).0.starts_with("--call-graph dwarf,32768 -e cpu-clock/freq=499/"));
+    }
+
+    #[test]
+    fn a_busier_program_gets_fewer_samples_and_smaller_copies() {
+        for (busy_cpus, switches_per_second, rate, copy, warns) in [
+            (2, 2000, 499, 16384, false),
+            (8, 8000, 129, 4096, false),
+            (64, 9000, 49, 2048, true),
+            (64, 900_000, 49, 2048, true),
+        ] {
+            let load = Load { busy_cpus, switches_per_second };
+            let (arguments, notes) = plan(&Facts { load, ..facts(false) });
+            let events = format!(
+                "freq={rate}/ --switch-events -e sched:sched_switch/call-graph=dwarf,stack-size={copy}/"
+            );
+            assert!(arguments.contains(&events), "{arguments}");
+            assert_eq!(notes.concat().contains("--no-waits"), warns);
+        }
+    }
+
+    #[test]
+    fn the_buffer_is_a_power_of_two_that_the_kernel_grants() {
+        for (cpus, lockable_bytes, buffer) in
+            [(3, None, "-m 16384K"), (256, None, "-m 4096K"), (3, Some((8 << 20) / 3), "-m 2048K")]
+        {
+            let (arguments, _) = plan(&Facts { cpus, lockable_bytes, ..facts(false) });
+            assert!(arguments.contains(buffer), "{arguments}");
+        }
+    }
+
+    #[test]
+    fn the_users_variables_are_kept() {
+        let current = |name: &str| match name {
+            "NODE_OPTIONS" => Some("--stack-size=99".into()),
+            "PYTHONPERFSUPPORT" => Some("0".into()),
+            _ => None,
+        };
+        let variables = names_of_runtimes(true, current);
+        let names: Vec<_> = variables.iter().map(|&(name, _)| name).collect();
+        assert_eq!(names, ["NODE_OPTIONS", "JAVA_TOOL_OPTIONS"]);
+        assert_eq!(variables[0].1, OsString::from(format!("{NODE_OPTIONS} --stack-size=99")));
+    }
 }

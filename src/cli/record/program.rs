@@ -11,6 +11,7 @@ use gimli::{BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, UnwindSectio
 use object::{Architecture, Object, ObjectSection, ReadCache};
 use rustix::fs::{Access, access};
 
+use super::plan::NODE_OPTIONS;
 use super::processes::Process;
 use crate::advice::Runtime;
 use crate::cli::options::shell_word;
@@ -116,14 +117,14 @@ impl Program {
             Runtime::Java if was_given(FRAME_POINTERS) => return None,
             Runtime::Java => ("Java's methods will lack their callers", FRAME_POINTERS),
             _ if process.names_its_code() => return None,
-            Runtime::Node => ("Node's functions will have no names", Runtime::NODE_OPTIONS),
+            Runtime::Node => ("Node's functions will have no names", NODE_OPTIONS),
             Runtime::DotNet => (".NET's methods will have no names", "DOTNET_PerfMapEnabled=1"),
             Runtime::Python if self.cannot_name_code().is_some() => return self.cannot_name_code(),
             Runtime::Python => (
                 "the stacks will lack Python's functions",
                 if self.has_frame_pointers { "-X perf" } else { "-X perf_jit" },
             ),
-            Runtime::Unidentified => return None,
+            Runtime::Go => return None,
         };
         Some(format!("{lack}, unless you restart it with `{option}`"))
     }

@@ -51,8 +51,6 @@ pub struct Root<Name> {
     /// Whether it is the only frame outside the kernel, apart from those that were inlined into it.
     /// The unwinder then found no caller at all.
     pub is_alone: bool,
-    /// Whether the chain goes on with addresses in no mapping.
-    pub has_stray_caller: bool,
     /// The length of the call chain, as perf limits it: without the inlined frames.
     pub depth: u32,
 }
@@ -121,11 +119,9 @@ fn root_of(
         is_unknown && is_outside_code.get(function, holds_no_code)
     };
     let (mut root, mut depth, mut user_frames) = (None, 0, 0);
-    let mut has_stray_caller = false;
     for frame in stacks.walk(stack).filter(|frame| frame.category != Category::Other) {
         depth += u32::from(!frame.is_inlined());
-        has_stray_caller = is_stray_address(frame);
-        if !frame.category.is_kernel() && !has_stray_caller {
+        if !frame.category.is_kernel() && !is_stray_address(frame) {
             // perf prints a function that has an alias as inlined, so the root counts in any case.
             user_frames += u32::from(root.is_some_and(|callee: Frame| !callee.is_inlined()));
             root = Some(frame);
@@ -138,16 +134,15 @@ fn root_of(
         is_jit: root.category.is_jit(),
         is_system: root.owner.is_system(),
         is_alone: user_frames == 0,
-        has_stray_caller,
         depth,
     })
 }
 
 impl<Name> Root<Name> {
     fn map_names<New>(self, mut map: impl FnMut(Name) -> New) -> Root<New> {
-        let Self { function, library, is_jit, is_system, is_alone, has_stray_caller, depth } = self;
+        let Self { function, library, is_jit, is_system, is_alone, depth } = self;
         let (function, library) = (function.map(&mut map), map(library));
-        Root { function, library, is_jit, is_system, is_alone, has_stray_caller, depth }
+        Root { function, library, is_jit, is_system, is_alone, depth }
     }
 }
 

@@ -36,20 +36,24 @@ fn unknown_frames_are_traced_to_their_cause() {
     const JUNK: &str = "[unknown] ([unknown])";
     const LIBC: &str = "f (/lib/libc.so.6)";
     for (comm, frames, remedy) in [
-        ("app", &[JIT, "f (/bin/node)"][..], "started with `--perf-basic-prof`"),
+        ("app", &[JIT, "f (/bin/node)"][..], "start Node with `--perf-basic-prof`"),
         // A thread's name does not show that Node ran, and two runtimes leave open whose code it is.
-        ("node", &[JUNK], "Run `perf script` on the recorded machine"),
+        ("node", &[JUNK], "Use `perf-gecko record`\n"),
         ("app", &[JIT, "f (/bin/node)", "f (/jdk/libjvm.so)"], "/tmp/perf-PID.map"),
         // Python's frames are few, but none of them has a name.
-        ("app", &[LIBC, LIBC, JIT, "f (/bin/python3.13)"], "perf inject -j"),
-        ("app", &[LIBC, JIT, JIT, "f (/jdk/libjvm.so)"], "PreserveFramePointer"),
-        ("app", &[LIBC, "[unknown] (/bin/python3.11)", JUNK], "-X perf"),
-        ("app", &["py::f:/a.py (/tmp/perf-7.map)", JUNK, JUNK], "-X perf_jit"),
+        (
+            "app",
+            &[LIBC, LIBC, JIT, "f (/bin/python3.13)"],
+            "3.13 or later under `perf-gecko record",
+        ),
+        ("app", &[LIBC, JIT, JIT, "f (/jdk/libjvm.so)"], "jcmd PID Compiler.perfmap"),
+        ("app", &[LIBC, "[unknown] (/bin/python3.11)", JUNK], "3.13 or later"),
+        ("app", &["py::f:/a.py (/tmp/perf-7.map)", JUNK, JUNK], "Use `perf-gecko record`\n"),
         ("app", &[JIT, "f (/net/libcoreclr.so)"], "DOTNET_PerfMapEnabled=1"),
         ("lua", &[JIT, LIBC], "/tmp/perf-PID.map"),
         ("app", &["[unknown] (/bin/app)", LIBC, LIBC, LIBC], "in app. A file that is stripped"),
         ("app", &[LIBC, "[unknown] (/lib/a.so)", "[unknown] (/lib/b.so)"], "in a.so, b.so."),
-        ("app", &[LIBC, JUNK, JUNK], "--call-graph dwarf"),
+        ("app", &[LIBC, JUNK, JUNK], "Use `perf-gecko record`\n"),
     ] {
         let said = warnings(samples(comm, frames));
         assert!(said.contains(remedy) && said.lines().count() == 1, "{frames:?}: {said}");

@@ -38,27 +38,61 @@ fn recursion(depth: usize) -> String {
 }
 
 #[test]
-fn each_cause_has_its_remedy() {
-    let (limit, own_limit, raised_limit) = (recursion(127), recursion(40), recursion(1024));
-    for (cut, cause, remedy) in [
-        ("malloc@libc", "missing in libc.so.6.", "`--call-graph dwarf`\n"),
-        ("stray;?@libc", "missing in libc.so.6.", "`--call-graph dwarf`\n"),
-        ("stray;fopen@libc;open@libc;do_open@kernel", "in libc.so.6.", "--call-graph dwarf`"),
-        ("spin", "missing in app.", "-fno-omit-frame-pointer"),
+fn the_warning_says_how_far_the_stacks_reach() {
+    for (cut, reach) in [
+        ("malloc@libc", "reach only libc.so.6."),
+        ("stray;?@libc", "reach only libc.so.6."),
+        ("stray;fopen@libc;open@libc;do_open@kernel", "reach only libc.so.6."),
+        ("spin", "reach only spin."),
         // Other stacks show that `serve` has a caller.
-        ("stray;serve;parse", "missing in app.", "-fno-omit-frame-pointer"),
-        ("failed;large;spin", "reach only large.", "--call-graph dwarf,65528"),
-        (&limit, "limit of 127 frames", "kernel.perf_event_max_stack"),
-        (&own_limit, "limit of 40 frames", "kernel.perf_event_max_stack=1024"),
-        (&raised_limit, "limit of 1024 frames", "kernel.perf_event_max_stack=2048"),
-        ("stray;int a.B.f(int)@jit", "compiled at run time", "-XX:+PreserveFramePointer"),
-        ("?@jit;eval@python3.13;hash@python3.13", "has no symbol", "perf inject -j"),
+        ("stray;serve;parse", "reach only serve."),
+        ("failed;large;spin", "reach only large."),
+        ("stray;int a.B.f(int)@jit", "reach only a.B.f."),
+        (&recursion(127), "limit of 127 frames. Set `sysctl kernel.perf_event_max_stack=1024`"),
     ] {
         let text = recording(&[(40, WHOLE), (60, cut)]);
         assert_eq!(cut_samples(&[], &text), 60, "{cut}");
         let outcome = run(&["folded"], &text);
-        outcome.says("60% of the stacks are cut").says(cause).says(remedy);
-        assert_eq!(outcome.stderr.matches(remedy).count(), 1, "{}", outcome.stderr);
+        outcome.says("60% of the stacks are cut").says(reach).says("`perf-gecko record`");
+        assert!(!outcome.stderr.contains("--call-graph"), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn the_remedy_is_record_and_one_option_that_the_recording_is_known_to_lack() {
+    const JAVA: &str = "int a.B.f(int)@jit";
+    const IN_JAVA: &str = "start_thread@libc;int a.B.f(int)@jit";
+    const GO: &str = "runtime.goexit;main.main";
+    const PYTHON: &str = "main;eval@python3.11";
+    const ONLY_RECORD: &str = ". Use `perf-gecko record`";
+    for (options, whole, cut, remedy) in [
+        ("fp ./app", WHOLE, "malloc@libc", "record`, or record with `--call-graph dwarf`"),
+        ("lbr ./app", WHOLE, "large;spin", "record`, or record with `--call-graph dwarf`"),
+        ("dwarf ./app", WHOLE, "large;spin", "or record with `--call-graph dwarf,65528`"),
+        ("dwarf,65528 ./app", WHOLE, "large;spin", "and record with `--call-graph fp`"),
+        ("dwarf ./app", GO, "sort.Ints", "or record with `--call-graph fp`"),
+        (
+            "fp python3",
+            PYTHON,
+            "eval@python3.11",
+            "3.13 or later under `perf-gecko record -- COMMAND`",
+        ),
+        ("fp java", IN_JAVA, JAVA, "or start Java with `-XX:+PreserveFramePointer`"),
+        // Neither of these two is sent to record as the other was.
+        ("fp java", IN_JAVA, "futex_wait@libc", ONLY_RECORD),
+        ("dwarf java", IN_JAVA, JAVA, ONLY_RECORD),
+        // This one is by `perf-gecko record`.
+        (
+            "dwarf -p 7 -- cat",
+            WHOLE,
+            "large;spin",
+            ". Next time, record with `--call-graph dwarf,65528`",
+        ),
+    ] {
+        let text = recording(&[(40, whole), (60, cut)]);
+        let text = format!("# cmdline : perf record --call-graph {options}\n{text}");
+        let said = run(&["folded"], text).stderr;
+        assert!(said.trim_end().ends_with(remedy), "{options}: {said}");
     }
 }
 
@@ -66,15 +100,19 @@ fn each_cause_has_its_remedy() {
 fn dwarf_is_known_from_the_header_or_from_stacks_that_reach_the_entry_point() {
     let text = recording(&[(40, WHOLE), (60, "large;spin")]);
     assert_eq!(cut_samples(&[], &text), 0);
-    let with_header =
-        |option| format!("# cmdline : perf record --call-graph {option} ./app\n{text}");
-    run(&["folded"], with_header("dwarf")).says("too small").says("dwarf,65528");
-    run(&["folded"], with_header("dwarf,65528")).says("record with `-g`");
-    run(&["folded"], with_header("lbr")).says("16 or 32 calls");
-    assert_eq!(cut_samples(&["--redact"], &with_header("dwarf")), 60);
+    let with_header = format!("# cmdline : perf record --call-graph dwarf ./app\n{text}");
+    assert_eq!(cut_samples(&["--redact"], &with_header), 60);
+    assert_eq!(cut_samples(&[], &recording(&[(40, "_start;main;work"), (60, "large;spin")])), 60);
+}
 
-    let text = recording(&[(40, "_start;main;work"), (60, "large;spin")]);
-    run(&["folded"], text).says("60%").says("dwarf,65528").says("frame pointers");
+#[test]
+fn empty_chains_get_a_warning_past_a_fifth() {
+    let with_empty = |count: usize| {
+        let empty = "app 7/7 6.000000: 1000000 cpu-clock: \n\n";
+        run(&["folded"], recording(&[(100 - count, WHOLE)]) + &empty.repeat(count))
+    };
+    assert_eq!(with_empty(20).stderr, "");
+    with_empty(21).says("21% of the call chains of cpu-clock").says("Read the perf.data itself");
 }
 
 #[test]
@@ -96,6 +134,7 @@ fn a_stack_is_not_cut_without_evidence() {
         "?@libc;task;step",
         "stray;task;step",
         "failed;make_fcontext;task",
+        "$erts_beamasm:normal_exit/0@jit;$app:main/0@jit",
         "runtime.mcall;runtime.schedule",
         "runtime.systemstack.abi0;runtime.gcDrain",
     ] {
@@ -159,6 +198,6 @@ fn the_advice_mends_real_recordings() {
         assert_eq!(warnings("-g ./app").stderr, "");
 
         recorder.build("cut.c", "-O2 -fomit-frame-pointer");
-        warnings("-g ./app").says("Frame pointers are likely missing in app");
+        warnings("-g ./app").says("or record with `--call-graph dwarf`");
     }
 }

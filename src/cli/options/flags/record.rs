@@ -1,6 +1,7 @@
 //! The flags of `record`.
 
 use super::{Flag, Takes, add, set};
+use crate::model::CallGraph;
 
 pub const RECORD: &[Flag] = &[
     Flag {
@@ -38,6 +39,19 @@ pub const RECORD: &[Flag] = &[
         takes: Takes::Text("N"),
         summary: "Take N samples in each second of CPU time",
         apply: |args, value| set(&mut args.record.freq, Some(value.count()?)),
+        ..Flag::PLAIN
+    },
+    Flag {
+        long: "call-graph",
+        takes: Takes::Text("HOW"),
+        summary: "Unwind by fp, dwarf or dwarf,BYTES, whatever the program",
+        apply: |args, value| match CallGraph::parse(&value.text()) {
+            how @ Some(
+                CallGraph::FramePointers
+                | CallGraph::Dwarf { size: None | Some(16..=CallGraph::LARGEST_STACK_COPY) },
+            ) => set(&mut args.record.call_graph, how),
+            _ => Err("expected fp, dwarf, or dwarf,BYTES with at most 65528".into()),
+        },
         ..Flag::PLAIN
     },
     Flag {
