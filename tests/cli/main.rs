@@ -30,6 +30,7 @@ mod properties;
 mod reading;
 mod real_perf;
 mod real_viewer;
+mod record;
 mod recorder;
 mod recordings;
 mod report_screen;
