@@ -104,7 +104,7 @@ fn it_records_what_the_kernel_allows_and_says_what_is_missing() {
     for (refused, events, setting) in [
         ("nothing", "/ --switch-events -e sched:sched_switch -e sched:sched_waking -m", ""),
         ("*sched:*", "/ --switch-events -e context-switches/period=1/ -m", "tracefs"),
-        ("*:[sk]*", "/u --switch-events -m", "kernel.perf_event_paranoid=1"),
+        ("*:[sk]*", "/u --user-callchains --switch-events -m", "kernel.perf_event_paranoid=1"),
     ] {
         let outcome = dry_run(refused, &[]);
         assert!(outcome.says(setting).text().contains(events), "{}", outcome.text());

@@ -33,6 +33,9 @@ use super::signals::ignores_hangups;
 use crate::advice::Runtime;
 use crate::model::CallGraph;
 
+const DISK_IS_FULL: &str = "the disk is full, so perf could not write the recording. `-o FILE` puts \
+    it elsewhere, and `--no-waits` makes it smaller";
+
 /// What the user asked of `record`. A field without a comment holds the flag of that name.
 #[derive(Default)]
 pub struct RecordOptions {
@@ -107,7 +110,11 @@ pub fn run(
     let jvms = || processes.iter().filter(|it| it.program.runtime == Some(Runtime::Java));
     let failures = jvms().filter_map(|jvm| jvm.process.ask_jvm_for_map().err());
     failures.for_each(|failure| console.warn(&failure));
-    let (ending, command_outcome) = record(options, &plan, console).map_err(Failure::Other)?;
+    let (ending, command_outcome) = record(options, &plan, console).map_err(|message| {
+        // perf does not always say why a write has failed.
+        let is_disk_full = message.contains("No space left") || facts.free_bytes == Some(0);
+        Failure::Other(if is_disk_full { DISK_IS_FULL.into() } else { message })
+    })?;
     jvms().for_each(|jvm| _ = jvm.process.ask_jvm_for_map());
 
     if ending == Ending::HungUp {
@@ -147,7 +154,8 @@ fn find_facts(options: &RecordOptions) -> Result<(Facts, Vec<Running>), String> 
     };
     let notes = running.iter().filter_map(|it| it.program.needs_restart(&it.process)).collect();
     let lockable_bytes = processes::lockable_bytes_per_cpu(cpus);
-    Ok((Facts { access, cpus, lockable_bytes, load, programs, notes }, running))
+    let free_bytes = free_bytes(options.file());
+    Ok((Facts { access, cpus, lockable_bytes, free_bytes, load, programs, notes }, running))
 }
 
 /// Gives the load, the programs that decide how stacks are unwound, and the processes whose
@@ -266,9 +274,11 @@ fn is_stderr_closed_soon() -> bool {
 
 /// On a full disk perf cannot finish its file, and the server that is being recorded suffers too.
 fn has_used_half_of_disk(file: &Path) -> bool {
-    let (Ok(metadata), Ok(disk)) = (file.metadata(), rustix::fs::statvfs(file)) else {
-        return false;
-    };
-    // Some network and virtual file systems state no size at all.
-    disk.f_blocks > 0 && metadata.len() > disk.f_bavail.saturating_mul(disk.f_frsize)
+    file.metadata().is_ok_and(|metadata| free_bytes(file).is_some_and(|free| metadata.len() > free))
+}
+
+/// The space that is left in the folder of `file`. Some network file systems state no size at all.
+fn free_bytes(file: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(std::path::absolute(file).ok()?.parent()?).ok()?;
+    (disk.f_blocks > 0).then(|| disk.f_bavail.saturating_mul(disk.f_frsize))
 }

@@ -83,11 +83,6 @@ impl Perf {
         let mut said = Vec::new();
         _ = self.messages.rewind().and_then(|()| self.messages.read_to_end(&mut said));
         let said = String::from_utf8_lossy(&said);
-        if said.contains("No space left on device") {
-            return Err("the disk is full, so perf could not finish the recording. `-o FILE` \
-                        writes it elsewhere, and `--no-waits` makes it smaller"
-                .into());
-        }
         Err(format!("perf record failed ({status}):\n{}", first_paragraph(&said)))
     }
 }

@@ -34,6 +34,9 @@ const BUFFERS: usize = 64 << 20;
 /// However many CPUs share [`BUFFERS`], each has at least this much, if the kernel allows it.
 const LEAST_BUFFER: usize = 4 << 20;
 
+/// perf's default. `kernel.perf_event_mlock_kb` grants it to every user, whatever `ulimit -l` is.
+const PERFS_BUFFER: usize = 512 << 10;
+
 /// What the kernel lets perf record, the least first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
@@ -60,8 +63,10 @@ impl Load {
 pub struct Facts {
     pub access: Access,
     pub cpus: usize,
-    /// The largest buffer that the kernel grants for each CPU. `None` if there is no limit.
+    /// The buffer for each CPU that `ulimit -l` allows. `None` if there is no limit.
     pub lockable_bytes: Option<usize>,
+    /// The free space where the recording goes, if that is known.
+    pub free_bytes: Option<u64>,
     pub load: Load,
     pub programs: Vec<Program>,
     /// What only a restart of the processes would mend.
@@ -132,7 +137,8 @@ fn sampling(options: &RecordOptions, facts: &Facts, copy: Option<usize>) -> Stri
     } else {
         ("fp".into(), RATE)
     };
-    let side = if facts.access == Access::UserCode { "u" } else { "" };
+    // Some kernels refuse even an event of the user's side if its call chains may have the kernel's.
+    let side = if facts.access == Access::UserCode { "u --user-callchains" } else { "" };
     format!("--call-graph {call_graph} -e cpu-clock/freq={}/{side}", options.freq.unwrap_or(rate))
 }
 
@@ -161,7 +167,10 @@ fn stack_copy_at_switch(load: Load) -> usize {
 fn buffer_bytes(facts: &Facts, uses_dwarf: bool) -> usize {
     let for_dwarf = (BUFFERS / facts.cpus).max(LEAST_BUFFER);
     let wanted = if uses_dwarf { for_dwarf } else { for_dwarf / 4 };
-    power_of_two_within(wanted.min(facts.lockable_bytes.unwrap_or(wanted)))
+    // When the recording is ended to spare the disk, what the buffers hold must still fit on it.
+    let fits_disk = facts.free_bytes.and_then(|free| usize::try_from(free / 4).ok());
+    let limits = [facts.lockable_bytes, fits_disk.map(|bytes| bytes / facts.cpus)];
+    power_of_two_within(limits.into_iter().flatten().fold(wanted, usize::min).max(PERFS_BUFFER))
 }
 
 fn power_of_two_within(bytes: usize) -> usize {
@@ -223,6 +232,7 @@ mod tests {
             access: Access::Tracepoints,
             cpus: 4,
             lockable_bytes: None,
+            free_bytes: None,
             load: Load { busy_cpus: 1, switches_per_second: 100 },
             programs: vec![Program { has_frame_pointers, ..Program::default() }],
             notes: Vec::new(),
@@ -265,11 +275,15 @@ mod tests {
     }
 
     #[test]
-    fn the_buffer_is_a_power_of_two_that_the_kernel_grants() {
-        for (cpus, lockable_bytes, buffer) in
-            [(3, None, "-m 16384K"), (256, None, "-m 4096K"), (3, Some((8 << 20) / 3), "-m 2048K")]
-        {
-            let (arguments, _) = plan(&Facts { cpus, lockable_bytes, ..facts(false) });
+    fn the_buffer_is_a_power_of_two_that_the_kernel_and_the_disk_allow() {
+        for (cpus, lockable_bytes, free_bytes, buffer) in [
+            (3, None, None, "-m 16384K"),
+            (256, None, None, "-m 4096K"),
+            (3, Some((8 << 20) / 3), None, "-m 2048K"),
+            (3, Some(0), None, "-m 512K"),
+            (2, None, Some(20 << 20), "-m 2048K"),
+        ] {
+            let (arguments, _) = plan(&Facts { cpus, lockable_bytes, free_bytes, ..facts(false) });
             assert!(arguments.contains(buffer), "{arguments}");
         }
     }

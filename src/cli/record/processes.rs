@@ -163,7 +163,7 @@ pub fn cpu_count() -> usize {
     stat.lines().filter(is_cpu).count().max(1)
 }
 
-/// The largest buffer that the kernel grants for each CPU, or `None` if there is no limit. See
+/// The buffer for each CPU that `ulimit -l` allows, or `None` if there is no limit. See
 /// `perf_mmap` in the kernel's `events/core.c`.
 pub fn lockable_bytes_per_cpu(cpus: usize) -> Option<usize> {
     const CAP_IPC_LOCK: u64 = 1 << 14;
@@ -174,9 +174,5 @@ pub fn lockable_bytes_per_cpu(cpus: usize) -> Option<usize> {
     if capabilities.is_some_and(|it| it & CAP_IPC_LOCK != 0) && maps_all_users {
         return None;
     }
-    // `kernel.perf_event_mlock_kb` comes on top of `ulimit -l`, but all of a user's perfs share it.
-    // So it is counted on only for perf's default size, which is just what it is meant to allow.
-    const PERFS_DEFAULT: usize = 512 << 10;
-    let limit = usize::try_from(getrlimit(Resource::Memlock).current?).ok()?;
-    Some((limit / cpus).max(PERFS_DEFAULT))
+    Some(usize::try_from(getrlimit(Resource::Memlock).current?).ok()? / cpus)
 }
