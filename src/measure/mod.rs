@@ -174,6 +174,24 @@ impl Measure {
         self.weight.is_count() || (self.weight.is_period() && lacks_periods())
     }
 
+    /// Whether the samples of these `events` can differ in weight. They are the measured ones, or
+    /// one other, which keeps its periods by default and is counted otherwise.
+    pub fn weights_vary(&self, recording: &Recording, events: &[EventId]) -> bool {
+        let is_measured = events.iter().any(|&id| self.has_event(id));
+        let mut extremes = events.iter().flat_map(|&id| {
+            let (least, greatest) = recording.events.get(id).stats.periods.unwrap_or((1, 1));
+            let factor = self.factors[id.index()].unwrap_or(1);
+            [least, greatest].map(|period| period.saturating_mul(factor))
+        });
+        let periods_vary = extremes.next().is_some_and(|first| extremes.any(|it| it != first));
+        match self.weight {
+            Weight::Period => periods_vary,
+            Weight::Wall => periods_vary && is_measured,
+            Weight::Duration | Weight::Field(_) => is_measured,
+            Weight::Count | Weight::Wait => false,
+        }
+    }
+
     /// Whether a sample stands for clearly more CPU time in one capture than in another.
     pub fn has_unlike_rates(&self, recording: &Recording) -> bool {
         let mut events = self

@@ -66,13 +66,8 @@ impl<'a> Profile<'a> {
     /// The warnings about the profile. Those about source files are known only after [`Self::write`].
     pub fn warnings(&self) -> Vec<Warning> {
         let mut warnings = self.pattern_warnings.clone();
-        warnings.extend(self.timeline.warnings(match self.timeline.data.settings.format {
-            Format::Gecko => gecko::warnings(&self.timeline),
-            Format::Processed => {
-                let of_source = self.source_files.iter().flat_map(|files| &files.warnings);
-                of_source.cloned().collect()
-            }
-        }));
+        warnings.extend(self.timeline.warnings());
+        warnings.extend(self.source_files.iter().flat_map(|files| &files.warnings).cloned());
         warnings
     }
 }

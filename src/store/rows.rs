@@ -39,6 +39,8 @@ pub struct BaseEventRows {
 pub struct Rows {
     limit: Option<usize>,
     has_weights: bool,
+    /// Whether samples weigh their periods, if not in the format then by being resampled.
+    weighs_periods: bool,
     pub series: Vec<Series>,
     series_index: HashMap<(ThreadId, EventId), usize>,
     pub threads: PerThread<ThreadRows>,
@@ -53,6 +55,7 @@ impl Rows {
         Self {
             limit: settings.max_samples,
             has_weights: settings.format.has_weights(),
+            weighs_periods: settings.weight.is_period() && !settings.plain,
             ..Self::default()
         }
     }
@@ -99,6 +102,11 @@ impl Rows {
         let (index, base) = self.place_of(recording, sample.thread, sample.event);
         let level = self.survival_level(index, self.series[index].sample_count);
         let (series, base) = (&mut self.series[index], &mut self.base_events[base]);
+        if self.limit.is_some() && self.weighs_periods {
+            let stats = &recording.events.get(sample.event).stats;
+            let periods_vary = stats.periods.is_some_and(|(least, greatest)| least < greatest);
+            series.merging.by_weight |= periods_vary && !stats.is_trace;
+        }
         series.add_sample(sample, weight, level, base.samples.admits(level));
         base.samples.enforce(self.limit, |level| {
             base.series.iter().map(|&index| self.series[index].thin_rows(level)).sum()

@@ -47,7 +47,7 @@ pub struct Series {
     /// How many markers there were, kept or not.
     pub marker_count: u64,
     pub last_time: u64,
-    merging: Merging,
+    pub(super) merging: Merging,
     markers: Vec<KeptMarker>,
     /// The packed fields of all markers, end to end.
     fields: Vec<u8>,

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use super::samples::ThreadRows;
 use super::weights::weight;
-use super::{ProfileData, Timeline, Track};
+use super::{ProfileData, Timeline, Track, TrackKind};
 use crate::measure::Unit;
 use crate::model::{Event, EventId, ThreadId};
 use crate::record::EventKind;
@@ -70,7 +71,7 @@ pub fn counted(data: &ProfileData<'_>) -> Vec<Counted> {
     others.sort_by_cached_key(|other| Reverse(other.events.iter().map(sample_count).sum::<u64>()));
     others.truncate(MOST_OTHER_EVENTS);
     // The viewer draws at most one CPU's worth on a track, however many threads it merges.
-    let cpu_time = (!matches!(settings.tracks, Tracks::Thread | Tracks::Cpu)).then(|| {
+    let cpu_time = (!matches!(data.grouping, Tracks::Thread | Tracks::Cpu)).then(|| {
         let (name, label) = ("CPU time".into(), "CPU time".into());
         Counted { name, label, unit: Unit::Nanoseconds, events: Vec::new() }
     });
@@ -101,17 +102,18 @@ fn is_countable(event: &Event) -> bool {
 impl Timeline<'_> {
     /// The counters that add up what happened on these main `tracks`. Empty ones are left out.
     pub fn counters(&self, tracks: &[&Track]) -> Vec<Counter<'_>> {
-        let axis = &self.axis;
+        let (axis, threads) = (&self.axis, tracks.iter().flat_map(|track| &track.threads));
         let counters = self.counted.iter().filter_map(|counted| {
             if counted.events.is_empty() {
                 tracks.iter().find(|track| track.threads.len() > 1)?;
-                let rows = tracks.iter().flat_map(|track| self.rows(track, |_| None));
+                let of_thread =
+                    |&id| ThreadRows::new(&self.data, axis, TrackKind::Main, id).samples;
+                let rows = threads.clone().flat_map(of_thread);
                 let bins = axis.end / axis.interval.saturating_mul(INTERVALS_PER_CPU_BIN).max(1);
                 let amounts = rows.map(|row| (row.time, row.cpu_time));
                 return Counter::new(counted, axis.end, bins.clamp(1, BINS), amounts);
             }
-            let threads = tracks.iter().flat_map(|track| &track.threads);
-            let amounts = threads.flat_map(|&thread| self.amounts(counted, thread));
+            let amounts = threads.clone().flat_map(|&thread| self.amounts(counted, thread));
             Counter::new(counted, axis.end, BINS, amounts)
         });
         counters.collect()

@@ -34,7 +34,7 @@ pub enum MarkerPayload<'a> {
 
 pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> Vec<MarkerRow<'a>> {
     let mut markers = Vec::new();
-    if track.kind != TrackKind::Main {
+    if track.kind != TrackKind::Main || track.is_total {
         return markers;
     }
     for &thread in &track.threads {

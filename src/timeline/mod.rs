@@ -8,7 +8,7 @@
 //! 2. `tracks` groups the threads into tracks.
 //! 3. `samples` turns each stored row into a [`SampleRow`]. That has two amounts, which need not
 //!    agree: a *weight* for the call tree (see `weights`), and a *CPU time* for the track's graph.
-//! 4. The format's writer turns each [`WaitRow`] into more such rows, in its own way.
+//! 4. `even_rows` repeats or cuts samples and waits, so that counting rows gives true shares.
 //! 5. `output::viewer::with_gaps` adds rows without a stack where the thread did not run. Before
 //!    that, the processed format closes the short gaps (`output::processed::cpu_graph`).
 //!
@@ -17,9 +17,11 @@
 
 mod axis;
 mod counters;
+mod even_rows;
 mod markers;
 mod profile_data;
 mod samples;
+mod shares;
 mod tracks;
 mod warnings;
 mod weights;
@@ -28,15 +30,16 @@ pub use axis::TimeAxis;
 pub use counters::Counted;
 pub use markers::{MarkerPayload, MarkerRow};
 pub use profile_data::ProfileData;
-pub use samples::{SampleRow, ThreadSamples, WaitRow};
+pub use samples::SampleRow;
 pub use tracks::{Track, TrackKind};
 
-use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::measure::Unit;
 use crate::model::Recording;
 use crate::settings::Settings;
 use crate::store::Rows;
+use even_rows::EvenRows;
+use samples::ThreadRows;
 
 /// A recording as the viewer shows it. Its times are nanoseconds from the start of the recording.
 ///
@@ -46,6 +49,7 @@ pub struct Timeline<'a> {
     pub axis: TimeAxis,
     pub tracks: Vec<Track>,
     pub counted: Vec<Counted>,
+    pub even_rows: EvenRows,
 }
 
 impl<'a> Timeline<'a> {
@@ -56,21 +60,19 @@ impl<'a> Timeline<'a> {
     ) -> Result<Self, Error> {
         let data = ProfileData::new(recording, settings, rows)?;
         let axis = TimeAxis::new(&data);
-        let tracks = tracks::lay_out(&data, &axis);
-        Ok(Self { counted: counters::counted(&data), data, axis, tracks })
+        let mut tracks = tracks::lay_out(&data, &axis);
+        let even_rows = EvenRows::new(&data, &axis, &tracks);
+        for &kind in &even_rows.uneven_kinds {
+            tracks.push(tracks::total(&data, &tracks, kind));
+        }
+        Ok(Self { counted: counters::counted(&data), data, axis, tracks, even_rows })
     }
 
-    /// The rows of `track`, sorted by time. Each format shows waits in its own way, so `of_waits`
-    /// makes the rows for a thread's waits.
-    pub fn rows<I: IntoIterator<Item = SampleRow>>(
-        &self,
-        track: &Track,
-        of_waits: impl Fn(&ThreadSamples) -> I,
-    ) -> Vec<SampleRow> {
-        let threads = samples::of_track(&self.data, &self.axis, track).map(|mut thread| {
-            let waits = of_waits(&thread);
-            thread.samples.extend(waits);
-            thread.samples
+    /// The rows for the samples and waits of `track`, sorted by time.
+    pub fn rows(&self, track: &Track) -> Vec<SampleRow> {
+        let threads = track.threads.iter().map(|&thread| {
+            let own = ThreadRows::new(&self.data, &self.axis, track.kind, thread);
+            self.even_rows.rows(track.kind, thread, own, &self.axis)
         });
         // The first thread's rows are not copied: most tracks have no other.
         let mut rows = threads
@@ -109,14 +111,18 @@ impl<'a> Timeline<'a> {
     /// Roughly how many samples and markers `track` has.
     pub fn row_count(&self, track: &Track) -> u64 {
         let count = |&thread| {
-            let rows: usize = self.data.series(thread).map(|series| series.rows.len()).sum();
-            (rows + self.data.waits(thread).count()) as u64
+            let rows = match track.kind {
+                TrackKind::Main => self.data.series(thread).map(|series| series.rows.len()).sum(),
+                kind => self
+                    .data
+                    .shown_series(kind, thread)
+                    .iter()
+                    .map(|it| it.rows.len())
+                    .sum::<usize>(),
+            };
+            let has_waits = !matches!(track.kind, TrackKind::Event(_));
+            (rows + if has_waits { self.data.waits(thread).count() } else { 0 }) as u64
         };
         track.threads.iter().map(count).sum()
-    }
-
-    /// All warnings about the profile. `of_format` has those that only the writer knows of.
-    pub fn warnings(&self, of_format: Vec<Warning>) -> Vec<Warning> {
-        warnings::all(&self.data, &self.axis, &self.tracks, of_format)
     }
 }

@@ -1,5 +1,6 @@
 //! The data that a profile is made of, and the decisions about it that hold for all its tracks.
 
+use super::TrackKind;
 use crate::error::Error;
 use crate::measure::{CpuTimeScale, Measure, no_weight};
 use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
@@ -13,6 +14,15 @@ pub struct ProfileData<'a> {
     pub settings: &'a Settings,
     pub rows: &'a Rows,
     pub measure: Measure,
+    /// Which threads share a track.
+    pub grouping: Tracks,
+    /// The tracks whose call trees have the waits. Those can be added to CPU time, but beside page
+    /// faults they need tracks of their own.
+    pub kind_with_waits: TrackKind,
+    /// The time that all threads waited.
+    wait_time: u128,
+    /// Whether the samples of the measured events differ in weight.
+    measured_weights_vary: bool,
     /// For each event, what turns its periods into CPU time, unless they are that already.
     time_scales: Vec<Option<CpuTimeScale>>,
     /// `--max-samples` can by chance drop every sample of the measured event. This is then the series
@@ -37,8 +47,24 @@ impl<'a> ProfileData<'a> {
         let has_no_rows = series().all(|series| series.rows.is_empty());
         let last_resort =
             if has_no_rows { series().max_by_key(|series| series.sample_count) } else { None };
-        let time_scales = time_scales(recording, &measure);
-        Ok(Self { recording, settings, rows, measure, time_scales, last_resort })
+        let mut data = Self {
+            recording,
+            settings,
+            rows,
+            grouping: settings.tracks,
+            kind_with_waits: TrackKind::Main,
+            wait_time: 0,
+            measured_weights_vary: measure.weights_vary(recording, &measure.events),
+            time_scales: time_scales(recording, &measure),
+            measure,
+            last_resort,
+        };
+        let threads = rows.threads.iter();
+        data.wait_time = threads.map(|(thread, _)| u128::from(data.wait_time_of(thread))).sum();
+        if !data.waits_join_samples() {
+            data.kind_with_waits = TrackKind::Waits;
+        }
+        Ok(data)
     }
 
     /// The event that supplies the samples.
@@ -95,11 +121,46 @@ impl<'a> ProfileData<'a> {
             .map(|&index| &rows.series[index])
     }
 
+    /// The series of `thread` that are in the call tree of a track of `kind`.
+    pub fn shown_series(&self, kind: TrackKind, thread: ThreadId) -> Vec<&'a Series> {
+        // The samples of `offcpu-time` are the waits, which must not be in one call tree twice.
+        let has_waits = kind == self.kind_with_waits && !self.settings.plain;
+        let is_shown = |series: &&Series| {
+            self.measure.has_event(series.event)
+                && !(has_waits && self.event_of(series).kind == EventKind::OffCpuTime)
+        };
+        match kind {
+            TrackKind::Main => self.series(thread).filter(is_shown).collect(),
+            TrackKind::Event(event) => Vec::from_iter(self.rows.find(thread, event)),
+            TrackKind::Waits => Vec::new(),
+        }
+    }
+
+    /// Whether the samples on tracks of `kind` differ in weight. The rows of a hardware trace are
+    /// changes of stack, none of which may be left out. So they have weights only if the format has.
+    pub fn weights_vary(&self, kind: TrackKind) -> bool {
+        let (event, vary) = match kind {
+            TrackKind::Main => (self.event(), self.measured_weights_vary),
+            TrackKind::Event(id) => {
+                let event = self.recording.events.get(id);
+                (Some(event), self.measure.weights_vary(self.recording, &[id]))
+            }
+            TrackKind::Waits => (None, false),
+        };
+        event.is_some_and(|event| match event.stats.is_trace {
+            true => self.settings.format.has_weights(),
+            false => vary && event.kind != EventKind::OffCpuTime,
+        })
+    }
+
     /// Whether the samples that `--max-samples` dropped after the last row of `series` are shown.
     ///
-    /// A format with weights adds them to that row, which keeps the total true.
+    /// Where weights count, they are added to that row, which keeps the total true.
     pub fn shows_dropped(&self, series: &Series) -> bool {
+        let is_measured = self.measure.has_event(series.event);
+        let kind = if is_measured { TrackKind::Main } else { TrackKind::Event(series.event) };
         self.settings.format.has_weights()
+            || (self.weights_vary(kind) && !self.settings.plain)
             || self.last_resort.is_some_and(|last| std::ptr::eq(last, series))
     }
 
@@ -142,9 +203,8 @@ impl<'a> ProfileData<'a> {
         self.kept_waits(thread).map_or(0, |waits| waits.time)
     }
 
-    /// The time that all threads waited.
     pub fn wait_time(&self) -> u128 {
-        self.rows.threads.iter().map(|(thread, _)| u128::from(self.wait_time_of(thread))).sum()
+        self.wait_time
     }
 
     /// Whether the user asks about waits, or the recording has nothing else. Otherwise the waits are
@@ -154,9 +214,7 @@ impl<'a> ProfileData<'a> {
             || self.event().is_none_or(|event| event.kind == EventKind::OffCpuTime)
     }
 
-    /// Whether waits may share a call tree with the measured event's samples. They can be added to
-    /// CPU time, but not to page faults.
-    pub fn waits_join_samples(&self) -> bool {
+    fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {
             return self.measure.can_add_waits(self.recording) || self.has_time_scale();
         }

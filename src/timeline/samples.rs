@@ -2,19 +2,19 @@
 
 use super::axis::TimeAxis;
 use super::profile_data::ProfileData;
-use super::tracks::{Track, TrackKind};
+use super::tracks::TrackKind;
 use super::weights::weight;
 use crate::model::{Phase, StackId, ThreadId, Wait, WaitFrame};
-use crate::record::EventKind;
 use crate::store::{Row, Series};
 use crate::symbols::Category;
 
 /// What one thread brings to its track's call tree.
-pub struct ThreadSamples {
-    pub id: ThreadId,
+pub struct ThreadRows {
     /// They are not sorted by time if several events supply them, as on a hybrid CPU.
     pub samples: Vec<SampleRow>,
-    pub waits: Vec<WaitRow>,
+    /// The blocked and the runnable phases of its waits, each with whether its time is real. That of
+    /// a total of `perf record --off-cpu` is made up.
+    pub waits: Vec<(SampleRow, bool)>,
 }
 
 /// One row of a track's table of samples.
@@ -26,6 +26,7 @@ pub struct SampleRow {
     pub stack: Option<StackId>,
     /// `[blocked]` or `[runnable]`, which goes on top of `stack`, if the row is part of a wait.
     pub wait_frame: Option<WaitFrame>,
+    /// That of a wait is its length, unless it also stands for waits that `--max-samples` dropped.
     pub weight: u64,
     /// The CPU time since the row before.
     pub cpu_time: u64,
@@ -34,61 +35,67 @@ pub struct SampleRow {
     pub length: Option<u64>,
 }
 
-/// The blocked or the runnable phase of one wait.
-#[derive(Clone, Copy)]
-pub struct WaitRow {
-    pub start: u64,
-    /// False for a total of `perf record --off-cpu`, whose `start` is made up.
-    pub is_timed: bool,
-    pub length: u64,
-    /// The wait time that it stands for. This is its length, unless `--max-samples` has dropped
-    /// other waits and this one stands for them too.
-    pub weight: u64,
-    pub stack: StackId,
-    pub frame: WaitFrame,
-}
-
 impl SampleRow {
     /// A row without a stack.
     pub fn empty(time: u64) -> Self {
         Self { time, stack: None, wait_frame: None, weight: 0, cpu_time: 0, length: None }
     }
+
+    /// Cuts a phase of a wait into `count` rows that follow each other.
+    pub(super) fn pieces_of_wait(self, count: u64) -> impl Iterator<Item = Self> {
+        let length = self.length.unwrap_or(0);
+        (0..count).map(move |index| Self {
+            time: self.time.saturating_add(fraction(length, index, count)),
+            weight: part(self.weight, index, count),
+            length: Some(part(length, index, count)),
+            ..self
+        })
+    }
 }
 
-/// The samples and waits of each thread on `track`.
-pub fn of_track<'t>(
-    data: &'t ProfileData<'t>,
-    axis: &'t TimeAxis,
-    track: &'t Track,
-) -> impl Iterator<Item = ThreadSamples> + 't {
-    let plain = data.settings.plain;
-    let waits_track = if data.waits_join_samples() { TrackKind::Main } else { TrackKind::Waits };
-    track.threads.iter().map(move |&thread| {
+fn fraction(whole: u64, numerator: u64, denominator: u64) -> u64 {
+    (u128::from(whole) * u128::from(numerator) / u128::from(denominator)) as u64
+}
+
+/// One of `count` parts that are nearly equal, and add up to `whole` exactly.
+fn part(whole: u64, index: u64, count: u64) -> u64 {
+    fraction(whole, index + 1, count) - fraction(whole, index, count)
+}
+
+/// Turns each of `samples` into as many rows as `counts` says. They share its weight and its CPU
+/// time, and are spread over that time. The CPU time of a sample without rows goes to the next.
+pub fn repeat(samples: &[SampleRow], counts: impl Iterator<Item = u64>) -> Vec<SampleRow> {
+    let (mut rows, mut cpu_time) = (Vec::<SampleRow>::with_capacity(samples.len()), 0_u64);
+    for (sample, count) in samples.iter().zip(counts) {
+        cpu_time = cpu_time.saturating_add(sample.cpu_time);
+        let gap = sample.time.saturating_sub(rows.last().map_or(0, |last| last.time));
+        // A row without a length, as in a hardware trace, holds from its time on and not up to it.
+        let span = if sample.length.is_some() { cpu_time.min(gap) } else { 0 };
+        rows.extend((0..count).map(|index| SampleRow {
+            time: sample.time - span + fraction(span, index + 1, count),
+            weight: part(sample.weight, index, count),
+            cpu_time: part(cpu_time, index, count),
+            ..*sample
+        }));
+        if count > 0 {
+            cpu_time = 0;
+        }
+    }
+    if let Some(last) = samples.last().filter(|_| cpu_time > 0) {
+        rows.push(SampleRow { cpu_time, length: Some(0), ..SampleRow::empty(last.time) });
+    }
+    rows
+}
+
+impl ThreadRows {
+    /// The rows of `thread` on a track of `kind`: one for each sample, and for each phase of a wait.
+    pub fn new(data: &ProfileData<'_>, axis: &TimeAxis, kind: TrackKind, thread: ThreadId) -> Self {
         let mut samples = Vec::new();
-        for series in data.series(thread).filter(|series| is_shown(data, track, series)) {
+        for series in data.shown_series(kind, thread) {
             add_series(data, axis, series, &mut samples);
         }
-        let has_waits = track.kind == waits_track && !plain;
-        ThreadSamples {
-            id: thread,
-            samples,
-            waits: if has_waits { waits(data, axis, thread) } else { Vec::new() },
-        }
-    })
-}
-
-/// Whether the rows of `series` are in the call tree of `track`.
-pub fn is_shown(data: &ProfileData<'_>, track: &Track, series: &Series) -> bool {
-    // The samples of `offcpu-time` are the waits, which must not be in one call tree twice.
-    let repeats_waits = || {
-        data.event_of(series).kind == EventKind::OffCpuTime
-            && !data.settings.plain
-            && data.waits_join_samples()
-    };
-    match track.kind {
-        TrackKind::Main => data.measure.has_event(series.event) && !repeats_waits(),
-        TrackKind::Event(event) => series.event == event,
-        TrackKind::Waits => false,
+        let has_waits = kind == data.kind_with_waits && !data.settings.plain;
+        Self { samples, waits: if has_waits { waits(data, axis, thread) } else { Vec::new() } }
     }
 }
 
@@ -145,15 +152,12 @@ fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &m
     }
 }
 
-fn waits(data: &ProfileData<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<WaitRow> {
+fn waits(data: &ProfileData<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<(SampleRow, bool)> {
     let mut placer = axis.wait_placer();
-    let row = |(wait, Phase { frame, start, end }, weight): (&Wait, _, u64)| WaitRow {
-        start: placer.start_of(wait, start, end),
-        is_timed: wait.is_timed(),
-        length: end - start,
-        weight,
-        stack: wait.stack,
-        frame,
+    let row = |(wait, Phase { frame, start, end }, weight): (&Wait, _, u64)| {
+        let (time, length) = (placer.start_of(wait, start, end), Some(end - start));
+        let (stack, wait_frame) = (Some(wait.stack), Some(frame));
+        (SampleRow { time, stack, wait_frame, weight, cpu_time: 0, length }, wait.is_timed())
     };
     data.wait_phases(thread).map(row).collect()
 }

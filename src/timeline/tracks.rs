@@ -13,7 +13,7 @@ use crate::settings::Tracks;
 use crate::store::Series;
 
 /// What a track shows of its threads.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TrackKind {
     /// The measured event's samples, and all markers.
     Main,
@@ -36,6 +36,8 @@ pub struct Track {
     pub tid: i32,
     /// Whether it is the main thread of its process.
     pub is_main: bool,
+    /// Whether it merges all other tracks of its kind. It then has no markers.
+    pub is_total: bool,
     pub start: u64,
     /// `None` if one of its threads outlives the recording.
     pub end: Option<u64>,
@@ -71,6 +73,35 @@ pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
     [main, extra].concat()
 }
 
+/// A track that merges all `tracks` of `kind`. It belongs to no real process.
+pub fn total(data: &ProfileData<'_>, tracks: &[Track], kind: TrackKind) -> Track {
+    let of_kind = tracks.iter().filter(|track| track.kind == kind);
+    Track {
+        kind,
+        name: name(data, kind, "All threads"),
+        process_name: "All threads".into(),
+        pid: i32::MAX,
+        pid_reuse: 0,
+        tid: i32::MAX,
+        is_main: kind == TrackKind::Main,
+        is_total: true,
+        start: 0,
+        end: None,
+        threads: of_kind.flat_map(|track| &track.threads).copied().collect(),
+    }
+}
+
+/// The viewer cuts a name off after 18 characters, so what sets a track apart comes first.
+fn name(data: &ProfileData<'_>, kind: TrackKind, threads: &str) -> String {
+    match kind {
+        TrackKind::Main => threads.into(),
+        TrackKind::Event(id) => {
+            format!("{} [{threads}]", data.recording.events.get(id).short_name())
+        }
+        TrackKind::Waits => format!("Off CPU [{threads}]"),
+    }
+}
+
 fn measured_sample_count(data: &ProfileData<'_>, threads: &[ThreadId]) -> u64 {
     let series = threads.iter().flat_map(|&thread| data.series(thread));
     series
@@ -101,7 +132,7 @@ fn groups(data: &ProfileData<'_>) -> Vec<Vec<ThreadId>> {
     for (thread, _) in
         data.rows.threads.iter().filter(|&(thread, _)| has_anything_to_show(data, thread))
     {
-        let key = GroupKey::of(data.recording, data.settings.tracks, thread);
+        let key = GroupKey::of(data.recording, data.grouping, thread);
         let index = *indices.entry(key).or_insert(groups.len());
         groups.resize_with(groups.len().max(index + 1), Vec::new);
         groups[index].push(thread);
@@ -123,7 +154,7 @@ fn main_track(
     let (recording, threads) = (data.recording, &data.recording.threads);
     let all = || members.iter().map(|&member| threads.get(member));
     let (first, process) = (threads.get(members[0]), threads.process(members[0]));
-    let grouping = data.settings.tracks;
+    let grouping = data.grouping;
     let name = GroupKey::name(recording, grouping, &members);
     let is_whole_process = matches!(grouping, Tracks::Process | Tracks::All);
     let (tid, is_main) = if is_whole_process {
@@ -148,6 +179,7 @@ fn main_track(
         pid_reuse: reuses[first.process.index()],
         tid,
         is_main,
+        is_total: false,
         start: axis.since_start(start).min(axis.end),
         end: exit.map(|exit| axis.since_start(exit)).filter(|&exit| exit <= axis.end),
         threads: members,
@@ -165,10 +197,9 @@ fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
             members.entry(series.event).or_default().push(thread);
         }
     }
-    // The viewer cuts a name off after 18 characters, so what sets a track apart comes first.
-    let extra = |kind, label: &str, threads| Track {
+    let extra = |kind, threads| Track {
         kind,
-        name: format!("{label} [{}]", main.name),
+        name: name(data, kind, &main.name),
         process_name: main.process_name.clone(),
         is_main: false,
         threads,
@@ -176,14 +207,11 @@ fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
     };
     let mut tracks: Vec<_> = members
         .into_iter()
-        .map(|(event, threads)| {
-            let label = data.recording.events.get(event).short_name();
-            extra(TrackKind::Event(event), label, threads)
-        })
+        .map(|(event, threads)| extra(TrackKind::Event(event), threads))
         .collect();
     let has_waits = main.threads.iter().any(|&thread| data.wait_time_of(thread) > 0);
-    if has_waits && !data.waits_join_samples() {
-        tracks.push(extra(TrackKind::Waits, "Off CPU", main.threads.clone()));
+    if has_waits && data.kind_with_waits == TrackKind::Waits {
+        tracks.push(extra(TrackKind::Waits, main.threads.clone()));
     }
     tracks
 }

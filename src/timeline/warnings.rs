@@ -1,8 +1,6 @@
 //! The warnings about a profile that hold for either format.
 
-use super::axis::TimeAxis;
-use super::profile_data::ProfileData;
-use super::tracks::{Track, TrackKind};
+use super::{ProfileData, TimeAxis, Timeline, TrackKind};
 use crate::advice::advice;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::Event;
@@ -12,33 +10,39 @@ use crate::text::{duration, printable, some_of};
 /// The viewer shows 15 tracks at first, and lists the rest in one menu.
 const MANY_TRACKS: usize = 100;
 
-pub fn all(
-    data: &ProfileData<'_>,
-    axis: &TimeAxis,
-    tracks: &[Track],
-    of_format: Vec<Warning>,
-) -> Vec<Warning> {
-    let ProfileData { recording, settings, measure, .. } = data;
-    let mut warnings = advice(recording, settings, measure);
-    warnings.extend(measure.warn_of_others(recording, "shown as markers", |id| data.is_marked(id)));
-    if data.event().is_some_and(Event::is_untimed) {
-        warnings.push(Warning::new(
-            WarningKind::NoTimes,
-            "the text has no times, so the timeline shows only the order of the samples. \
+impl Timeline<'_> {
+    /// Those that say where a row is not simply a sample.
+    pub fn warnings_about_rows(&self) -> Vec<Warning> {
+        let mut warnings = self.even_rows.warnings(&self.data);
+        warnings.extend(thinning(&self.data, &self.axis));
+        warnings
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        let Self { data, tracks, .. } = self;
+        let ProfileData { recording, settings, measure, .. } = data;
+        let mut warnings = advice(recording, settings, measure);
+        warnings
+            .extend(measure.warn_of_others(recording, "shown as markers", |id| data.is_marked(id)));
+        if data.event().is_some_and(Event::is_untimed) {
+            warnings.push(Warning::new(
+                WarningKind::NoTimes,
+                "the text has no times, so the timeline shows only the order of the samples. \
              Record with `-T` and print with `-F +time`",
-        ));
-    }
-    warnings.extend(of_format);
-    warnings.extend(thinning(data, axis));
-    let count = tracks.iter().filter(|track| track.kind == TrackKind::Main).count();
-    if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
-        let message = format!(
-            "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges \
+            ));
+        }
+        warnings.extend(self.warnings_about_rows());
+        let count =
+            tracks.iter().filter(|track| track.kind == TrackKind::Main && !track.is_total).count();
+        if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
+            let message = format!(
+                "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges \
              them, and `--tracks all` shows their total"
-        );
-        warnings.push(Warning::new(WarningKind::LargeProfile, message));
+            );
+            warnings.push(Warning::new(WarningKind::LargeProfile, message));
+        }
+        warnings
     }
-    warnings
 }
 
 /// Says what `--max-samples` kept, if it dropped anything.

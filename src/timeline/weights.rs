@@ -1,7 +1,6 @@
 //! What the rows of a track weigh, and in which unit.
 
 use super::profile_data::ProfileData;
-use super::samples::is_shown;
 use super::tracks::{Track, TrackKind};
 use crate::measure::{Unit, WeightSource};
 use crate::model::Event;
@@ -61,13 +60,11 @@ pub fn weighs_thread_time(data: &ProfileData<'_>, track: &Track) -> bool {
 /// The weight of a track's samples, and of its waits if those have weight. The samples of an idle
 /// CPU are left out, so that it does not pass for the busiest.
 pub fn total_weight(data: &ProfileData<'_>, track: &Track) -> u128 {
-    let weighs_waits = match track.kind {
-        TrackKind::Main => data.weighs_waits() && data.waits_join_samples(),
-        kind => kind == TrackKind::Waits,
-    };
+    let weighs_waits = track.kind == data.kind_with_waits
+        && (data.weighs_waits() || track.kind == TrackKind::Waits);
     let mut total = 0;
     for &thread in &track.threads {
-        for series in data.series(thread).filter(|series| is_shown(data, track, series)) {
+        for series in data.shown_series(track.kind, thread) {
             for row in series.rows(true) {
                 if data.recording.stacks.leaf_frame(row.stack).category != Category::Idle {
                     total += u128::from(weight(data, series, &row).unwrap_or(0));

@@ -45,7 +45,7 @@ impl Frame {
 }
 
 /// The label frame on top of a waiting stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WaitFrame {
     Blocked,
     Runnable,

@@ -7,7 +7,6 @@ use serde::ser::{Error, Serialize, Serializer};
 use super::ordered::map_in_order;
 use super::tables::{FrameLocations, Tables};
 use super::thread::{Table, ThreadWriter};
-use super::waits::WaitSampler;
 use crate::output::json::{Prepared, Streamed, write_document};
 use crate::output::names::FunctionNames;
 use crate::output::viewer::{
@@ -53,6 +52,16 @@ struct Meta<'a> {
     /// Keeps the viewer from asking Mozilla's servers for symbols.
     presymbolicated: bool,
     marker_schema: Vec<SchemaJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    configuration: Option<Configuration>,
+}
+
+/// The only place in this format for sentences that the viewer shows under Profile Info.
+#[derive(Default, serde::Serialize)]
+struct Configuration {
+    features: Vec<String>,
+    threads: [(); 0],
+    capacity: u8,
 }
 
 #[derive(serde::Serialize)]
@@ -122,11 +131,11 @@ pub fn write(
     jobs: usize,
     out: impl Write,
 ) -> io::Result<()> {
-    let (schemas, waits) = (Schemas::new(&timeline.data), WaitSampler::new(timeline));
+    let schemas = Schemas::new(&timeline.data);
     let names =
         FunctionNames::new(&timeline.data.recording.stacks, timeline.data.settings.short_names);
-    let locations = FrameLocations::new(names, waits.step.factor);
-    let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations, waits };
+    let locations = FrameLocations::new(names, timeline.even_rows.wait_factor);
+    let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations };
     let marker_schema =
         schemas.all.iter().map(|schema| SchemaJson { head: &schema.head, data: &schema.fields });
     let mut common = CommonMeta::new(timeline, palette);
@@ -134,7 +143,10 @@ pub fn write(
     if let Some(command) = &common.arguments {
         common.product.clone_from(command);
     }
+    let features: Vec<_> = timeline.warnings_about_rows().iter().map(ToString::to_string).collect();
     let meta = Meta {
+        configuration: (!features.is_empty())
+            .then(|| Configuration { features, ..Default::default() }),
         common,
         shutdown_time: (),
         presymbolicated: true,

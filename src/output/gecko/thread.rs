@@ -3,7 +3,6 @@
 use serde::{Serialize, Serializer};
 
 use super::tables::{FrameLocations, StackRow, Tables, Text};
-use super::waits::WaitSampler;
 use crate::model::StackId;
 use crate::output::json::Streamed;
 use crate::output::viewer::{
@@ -81,7 +80,6 @@ pub struct ThreadWriter<'a> {
     pub timeline: &'a Timeline<'a>,
     pub schemas: &'a Schemas,
     pub locations: &'a FrameLocations<'a>,
-    pub waits: WaitSampler,
 }
 
 impl<'a> ThreadWriter<'a> {
@@ -98,7 +96,7 @@ impl<'a> ThreadWriter<'a> {
     ) -> impl Serialize + use<'a, 't> {
         tables.reset();
         let mut cpu_deltas = CpuDeltas::default();
-        let (rows, axis) = (self.rows(track), &self.timeline.axis);
+        let (rows, axis) = (self.timeline.rows(track), &self.timeline.axis);
         let plain = self.timeline.data.settings.plain;
         // Each gap adds up to two rows.
         let mut samples = Vec::with_capacity(rows.len() * 3);
@@ -133,11 +131,6 @@ impl<'a> ThreadWriter<'a> {
             frame_table: Table { schema: FRAME_COLUMNS, data: &tables.frames.rows },
             string_table: &tables.frames.strings,
         }
-    }
-
-    /// The samples and the rows made of waits, sorted by time.
-    fn rows(&self, track: &Track) -> Vec<SampleRow> {
-        self.timeline.rows(track, |thread| self.waits.rows(thread, &self.timeline.axis))
     }
 
     fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {

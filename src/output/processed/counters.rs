@@ -60,7 +60,7 @@ struct TooltipFormat {
 pub fn counters(timeline: &Timeline<'_>, tracks: &[&Track]) -> Vec<Counter> {
     let mut processes = BTreeMap::<_, Vec<usize>>::new();
     for (index, track) in tracks.iter().enumerate() {
-        if track.kind == TrackKind::Main {
+        if track.kind == TrackKind::Main && !track.is_total {
             processes.entry(track.process()).or_default().push(index);
         }
     }

@@ -32,7 +32,7 @@ pub struct Meta<'a> {
     keep_profile_thread_order: bool,
 
     initial_visible_threads: Vec<usize>,
-    /// Only one track is selected, because with several the viewer discards the weights.
+    /// Only one track is selected, because with several the viewer shows counts in place of weights.
     pub initial_selected_threads: [usize; 1],
     pub extra: Vec<InfoSection>,
     pub marker_schema: Vec<SchemaJson<'a>>,

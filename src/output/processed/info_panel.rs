@@ -4,12 +4,11 @@
 
 use serde::Serialize;
 
-use super::layout::TrackLayout;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::Measure;
 use crate::model::{CaptureId, Event, Recording};
 use crate::text::grouped;
-use crate::timeline::Timeline;
+use crate::timeline::{Timeline, TrackKind};
 
 /// One element of `meta.extra`.
 #[derive(Serialize)]
@@ -41,11 +40,7 @@ impl InfoSection {
 }
 
 /// The sections for a profile. `reading_warnings` are those that came up as the input was read.
-pub fn of_profile(
-    timeline: &Timeline<'_>,
-    layout: &TrackLayout<'_>,
-    reading_warnings: &[Warning],
-) -> Vec<InfoSection> {
+pub fn of_profile(timeline: &Timeline<'_>, reading_warnings: &[Warning]) -> Vec<InfoSection> {
     let data = &timeline.data;
     let mut overview = overview("Recording", data.recording, &data.measure);
     if data.has_time_scale() {
@@ -54,20 +49,11 @@ pub fn of_profile(
         let words = format!("Estimated from {basis}. `--weight period` shows the exact periods");
         overview.add("Times", words);
     }
-    if data.wait_time() > 0 && data.waits_join_samples() && !data.weighs_waits() {
+    if data.wait_time() > 0 && data.kind_with_waits == TrackKind::Main && !data.weighs_waits() {
         overview.add(
             "Idle samples",
             "With \"Include idle samples\" ticked, the call tree adds each thread's waits to its \
              CPU time",
-        );
-    }
-    let percent = layout.selected_weight * 100 / layout.total_weight.max(1);
-    if percent < 50 && layout.total_weight > 0 {
-        overview.add(
-            "Tracks",
-            format!(
-                "The one that opens holds {percent}% of the weight. `--tracks all` shows the total"
-            ),
         );
     }
     let mut sections = vec![warnings(timeline, reading_warnings), overview];
@@ -134,7 +120,7 @@ fn warnings(timeline: &Timeline<'_>, reading_warnings: &[Warning]) -> InfoSectio
         }
     }
     // These are worded from the model, whose names are already redacted if they are to be.
-    let of_timeline = timeline.warnings(Vec::new()).into_iter().filter(|warning| {
+    let of_timeline = timeline.warnings().into_iter().filter(|warning| {
         // Other rows of the panel say as much.
         !matches!(warning.kind(), WarningKind::OtherEvents | WarningKind::LargeProfile)
     });

@@ -18,7 +18,6 @@ pub struct TrackLayout<'t> {
     pub visible_count: usize,
     /// An index into `tracks`.
     pub selected: usize,
-    pub selected_weight: u128,
     /// The weight of all main tracks.
     pub total_weight: u128,
 }
@@ -42,11 +41,12 @@ impl<'t> TrackLayout<'t> {
             })
             .collect();
         let is_main = |ranked: &RankedTrack<'_>| ranked.track.kind == TrackKind::Main;
-        let weights = || ranked.iter().filter(|it| is_main(it)).map(|it| it.weight);
+        let is_real = |ranked: &RankedTrack<'_>| is_main(ranked) && !ranked.track.is_total;
+        let weights = || ranked.iter().filter(|it| is_real(it)).map(|it| it.weight);
         let (heaviest, total_weight) = (weights().max().unwrap_or(0), weights().sum());
 
-        ranked.sort_by_key(|it| Reverse((is_main(it), it.interest, it.weight)));
-        let (selected_track, selected_weight) = (ranked[0].track, ranked[0].weight);
+        ranked.sort_by_key(|it| Reverse((is_main(it), it.track.is_total, it.interest, it.weight)));
+        let selected_track = ranked[ranked.iter().position(is_real).unwrap_or(0)].track;
         let is_selected = |track: &Track| std::ptr::eq(track, selected_track);
         let notable = ranked.iter_mut().filter(|it| {
             is_selected(it.track) || (is_main(it) && it.weight >= heaviest.div_ceil(HIDDEN_RATIO))
@@ -60,7 +60,7 @@ impl<'t> TrackLayout<'t> {
         ranked.sort_by_key(|it| Reverse((it.is_visible, is_main(it), it.weight)));
         let tracks: Vec<_> = ranked.into_iter().map(|it| it.track).collect();
         let selected = tracks.iter().position(|track| is_selected(track)).unwrap_or(0);
-        Self { tracks, visible_count, selected, selected_weight, total_weight }
+        Self { tracks, visible_count, selected, total_weight }
     }
 }
 
@@ -78,7 +78,9 @@ fn repeats_enters(recording: &Recording, track: &Track) -> bool {
 /// background writer. The threads that serve requests are those that both work and wait often.
 fn interest(timeline: &Timeline<'_>, track: &Track) -> Option<u128> {
     let data = &timeline.data;
-    if data.event().is_some() && !data.measure.weight.includes_waits() {
+    if track.kind != TrackKind::Main
+        || data.event().is_some() && !data.measure.weight.includes_waits()
+    {
         return None;
     }
     let (mut cpu_samples, mut waits) = (0, 0);

@@ -14,7 +14,6 @@ mod samples;
 mod shared;
 mod tables;
 mod thread;
-mod waits;
 
 #[cfg(feature = "cli")]
 pub use comparison::{ComparedSide, Comparison, write_comparison};

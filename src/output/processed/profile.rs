@@ -13,7 +13,6 @@ use super::rounding;
 use super::samples::samples;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
-use super::waits::WaitCutter;
 use crate::diagnostics::Warning;
 use crate::model::StackId;
 use crate::output::json::Streamed;
@@ -44,7 +43,7 @@ pub fn write(
     let mut meta =
         Meta::new(CommonMeta::new(timeline, palette), &data.recording.stacks, layout.visible_count);
     meta.initial_selected_threads = [layout.selected];
-    meta.extra = info_panel::of_profile(timeline, &layout, reading_warnings);
+    meta.extra = info_panel::of_profile(timeline, reading_warnings);
     let marker_schemas = schemas.all.iter();
     meta.marker_schema.extend(
         marker_schemas.map(|schema| SchemaJson { head: &schema.head, fields: &schema.fields }),
@@ -52,13 +51,12 @@ pub fn write(
 
     let names = FunctionNames::new(&data.recording.stacks, data.settings.short_names);
     let tables = RefCell::new(Tables::new(&names));
-    let cutter = WaitCutter::new(timeline);
     let all_time = layout.total_weight + data.wait_time();
     let rounds = !data.settings.keeps_periods && all_time >= rounding::LEAST_ROUNDED_NS;
     let counters = counters(timeline, &layout.tracks);
     let threads = layout.tracks.iter().map(|track| {
         let tables = &mut *tables.borrow_mut();
-        let samples = samples(timeline, track, cutter, rounds, tables);
+        let samples = samples(timeline, track, rounds, tables);
         thread(timeline, track, samples, markers(timeline, track, &schemas, tables))
     });
     write_document(&meta, Streamed::new(threads), &counters, &tables, source_files, out)

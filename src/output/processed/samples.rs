@@ -5,7 +5,6 @@ use super::frames::FrameRow;
 use super::rounding;
 use super::tables::Tables;
 use super::thread::Samples;
-use super::waits::WaitCutter;
 use crate::output::viewer::{CpuDeltas, with_gaps};
 use crate::symbols::Category;
 use crate::timeline::{Timeline, Track};
@@ -14,11 +13,10 @@ use crate::timeline::{Timeline, Track};
 pub fn samples(
     timeline: &Timeline<'_>,
     track: &Track,
-    cutter: WaitCutter,
     rounds: bool,
     tables: &mut Tables<'_>,
 ) -> Samples {
-    let rows = timeline.rows(track, |thread| cutter.rows(thread.waits.clone()));
+    let rows = timeline.rows(track);
     let weight = &timeline.data.measure.weight;
     let bridging = if weight.is_count() {
         // Without weights, the sidebar adds up the times between rows.
