@@ -22,6 +22,10 @@ pub struct Settings {
     /// `--plain`: one row for each sample, and no rows or tracks besides.
     pub plain: bool,
     pub tracks: Tracks,
+    /// Whether `--tracks` was given.
+    pub keeps_tracks: bool,
+    /// Whether threads otherwise share tracks by name, if there are too many to show.
+    pub may_group_tracks: bool,
     pub max_samples: Option<usize>,
     /// The fields of payloads that `--by` names.
     pub by_fields: Vec<String>,
@@ -116,6 +120,15 @@ impl Format {
     }
 
     pub(crate) fn has_weights(self) -> bool {
+        match self {
+            Self::Gecko => false,
+            Self::Processed => true,
+        }
+    }
+
+    /// Whether `diff` can write it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_differences(self) -> bool {
         match self {
             Self::Gecko => false,
             Self::Processed => true,

@@ -31,12 +31,14 @@ pub use counters::Counted;
 pub use markers::{MarkerPayload, MarkerRow};
 pub use profile_data::ProfileData;
 pub use samples::SampleRow;
-pub use tracks::{Track, TrackKind};
+pub use tracks::{MOST_VISIBLE, Track, TrackKind};
+
+use std::collections::BTreeSet;
 
 use crate::error::Error;
 use crate::measure::Unit;
 use crate::model::Recording;
-use crate::settings::Settings;
+use crate::settings::{Settings, Tracks};
 use crate::store::Rows;
 use even_rows::EvenRows;
 use samples::ThreadRows;
@@ -50,6 +52,8 @@ pub struct Timeline<'a> {
     pub tracks: Vec<Track>,
     pub counted: Vec<Counted>,
     pub even_rows: EvenRows,
+    /// Whether the tracks are so many that only their total gives the picture.
+    pub opens_on_total: bool,
 }
 
 impl<'a> Timeline<'a> {
@@ -58,14 +62,32 @@ impl<'a> Timeline<'a> {
         settings: &'a Settings,
         rows: &'a Rows,
     ) -> Result<Self, Error> {
-        let data = ProfileData::new(recording, settings, rows)?;
+        let mut data = ProfileData::new(recording, settings, rows)?;
         let axis = TimeAxis::new(&data);
         let mut tracks = tracks::lay_out(&data, &axis);
+        let mut opens_on_total = false;
+        if settings.may_group_tracks
+            && !settings.keeps_tracks
+            && tracks::are_too_many(&data, &tracks)
+        {
+            data.grouping = Tracks::Name;
+            tracks = tracks::lay_out(&data, &axis);
+            opens_on_total = tracks::are_too_many(&data, &tracks);
+        }
         let even_rows = EvenRows::new(&data, &axis, &tracks);
-        for &kind in &even_rows.uneven_kinds {
+        let uneven = even_rows.uneven_kinds.iter().copied();
+        let kinds: BTreeSet<_> = uneven.chain(opens_on_total.then_some(TrackKind::Main)).collect();
+        for kind in kinds {
             tracks.push(tracks::total(&data, &tracks, kind));
         }
-        Ok(Self { counted: counters::counted(&data), data, axis, tracks, even_rows })
+        Ok(Self {
+            counted: counters::counted(&data),
+            data,
+            axis,
+            tracks,
+            even_rows,
+            opens_on_total,
+        })
     }
 
     /// The rows for the samples and waits of `track`, sorted by time.

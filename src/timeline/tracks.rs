@@ -7,10 +7,17 @@ use foldhash::HashMap;
 
 use super::axis::TimeAxis;
 use super::profile_data::ProfileData;
+use super::weights::total_weight;
 use crate::model::{EventId, GroupKey, StackId, ThreadId};
 use crate::record::EventKind;
 use crate::settings::Tracks;
 use crate::store::Series;
+
+/// The viewer shows this many tracks at first, and lists the rest in one menu.
+pub const MOST_VISIBLE: usize = 15;
+
+/// Nobody looks through more tracks than this.
+pub const MANY_TRACKS: usize = 100;
 
 /// What a track shows of its threads.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +78,16 @@ pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
         groups.into_iter().map(|group| main_track(data, axis, &reuses, group)).collect();
     let extra: Vec<_> = main.iter().flat_map(|track| extra_tracks(data, track)).collect();
     [main, extra].concat()
+}
+
+/// Whether there are many main tracks, and the hidden ones have over a tenth of the weight. That is
+/// so in a build, where none of a thousand processes has much, but not in a server with idle threads.
+pub fn are_too_many(data: &ProfileData<'_>, tracks: &[Track]) -> bool {
+    let main = tracks.iter().filter(|track| track.kind == TrackKind::Main);
+    let mut weights: Vec<_> = main.map(|track| total_weight(data, track)).collect();
+    weights.sort_unstable_by_key(|&weight| Reverse(weight));
+    weights.len() > MANY_TRACKS
+        && weights[MOST_VISIBLE..].iter().sum::<u128>() > weights.iter().sum::<u128>() / 10
 }
 
 /// A track that merges all `tracks` of `kind`. It belongs to no real process.

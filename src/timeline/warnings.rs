@@ -1,14 +1,12 @@
 //! The warnings about a profile that hold for either format.
 
+use super::tracks::MANY_TRACKS;
 use super::{ProfileData, TimeAxis, Timeline, TrackKind};
 use crate::advice::advice;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::Event;
 use crate::settings::Tracks;
 use crate::text::{duration, printable, some_of};
-
-/// The viewer shows 15 tracks at first, and lists the rest in one menu.
-const MANY_TRACKS: usize = 100;
 
 impl Timeline<'_> {
     /// Those that say where a row is not simply a sample.
@@ -34,7 +32,11 @@ impl Timeline<'_> {
         warnings.extend(self.warnings_about_rows());
         let count =
             tracks.iter().filter(|track| track.kind == TrackKind::Main && !track.is_total).count();
-        if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
+        if data.grouping != settings.tracks {
+            let message = "the threads are too many to show, so those of one name share a track. \
+                           `--tracks thread` keeps them apart";
+            warnings.push(Warning::new(WarningKind::LargeProfile, message));
+        } else if count > MANY_TRACKS && settings.tracks == Tracks::Thread {
             let message = format!(
                 "{count} threads make as many tracks. `--tracks name` or `--tracks process` merges \
              them, and `--tracks all` shows their total"

@@ -1,12 +1,13 @@
 //! What the viewer shows as it opens a profile: its numbers, graphs, tracks and info panel.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
 use crate::harness::{
-    assert_near, convert, fixture, folder_with, record, run, run_in, sleep, switch, switch_in,
-    tick, waking,
+    assert_near, command, convert, fixture, folder_with, record, run, run_in, sleep, switch,
+    switch_in, tick, waking,
 };
 use crate::processed::Processed;
 use crate::profile::{list, text};
@@ -354,4 +355,39 @@ fn a_comparison_names_its_files_weighs_time_and_draws_no_graph() {
     assert_eq!(profile.0["meta"]["product"], "old.txt vs new.txt");
     assert_eq!((profile.weight_type(2).as_str(), profile.weights(2)["main"]), ("tracing-ms", 20.0));
     assert_eq!(profile.0["threads"][1]["samples"]["threadCPUDelta"], json!([0]));
+}
+
+/// What `view` serves for `input`.
+fn viewed(args: &[&str], input: &str) -> Processed {
+    let folder = folder_with(&[("in.txt", input)]);
+    let mut view = command(&[&["view", "in.txt", "-o", "out.json"], args].concat());
+    let mut child = view.current_dir(&folder).spawn().unwrap();
+    // The link is printed once the profile is written.
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    Processed::parse(&std::fs::read_to_string(folder.path().join("out.json")).unwrap())
+}
+
+#[test]
+fn view_groups_threads_by_name_if_the_visible_ones_would_miss_much() {
+    let processes = |count: u64, name: fn(u64) -> String| -> String {
+        (2..count + 2).map(|pid| tick(&format!("{} {pid}/{pid}", name(pid)), pid, "main")).collect()
+    };
+    let tool = |pid: u64| ["cc", "sed", "cc", "date", "sed", "cc"][pid as usize % 6].to_owned();
+    let build = processes(300, tool);
+    let profile = viewed(&[], &build);
+    assert_eq!(visible_names(&profile), ["cc", "sed", "date"]);
+    assert_eq!((selected_name(&profile).as_str(), profile.weights(0)["main"]), ("cc", 150.0));
+
+    assert_eq!(convert(&[], &build).threads.len(), 300);
+    assert_eq!(viewed(&["--tracks=thread"], &build).names().len(), 300);
+    assert_eq!(viewed(&[], &processes(100, tool)).names().len(), 100);
+    let server = tick("server 1/1", 0, "main").repeat(2600);
+    assert_eq!(viewed(&[], &(server + &build)).names().len(), 301);
+
+    let unlike = viewed(&[], &processes(300, |pid| format!("test{pid}x")));
+    assert_eq!(
+        (selected_name(&unlike).as_str(), unlike.weights(0)["main"]),
+        ("All threads", 300.0)
+    );
 }

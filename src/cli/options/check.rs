@@ -6,7 +6,7 @@ use std::path::Path;
 use super::args::{Args, shell_word};
 use super::commands::Command;
 use crate::cli::input::InputPath;
-use crate::settings::{Format, TimeBound, Tracks};
+use crate::settings::{TimeBound, Tracks};
 
 /// Finds the options that do not go together.
 pub fn check_conflicts(args: &Args) -> Result<(), String> {
@@ -29,7 +29,7 @@ pub fn check_conflicts(args: &Args) -> Result<(), String> {
         "report has no `--tracks cpu`. `--cpu N` selects one CPU, and `callers --by cpu` splits by them"
     } else if is_diff && outputs.iter().filter(|&&is_asked_for| is_asked_for).count() > 1 {
         "choose one of --json, --folded and a profile"
-    } else if is_diff && args.format == Some(Format::Gecko) {
+    } else if is_diff && args.format.is_some_and(|format| !format.has_differences()) {
         "a difference needs the `processed` format, which has weights"
     } else if opens && args.fail_over.is_some() {
         "--fail-over sets the exit status, so it does not go with --open"
@@ -50,6 +50,7 @@ fn has_overlapping_times(args: &Args) -> bool {
 /// Fills in what the options imply.
 pub fn fill_in_defaults(args: &mut Args, stdin_is_terminal: bool) -> Result<(), String> {
     args.open |= args.command == Command::View;
+    args.settings.may_group_tracks = args.command == Command::View;
     let opens_short = args.command == Command::View || (args.command == Command::Diff && args.open);
     args.settings.short_names = args.short_names.unwrap_or(opens_short);
     match args.command {

@@ -3,10 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::model::Recording;
-use crate::timeline::{Timeline, Track, TrackKind};
-
-/// The viewer shows about this many tracks of its own profiles too.
-const MOST_VISIBLE: usize = 15;
+use crate::timeline::{MOST_VISIBLE, Timeline, Track, TrackKind};
 
 /// A track starts hidden if the heaviest one has this many times its weight.
 const HIDDEN_RATIO: u128 = 100;
@@ -46,7 +43,8 @@ impl<'t> TrackLayout<'t> {
         let (heaviest, total_weight) = (weights().max().unwrap_or(0), weights().sum());
 
         ranked.sort_by_key(|it| Reverse((is_main(it), it.track.is_total, it.interest, it.weight)));
-        let selected_track = ranked[ranked.iter().position(is_real).unwrap_or(0)].track;
+        let first = ranked.iter().position(|it| is_real(it) || timeline.opens_on_total);
+        let selected_track = ranked[first.unwrap_or(0)].track;
         let is_selected = |track: &Track| std::ptr::eq(track, selected_track);
         let notable = ranked.iter_mut().filter(|it| {
             is_selected(it.track) || (is_main(it) && it.weight >= heaviest.div_ceil(HIDDEN_RATIO))

@@ -43,10 +43,12 @@ pub const TRACKS: &[Flag] = &[
         takes: Takes::OneOf("BY", names::<Tracks>),
         summary: "Group by thread (default), name, process, cpu or all",
         detail: "`name` merges threads whose names are equal but for a trailing number. With \
-                 `cpu`, the thread's name is the root frame. `all` is for totals, because the \
-                 viewer discards weights when several tracks are selected. `report` groups its \
-                 threads alike.",
-        apply: |args, value| set(&mut args.settings.tracks, value.choice()?),
+                 `cpu`, the thread's name is the root frame. `view` groups hundreds of threads by \
+                 name, unless this is given. `report` groups its threads alike.",
+        apply: |args, value| {
+            args.settings.keeps_tracks = true;
+            set(&mut args.settings.tracks, value.choice()?)
+        },
         ..Flag::PLAIN
     },
     Flag {
