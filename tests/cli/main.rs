@@ -37,6 +37,7 @@ mod report_screen;
 mod running_perf;
 mod saved_files;
 mod serving;
+mod shares;
 mod sharing;
 mod signals;
 mod source;

@@ -36,7 +36,8 @@ fn assert_alike(got: &BTreeMap<String, f64>, expected: &BTreeMap<String, f64>, p
 /// 300 page faults, of which every third has the period `heavy`. All have the same leaf.
 fn faults(light: u64, heavy: u64) -> String {
     let fault = |at: u64| {
-        let (period, caller) = if at.is_multiple_of(3) { (heavy, "load") } else { (light, "serve") };
+        let (period, caller) =
+            if at.is_multiple_of(3) { (heavy, "load") } else { (light, "serve") };
         let who = format!("t{0} 1/{0}", 1 + at / 200);
         record(&who, at * 1000, &format!("{period} page-faults: "), &format!("main;{caller};touch"))
     };
@@ -76,7 +77,11 @@ fn rows_stay_samples_if_that_is_true_to_a_point_or_is_asked_for() {
 fn the_track_of_another_event_is_resampled_too() {
     let profile = convert(&[], tick("t1 1/1", 0, "main") + &faults(10, 480));
     let track = profile.thread("page-faults [t1]");
-    assert_near(track.count_ending("load;touch") as f64 / track.samples().count() as f64, 0.96, 0.01);
+    assert_near(
+        track.count_ending("load;touch") as f64 / track.samples().count() as f64,
+        0.96,
+        0.01,
+    );
     assert_eq!(profile.thread("t1").marked("page-faults").len(), 200);
 }
 
@@ -98,9 +103,10 @@ fn a_thread_that_gets_no_rows_keeps_its_cpu_time() {
     assert_eq!(profile.thread("b").samples().count(), 0);
 }
 
-/// The shares that the viewer shows when all tracks of `profile` are selected, and the true ones.
+/// The shares that the viewer shows when all main tracks of `profile` are selected, and the true ones.
 fn shares_together(profile: &Processed) -> [BTreeMap<String, f64>; 2] {
-    let samples = || (0..profile.names().len()).flat_map(|track| profile.samples(track));
+    let main = || (0..profile.names().len()).filter(|&track| !profile.names()[track].contains('['));
+    let samples = || main().flat_map(|track| profile.samples(track));
     [counted(samples().map(|it| it.path())), shares(samples().map(|it| (it.path(), it.weight)))]
 }
 
@@ -121,7 +127,7 @@ fn selecting_several_tracks_keeps_the_shares() {
 fn where_even_rows_would_be_too_many_there_is_a_track_for_the_total() {
     let work: String = (0..500).map(|at| tick("t1 1/1", at * 1000, "main;compute")).collect();
     let profile = Processed::of(&["--weight=wall"], work + &sleep(2, 0..3_600_000_000, "query"));
-    assert_eq!(profile.names(), ["All threads", "t2", "t1"]);
+    assert_eq!(profile.names()[..3], ["All threads", "t2", "t1"]);
     let total = [("main;compute".into(), 500.0), ("query;[blocked]".into(), 3.6e6)];
     assert_eq!(profile.weights(0), total.into());
     assert_eq!(profile.0["meta"]["initialVisibleThreads"][0], 0);

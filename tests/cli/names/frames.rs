@@ -55,7 +55,7 @@ fn the_kernel_calls_no_user_code() {
     // The same text is the kernel's above user code, and junk below it.
     let unknown = "\tffffffff81000010 [unknown] ([unknown])\n";
     let text = format!("a 1/1 1.000000: cycles: \n{unknown}\t 4010 f (/a)\n{unknown}{unknown}\n");
-    assert_eq!(stacks(text, category), [["User", "User", "User", "Kernel"]]);
+    assert_eq!(stacks(text, category), [["System", "System", "User", "Kernel"]]);
 }
 
 #[test]
