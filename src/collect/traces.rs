@@ -76,10 +76,6 @@ impl TraceTracker {
         {
             self.reset(sink, thread, trace.stack.last_time);
         }
-        self.forget(thread);
-    }
-
-    pub fn forget(&mut self, thread: ThreadId) {
         self.threads.take(thread);
     }
 

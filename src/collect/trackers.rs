@@ -10,10 +10,6 @@ use crate::model::{PerThread, StackId, State, ThreadId, WaitEnd};
 use crate::record::{EventKind, is_short_switch};
 use crate::store::Store;
 
-/// How many threads are remembered although the result does not refer to them, as when a filter
-/// leaves them out. Once there are twice as many, the older half is forgotten.
-const SPARE_THREADS: usize = 8192;
-
 #[derive(Default)]
 pub struct Trackers {
     pub waits: WaitTracker,
@@ -23,8 +19,6 @@ pub struct Trackers {
     /// lost record, and would be slow if it had to look at every thread.
     active: Vec<ThreadId>,
     is_active: PerThread<bool>,
-    /// How many threads outside the result were left when some were last forgotten.
-    spare_threads_left: usize,
 }
 
 impl Trackers {
@@ -84,29 +78,6 @@ impl Trackers {
             self.close(sink, thread, time, ending);
             self.waits.release_all(sink, thread);
         }
-    }
-
-    /// Keeps memory flat while endless threads come and go that leave nothing in the result.
-    pub fn forget_unused_threads<S: Store>(&mut self, sink: &mut Sink<S>) {
-        let limit = self.spare_threads_left.max(SPARE_THREADS) * 2;
-        if sink.recording().threads.outside_result_count() <= limit
-            || sink.store().thread_limit() == usize::MAX
-        {
-            return;
-        }
-        self.active.iter().for_each(|&thread| self.waits.release_all(sink, thread));
-        let in_use: Vec<_> = self.waits.threads_in_use(sink.recording()).collect();
-        let forgotten =
-            sink.recording_mut().threads.forget_unused(in_use.into_iter(), SPARE_THREADS);
-        self.waits.forget(&forgotten);
-        if let Some(finder) = sink.stall_finder() {
-            finder.forget(&forgotten);
-        }
-        for thread in forgotten {
-            self.traces.forget(thread);
-            self.calls.close(sink, thread);
-        }
-        self.spare_threads_left = sink.recording().threads.outside_result_count();
     }
 
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {

@@ -38,7 +38,7 @@ pub struct Thread {
     pub process: ProcessId,
     /// Whether the process was printed, or is merely assumed to be the thread's own.
     pub has_pid: bool,
-    /// Whether the result refers to it. If not, it may be forgotten to save memory.
+    /// Whether the result refers to it.
     pub is_in_result: bool,
     comm: Vec<u8>,
     /// The latest time at which it had that name.
@@ -197,10 +197,6 @@ impl<T: Default> PerThread<T> {
 
     pub fn get(&self, thread: ThreadId) -> Option<&T> {
         self.0.get(thread.index())
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &T)> {
-        self.0.iter().enumerate().map(|(index, value)| (index.into(), value))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {

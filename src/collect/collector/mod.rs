@@ -121,7 +121,6 @@ impl<S: Store> Collector<S> {
             }
             RecordKind::Header(field) => self.header(*field),
         }
-        self.trackers.forget_unused_threads(&mut self.sink);
         if self.recording().stacks.stack_count() > self.stacks_limit {
             self.drop_unused_stacks();
         }

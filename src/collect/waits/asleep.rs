@@ -102,13 +102,6 @@ impl EarlierThreads {
         asleep
     }
 
-    /// Drops all that is known of `threads`, which are sorted.
-    pub fn forget(&mut self, threads: &[ThreadId]) {
-        let is_forgotten = |thread: ThreadId| threads.binary_search(&thread).is_ok();
-        self.listed.retain(|&thread| !is_forgotten(thread));
-        self.wakeups.retain(|_, wakeup| !wakeup.waker.is_some_and(is_forgotten));
-    }
-
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         self.wakeups.values_mut().map(|wakeup| &mut wakeup.stack)
     }

@@ -135,10 +135,6 @@ impl ThreadWaits {
         self.early_wakeup.take()
     }
 
-    pub fn early_waker(&self) -> Option<ThreadId> {
-        self.early_wakeup?.waker
-    }
-
     /// Removes the oldest ended wait, unless it is to be held back.
     pub fn release(&mut self, hold: Hold) -> Option<TrackedWait> {
         let oldest = self.ended.front()?;

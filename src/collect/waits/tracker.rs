@@ -215,29 +215,6 @@ impl WaitTracker {
         }
     }
 
-    /// The threads that unfinished waits refer to.
-    pub fn threads_in_use<'a>(
-        &'a self,
-        recording: &'a Recording,
-    ) -> impl Iterator<Item = ThreadId> {
-        self.threads.iter().flat_map(move |(thread, waits)| {
-            let wanted = waits.all().filter(move |tracked| {
-                tracked.selection != Selection::Rejected && is_real_wait(recording, thread, tracked)
-            });
-            let wakers = wanted.flat_map(move |tracked| [Some(thread), tracked.wait.waker()]);
-            wakers.chain([waits.early_waker()]).flatten()
-        })
-    }
-
-    /// Drops all that is known of `threads`, which are sorted.
-    pub fn forget(&mut self, threads: &[ThreadId]) {
-        threads.iter().for_each(|&thread| _ = self.threads.take(thread));
-        self.earlier.forget(threads);
-        if let Some(host_ids) = &mut self.host_ids {
-            host_ids.retain(|_, thread| threads.binary_search(thread).is_err());
-        }
-    }
-
     /// The next capture has ids of its own.
     pub fn start_capture(&mut self) {
         (self.host_ids, self.has_tracepoints) = (None, false);

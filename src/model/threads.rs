@@ -2,17 +2,28 @@
 //!
 //! The kernel uses a tid again after its thread has exited, so one tid can stand for several threads
 //! in turn. Each gets a [`ThreadId`] of its own.
-
-mod bounds;
-mod processes;
+//!
+//! A store keeps only so many threads apart. Once the result has that many, each later thread joins
+//! a *pool* of all threads with a like name, so that endless new threads need no more memory.
 
 use foldhash::HashMap;
 
 use super::capture::CaptureId;
-use super::thread::{Identity, ProcessId, Thread, ThreadId};
+use super::thread::{Identity, POOLS_PID, ProcessId, Thread, ThreadId, without_trailing_number};
 use crate::intern::Texts;
 use crate::record::SampleId;
-use processes::Process;
+
+/// The most pools by name. Threads with further names share the pool `*`, so memory stays bounded.
+const POOL_LIMIT: usize = 1000;
+
+/// A process, which is named by its main thread.
+pub struct Process {
+    pub pid: i32,
+    pub capture: CaptureId,
+    pub main: Option<ThreadId>,
+    /// The first of its threads that was met.
+    first: ThreadId,
+}
 
 /// All threads and processes.
 #[derive(Default)]
@@ -24,9 +35,6 @@ pub struct Threads {
     /// The names that stand in for ids in text that has none.
     idless_names: Texts,
     pool_names: Texts,
-    /// The places of forgotten threads and processes, which new ones take.
-    free_threads: Vec<ThreadId>,
-    free_processes: Vec<ProcessId>,
     capture: CaptureId,
     in_result_count: usize,
     /// Whether new threads go to pools.
@@ -131,19 +139,92 @@ impl Threads {
         if is_successor {
             thread.start_time = Some(time);
         }
-        let id =
-            insert(&mut self.threads, self.free_threads.pop().map(ThreadId::index), thread).into();
+        let id = self.threads.len().into();
+        self.threads.push(thread);
         self.current_threads.insert(identity, id);
         self.join_process(id, pid);
         id
     }
-}
 
-/// Puts `item` in a `free` place, or else at the end, and gives its index.
-fn insert<T>(items: &mut Vec<T>, free: Option<usize>, item: T) -> usize {
-    match free {
-        Some(index) => items[index] = item,
-        None => items.push(item),
+    pub fn process(&self, thread: ThreadId) -> &Process {
+        &self.processes[self.get(thread).process.index()]
     }
-    free.unwrap_or(items.len() - 1)
+
+    /// A process is named by its main thread, which may never have been sampled.
+    pub fn process_name(&self, thread: ThreadId) -> String {
+        let process = self.process(thread);
+        match self.get(process.first).identity {
+            Identity::Idle(_) => "swapper".into(),
+            Identity::Cpu(_) => "CPUs".into(),
+            Identity::Pool(_) => "later threads".into(),
+            _ => self.get(process.main.unwrap_or(process.first)).name(),
+        }
+    }
+
+    /// For each process, how many earlier ones had its pid.
+    pub fn pid_reuses(&self) -> Vec<u32> {
+        let mut counts = HashMap::<i32, u32>::default();
+        let reuse =
+            |process: &Process| *counts.entry(process.pid).and_modify(|n| *n += 1).or_default();
+        self.processes.iter().map(reuse).collect()
+    }
+
+    /// Puts a thread into its process. Without a pid, it is taken for a process of its own.
+    fn join_process(&mut self, id: ThreadId, printed_pid: Option<i32>) {
+        let thread = &self.threads[id.index()];
+        let (pid, is_main) = match thread.identity {
+            Identity::Idle(_) => (0, false),
+            Identity::Cpu(_) => (i32::MAX, false),
+            Identity::Pool(_) => (POOLS_PID, false),
+            Identity::Exited(_) => (printed_pid.unwrap_or(-1), false),
+            _ => (
+                printed_pid.unwrap_or(thread.tid()),
+                printed_pid.is_none_or(|pid| pid == thread.tid()),
+            ),
+        };
+        let current = self.current_processes.get(&pid).copied();
+        let earlier = current.map(|process| &self.processes[process.index()]);
+        // A second main thread means that the pid was used again.
+        let is_reused = is_main && earlier.is_some_and(|p| p.main.is_some_and(|main| main != id));
+
+        let current = if is_reused { None } else { current };
+        let process = current.unwrap_or_else(|| {
+            self.processes.push(Process { pid, capture: self.capture, main: None, first: id });
+            (self.processes.len() - 1).into()
+        });
+        self.current_processes.insert(pid, process);
+        if is_main {
+            self.processes[process.index()].main = Some(id);
+        }
+        let thread = &mut self.threads[id.index()];
+        (thread.process, thread.has_pid) = (process, printed_pid.is_some());
+    }
+
+    /// Notes that the result refers to `thread`. Once it has `limit`, later ones are pooled by name.
+    pub fn add_to_result(&mut self, thread: ThreadId, limit: usize) {
+        if !std::mem::replace(&mut self.threads[thread.index()].is_in_result, true) {
+            self.in_result_count += 1;
+            self.is_full = self.in_result_count >= limit;
+        }
+    }
+
+    pub fn has_pools(&self) -> bool {
+        self.pool_names.len() > 0
+    }
+
+    /// The pool that takes a new thread called `comm`: `worker*` for `worker12`.
+    fn pool(&mut self, comm: &[u8]) -> ThreadId {
+        let name = format!("{}*", without_trailing_number(&String::from_utf8_lossy(comm)));
+        let has_room =
+            self.pool_names.len() < POOL_LIMIT || self.pool_names.find(name.as_bytes()).is_some();
+        let name = if has_room { name.as_bytes() } else { b"*" };
+        let identity = Identity::Pool(self.pool_names.intern(name));
+        let id = self
+            .current_threads
+            .get(&identity)
+            .copied()
+            .unwrap_or_else(|| self.create(identity, None, 0));
+        self.threads[id.index()].rename(name, 0);
+        id
+    }
 }
