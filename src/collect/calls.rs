@@ -15,7 +15,7 @@ use super::sink::Sink;
 use crate::measure::enters_wanted_calls;
 use crate::model::{EventId, PerThread, StackId, Syscall, ThreadId};
 use crate::record::{CallKind, EventKind, Fields};
-use crate::store::{Marker, ResolvedSample, Store};
+use crate::store::{Marker, ResolvedSample};
 
 /// The deepest nesting of probes. Past it, the oldest entry is given up.
 const NESTING_LIMIT: usize = 1024;
@@ -107,7 +107,7 @@ impl OpenCalls {
     /// Matches a system call that is over with the other event's report of it, if that is still
     /// open, and makes one of them the twin. The one that counts is one that `--event` admits and
     /// that has an exit. If both are, it is the one whose event tells the call's name.
-    fn match_twins<S: Store>(&mut self, sink: &Sink<S>, call: &mut OpenCall, has_exit: bool) {
+    fn match_twins(&mut self, sink: &Sink, call: &mut OpenCall, has_exit: bool) {
         let (recording, wanted) = (sink.recording(), sink.settings().event.as_deref());
         let event_of = |call: &OpenCall| recording.events.get(call.sample.event);
         let (other, is_named) = match event_of(call).kind.call() {
@@ -133,7 +133,7 @@ impl OpenCalls {
 
     /// The time inside a call that ends at `end`, without that of the calls within it. `None` unless
     /// `--weight duration` counts it.
-    fn own_time<S: Store>(&mut self, sink: &mut Sink<S>, call: &OpenCall, end: u64) -> Option<u64> {
+    fn own_time(&mut self, sink: &mut Sink, call: &OpenCall, end: u64) -> Option<u64> {
         let (event, settings) = (sink.recording().events.get(call.sample.event), sink.settings());
         if call.is_twin == Some(true)
             || !settings.weight.times_calls(settings.event.as_deref(), event)
@@ -149,7 +149,7 @@ impl OpenCalls {
     }
 
     /// Passes `call` on as an instant, because its exit will not come.
-    fn give_up<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, call: &mut OpenCall) {
+    fn give_up(&mut self, sink: &mut Sink, thread: ThreadId, call: &mut OpenCall) {
         self.match_twins(sink, call, false);
         if call.passed_filters {
             sink.call(thread, call.instant(), None);
@@ -159,9 +159,9 @@ impl OpenCalls {
 
 impl CallTracker {
     /// Takes any sample.
-    pub fn sample<S: Store>(
+    pub fn sample(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         sample: &SampleContext<'_>,
         passed_filters: bool,
     ) {
@@ -232,7 +232,7 @@ impl CallTracker {
     }
 
     /// Makes instants of a thread's open calls, whose exits will not come.
-    pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
+    pub fn close(&mut self, sink: &mut Sink, thread: ThreadId) {
         let Some(mut open) = self.threads.take(thread) else { return };
         while let Some(mut call) = (open.probes.pop_front())
             .or_else(|| open.raw_syscall.take())

@@ -7,7 +7,7 @@ use super::sink::Sink;
 use crate::model::{EventId, PerThread, StackId, ThreadId};
 use crate::record::RawFrame;
 use crate::settings::Tracks;
-use crate::store::{ResolvedSample, Store};
+use crate::store::{ResolvedSample};
 
 /// One traced thread.
 #[derive(Default)]
@@ -26,9 +26,9 @@ pub struct TraceTracker {
 
 impl TraceTracker {
     /// Takes a branch. The stack of `sample` is the root that the traced calls go on top of.
-    pub fn branch<S: Store>(
+    pub fn branch(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         resolver: &mut Resolver,
         context: &SampleContext<'_>,
     ) {
@@ -57,7 +57,7 @@ impl TraceTracker {
     }
 
     /// Forgets a thread's stack at `time`, because branches are missing from there on.
-    pub fn reset<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, time: u64) {
+    pub fn reset(&mut self, sink: &mut Sink, thread: ThreadId, time: u64) {
         if let Some(trace) = self.threads.get_mut(thread)
             && trace.stack.reset()
             && sink.settings().tracks != Tracks::Cpu
@@ -70,7 +70,7 @@ impl TraceTracker {
     }
 
     /// Ends a thread's trace. Its last stack is given the time up to its last branch.
-    pub fn close<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
+    pub fn close(&mut self, sink: &mut Sink, thread: ThreadId) {
         if let Some(Some(trace)) = self.threads.get(thread)
             && trace.stack.has_traced_time()
         {

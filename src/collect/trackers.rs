@@ -8,7 +8,6 @@ use super::traces::TraceTracker;
 use super::waits::{StatedWait, WaitTracker, may_state_wait};
 use crate::model::{PerThread, StackId, State, ThreadId, WaitEnd};
 use crate::record::{EventKind, is_short_switch};
-use crate::store::Store;
 
 #[derive(Default)]
 pub struct Trackers {
@@ -29,7 +28,7 @@ impl Trackers {
     }
 
     /// Takes any sample but a branch of a hardware trace, and passes it on to the sink.
-    pub fn sample<S: Store>(&mut self, sink: &mut Sink<S>, mut sample: SampleContext<'_>) {
+    pub fn sample(&mut self, sink: &mut Sink, mut sample: SampleContext<'_>) {
         let event = sink.recording().events.get(sample.resolved.event);
         let kind = event.kind;
         let state = if kind == EventKind::Switch {
@@ -58,9 +57,9 @@ impl Trackers {
     }
 
     /// Ends all that is under way on one thread at `time`.
-    pub fn close<S: Store>(
+    pub fn close(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         thread: ThreadId,
         time: u64,
         ending: WaitEnd,
@@ -71,7 +70,7 @@ impl Trackers {
     }
 
     /// Ends all that is under way, because the records that would end it are missing.
-    pub fn close_all<S: Store>(&mut self, sink: &mut Sink<S>, time: u64, ending: WaitEnd) {
+    pub fn close_all(&mut self, sink: &mut Sink, time: u64, ending: WaitEnd) {
         self.active.sort_unstable();
         for thread in std::mem::take(&mut self.active) {
             self.is_active.take(thread);

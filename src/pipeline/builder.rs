@@ -104,7 +104,6 @@ impl Builder {
         self.profile_warnings.clear();
         let mut profile = Profile::new(&self.collector)
             .map_err(|error| error.explained_by(&self.text_warnings))?;
-        profile.reading_warnings.clone_from(&self.text_warnings);
         profile.palette = self.options.palette;
         profile.reading_warnings.clone_from(&self.text_warnings);
         profile.source_files = self.options.source_files();

@@ -53,7 +53,7 @@ pub enum DataLoss {
 
 /// Receives all that passed the filters, and keeps what its kind of result needs: every row for a
 /// profile, or only totals for a report.
-pub trait Store {
+pub trait Store: 'static {
     /// How many threads it keeps apart, so that endless new processes need no more memory.
     fn thread_limit(&self) -> usize;
 

@@ -7,7 +7,6 @@ use crate::collect::context::{SampleContext, Selection};
 use crate::collect::sink::Sink;
 use crate::model::{Event, Recording, State, Wait, WaitEnd, WaitSource};
 use crate::record::EventKind;
-use crate::store::Store;
 
 /// The functions in which simpleperf takes the stack of a thread that leaves the CPU.
 const SCHEDULER_LEAVES: [&str; 4] =
@@ -67,7 +66,7 @@ impl StatedWait {
     }
 
     /// Cuts a sample of `offcpu-time` to `--time`, as its wait is cut. Its period is that wait.
-    pub fn clip_sample<S: Store>(&self, sink: &Sink<S>, sample: &mut SampleContext<'_>) {
+    pub fn clip_sample(&self, sink: &Sink, sample: &mut SampleContext<'_>) {
         if !sample.has_time || sample.selection == Selection::Rejected {
             return;
         }

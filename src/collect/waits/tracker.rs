@@ -9,7 +9,6 @@ use crate::collect::sink::Sink;
 use crate::model::{Identity, PerThread, Recording, StackId, State, ThreadId};
 use crate::model::{Wait, WaitEnd, WaitSource, Wakeup};
 use crate::record::{EventKind, SampleId};
-use crate::store::Store;
 
 /// Turns the scheduler's events into waits.
 #[derive(Default)]
@@ -29,9 +28,9 @@ pub struct WaitTracker {
 
 impl WaitTracker {
     /// Takes any sample that has a time. `state` is that of a `sched_switch`.
-    pub fn sample<S: Store>(
+    pub fn sample(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         sample: &SampleContext<'_>,
         state: Option<State>,
     ) {
@@ -100,9 +99,9 @@ impl WaitTracker {
     }
 
     /// Takes a `PERF_RECORD_SWITCH OUT`.
-    pub fn switch_out<S: Store>(
+    pub fn switch_out(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         thread: ThreadId,
         time: u64,
         preempted: bool,
@@ -117,9 +116,9 @@ impl WaitTracker {
     }
 
     /// Takes a `PERF_RECORD_SWITCH IN`.
-    pub fn switch_in<S: Store>(
+    pub fn switch_in(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         thread: ThreadId,
         time: u64,
         selection: Selection,
@@ -133,9 +132,9 @@ impl WaitTracker {
     }
 
     /// Passes on the wait before a thread's first switch-in, unless the thread is new.
-    fn add_first_wait<S: Store>(
+    fn add_first_wait(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         thread: ThreadId,
         end: u64,
         selection: Selection,
@@ -157,7 +156,7 @@ impl WaitTracker {
     }
 
     /// Gives each thread that perf listed, but that never ran, one wait until the capture's `end`.
-    pub fn add_waits_of_idle_threads<S: Store>(&mut self, sink: &mut Sink<S>, end: u64) {
+    pub fn add_waits_of_idle_threads(&mut self, sink: &mut Sink, end: u64) {
         let earlier = std::mem::take(&mut self.earlier);
         let Some(start) = earlier.watched_since else { return };
         // Without switch records, a thread can run and leave no trace.
@@ -182,9 +181,9 @@ impl WaitTracker {
 
     /// Ends a thread's wait, if it is in one, and passes on those that are complete. A thread's
     /// `sched_switch` can be printed even after its exit.
-    pub fn close<S: Store>(
+    pub fn close(
         &mut self,
-        sink: &mut Sink<S>,
+        sink: &mut Sink,
         thread: ThreadId,
         time: u64,
         ending: WaitEnd,
@@ -197,7 +196,7 @@ impl WaitTracker {
     }
 
     /// Passes on all of a thread's ended waits.
-    pub fn release_all<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId) {
+    pub fn release_all(&mut self, sink: &mut Sink, thread: ThreadId) {
         if self.threads.get(thread).is_some() {
             self.release(sink, thread, Hold::NOTHING);
         }
@@ -207,7 +206,7 @@ impl WaitTracker {
         Hold { latest: true, incomplete: self.has_tracepoints }
     }
 
-    fn release<S: Store>(&mut self, sink: &mut Sink<S>, thread: ThreadId, hold: Hold) {
+    fn release(&mut self, sink: &mut Sink, thread: ThreadId, hold: Hold) {
         while let Some(tracked) = self.threads.get_mut(thread).release(hold) {
             if is_real_wait(sink.recording(), thread, &tracked) {
                 sink.wait(thread, tracked.wait, tracked.selection, tracked.line);
@@ -230,7 +229,7 @@ fn wait_without_stack(start: u64, end: u64, ending: WaitEnd) -> Wait {
     Wait { start, end, ending, state, woken: None, stack, source }
 }
 
-fn count_if_late<S: Store>(sink: &mut Sink<S>, outcome: Result<(), TooLate>, selection: Selection) {
+fn count_if_late(sink: &mut Sink, outcome: Result<(), TooLate>, selection: Selection) {
     if outcome.is_err() && selection == Selection::Selected {
         let line = sink.line();
         sink.recording_mut().counts.late_scheduler_samples.add(1, line);
