@@ -77,7 +77,7 @@ pub enum WarningKind {
     InexactWallTime,
     /// The input has further events, which do not supply the samples.
     OtherEvents,
-    /// A pattern matches nothing, or more than its closest matches.
+    /// A pattern matches nothing.
     Patterns,
 
     /// The recordings share no clock, or do not start in the order in which they were given.

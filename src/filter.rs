@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 
 use crate::record::SampleId;
-use crate::symbols::{Marks, Pattern};
+use crate::symbols::{Marks, Pattern, PatternSet};
+
+/// The name of the one frame of a sample that has none.
+pub const NO_STACK: &str = "[no stack]";
 
 /// The values that pass a filter. Without any range, every value does.
 #[derive(Clone, Debug, Default)]
@@ -59,14 +62,49 @@ impl PatternOption {
             Self::Hide => "--hide",
         }
     }
+}
 
-    /// Notes in `marks` that a pattern of this option names the frame.
-    pub fn mark(self, marks: &mut Marks) {
-        match self {
-            Self::Focus => marks.focus = true,
-            Self::Ignore => marks.ignore = true,
-            Self::Hide => marks.hide = true,
+/// The patterns of a filter, and which of them have fitted a frame so far.
+#[derive(Default)]
+pub struct Patterns {
+    set: PatternSet,
+    options: Vec<PatternOption>,
+    /// In the order of [`Filter::patterns`].
+    pub has_fitted: Vec<bool>,
+}
+
+impl Patterns {
+    pub fn new(filter: &Filter) -> Self {
+        let mut patterns = Self::default();
+        for (option, pattern) in filter.patterns() {
+            patterns.set.push(pattern.clone());
+            patterns.options.push(option);
+            patterns.has_fitted.push(false);
         }
+        patterns
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.options.is_empty()
+    }
+
+    /// The options that have a pattern for a frame of the function `name`. `files` are the paths of
+    /// the frame's library and source file.
+    pub fn marks(&mut self, name: &str, files: &[&str]) -> Marks {
+        let mut marks = Marks::default();
+        for (index, pattern) in self.set.fitting(name, files) {
+            // `--focus '*'` asks for the samples that have any function.
+            if name == NO_STACK && pattern.as_str() != name {
+                continue;
+            }
+            self.has_fitted[index] = true;
+            match self.options[index] {
+                PatternOption::Focus => marks.focus = true,
+                PatternOption::Ignore => marks.ignore = true,
+                PatternOption::Hide => marks.hide = true,
+            }
+        }
+        marks
     }
 }
 

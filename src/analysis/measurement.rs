@@ -25,7 +25,7 @@ impl Measurement<'_> {
             return frame.marks.focus;
         }
         let name = self.recording.stacks.name(frame.function);
-        self.settings.filter.focus.iter().any(|pattern| pattern.matches(name))
+        self.settings.filter.focus.iter().any(|pattern| pattern.fits(name, &[]))
     }
 
     pub fn sum(&self) -> Sum {

@@ -3,35 +3,41 @@
 //! A line of the file is `NAME`, which has priority 0, or `PRIORITY NAME DESCRIPTION` as in
 //! latencytop's `latencytop.trans`.
 
-use crate::symbols::{Closeness, Pattern};
+use std::cmp::Reverse;
+
+use crate::symbols::{Pattern, PatternSet};
 use crate::text::excerpt;
 
 #[derive(Debug, Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules {
+    rules: Vec<Rule>,
+    /// The pattern of each rule.
+    patterns: PatternSet,
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Rule {
     pub priority: i64,
-    pattern: Pattern,
     pub description: String,
 }
 
 impl Rules {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.rules.is_empty()
     }
 
     pub fn add_name(&mut self, pattern: &str) {
-        self.0.push(Rule {
-            priority: 0,
-            pattern: Pattern::new(pattern),
-            description: String::new(),
-        });
+        self.add(0, pattern, "");
+    }
+
+    fn add(&mut self, priority: i64, pattern: &str, description: &str) {
+        self.rules.push(Rule { priority, description: description.into() });
+        self.patterns.push(Pattern::new(pattern));
     }
 
     /// Adds the rules of a file, or says which line is wrong.
     pub fn add_file(&mut self, text: &str) -> Result<(), String> {
-        let before = self.0.len();
+        let before = self.rules.len();
         for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
             let rule = without_comment(line).trim();
             let (first, rest) = first_word(rule);
@@ -39,11 +45,7 @@ impl Rules {
                 _ if rule.is_empty() => {}
                 (Err(_), ("", _)) => self.add_name(first),
                 (Ok(priority), (pattern, description)) if !pattern.is_empty() => {
-                    self.0.push(Rule {
-                        priority,
-                        pattern: Pattern::new(pattern),
-                        description: description.into(),
-                    });
+                    self.add(priority, pattern, description);
                 }
                 _ => {
                     return Err(format!(
@@ -54,24 +56,16 @@ impl Rules {
                 }
             }
         }
-        if self.0.len() == before { Err("it names no function".into()) } else { Ok(()) }
+        if self.rules.len() == before { Err("it names no function".into()) } else { Ok(()) }
     }
 
-    /// For each of the `functions`, the matching rule of the highest priority, and among those the
-    /// first. A rule that is some function's exact name, such as `operator*`, matches no other.
+    /// For each of the `functions`, the matching rule of the highest priority, and among those the first.
     pub fn best_for_each(&self, functions: &[&str]) -> Vec<Option<&Rule>> {
-        let mut best: Vec<Option<&Rule>> = vec![None; functions.len()];
-        for rule in &self.0 {
-            let found: Vec<_> =
-                functions.iter().map(|name| rule.pattern.closeness(name, &[])).collect();
-            let closest = found.iter().flatten().fold(Closeness::Wildcard, |a, &b| a.min(b));
-            for (best, closeness) in best.iter_mut().zip(found) {
-                if closeness == Some(closest) && best.is_none_or(|it| rule.priority > it.priority) {
-                    *best = Some(rule);
-                }
-            }
-        }
-        best
+        let best = |name: &&str| {
+            let rules = self.patterns.fitting(name, &[]).map(|(index, _)| &self.rules[index]);
+            rules.min_by_key(|rule| Reverse(rule.priority))
+        };
+        functions.iter().map(best).collect()
     }
 }
 

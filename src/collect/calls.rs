@@ -159,12 +159,7 @@ impl OpenCalls {
 
 impl CallTracker {
     /// Takes any sample.
-    pub fn sample(
-        &mut self,
-        sink: &mut Sink,
-        sample: &SampleContext<'_>,
-        passed_filters: bool,
-    ) {
+    pub fn sample(&mut self, sink: &mut Sink, sample: &SampleContext<'_>, passed_filters: bool) {
         let SampleContext { resolved: sample, thread, has_time, fields, selection, .. } = *sample;
         let event = sink.recording().events.get(sample.event);
         if !event.has_markers {

@@ -1,5 +1,6 @@
 //! `--focus` and `--ignore`: selects stacks by the frames that they have.
 
+use crate::filter::NO_STACK;
 use crate::model::{FrameId, Recording, StackId};
 use crate::settings::Filter;
 use crate::symbols::Marks;
@@ -10,6 +11,7 @@ pub struct FocusFilter {
     by_frame: Vec<Marks>,
     /// The marks of all the frames of each stack together.
     by_stack: Vec<Marks>,
+    of_empty_stack: Option<Marks>,
 }
 
 impl FocusFilter {
@@ -18,48 +20,36 @@ impl FocusFilter {
             return true;
         }
         let marks = if stack == StackId::EMPTY {
-            label_marks(filter, recording, recording.stacks.leaf(stack))
+            *self.of_empty_stack.get_or_insert_with(|| recording.patterns.marks(NO_STACK, &[]))
         } else {
-            self.catch_up(filter, recording);
+            self.catch_up(recording);
             self.by_stack[stack.index()]
         };
         (marks.focus || filter.focus.is_empty()) && !marks.ignore
     }
 
     /// Tests the frames and stacks that are new.
-    fn catch_up(&mut self, filter: &Filter, recording: &mut Recording) {
+    fn catch_up(&mut self, recording: &mut Recording) {
+        let Recording { stacks, patterns, .. } = recording;
         if self.by_stack.is_empty() {
             // The empty stack is the caller of every root, but its `[no stack]` is on no other.
             self.by_frame.push(Marks::default());
             self.by_stack.push(Marks::default());
         }
-        for id in (self.by_frame.len()..recording.stacks.frame_count()).map(FrameId::from) {
-            let frame = recording.stacks.frame(id);
-            let marks =
-                if frame.is_label() { label_marks(filter, recording, id) } else { frame.marks };
-            self.by_frame.push(marks);
+        for id in (self.by_frame.len()..stacks.frame_count()).map(FrameId::from) {
+            // A printed frame is marked when it gets its name. A label such as `[blocked]` is not
+            // printed, so it is matched here.
+            let frame = stacks.frame(id);
+            let name = stacks.name(frame.function);
+            self.by_frame.push(if frame.is_label() {
+                patterns.marks(name, &[])
+            } else {
+                frame.marks
+            });
         }
-        let stacks = &recording.stacks;
         for stack in (self.by_stack.len()..stacks.stack_count()).map(StackId::from) {
             let caller = self.by_stack[stacks.caller(stack).index()];
             self.by_stack.push(caller.or(self.by_frame[stacks.leaf(stack).index()]));
         }
     }
-}
-
-/// A printed frame is marked when it gets its name. A label such as `[blocked]` or `[no stack]` is
-/// not printed, so it is matched here.
-fn label_marks(filter: &Filter, recording: &mut Recording, label: FrameId) -> Marks {
-    let Recording { stacks, pattern_outcomes, .. } = recording;
-    let name = stacks.name(stacks.frame(label).function);
-    let is_no_stack = label == stacks.leaf(StackId::EMPTY);
-    let mut marks = Marks::default();
-    for ((option, pattern), outcome) in filter.patterns().zip(pattern_outcomes) {
-        // `--focus '*'` asks for the samples that have any function.
-        if pattern.as_str() == name || (!is_no_stack && pattern.matches(name)) {
-            outcome.matches_label = true;
-            option.mark(&mut marks);
-        }
-    }
-    marks
 }

@@ -11,7 +11,6 @@ mod collector;
 mod context;
 mod focus;
 mod hiding;
-mod patterns;
 mod resolver;
 mod sink;
 mod stalls;

@@ -7,7 +7,7 @@ use super::sink::Sink;
 use crate::model::{EventId, PerThread, StackId, ThreadId};
 use crate::record::RawFrame;
 use crate::settings::Tracks;
-use crate::store::{ResolvedSample};
+use crate::store::ResolvedSample;
 
 /// One traced thread.
 #[derive(Default)]
@@ -34,18 +34,19 @@ impl TraceTracker {
     ) {
         let SampleContext { printed, resolved: sample, thread, selection, .. } = *context;
         let Some((branch, target)) = printed.branch else { return };
-        let stacks = &mut sink.recording_mut().stacks;
+        let recording = sink.recording_mut();
         // Address 0 stands for code that was not traced.
         let mut end = |raw: Option<&RawFrame>| {
             let raw = raw.filter(|raw| raw.address != 0)?;
-            let frame = resolver.frame(stacks, raw, printed.symbols);
+            let frame = resolver.frame(recording, raw, printed.symbols);
             Some(BranchEnd { frame, at_entry: raw.offset().map(|offset| offset == 0) })
         };
         let (source, target) = (end(printed.callchain.first()), end(Some(&target)));
         let new_trace = || Box::new(Trace { event: sample.event, ..Trace::default() });
         let trace = self.threads.get_mut(thread).get_or_insert_with(new_trace);
         trace.selection = selection;
-        let change = trace.stack.follow(stacks, sample.stack, branch, (source, target));
+        let change =
+            trace.stack.follow(&mut recording.stacks, sample.stack, branch, (source, target));
         trace.stack.advance(sample.time, branch.ends_trace || target.is_none());
 
         let resolved = ResolvedSample { stack: change.before, ..sample };

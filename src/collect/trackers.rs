@@ -57,13 +57,7 @@ impl Trackers {
     }
 
     /// Ends all that is under way on one thread at `time`.
-    pub fn close(
-        &mut self,
-        sink: &mut Sink,
-        thread: ThreadId,
-        time: u64,
-        ending: WaitEnd,
-    ) {
+    pub fn close(&mut self, sink: &mut Sink, thread: ThreadId, time: u64, ending: WaitEnd) {
         self.waits.close(sink, thread, time, ending);
         self.traces.close(sink, thread);
         self.calls.close(sink, thread);

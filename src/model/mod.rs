@@ -24,7 +24,7 @@ pub use columns::Column;
 pub use events::{Event, EventId};
 pub use grouping::{GroupKey, Tracks};
 pub use header::{CallGraph, Header, Syscall};
-pub use recording::{PatternOutcome, Recording};
+pub use recording::Recording;
 pub use stacks::*;
 pub use stall::Stall;
 pub use thread::{Identity, PerThread, ThreadId, without_trailing_number};

@@ -14,8 +14,8 @@ use super::thread::ThreadId;
 use super::threads::Threads;
 use super::wait::Wakeup;
 use crate::diagnostics::Occurrences;
+use crate::filter::Patterns;
 use crate::record::EventKind;
-use crate::symbols::Closeness;
 
 /// The tables that a store's ids refer to. Recordings that are read together are its `captures`.
 #[derive(Default)]
@@ -37,19 +37,7 @@ pub struct Recording {
     pub never_ran: Vec<ThreadId>,
     pub counts: Counts,
     pub rejected: Rejected,
-    /// In the order of the filter's patterns.
-    pub pattern_outcomes: Vec<PatternOutcome>,
-}
-
-/// What a pattern of `--focus`, `--ignore` or `--hide` turned out to match.
-#[derive(Clone, Copy, Default)]
-pub struct PatternOutcome {
-    /// How closely it matches the frames that it stands for. `None` if it matches no frame.
-    pub closeness: Option<Closeness>,
-    /// Whether a closer match turned up after looser ones had been accepted.
-    pub closer_came_too_late: bool,
-    /// Whether it matches a label such as `[blocked]`.
-    pub matches_label: bool,
+    pub patterns: Patterns,
 }
 
 /// What the advice and the summaries need to know of the records.

@@ -199,6 +199,10 @@ impl<T: Default> PerThread<T> {
         self.0.get(thread.index())
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (ThreadId, &T)> {
+        self.0.iter().enumerate().map(|(index, value)| (index.into(), value))
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.0.iter_mut()
     }

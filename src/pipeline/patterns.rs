@@ -1,4 +1,4 @@
-//! Tells the user about patterns that matched nothing, or not what was probably meant.
+//! Tells the user about patterns that matched nothing.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::model::Recording;
 use crate::settings::{Filter, PatternOption};
-use crate::symbols::{Pattern, short_pattern};
+use crate::symbols::short_pattern;
 use crate::text::printable;
 
 const NAMES_OFFERED: usize = 5;
@@ -16,52 +16,47 @@ const LONGEST_COMPARED: usize = 100;
 
 /// Fails unless each pattern of `--focus` matches something in one of the `recordings`.
 pub fn check_patterns(filter: &Filter, recordings: &[&Recording]) -> Result<(), Error> {
-    for (index, (option, pattern)) in filter.patterns().enumerate() {
-        if option == PatternOption::Focus && is_absent(index, recordings) {
-            return Err(Error::NoSamples(describe_absent(option, pattern, recordings)));
-        }
-    }
-    Ok(())
+    let absent = describe_absent(PatternOption::Focus, filter, recordings);
+    absent.map_or(Ok(()), |message| Err(Error::NoSamples(message)))
 }
 
 /// An absent name in `--ignore` or `--hide` is only worth a warning, because a script may give the
 /// same list for every recording.
 pub fn pattern_warnings(filter: &Filter, recordings: &[&Recording]) -> Vec<Warning> {
-    let mut warnings = Vec::new();
-    for (index, (option, pattern)) in filter.patterns().enumerate() {
-        let outcomes = || recordings.iter().map(|recording| recording.pattern_outcomes[index]);
-        let closenesses: BTreeSet<_> = outcomes().filter_map(|it| it.closeness).collect();
-        let message = if is_absent(index, recordings) {
-            describe_absent(option, pattern, recordings)
-        } else if closenesses.len() > 1 || outcomes().any(|it| it.closer_came_too_late) {
-            format!(
-                "{} `{}` also stands for looser matches, such as the same name in a namespace, \
-                 because its closest match is missing from much of the input. Give the name with \
-                 its scope or its parameters",
-                option.flag(),
-                printable(pattern.as_str()),
-            )
-        } else {
-            continue;
-        };
-        warnings.push(Warning::new(WarningKind::Patterns, message));
-    }
-    warnings
+    let options = [PatternOption::Ignore, PatternOption::Hide].into_iter();
+    let messages = options.filter_map(|option| describe_absent(option, filter, recordings));
+    messages.map(|message| Warning::new(WarningKind::Patterns, message)).collect()
 }
 
-/// Whether the pattern at `index` of [`Filter::patterns`] has matched nothing in any recording.
-fn is_absent(index: usize, recordings: &[&Recording]) -> bool {
-    let mut outcomes = recordings.iter().map(|recording| recording.pattern_outcomes[index]);
-    outcomes.all(|outcome| outcome.closeness.is_none() && !outcome.matches_label)
-}
-
-fn describe_absent(option: PatternOption, pattern: &Pattern, recordings: &[&Recording]) -> String {
-    let offer = match nearest_names(pattern.as_str(), recordings) {
-        names if names.is_empty() => "The input has no stacks".into(),
+/// One message for all patterns of `option` that matched nothing in any recording. Names are offered
+/// only for the first, because that takes a look at every function.
+fn describe_absent(
+    option: PatternOption,
+    filter: &Filter,
+    recordings: &[&Recording],
+) -> Option<String> {
+    let mut absent = filter.patterns().enumerate().filter_map(|(index, (given_by, pattern))| {
+        let has_fitted = recordings.iter().any(|recording| recording.patterns.has_fitted[index]);
+        (given_by == option && !has_fitted).then_some(pattern.as_str())
+    });
+    let first = absent.next()?;
+    let offer = match nearest_names(first, recordings) {
+        names if names.is_empty() => "There are no stacks".into(),
         names => format!("The nearest names are: {}", names.join(", ")),
     };
-    let (flag, pattern) = (option.flag(), printable(pattern.as_str()));
-    format!("{flag} `{pattern}` matches no function, library or source file. {offer}")
+    let place = if filter.selects_records() { " in the selected samples" } else { "" };
+    let mut message = format!(
+        "{} `{}` matches no function, library or source file{place}. {offer}",
+        option.flag(),
+        printable(first)
+    );
+    let others: Vec<_> = absent.map(|pattern| format!("`{}`", printable(pattern))).collect();
+    if !others.is_empty() {
+        let listed = others[..others.len().min(NAMES_OFFERED)].join(", ");
+        let more = if others.len() > NAMES_OFFERED { ", …" } else { "" };
+        message += &format!(". Nothing matches {listed}{more} either");
+    }
+    Some(message)
 }
 
 /// The functions that the user may have meant, best first. Names are ranked by their edit distance

@@ -194,7 +194,7 @@ impl SymbolTable {
     }
 
     /// Stores the names that `raw` has in `other`.
-    pub fn copy_from(&mut self, other: &Self, raw: RawFrame) -> RawFrame {
+    fn copy_from(&mut self, other: &Self, raw: RawFrame) -> RawFrame {
         RawFrame { symbol: self.texts.intern(other.texts.get(raw.symbol.index())).into(), ..raw }
     }
 

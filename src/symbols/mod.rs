@@ -40,7 +40,7 @@ pub use locks::takes_lock;
 pub use naming::{Namer, Naming};
 pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
 pub use owner::Owner;
-pub use pattern::{Closeness, Marks, Pattern, short_pattern};
+pub use pattern::{Marks, Pattern, PatternSet, short_pattern};
 pub use plumbing::{is_c_library, is_interpreter_glue};
 pub use run_names::{without_random_part, without_run_numbers};
 pub use safe_name::safe_name;

@@ -1,5 +1,10 @@
 //! What a user types to pick frames, as in `--focus 'xfs_*'` or `--hide libc.so.6`.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
 use super::abbreviate::abbreviations;
 use super::dso::dso_name;
 use super::label::{label_fits, split_label};
@@ -10,21 +15,9 @@ use super::standard_library::is_compiler_suffix;
 /// The name of a function, a library or a source file, in which `*` stands for any text. So does
 /// the `…` of a shortened name, so that one can be pasted from a table.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Pattern(String);
-
-/// How a pattern matches a frame, from the closest match to the loosest. A pattern stands only for
-/// its closest matches in a recording.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Closeness {
-    /// It is the function's name as it stands: the `*` of `Matrix::operator*` is no wildcard.
-    Exact,
-    /// It is the function's name if its wildcards are filled in.
-    Wildcard,
-    /// It names the frame's library or source file.
-    File,
-    /// It is the function's name without its scope or suffix: `dedup` for `svc::dedup`,
-    /// `dedup.isra.0` or `dedup@plt`.
-    Unqualified,
+pub struct Pattern {
+    text: String,
+    has_wildcards: bool,
 }
 
 /// Which options have a pattern that names a frame.
@@ -49,87 +42,67 @@ const WILDCARDS: [char; 2] = ['*', '…'];
 
 impl Pattern {
     pub fn new(text: &str) -> Self {
-        Self(text.into())
+        let mut stars = text.match_indices('*').map(|(at, _)| at);
+        let has_wildcards = text.contains('…') || stars.any(|at| !is_part_of_name(text, at));
+        Self { text: text.into(), has_wildcards }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
-    /// Whether the pattern is `name`, with or without its return type, parameters and type
-    /// arguments. For a script function, its place counts as its parameters.
-    pub fn matches(&self, name: &str) -> bool {
-        self.closeness(name, &[]).is_some_and(|closeness| closeness <= Closeness::Wildcard)
+    /// Whether the pattern fits a frame of the function `name`. `files` are the paths of the frame's
+    /// library and source file.
+    ///
+    /// A function may be written without its return type, parameters and type arguments, and
+    /// without its scope or suffix: `dedup` fits `svc::dedup`, `dedup.isra.0` and `dedup@plt`. For a
+    /// script function, its place counts as its parameters.
+    pub fn fits(&self, name: &str, files: &[&str]) -> bool {
+        self.fits_a_form(name, |pattern, form| {
+            pattern.matches_whole(form) || pattern.is_unqualified_form_of(form)
+        }) || files.iter().any(|path| self.fits_file(path))
     }
 
-    /// How the pattern matches a frame of the function `name`. `files` are the paths of the
-    /// frame's library and source file.
-    pub fn closeness(&self, name: &str, files: &[&str]) -> Option<Closeness> {
+    /// Whether `test` holds for any way to write `name`. It gets the pattern without its label.
+    fn fits_a_form(&self, name: &str, test: impl Fn(&Self, &str) -> bool) -> bool {
         // `flush` stands for all functions of that name, and `flush [at disk.c]` for one of them.
-        let ((name, label), (unlabelled, typed)) = (split_label(name), split_label(&self.0));
+        let ((name, label), (unlabelled, typed)) = (split_label(name), split_label(&self.text));
         if !typed.is_empty() {
-            let is_that_one = label_fits(typed, label);
-            return if is_that_one { Self::new(unlabelled).closeness(name, &[]) } else { None };
+            return label_fits(typed, label) && Self::new(unlabelled).fits_a_form(name, test);
         }
         // Every form is made of the name's own characters, so this rules most names out cheaply.
-        let mut words = self.0.split(|character: char| !character.is_alphanumeric());
-        let forms = if words.all(|word| name.contains(word)) { forms(name) } else { Vec::new() };
-        let names_file = files.iter().any(|path| self.matches_file(path));
-
-        if forms.contains(&self.0) || (names_file && self.looks_like_file()) {
-            Some(self.closest_possible())
-        } else if forms.iter().any(|form| self.matches_whole(form)) {
-            Some(Closeness::Wildcard)
-        } else if names_file {
-            Some(Closeness::File)
-        } else if forms.iter().any(|form| self.is_unqualified_form_of(form)) {
-            Some(Closeness::Unqualified)
-        } else {
-            None
-        }
-    }
-
-    /// No frame can match more closely than this. A `*` is part of a name only in an operator, a
-    /// type or a Go method such as `main.(*Server).Run`.
-    pub fn closest_possible(&self) -> Closeness {
-        let may_be_literal = self.0.contains("operator*")
-            || self.0.contains("operator->*")
-            || self.0.contains(['(', '<']);
-        if self.0.contains('…') || (self.0.contains('*') && !may_be_literal) {
-            Closeness::Wildcard
-        } else {
-            Closeness::Exact
-        }
-    }
-
-    /// Such a pattern names its files even if it also fits a function: `--hide '*libc*'` must not
-    /// stop at `__libc_start_main`. Any other names files only if it fits no function, so that
-    /// `--focus 'serve*'` does not select all of a program that is called `server`.
-    fn looks_like_file(&self) -> bool {
-        self.0.contains(['/', '.']) || self.0.trim_start_matches('*').starts_with("lib")
+        words(&self.text).all(|word| name.contains(word))
+            && forms(name).iter().any(|form| test(self, form))
     }
 
     /// A pattern may leave out the folders at the start of a path, and the `.so.6` of a library.
-    fn matches_file(&self, path: &str) -> bool {
-        if self.0.contains('/') {
+    ///
+    /// Only a pattern that looks like a file has wildcards here, so that `--focus 'serve*'` does not
+    /// select all of a program that is called `server`.
+    fn fits_file(&self, path: &str) -> bool {
+        if self.text.contains('/') {
             let mut ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
             return self.matches_whole(path) || ends.any(|end| self.matches_whole(end));
         }
+        let looks_like_file =
+            self.text.contains('.') || self.text.trim_start_matches('*').starts_with("lib");
         let name = dso_name(path);
-        self.matches_whole(name) || name.split_once(".so").is_some_and(|(stem, _)| stem == self.0)
+        let stem = name.split_once(".so").map_or(name, |(stem, _)| stem);
+        stem == self.text || (looks_like_file && self.matches_whole(name))
     }
 
     fn is_unqualified_form_of(&self, form: &str) -> bool {
         let form = form.split('@').next().unwrap_or(form);
         let suffix = form.match_indices('.').find(|&(at, _)| is_compiler_suffix(&form[at + 1..]));
         let form = suffix.map_or(form, |(at, _)| &form[..at]);
-        form.strip_suffix(&self.0).is_some_and(|scope| {
+        form.strip_suffix(&self.text).is_some_and(|scope| {
             scope.is_empty() || scope.ends_with("::") || scope.ends_with(['.', '/'])
         })
     }
 
     fn matches_whole(&self, name: &str) -> bool {
-        let Some((start, rest)) = self.0.split_once(WILDCARDS) else { return self.0 == name };
+        let parts = self.text.split_once(WILDCARDS).filter(|_| self.has_wildcards);
+        let Some((start, rest)) = parts else { return self.text == name };
         let (middle, end) = rest.rsplit_once(WILDCARDS).unwrap_or(("", rest));
         let Some(inner) = name.strip_prefix(start).and_then(|name| name.strip_suffix(end)) else {
             return false;
@@ -138,6 +111,57 @@ impl Pattern {
             .split(WILDCARDS)
             .try_fold(inner, |left, part| Some(left.split_once(part)?.1))
             .is_some()
+    }
+}
+
+/// Whether the `*` at this offset is one that names have: that of `Matrix::operator*`, of a pointer
+/// as in `parse(char*)`, or of a Go method such as `main.(*Server).Run`.
+fn is_part_of_name(pattern: &str, at: usize) -> bool {
+    let (before, after) = (&pattern[..at], &pattern[at + 1..]);
+    let is_pointer = before.contains(['(', '<'])
+        && before.ends_with(|last: char| last.is_alphanumeric() || ">*".contains(last))
+        && after.starts_with([')', '>', ',', '*', '&', ' ']);
+    let is_receiver = before.ends_with(".(") && after.starts_with(char::is_alphabetic);
+    is_pointer || is_receiver || before.ends_with("operator") || before.ends_with("operator->")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+/// Finds the patterns that fit a frame without trying each, since a script can give thousands.
+///
+/// Whatever a pattern fits contains each of the pattern's words. So a pattern is filed under one of
+/// them, and is tried only on the frames that have this word somewhere.
+#[derive(Debug, Default)]
+pub struct PatternSet {
+    patterns: Vec<Pattern>,
+    /// Indices of `patterns`. One that has no word, such as `*`, is filed under the empty word.
+    by_word: HashMap<String, Vec<usize>>,
+    word_lengths: BTreeSet<usize>,
+}
+
+impl PatternSet {
+    pub fn push(&mut self, pattern: Pattern) {
+        // The word that has the fewest patterns so far, and among those the longest.
+        let rank = |word: &&str| (self.by_word.get(*word).map_or(0, Vec::len), Reverse(word.len()));
+        let word = words(&pattern.text).min_by_key(rank).unwrap_or_default();
+        self.word_lengths.insert(word.len());
+        self.by_word.entry(word.into()).or_default().push(self.patterns.len());
+        self.patterns.push(pattern);
+    }
+
+    /// The patterns that [fit](Pattern::fits) a frame, each with its index, in the order given.
+    pub fn fitting(&self, name: &str, files: &[&str]) -> impl Iterator<Item = (usize, &Pattern)> {
+        let parts = [name].into_iter().chain(files.iter().copied()).flat_map(|text| {
+            self.word_lengths.iter().flat_map(move |&length| {
+                (0..=text.len()).filter_map(move |start| text.get(start..start + length))
+            })
+        });
+        let candidates: BTreeSet<_> =
+            parts.filter_map(|part| self.by_word.get(part)).flatten().collect();
+        let candidates = candidates.into_iter().map(|&index| (index, &self.patterns[index]));
+        candidates.filter(move |(_, pattern)| pattern.fits(name, files))
     }
 }
 
@@ -177,10 +201,11 @@ fn shorter_forms(name: &str) -> Vec<String> {
     forms
 }
 
-/// The shortest form of `name` that is a pattern for it.
+/// The shortest form of `name` that is a pattern for it, and still has its scope.
 pub fn short_pattern(name: &str) -> String {
-    let form = abbreviations(name).filter(|form| Pattern::new(form).matches(name)).last();
-    form.unwrap_or_else(|| name.into()).replace('…', "*")
+    let patterns = abbreviations(name).map(|form| Pattern::new(&form.replace('…', "*")));
+    let shortest = patterns.filter(|it| it.fits_a_form(name, Pattern::matches_whole)).last();
+    shortest.map_or_else(|| name.into(), |pattern| pattern.text)
 }
 
 #[cfg(test)]
@@ -200,8 +225,13 @@ mod tests {
             ("ab*ba", "aba", false),
             ("x*sync*file*", "xfs_file_fsync", false),
             ("xfs", "xfs_file_fsync", false),
+            ("*::operator*", "M::operator+", true),
+            ("M::operator*", "M::operator+", false),
+            ("parse(char*)", "parse(char, int)", false),
+            ("parse(*)", "parse(char, int)", true),
+            ("main.(*Cart).Add", "main.(*BigCart).Add", false),
         ] {
-            assert_eq!(Pattern::new(pattern).matches(name), expected, "{pattern}");
+            assert_eq!(Pattern::new(pattern).fits(name, &[]), expected, "{pattern}");
         }
     }
 
@@ -226,14 +256,27 @@ mod tests {
             ("A::operator", "A::operator()", false),
             ("void", "void grind<int>(int)", false),
         ] {
-            assert_eq!(Pattern::new(pattern).matches(name), expected, "{pattern} on {name}");
+            assert_eq!(Pattern::new(pattern).fits(name, &[]), expected, "{pattern} on {name}");
         }
     }
 
     proptest! {
         #[test]
+        fn a_set_finds_what_trying_each_pattern_finds(
+            patterns in proptest::collection::vec("(a|b|é|ab|::|_|/|[*]){0,3}", 0..20),
+            name in "(a|b|é|::|_|<a>){0,4}",
+            file in "(a|b|/|[.]so){0,4}",
+        ) {
+            let (mut set, files) = (PatternSet::default(), [file.as_str()]);
+            patterns.iter().for_each(|text| set.push(Pattern::new(text)));
+            let found: Vec<_> = set.fitting(&name, &files).map(|(index, _)| index).collect();
+            let fits = |&index: &usize| Pattern::new(&patterns[index]).fits(&name, &files);
+            prop_assert_eq!(found, (0..patterns.len()).filter(fits).collect::<Vec<_>>());
+        }
+
+        #[test]
         fn no_name_is_too_odd(name in "(operator|impl | as |::|[<>() aAé./-]){0,16}") {
-            prop_assert!(!Pattern::new("?").matches(&name));
+            prop_assert!(!Pattern::new("?").fits(&name, &[]));
             let lengths: Vec<_> = abbreviations(&name).map(|form| form.chars().count()).collect();
             prop_assert!(lengths.is_sorted_by(|longer, shorter| longer > shorter));
         }

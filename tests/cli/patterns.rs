@@ -1,6 +1,6 @@
 //! What the patterns of `--focus`, `--ignore` and `--hide` stand for.
 
-use crate::harness::{record, report, run, sleep, tick};
+use crate::harness::{run, tick};
 
 /// One sample for each of the `stacks`.
 pub fn ticks(stacks: &[&str]) -> String {
@@ -23,12 +23,12 @@ fn assert_in_any_order(args: &[&str], stacks: &[&str], expected: &[&str]) {
 }
 
 #[test]
-fn an_exact_name_wins_over_its_reading_as_a_glob() {
+fn the_star_of_an_operator_or_a_pointer_is_no_wildcard() {
     let [times, plus] = ["M::operator*(M const&) const", "M::operator+(M const&) const"];
     let [one_times, one_plus] = [times, plus].map(|name| format!("{name} 1"));
     assert_in_any_order(&["--focus=M::operator*"], &[times, plus], &[&one_times]);
     assert_in_any_order(&["--ignore=M::operator*"], &[times, plus], &[&one_plus]);
-    assert_in_any_order(&["--focus=M::operator*"], &["main", plus], &[&one_plus]);
+    assert_in_any_order(&["--focus=M::oper*"], &["main", plus], &[&one_plus]);
     let go = ["main.(*Cart).Add", "main.(*BigCart).Add"];
     assert_in_any_order(&["--focus", go[0]], &go, &["main.(*Cart).Add 1"]);
 
@@ -37,39 +37,25 @@ fn an_exact_name_wins_over_its_reading_as_a_glob() {
 }
 
 #[test]
-fn a_name_needs_its_scope_only_if_another_function_is_called_just_that() {
+fn a_name_fits_in_every_scope() {
     let scoped = ["main;svc::dedup(int)", "main;svc::rededup", "main"];
     assert_in_any_order(&["--focus=dedup"], &scoped, &["main;svc::dedup(int) 1"]);
     let both = ["main;svc::dedup", "main", "main;dedup"];
-    assert_in_any_order(&["--focus=dedup"], &both, &["main;dedup 1"]);
-    assert_in_any_order(&["--ignore=dedup"], &both, &["main 1", "main;svc::dedup 1"]);
+    assert_in_any_order(&["--focus=dedup"], &both, &["main;dedup 1", "main;svc::dedup 1"]);
+    assert_in_any_order(&["--ignore=dedup"], &both, &["main 1"]);
 
     let two = ["a::f", "a::g", "h", "g"];
-    assert_in_any_order(&["--focus=f", "--focus=g"], &two, &["a::f 1", "g 1"]);
+    assert_in_any_order(&["--focus=f", "--focus=g"], &two, &["a::f 1", "a::g 1", "g 1"]);
 }
 
 #[test]
-fn records_that_wait_for_a_patterns_meaning_lose_nothing() {
-    let input = format!(
-        "{}{}{}# hostname : second\n{}",
-        tick("t1 1/1", 0, "main;svc::dedup"),
-        sleep(1, 100..400, "main;svc::dedup;k_schedule"),
-        record("t1 1/1", 500, "PERF_RECORD_COMM: renamed:1/1", ""),
-        tick("t2 2/2", 600, "svc::dedup"),
-    );
-    let [short, whole] = ["--focus=dedup", "--focus=svc::dedup"].map(|it| report(&[it], &input));
-    assert_eq!(short["waits"][0]["total_ns"], 300_000);
-    assert_eq!(short, whole);
-}
-
-#[test]
-fn a_closer_match_that_comes_too_late_is_reported() {
-    let payload = format!("probe:p: text={}", "x".repeat(30_000));
-    let early: String = (0..1200).map(|at| record("app 1/1", at, &payload, "svc::dedup")).collect();
-    let input = early + &record("app 1/1", 2000, &payload, "dedup");
-    let outcome = run(&["folded", "--focus=dedup"], input);
-    assert_eq!(outcome.text(), "app;dedup 1\napp;svc::dedup 1200\n");
-    outcome.says("--focus `dedup` also stands for looser matches");
+fn many_absent_names_share_one_warning() {
+    let patterns: Vec<_> = (0..1000).map(|number| format!("--ignore=f{number}")).collect();
+    let args: Vec<_> = ["folded"].into_iter().chain(patterns.iter().map(String::as_str)).collect();
+    let outcome = run(&args, ticks(&["main;f0", "main;f500", "main;f1000"]));
+    assert_eq!(outcome.text(), "app;main;f1000 1000000\n");
+    outcome.says("--ignore `f1` matches no function").says("`f5`, `f6`, … either");
+    assert_eq!(outcome.stderr.matches("--ignore").count(), 1);
 }
 
 #[test]

@@ -7,7 +7,6 @@ mod side_band;
 
 use crate::collect::clock::{Clock, real_time, shift};
 use crate::collect::context::{SampleContext, Selection};
-use crate::collect::patterns::{Lookahead, Patterns};
 use crate::collect::resolver::{Resolver, with_idle_loop};
 use crate::collect::sink::Sink;
 use crate::collect::trackers::Trackers;
@@ -28,8 +27,6 @@ const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
 pub struct Collector<S> {
     sink: Sink<S>,
     resolver: Resolver,
-    /// Set if any pattern was given.
-    lookahead: Option<Lookahead>,
     trackers: Trackers,
     clock: Clock,
     /// Set under `--redact`.
@@ -49,10 +46,8 @@ pub struct Collector<S> {
 
 impl<S: Store> Collector<S> {
     pub fn new(settings: Settings, store: S) -> Self {
-        let has_patterns = settings.filter.patterns().next().is_some();
         Self {
-            resolver: Resolver::new(settings.naming, Patterns::new(&settings.filter)),
-            lookahead: if has_patterns { Some(Lookahead::new(settings.naming)) } else { None },
+            resolver: Resolver::new(settings.naming),
             redaction: settings.redaction(),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
@@ -90,29 +85,11 @@ impl<S: Store> Collector<S> {
         if is_first {
             self.sink.recording_mut().current_capture_mut().file = path;
         } else {
-            self.release_held_records();
             self.start_capture(path);
         }
     }
 
     pub fn push(&mut self, record: &Record<'_>) {
-        let Some(lookahead) = &mut self.lookahead else { return self.interpret(record) };
-        if !lookahead.holds(&mut self.resolver.patterns, record) {
-            self.interpret(record);
-        } else if !lookahead.keeps_waiting(&self.resolver.patterns) {
-            self.release_held_records();
-        }
-    }
-
-    fn release_held_records(&mut self) {
-        if let Some(lookahead) = &mut self.lookahead {
-            lookahead
-                .release(&mut self.resolver.patterns)
-                .for_each(|record| self.interpret(record));
-        }
-    }
-
-    fn interpret(&mut self, record: &Record<'_>) {
         self.sink.set_line(record.line);
         match &record.kind {
             RecordKind::Sample(sample) => self.sample(sample),
@@ -128,8 +105,6 @@ impl<S: Store> Collector<S> {
 
     /// Closes whatever is still open, as at the end of the input.
     pub fn finish(&mut self) {
-        self.release_held_records();
-        self.resolver.patterns.write_outcomes(&mut self.sink.recording_mut().pattern_outcomes);
         self.end_capture();
         if self.recording().captures().len() > 1 {
             self.sink.recording_mut().stacks.remove_run_numbers();
@@ -295,15 +270,10 @@ impl<S: Store> Collector<S> {
         if needed == 0 {
             return sample.stack;
         }
-        let Recording { stacks, threads, .. } = self.sink.recording_mut();
-        let stack = self.resolver.stack(
-            stacks,
-            sample.stack,
-            &printed.callchain[..needed],
-            printed.symbols,
-        );
-        match threads.get(thread).identity {
-            Identity::Idle(_) => with_idle_loop(stacks, stack, &mut self.path),
+        let (recording, callchain) = (self.sink.recording_mut(), &printed.callchain[..needed]);
+        let stack = self.resolver.stack(recording, sample.stack, callchain, printed.symbols);
+        match recording.threads.get(thread).identity {
+            Identity::Idle(_) => with_idle_loop(&mut recording.stacks, stack, &mut self.path),
             _ => stack,
         }
     }

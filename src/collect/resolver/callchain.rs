@@ -9,12 +9,12 @@ use foldhash::HashMap;
 
 use super::namesakes::Declarations;
 use super::order::count_order;
-use crate::collect::patterns::Patterns;
-use crate::model::{FrameId, StackId, Stacks};
+use crate::filter::Patterns;
+use crate::model::{FrameId, Recording, StackId};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, Namer, Naming, Owner, Symbol, is_kernel_address, is_kernel_code, is_toolchain_source,
-    redact,
+    Category, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, is_kernel_address,
+    is_kernel_code, is_toolchain_source, redact, with_full_label,
 };
 use crate::text::lossy;
 
@@ -54,7 +54,6 @@ struct CacheKey {
 #[derive(Default)]
 pub struct Resolver {
     namer: Namer,
-    pub patterns: Patterns,
     /// The [`SymbolTable`] whose ids the caches below are keyed by.
     table_id: u64,
     /// The cache for frames whose result depends on nothing but their own text, indexed by
@@ -72,8 +71,8 @@ fn slot(raw: &RawFrame) -> usize {
 }
 
 impl Resolver {
-    pub fn new(naming: Naming, patterns: Patterns) -> Self {
-        Self { namer: Namer::new(naming), patterns, ..Self::default() }
+    pub fn new(naming: Naming) -> Self {
+        Self { namer: Namer::new(naming), ..Self::default() }
     }
 
     /// Empties the caches, which is due whenever frames or symbols are renumbered.
@@ -93,7 +92,7 @@ impl Resolver {
     /// Puts `callchain`, which is leaf first, on top of `root`.
     pub fn stack(
         &mut self,
-        stacks: &mut Stacks,
+        recording: &mut Recording,
         root: StackId,
         callchain: &[RawFrame],
         symbols: &SymbolTable,
@@ -105,8 +104,9 @@ impl Resolver {
             callees = rest;
             let frames = match self.by_symbol.get(slot(raw)) {
                 Some(&Some(frames)) => frames,
-                _ => self.resolve(stacks, raw, host, callees, symbols),
+                _ => self.resolve(recording, raw, host, callees, symbols),
             };
+            let stacks = &mut recording.stacks;
             host = if raw.is_inlined() { host } else { Some(raw) };
             stack = stacks.push(stack, frames.first);
             let Some(extra) = frames.extra else { continue };
@@ -118,6 +118,7 @@ impl Resolver {
                 unknown.leaves += u64::from(callees.is_empty());
             }
         }
+        let stacks = &mut recording.stacks;
         stacks.stats.samples += u64::from(!callchain.is_empty());
         stacks.stats.frames += callchain.len() as u64;
         if let [_, .., outermost] = callchain {
@@ -129,20 +130,25 @@ impl Resolver {
 
     /// The frame for one end of a branch. It has no source line, so that two ends in one function
     /// are equal.
-    pub fn frame(&mut self, stacks: &mut Stacks, raw: &RawFrame, symbols: &SymbolTable) -> FrameId {
+    pub fn frame(
+        &mut self,
+        recording: &mut Recording,
+        raw: &RawFrame,
+        symbols: &SymbolTable,
+    ) -> FrameId {
         self.use_table(symbols);
         let frames = match self.by_symbol.get(slot(raw)) {
             Some(&Some(frames)) => frames,
-            _ => self.resolve(stacks, raw, None, &[], symbols),
+            _ => self.resolve(recording, raw, None, &[], symbols),
         };
-        stacks.without_line(frames.first)
+        recording.stacks.without_line(frames.first)
     }
 
     /// Handles a frame that is not in `by_symbol`. `host` is its nearest caller that is not inlined.
     #[cold]
     fn resolve(
         &mut self,
-        stacks: &mut Stacks,
+        recording: &mut Recording,
         raw: &RawFrame,
         host: Option<&RawFrame>,
         callees: &[RawFrame],
@@ -172,13 +178,13 @@ impl Resolver {
             return frames;
         }
 
+        let Recording { stacks, patterns, .. } = recording;
         let declaration = self.declarations.of(*raw, symbols);
         let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
         self.namer.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let category = if key.is_false_address { Category::User } else { symbol.category };
-            let marks =
-                self.patterns.marks(Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
+            let marks = marks(patterns, Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
             let declaration = match declaration {
                 Some(it) if naming.redact => {
                     Some(Declaration { file: redact::path(it.file), ..it })
@@ -214,6 +220,22 @@ impl Resolver {
     }
 }
 
+/// The options that name `symbol`, which is one of the functions of the printed `frame`. The paths
+/// are those that perf printed, so the answer is the same whether or not the result shows source
+/// lines or folders.
+fn marks(patterns: &mut Patterns, frame: Frame<'_>, symbol: &Symbol<'_>) -> Marks {
+    if patterns.is_empty() {
+        return Marks::default();
+    }
+    let (dso, source) = (frame.dso.map(lossy), frame.file.map(lossy));
+    let script = ScriptFunction::of(symbol.name, symbol.category).and_then(|it| it.file);
+    let library = dso.as_ref().map(|_| symbol.library);
+    let files = [library, dso.as_deref(), source.as_deref(), script.as_deref()];
+    let files: Vec<_> = files.into_iter().flatten().collect();
+    let labelled = symbol.declaration.map(|place| with_full_label(symbol.name, place));
+    patterns.marks(labelled.as_deref().unwrap_or(symbol.name), &files)
+}
+
 fn has_user_code(callees: &[RawFrame], symbols: &SymbolTable) -> bool {
     // Some versions of perf print the kernel's addresses as offsets, so a low one is not enough.
     let mut low = callees.iter().rev().filter(|raw| !is_kernel_address(raw.address));
@@ -223,6 +245,7 @@ fn has_user_code(callees: &[RawFrame], symbols: &SymbolTable) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Stacks;
     use crate::record::{FrameLineKind, Location, SourceLine};
 
     /// Resolves samples of one frame each: a name, a dso, whether it is inlined, a file and a line.
@@ -230,18 +253,18 @@ mod tests {
         naming: Naming,
         samples: &[(&str, &str, bool, &str, u32)],
     ) -> (Stacks, Vec<StackId>) {
-        let (mut stacks, mut symbols) = (Stacks::default(), SymbolTable::default());
-        let mut resolver = Resolver::new(naming, Patterns::default());
+        let (mut recording, mut symbols) = (Recording::new(false), SymbolTable::default());
+        let mut resolver = Resolver::new(naming);
         let ids = samples.iter().map(|&(name, dso, inlined, file, line)| {
             let (symbol, dso) = (name.as_bytes(), dso.as_bytes());
             let location = Location { address: 1, symbol, offset: None, dso, inlined };
             let raw = symbols.raw_frame(location, FrameLineKind::Callchain);
             let source = SourceLine { file: file.as_bytes(), line: Some(line) };
             let raw = symbols.with_source_line(raw, source);
-            resolver.stack(&mut stacks, StackId::EMPTY, &[raw], &symbols)
+            resolver.stack(&mut recording, StackId::EMPTY, &[raw], &symbols)
         });
         let ids = ids.collect();
-        (stacks, ids)
+        (recording.stacks, ids)
     }
 
     #[test]

@@ -7,4 +7,3 @@ mod order;
 
 pub use callchain::Resolver;
 pub use idle::with_idle_loop;
-pub use namesakes::Declarations;

@@ -14,16 +14,18 @@ use crate::collect::context::Selection;
 use crate::collect::focus::FocusFilter;
 use crate::collect::hiding::Hiding;
 use crate::collect::stalls::StallFinder;
+use crate::filter::Patterns;
 use crate::model::{EventId, Recording, StackId, Stall, StartFinder, ThreadId};
 use crate::record::SampleId;
 use crate::settings::{Ranges, Settings, TimeBound, Tracks};
 use crate::store::{DataLoss, Store};
 
 /// A store with the recording that its ids refer to.
-pub struct Sink<S> {
+///
+/// The collector knows which store it fills. The trackers need not, and take a plain `&mut Sink`.
+pub struct Sink<S: ?Sized = dyn Store> {
     settings: Settings,
     recording: Recording,
-    store: S,
     /// The line of the record at hand, for warnings.
     line: u64,
     /// The spans of `--time`, on the shared clock.
@@ -35,12 +37,13 @@ pub struct Sink<S> {
     stall_finder: Option<StallFinder>,
     /// The time and the period of each thread's latest sample of each event.
     latest_samples: HashMap<(ThreadId, EventId), (u64, u64)>,
+    store: S,
 }
 
 impl<S: Store> Sink<S> {
     pub fn new(settings: Settings, store: S) -> Self {
         let mut recording = Recording::new(settings.naming.redact);
-        recording.pattern_outcomes.resize(settings.filter.patterns().count(), Default::default());
+        recording.patterns = Patterns::new(&settings.filter);
         Self {
             recording,
             times: settings.filter.time_ranges(|_| 0),
@@ -55,6 +58,13 @@ impl<S: Store> Sink<S> {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub fn into_recording(self) -> Recording {
+        self.recording
+    }
+}
+
+impl<S: Store + ?Sized> Sink<S> {
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -65,11 +75,6 @@ impl<S: Store> Sink<S> {
 
     pub fn recording_mut(&mut self) -> &mut Recording {
         &mut self.recording
-    }
-
-    #[cfg(feature = "cli")]
-    pub fn into_recording(self) -> Recording {
-        self.recording
     }
 
     pub fn store(&self) -> &S {
@@ -147,7 +152,7 @@ impl<S: Store> Sink<S> {
         self.hiding.shown(&self.settings.filter, &mut self.recording.stacks, stack)
     }
 
-    /// Notes that the result refers to `thread`, so that it is never forgotten.
+    /// Notes that the result refers to `thread`.
     fn add_to_result(&mut self, thread: ThreadId) {
         self.recording.threads.add_to_result(thread, self.store.thread_limit());
     }

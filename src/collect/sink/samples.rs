@@ -19,7 +19,7 @@ enum Outcome {
     AwaitsExit,
 }
 
-impl<S: Store> Sink<S> {
+impl<S: Store + ?Sized> Sink<S> {
     /// Takes a sample, and gives whether it passed all filters.
     pub fn sample(&mut self, sample: &SampleContext<'_>) -> bool {
         let SampleContext { printed, resolved, fields, .. } = *sample;

@@ -8,7 +8,7 @@ use crate::measure::WeightSource;
 use crate::model::{ThreadId, Wait, WaitEnd};
 use crate::store::{Store, WaitPhase};
 
-impl<S: Store> Sink<S> {
+impl<S: Store + ?Sized> Sink<S> {
     /// The pieces of `wait` that lie within `--time`, each as its start and end.
     pub fn clip_to_time(&self, wait: Wait) -> impl Iterator<Item = (u64, u64)> {
         self.times.clip(wait.start, wait.end)

@@ -15,7 +15,7 @@
 use std::collections::VecDeque;
 
 use crate::collect::context::Selection;
-use crate::model::{StackId, State, ThreadId, Wait, WaitEnd, WaitSource, Wakeup};
+use crate::model::{StackId, State, Wait, WaitEnd, WaitSource, Wakeup};
 
 /// How long a switch can take. A `sched_switch` up to this long after a switch record is the same
 /// switch. And a sample of `cpu-clock` or `cycles` this soon after a switch-out was taken while the

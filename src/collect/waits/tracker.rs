@@ -28,12 +28,7 @@ pub struct WaitTracker {
 
 impl WaitTracker {
     /// Takes any sample that has a time. `state` is that of a `sched_switch`.
-    pub fn sample(
-        &mut self,
-        sink: &mut Sink,
-        sample: &SampleContext<'_>,
-        state: Option<State>,
-    ) {
+    pub fn sample(&mut self, sink: &mut Sink, sample: &SampleContext<'_>, state: Option<State>) {
         let SampleContext { resolved: sample, thread, fields, selection, .. } = *sample;
         let recording = sink.recording();
         let event = recording.events.get(sample.event);
@@ -181,13 +176,7 @@ impl WaitTracker {
 
     /// Ends a thread's wait, if it is in one, and passes on those that are complete. A thread's
     /// `sched_switch` can be printed even after its exit.
-    pub fn close(
-        &mut self,
-        sink: &mut Sink,
-        thread: ThreadId,
-        time: u64,
-        ending: WaitEnd,
-    ) {
+    pub fn close(&mut self, sink: &mut Sink, thread: ThreadId, time: u64, ending: WaitEnd) {
         if self.threads.get(thread).is_some() {
             self.threads.get_mut(thread).end(time, ending);
             self.release(sink, thread, Hold { latest: false, ..self.usual_hold() });

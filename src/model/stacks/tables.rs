@@ -4,6 +4,7 @@ use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 use super::functions::Functions;
 use super::stack_table::{StackId, StackTable};
 use super::stats::FrameStats;
+use crate::filter::NO_STACK;
 use crate::intern::{Strings, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
 
@@ -29,7 +30,7 @@ impl Default for Stacks {
             stats: FrameStats::default(),
         };
         // This becomes frame 0, the leaf of the empty stack.
-        stacks.label_frame("[no stack]", "[unknown]");
+        stacks.label_frame(NO_STACK, "[unknown]");
         stacks
     }
 }

@@ -90,11 +90,8 @@ fn is_mostly_system(summary: &Summary<'_>) -> bool {
 fn unambiguous_pattern(name: &str, summary: &Summary<'_>) -> String {
     let short = short_pattern(name);
     let pattern = Pattern::new(&short);
-    let closeness = pattern.closeness(name, &[]);
     let mut others = summary.ranking().functions.iter().filter(|other| other.name != name);
-    let is_ambiguous = others.any(|other| {
-        pattern.closeness(other.name, &[]).is_some_and(|other| Some(other) <= closeness)
-    });
+    let is_ambiguous = others.any(|other| pattern.fits(other.name, &[]));
     // The whole name of a template can fill the screen, and its instances are one function to a user.
     if is_ambiguous && name.len() <= 60 { name.into() } else { short }
 }
