@@ -75,13 +75,13 @@ impl EarlierThreads {
 
     /// Whether the command line says that perf attached to a running process.
     pub fn is_attached(&self, recording: &Recording) -> bool {
-        has_option(header(recording), "p", &["--pid"]) == Some(true)
+        header(recording).has_option(&["pid"]) == Some(true)
     }
 
     /// The listed threads that were being recorded, and yet have no record.
     pub fn never_ran(self, recording: &Recording) -> Vec<ThreadId> {
         // These options record only some threads or CPUs, so a thread may have run unseen.
-        let is_partial = has_option(header(recording), "tCG", &["--tid", "--cpu", "--cgroup"]);
+        let is_partial = header(recording).has_option(&["tid", "cpu", "cgroup"]);
         if is_partial == Some(true) {
             return Vec::new();
         }
@@ -113,18 +113,7 @@ fn header(recording: &Recording) -> &Header {
 
 /// Whether perf started the program itself, so that none of its threads was there before.
 fn is_of_started_program(header: &Header) -> bool {
-    let long = ["--pid", "--tid", "--all-cpus", "--cpu", "--uid", "--cgroup", "--delay"];
-    has_option(header, "ptaCuGD", &long) == Some(false)
-}
-
-/// Whether the recorded command line has one of these options. `None` if the text does not have
-/// the command line. The program's own options are taken for perf's, so a yes may be wrong.
-fn has_option(header: &Header, letters: &str, names: &[&str]) -> Option<bool> {
-    let is_option = |word: &str| match word.strip_prefix('-') {
-        Some(rest) if !rest.starts_with('-') => rest.contains(|letter| letters.contains(letter)),
-        _ => names.iter().any(|name| word.starts_with(name)),
-    };
-    Some(header.command.as_deref()?.split(' ').any(is_option))
+    header.has_option(&["pid", "tid", "all-cpus", "cpu", "uid", "cgroup", "delay"]) == Some(false)
 }
 
 /// Whether another thread of the capture has the name of `id`.
