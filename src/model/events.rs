@@ -26,6 +26,9 @@ pub struct Event {
     /// The name as printed.
     pub name: String,
     pub kind: EventKind,
+    /// Whether it is `context-switches`: a counter, whose samples have the stack of a thread that
+    /// leaves the CPU.
+    pub counts_switches: bool,
     pub capture: CaptureId,
     pub base_event: BaseEventId,
     /// `None` if the text has no header.
@@ -266,6 +269,7 @@ impl Events {
             sampling: header.sampling(&name),
             name,
             kind,
+            counts_switches: parsed.usual_base() == b"context-switches",
             capture: self.capture,
             seen: 0,
             base_event,

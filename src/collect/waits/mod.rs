@@ -13,7 +13,8 @@
 //! | Switch-in | `PERF_RECORD_SWITCH IN`, or the `next_pid` of another thread's `sched_switch` |
 //!
 //! The `PERF_RECORD_SWITCH` records are called *switch records* here, and `sched_switch` is *the
-//! tracepoint*. If no switch-in was recorded, the thread's next sample ends the wait, and that end is
+//! tracepoint*. Without it, a sample of `context-switches` gives a switch record its stack.
+//! If no switch-in was recorded, the thread's next sample ends the wait, and that end is
 //! marked as an estimate. A preempted thread needs no wake-up, and is runnable throughout.
 //!
 //! `tracker` hands each record to the thread that it concerns, and `thread_waits` joins them into

@@ -15,6 +15,7 @@ const SCHEDULER_LEAVES: [&str; 4] =
 /// Whether a sample of `event` can start or be a wait. It then needs a stack even outside `--time`.
 pub fn may_state_wait(recording: &Recording, event: &Event) -> bool {
     matches!(event.kind, EventKind::Switch | EventKind::OffCpuTime)
+        || event.counts_switches
         || recording.capture(event.capture).header.traces_off_cpu
 }
 

@@ -71,6 +71,8 @@ pub struct ThreadWaits {
     ended: VecDeque<TrackedWait>,
     /// A wake-up that found the thread running.
     early_wakeup: Option<Wakeup>,
+    /// The stack of a `context-switches` sample whose switch record is still to come.
+    leaving_stack: Option<StackId>,
     /// The latest switch-in that ended no wait. The switch-out before it may still be printed late.
     spare_switch_in: Option<u64>,
     /// The end of the last wait that was released.
@@ -128,7 +130,10 @@ impl ThreadWaits {
     pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut StackId> {
         let waits = self.ended.iter_mut().chain(&mut self.open);
         let early = self.early_wakeup.iter_mut().map(|wakeup| &mut wakeup.stack);
-        waits.flat_map(|tracked| tracked.wait.stacks_mut()).chain(early)
+        waits
+            .flat_map(|tracked| tracked.wait.stacks_mut())
+            .chain(early)
+            .chain(&mut self.leaving_stack)
     }
 
     pub fn take_early_wakeup(&mut self) -> Option<Wakeup> {
@@ -153,15 +158,31 @@ impl ThreadWaits {
 
     /// Forgets what could start or end another wait, and frees the memory of those released.
     pub fn reset(&mut self) {
-        (self.early_wakeup, self.spare_switch_in) = (None, None);
+        (self.early_wakeup, self.leaving_stack, self.spare_switch_in) = (None, None, None);
         self.ended.shrink_to_fit();
     }
 
     /// Takes a `PERF_RECORD_SWITCH OUT`.
-    pub fn switch_record(&mut self, new: TrackedWait) {
+    pub fn switch_record(&mut self, mut new: TrackedWait) {
+        new.wait.stack = self.leaving_stack.take().unwrap_or(StackId::EMPTY);
         match &mut self.open {
             Some(open) if !open.has_record => open.has_record = true,
             _ => self.start(TrackedWait { has_record: true, ..new }),
+        }
+    }
+
+    /// Takes a sample of `context-switches`. The kernel writes it just before the switch record. It
+    /// starts no wait by itself, since it may be one of every thousand, and lacks the state.
+    pub fn switch_sample(&mut self, time: u64, stack: StackId) {
+        let earlier = self.ended.partition_point(|known| known.wait.start < time);
+        match self.ended.get_mut(earlier).or(self.open.as_mut()) {
+            // It was printed late, after the switch record.
+            Some(TrackedWait { wait, .. }) if wait.start >= time => {
+                if wait.stack == StackId::EMPTY && wait.start - time <= SAME_SWITCH_NS {
+                    wait.stack = stack;
+                }
+            }
+            _ => self.leaving_stack = Some(stack),
         }
     }
 

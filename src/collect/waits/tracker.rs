@@ -32,6 +32,9 @@ impl WaitTracker {
         let SampleContext { resolved: sample, thread, fields, selection, .. } = *sample;
         let recording = sink.recording();
         let event = recording.events.get(sample.event);
+        if event.counts_switches {
+            return self.threads.get_mut(thread).switch_sample(sample.time, sample.stack);
+        }
         self.is_active |= event.kind.is_scheduler();
         if !self.is_active {
             return;

@@ -325,3 +325,26 @@ fn waits_join_a_weighted_tree_only_if_it_is_of_time() {
     assert_eq!(names("1000 cpu-clock: ", "period"), ["main", "nap;[blocked]"]);
     assert_eq!(names("1000 cycles: ", "period"), ["main"]);
 }
+
+#[test]
+fn a_sample_of_context_switches_gives_the_next_switch_record_its_stack() {
+    let who = "t1 1/1 [000]";
+    let sample = |micros, stack| record(who, micros, "1 context-switches/period=1/: ", stack);
+    let out = |micros| record(who, micros, "PERF_RECORD_SWITCH OUT", "");
+    let input = [
+        tick(who, 0, "main;work"),
+        sample(1000, "main;await_reply") + &out(1002) + &switch_in(1, 601_002),
+        // This switch has no sample, and the one after it has its sample late.
+        out(602_000) + &switch_in(1, 609_000),
+        out(610_002) + &switch_in(1, 760_002) + &sample(610_000, "main;poll_queue"),
+    ];
+    let waits = |args: &[&str]| {
+        run(&[&["folded", "--weight", "wait"], args].concat(), input.concat()).text().to_owned()
+    };
+    assert_eq!(
+        waits(&[]),
+        "t1;[blocked] 7000000\nt1;main;await_reply;[blocked] 600000000\n\
+         t1;main;poll_queue;[blocked] 150000000\n"
+    );
+    assert_eq!(waits(&["--time", "100.1,100.2"]), "t1;main;await_reply;[blocked] 100000000\n");
+}
