@@ -157,11 +157,13 @@ fn is_system_library(path: &str) -> bool {
 fn is_runtime_stub(name: &str) -> bool {
     const V8: [&str; 6] =
         ["Builtin:", "BytecodeHandler:", "Handler:", "Stub:", "RegExp:", "RegExp."];
+    const SPIDERMONKEY: [&str; 6] =
+        ["BaselineIC", "BaselineInterpreter", "IonIC", "IC: ", "Trampoline: ", "VMWrapper: "];
     const JVM_STARTS: [&str; 3] = ["StubRoutines", "I2C/C2I", "MethodHandles"];
     const JVM_ENDS: [&str; 6] = [" stub", "_stub", " chunks", "Blob", "_blob", "_Java"];
     const DOTNET: [&str; 2] = ["[System.", "[Microsoft."];
     name == "Interpreter"
-        || V8.iter().chain(&JVM_STARTS).any(|start| name.starts_with(start))
+        || V8.iter().chain(&SPIDERMONKEY).chain(&JVM_STARTS).any(|start| name.starts_with(start))
         || JVM_ENDS.iter().any(|end| name.ends_with(end))
         // In `void [System.Linq] System.Linq.Enumerable::Sum()`, the assembly stands before the
         // method's name. The return type and the parameters can name other assemblies.
@@ -289,6 +291,9 @@ mod tests {
             ("JS:*fib /opt/app.js:1:2", User),
             ("JS:~load node:internal/modules/cjs/loader:1:2", System),
             ("Builtin:ArrayMap", System),
+            ("Ion: layout (/srv/ui.js:4:16)", User),
+            ("Ion: map (self-hosted:163:17)", System),
+            ("BaselineIC: GetProp", System),
             ("py::Orders.add:/opt/shop.py", User),
             ("py::get:/usr/lib/python3/dist-packages/requests/api.py", User),
             ("py::get:/opt/env/lib/python3.13/site-packages/requests/api.py", User),

@@ -57,6 +57,12 @@ pub fn script_function(symbol: &str) -> String {
         return format!("py::{}:{}", last_component(function), path(file));
     }
     let (first_word, rest) = symbol.split_once(' ').unwrap_or((symbol, ""));
+    // SpiderMonkey has the place in parentheses: `Ion: total (/srv/cart.js:6:13)`.
+    if first_word.ends_with(':')
+        && let Some((function, file)) = rest.strip_suffix(')').and_then(|it| it.split_once(" ("))
+    {
+        return format!("{first_word} {} ({})", last_component(function), place(file));
+    }
     // A bundler names the function that wraps a module after the module's path.
     let first_word = match first_word.split_once(':') {
         Some((kind, name)) if has_folder(name) => format!("{kind}:{}", place(name)),

@@ -1,4 +1,5 @@
-//! Takes apart the names that Node, Python, the JVM, Android and .NET give to the code they compile.
+//! Takes apart the names that V8, SpiderMonkey, Python, the JVM, Android and .NET give to
+//! the code they compile.
 //!
 //! A runtime compiles a hot function again and again, each time with a better compiler: a *tier*.
 //! The tier is cut from the name, so that all versions add up to one function.
@@ -23,7 +24,7 @@ impl RuntimeName {
 
 /// Takes apart a name from a perf map or a jitdump.
 pub fn recognise(symbol: &str) -> Option<RuntimeName> {
-    [javascript, python, dotnet, java].into_iter().find_map(|language| language(symbol))
+    [v8, spidermonkey, python, dotnet, java].into_iter().find_map(|language| language(symbol))
 }
 
 /// Android names a method `a.B.f`. A name in C or Go can look the same, so this is only for the
@@ -39,7 +40,7 @@ pub fn recognise_android(symbol: &str) -> Option<RuntimeName> {
 }
 
 /// `JS:*fib /app.js:6:13`. The `*` marks the tier, and is cut so that all tiers are one function.
-fn javascript(symbol: &str) -> Option<RuntimeName> {
+fn v8(symbol: &str) -> Option<RuntimeName> {
     let (kind, rest) = symbol.split_once(':')?;
     if !["JS", "LazyCompile", "Function", "InterpretedFunction", "Script", "Eval"].contains(&kind)
         || rest.starts_with(':')
@@ -68,6 +69,19 @@ fn javascript(symbol: &str) -> Option<RuntimeName> {
         None if rest.trim().is_empty() => "(anonymous)".into(),
         None => rest.trim().into(),
     };
+    Some(RuntimeName::new(name, Category::JavaScript, tier))
+}
+
+/// `Ion: layout (/ui.js:4:16)`. A function without a name has only its place: `Ion: /ui.js:9:2`.
+fn spidermonkey(symbol: &str) -> Option<RuntimeName> {
+    let (tier, function) = match symbol.split_once(": ")? {
+        ("Interpreter", function) => (Subcategory::Interpreted, function),
+        ("Baseline", function) => (Subcategory::Baseline, function),
+        ("Ion", function) => (Subcategory::Optimized, function),
+        _ => return None,
+    };
+    let is_place = function.contains(':') && function.ends_with(|c: char| c.is_ascii_digit());
+    let name = if is_place { format!("(anonymous) ({function})") } else { function.into() };
     Some(RuntimeName::new(name, Category::JavaScript, tier))
 }
 
@@ -230,6 +244,9 @@ mod tests {
         for (symbol, name, tier) in [
             ("JS:spin-0-liftoff", "spin", Subcategory::Baseline),
             ("Function:a-b-12-turbofan", "a-b", Subcategory::Optimized),
+            ("Baseline: layout (/ui.js:4:16)", "layout (/ui.js:4:16)", Subcategory::Baseline),
+            ("Ion: layout (/ui.js:4:16)", "layout (/ui.js:4:16)", Subcategory::Optimized),
+            ("Interpreter: /ui.js:9:2", "(anonymous) (/ui.js:9:2)", Subcategory::Interpreted),
             ("JS:<unknown>-3-liftoff", "wasm-function[3]", Subcategory::Baseline),
             (
                 "void [A] B::C(int32[])[QuickJitted]",

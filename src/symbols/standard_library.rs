@@ -158,7 +158,9 @@ fn is_toolchain_header(name: &str) -> bool {
 pub fn is_standard_script(function: &ScriptFunction, category: Category) -> bool {
     let file = function.file.as_deref().unwrap_or_default();
     match category {
-        Category::JavaScript => file.starts_with("node:") || file.starts_with("internal/"),
+        Category::JavaScript => {
+            ["node:", "internal/", "self-hosted"].iter().any(|start| file.starts_with(start))
+        }
         Category::Python => {
             let is_installed = file.contains("/lib/python3") || file.contains("/lib64/python3");
             let is_package = file.contains("/site-packages/") || file.contains("/dist-packages/");

@@ -1,7 +1,13 @@
 //! Names, libraries and categories.
 
 use crate::harness::{convert, fixture, tick};
+use crate::patterns::folded;
 use crate::profile::Frame;
+
+/// A sample with these frame lines, leaf first.
+fn chain(frames: &[&str]) -> String {
+    format!("app 1/1 1.000000: 1000000 cpu-clock:\n\t{}\n\n", frames.join("\n\t"))
+}
 
 /// Each sample's frames, root first, as `show` words them.
 fn stacks(input: impl AsRef<[u8]>, show: impl Fn(&Frame) -> String) -> Vec<Vec<String>> {
@@ -42,6 +48,20 @@ fn a_function_is_one_in_all_its_tiers() {
         let leaves: Vec<_> = found.iter().map(|stack| stack[1].clone()).collect();
         assert_eq!(leaves, ["Baseline", "Optimized"].map(|tier| format!("{function} {tier}")));
     }
+}
+
+#[test]
+fn spidermonkey_has_one_function_for_all_tiers() {
+    let input: String = [
+        "Baseline: f (/my app/ui.js:4:16)",
+        "Ion: f (/my app/ui.js:4:16)",
+        "Ion: /my app/ui.js:9:2",
+    ]
+    .map(|name| chain(&[&format!("3a10c0 {name}+0x20 (/tmp/perf-880.map)")]))
+    .concat();
+    let expected = ["(anonymous) (/my app/ui.js:9:2) 1", "f (/my app/ui.js:4:16) 2"];
+    assert_eq!(folded(&[], &input), expected);
+    assert_eq!(folded(&["--redact"], &input), expected.map(|line| line.replace("/my app/", "")));
 }
 
 #[test]
