@@ -141,7 +141,9 @@ fn is_system_library(path: &str) -> bool {
         return is_shared || file != "ld";
     }
     if !is_shared {
-        return false;
+        // .NET runs its own assemblies as they were compiled ahead of time. A program that is
+        // published with its runtime has copies of them in its own folder.
+        return file.ends_with(".dll") && is_dotnet_assembly(file);
     }
     let folder = path.strip_suffix(file).unwrap_or(path);
     // A container's files can have a prefix, as in `/proc/12/root/usr/lib/`.
@@ -153,6 +155,10 @@ fn is_system_library(path: &str) -> bool {
     is_library_folder || (is_below_system_folder && !folder.contains("/target/"))
 }
 
+fn is_dotnet_assembly(name: &str) -> bool {
+    name.starts_with("System.") || name.starts_with("Microsoft.")
+}
+
 /// Whether a name from a perf map is the runtime's own code, and no function of the program.
 fn is_runtime_stub(name: &str) -> bool {
     const V8: [&str; 6] =
@@ -161,15 +167,13 @@ fn is_runtime_stub(name: &str) -> bool {
         ["BaselineIC", "BaselineInterpreter", "IonIC", "IC: ", "Trampoline: ", "VMWrapper: "];
     const JVM_STARTS: [&str; 3] = ["StubRoutines", "I2C/C2I", "MethodHandles"];
     const JVM_ENDS: [&str; 6] = [" stub", "_stub", " chunks", "Blob", "_blob", "_Java"];
-    const DOTNET: [&str; 2] = ["[System.", "[Microsoft."];
     name == "Interpreter"
         || V8.iter().chain(&SPIDERMONKEY).chain(&JVM_STARTS).any(|start| name.starts_with(start))
         || JVM_ENDS.iter().any(|end| name.ends_with(end))
         // In `void [System.Linq] System.Linq.Enumerable::Sum()`, the assembly stands before the
         // method's name. The return type and the parameters can name other assemblies.
         || name.rsplit_once("] ").is_some_and(|(front, _)| {
-            let assembly = &front[front.rfind('[').unwrap_or(0)..];
-            DOTNET.iter().any(|start| assembly.starts_with(start))
+            is_dotnet_assembly(front.rsplit('[').next().unwrap_or(front))
         })
         || name.starts_with("stub<")
 }
@@ -216,6 +220,9 @@ mod tests {
             ("/usr/bin/node", Interpreter),
             ("/usr/bin/redis-server", User),
             ("/usr/bin/ld", User),
+            ("/usr/share/dotnet/shared/Microsoft.NETCore.App/8.0.8/System.Linq.dll", System),
+            ("/srv/shop/System.Private.CoreLib.dll", System),
+            ("/srv/shop/Shop.dll", User),
             ("/usr/lib/postgresql/15/bin/postgres", User),
             ("/usr/lib/postgresql/15/lib/plpgsql.so", User),
             ("/usr/lib/gcc/x86_64-linux-gnu/12/cc1", User),
