@@ -27,30 +27,22 @@ pub struct ShownLibraries {
     /// It has to be bounded, because `perf inject -j` writes a dso for each function.
     dsos: TextCache<ShownLibrary>,
     /// For the frames without a dso.
-    inlined: ShownLibrary,
     unknown: ShownLibrary,
 }
 
 impl ShownLibraries {
     pub fn new(naming: Naming) -> Self {
-        let without_dso = |name: &str| ShownLibrary {
-            name: name.into(),
+        let unknown = ShownLibrary {
+            name: "[unknown]".into(),
             category: None,
             has_android_java: false,
             owner: None,
         };
-        Self {
-            naming,
-            dsos: TextCache::default(),
-            inlined: without_dso("[inlined]"),
-            unknown: without_dso("[unknown]"),
-        }
+        Self { naming, dsos: TextCache::default(), unknown }
     }
 
     pub fn of(&mut self, frame: &Frame<'_>) -> &ShownLibrary {
-        let Some(dso) = frame.dso else {
-            return if frame.inlined { &self.inlined } else { &self.unknown };
-        };
+        let Some(dso) = frame.dso else { return &self.unknown };
         self.dsos.get(dso, || ShownLibrary::new(&lossy(dso), self.naming))
     }
 }

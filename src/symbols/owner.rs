@@ -61,9 +61,6 @@ impl Owner {
         match (frame.name, frame.dso_owner) {
             (None, None) => Self::Unknown,
             (None, Some(_)) => Self::User,
-            // perf prints a function that has an alias as inlined, without its library. glibc has
-            // such aliases for most of its functions: `__GI___libc_malloc (inlined)`.
-            (Some(name), None) if name.starts_with("__") => Self::System,
             (Some(name), _) if is_standard_function(name) => Self::System,
             // The file of a plain function that is not inlined proves nothing: under `--no-inline`,
             // perf gives `main` the line of whichever header was inlined into it.
@@ -289,7 +286,6 @@ mod tests {
         ] {
             assert_eq!(owner("next", "/opt/app", Some(file)), expected, "{file}");
         }
-        assert_eq!(owner("__GI___libc_malloc", "", Some("malloc.c")), System);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::abbreviate::abbreviations;
 use super::dso::dso_name;
+use super::glibc::public_name;
 use super::label::{label_fits, split_label};
 use super::run_names::without_run_numbers;
 use super::signature::{Signature, replace_ranges, type_arguments};
@@ -56,11 +57,13 @@ impl Pattern {
     ///
     /// A function may be written without its return type, parameters and type arguments, and
     /// without its scope or suffix: `dedup` fits `svc::dedup`, `dedup.isra.0` and `dedup@plt`. For a
-    /// script function, its place counts as its parameters.
+    /// script function, its place counts as its parameters. glibc's functions also go by their
+    /// public names.
     pub fn fits(&self, name: &str, files: &[&str]) -> bool {
         self.fits_a_form(name, |pattern, form| {
             pattern.matches_whole(form) || pattern.is_unqualified_form_of(form)
-        }) || files.iter().any(|path| self.fits_file(path))
+        }) || public_name(name, files).is_some_and(|name| self.matches_whole(name))
+            || files.iter().any(|path| self.fits_file(path))
     }
 
     /// Whether `test` holds for any way to write `name`. It gets the pattern without its label.

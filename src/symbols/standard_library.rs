@@ -27,7 +27,7 @@ const C_AND_CPP_PREFIXES: &[&str] = &[
 /// The functions of libc that a static program most often has samples in.
 #[rustfmt::skip]
 const C_FUNCTIONS: &[&str] = &[
-    "_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "malloc", "calloc",
+    "_start", "_init", "start_thread", "clone", "clone3", "__clone", "__clone3", "malloc", "calloc",
     "realloc", "free", "cfree", "malloc_consolidate", "memcpy", "memmove", "memset", "memcmp",
     "memchr", "strlen", "strcmp",
 ];

@@ -87,9 +87,9 @@ fn a_location_can_follow_a_payload_of_several_lines() {
 }
 
 #[test]
-fn inlined_frames_borrow_only_the_library_at_their_address() {
+fn inlined_frames_borrow_the_library_with_the_nearest_address() {
     let input = "app 1/1 1.000000: cycles:\n\t              10 a (inlined)\n\t              20 b (inlined)\n\
-                 \t              20 c (/opt/app)\n";
+                 \t              20 c (/opt/app)\n\t            9000 d (/lib/a.so)\n";
     let profile = convert(&["--full-paths"], input);
     let stack = profile
         .samples()
@@ -100,7 +100,7 @@ fn inlined_frames_borrow_only_the_library_at_their_address() {
         .map(|frame| format!("{} {}", frame.library, frame.subcategory));
     assert_eq!(
         stack.collect::<Vec<_>>(),
-        ["/opt/app Other", "/opt/app Inlined", "[inlined] Inlined"]
+        ["/lib/a.so Other", "/opt/app Other", "/opt/app Inlined", "/opt/app Inlined"]
     );
 }
 

@@ -16,7 +16,6 @@ fn is_same(frame: &Frame, expected: &Value) -> bool {
     let name = expected[0].as_str().map_or(frame.name.starts_with('['), |name| name == frame.name);
     let library = match expected[1].as_str().and_then(|dso| dso.rsplit('/').next()) {
         Some("inlined") => frame.subcategory == "Inlined",
-        Some(_) if frame.library == "[inlined]" => frame.subcategory == "Inlined",
         Some(file) if file.ends_with(".map") => ["[jit]", ""].contains(&frame.library.as_str()),
         Some(file) => frame.library == file.replace('(', "[").replace(')', "]"),
         None => frame.library == "[unknown]",

@@ -13,8 +13,8 @@ use crate::filter::Patterns;
 use crate::model::{FrameId, Recording, StackId};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, is_kernel_address,
-    is_kernel_code, is_toolchain_source, redact, with_full_label,
+    Category, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, file_name, glibc_library,
+    is_kernel_address, is_kernel_code, is_toolchain_source, library_stem, redact, with_full_label,
 };
 use crate::text::lossy;
 
@@ -42,8 +42,8 @@ struct CacheKey {
     /// Stands for the symbol, the dso and the source line.
     symbol: SymbolId,
     inlined: bool,
-    /// perf prints no dso for an inlined frame, so it gets that of the real frame at its address.
-    host: Option<SymbolId>,
+    /// perf prints no dso for an inlined frame, so it gets that of this other frame.
+    lender: Option<SymbolId>,
     /// Set where `--addresses` names an unknown frame after its address.
     address: Option<u64>,
     /// Whether the frame has a kernel address and no name, but calls user code. The kernel never
@@ -63,6 +63,19 @@ pub struct Resolver {
     by_key: HashMap<CacheKey, FrameList>,
     extras: Vec<Extra>,
     declarations: Declarations,
+    /// The path of the C library, from the latest new frame in it.
+    libc: Option<String>,
+}
+
+/// A frame in its call chain.
+#[derive(Clone, Copy)]
+struct Position<'a> {
+    /// Leaf first.
+    callchain: &'a [RawFrame],
+    index: usize,
+    /// The nearest caller that is a frame of its own on the machine's stack.
+    host: Option<&'a RawFrame>,
+    symbols: &'a SymbolTable,
 }
 
 /// The place of `raw` in [`Resolver::by_symbol`].
@@ -98,16 +111,16 @@ impl Resolver {
         symbols: &SymbolTable,
     ) -> StackId {
         self.use_table(symbols);
-        let (mut stack, mut host) = (root, None);
-        let mut callees = callchain;
-        while let [rest @ .., raw] = callees {
-            callees = rest;
+        let (mut stack, mut host) = (root, None::<&RawFrame>);
+        for (index, raw) in callchain.iter().enumerate().rev() {
             let frames = match self.by_symbol.get(slot(raw)) {
                 Some(&Some(frames)) => frames,
-                _ => self.resolve(recording, raw, host, callees, symbols),
+                _ => self.resolve(recording, Position { callchain, index, host, symbols }),
             };
+            if !raw.is_inlined() || host.is_none_or(|host| host.address != raw.address) {
+                host = Some(raw);
+            }
             let stacks = &mut recording.stacks;
-            host = if raw.is_inlined() { host } else { Some(raw) };
             stack = stacks.push(stack, frames.first);
             let Some(extra) = frames.extra else { continue };
             let Extra { inlined, unknown_index } = &self.extras[extra.get() as usize - 1];
@@ -115,7 +128,7 @@ impl Resolver {
             if let Some(index) = *unknown_index {
                 let unknown = &mut stacks.stats.unknown[index];
                 unknown.frames += 1;
-                unknown.leaves += u64::from(callees.is_empty());
+                unknown.leaves += u64::from(index == 0);
             }
         }
         let stacks = &mut recording.stacks;
@@ -139,35 +152,30 @@ impl Resolver {
         self.use_table(symbols);
         let frames = match self.by_symbol.get(slot(raw)) {
             Some(&Some(frames)) => frames,
-            _ => self.resolve(recording, raw, None, &[], symbols),
+            _ => {
+                let callchain = std::slice::from_ref(raw);
+                self.resolve(recording, Position { callchain, index: 0, host: None, symbols })
+            }
         };
         recording.stacks.without_line(frames.first)
     }
 
-    /// Handles a frame that is not in `by_symbol`. `host` is its nearest caller that is not inlined.
+    /// Handles a frame that is not in `by_symbol`.
     #[cold]
-    fn resolve(
-        &mut self,
-        recording: &mut Recording,
-        raw: &RawFrame,
-        host: Option<&RawFrame>,
-        callees: &[RawFrame],
-        symbols: &SymbolTable,
-    ) -> FrameList {
-        let (frame, naming) = (symbols.frame(*raw), self.namer.naming);
-        // Where perf finds no name for an inlined function, it repeats the host's, address and all.
-        // Only the file then tells that this is, say, `std::accumulate` and not the user's code.
-        let is_systems_header = host.is_some_and(|host| host.address == raw.address)
-            && frame.file.is_some_and(|file| is_toolchain_source(&lossy(file)));
-        let needs_host = raw.is_inlined() && frame.dso.is_none();
-        let host = host.filter(|host| needs_host && host.address == raw.address);
+    fn resolve(&mut self, recording: &mut Recording, position: Position<'_>) -> FrameList {
+        let Position { callchain, index, symbols, .. } = position;
+        let (raw, naming) = (&callchain[index], self.namer.naming);
+        let frame = symbols.frame(*raw);
+        let host = position.host.filter(|host| host.address == raw.address);
+        let needs_dso = raw.is_inlined() && frame.dso.is_none();
+        let lender = if needs_dso { position.lender(host.unwrap_or(raw)) } else { None };
         let may_be_false_address =
             frame.symbol.is_none() && frame.dso.is_none() && is_kernel_address(raw.address);
         let key = CacheKey {
-            is_false_address: may_be_false_address && has_user_code(callees, symbols),
+            is_false_address: may_be_false_address && position.calls_user_code(),
             symbol: raw.symbol,
             inlined: raw.is_inlined(),
-            host: host.map(|host| host.symbol),
+            lender: lender.map(|lender| lender.symbol),
             address: if naming.addresses && frame.symbol.is_none() {
                 Some(raw.address)
             } else {
@@ -179,8 +187,17 @@ impl Resolver {
         }
 
         let Recording { stacks, patterns, .. } = recording;
+        let lent_dso =
+            lender.and_then(|lender| self.dso_of_lender(symbols.frame(*lender), position));
+        let dso = frame.dso.or(lent_dso.as_deref());
+        if let Some(libc) = frame.dso.map(lossy).filter(|dso| library_stem(dso) == "libc") {
+            self.libc = Some(libc.into());
+        }
         let declaration = self.declarations.of(*raw, symbols);
-        let dso = frame.dso.or_else(|| symbols.frame(*host?).dso);
+        // Where perf finds no name for an inlined function, it repeats the host's, address and all.
+        // Only the file then tells that this is, say, `std::accumulate` and not the user's code.
+        let is_systems_header =
+            host.is_some() && frame.file.is_some_and(|file| is_toolchain_source(&lossy(file)));
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
         self.namer.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
             let category = if key.is_false_address { Category::User } else { symbol.category };
@@ -192,6 +209,7 @@ impl Resolver {
                 other => other,
             };
             let owner = match symbol.owner {
+                _ if key.is_false_address => Owner::Unknown,
                 Owner::User if is_systems_header => Owner::System,
                 owner => owner,
             };
@@ -210,13 +228,57 @@ impl Resolver {
             self.extras.push(Extra { inlined, unknown_index });
             frames.extra = NonZeroU32::new(self.extras.len() as u32);
         }
-        if needs_host || may_be_false_address || key.address.is_some() {
+        if needs_dso || may_be_false_address || key.address.is_some() {
             self.by_key.insert(key, frames);
         } else {
             self.by_symbol.resize(self.by_symbol.len().max(slot(raw) + 1), None);
             self.by_symbol[slot(raw)] = Some(frames);
         }
         frames
+    }
+
+    /// The dso that `lender` has, or else the library of glibc that its name belongs to.
+    fn dso_of_lender(&self, lender: Frame<'_>, position: Position<'_>) -> Option<Vec<u8>> {
+        if let Some(dso) = lender.dso {
+            return Some(dso.into());
+        }
+        let stem = glibc_library(&lossy(lender.symbol?))?;
+        let dsos = position.callchain.iter().filter_map(|&raw| position.symbols.frame(raw).dso);
+        let in_chain = dsos.map(lossy).find(|dso| library_stem(dso) == "libc");
+        let libc = in_chain.as_deref().or(self.libc.as_deref()).unwrap_or("libc.so.6");
+        // glibc's libraries lie side by side, and have the same version.
+        let (folder, file) = libc.split_at(libc.len() - file_name(libc).len());
+        Some([folder, &file.replacen("libc", stem, 1)].concat().into())
+    }
+}
+
+impl<'a> Position<'a> {
+    /// The frame that tells the library of an inlined one. `host` is the outermost at its address.
+    ///
+    /// perf calls that inlined too if its symbol has another name than its debug information, as an
+    /// alias or `parse.isra.0` has. Unless the name is glibc's, the frame of the chain with the
+    /// nearest address then stands in. Such a copy is local to its file, and so is its caller.
+    fn lender(self, host: &'a RawFrame) -> Option<&'a RawFrame> {
+        let is_in_kernel = is_kernel_address(host.address);
+        let name = || self.symbols.frame(*host).symbol.map(lossy).unwrap_or_default();
+        if !host.is_inlined()
+            || host.has_dso()
+            || (!is_in_kernel && glibc_library(&name()).is_some())
+        {
+            return Some(host);
+        }
+        let others = self
+            .callchain
+            .iter()
+            .filter(|other| other.has_dso() && is_kernel_address(other.address) == is_in_kernel);
+        others.min_by_key(|other| other.address.abs_diff(host.address))
+    }
+
+    fn calls_user_code(self) -> bool {
+        // Some versions of perf print the kernel's addresses as offsets, so a low one is not enough.
+        let callees = self.callchain[..self.index].iter().rev();
+        let mut low = callees.filter(|raw| !is_kernel_address(raw.address));
+        low.any(|&raw| !is_kernel_code(self.symbols.frame(raw)))
     }
 }
 
@@ -234,12 +296,6 @@ fn marks(patterns: &mut Patterns, frame: Frame<'_>, symbol: &Symbol<'_>) -> Mark
     let files: Vec<_> = files.into_iter().flatten().collect();
     let labelled = symbol.declaration.map(|place| with_full_label(symbol.name, place));
     patterns.marks(labelled.as_deref().unwrap_or(symbol.name), &files)
-}
-
-fn has_user_code(callees: &[RawFrame], symbols: &SymbolTable) -> bool {
-    // Some versions of perf print the kernel's addresses as offsets, so a low one is not enough.
-    let mut low = callees.iter().rev().filter(|raw| !is_kernel_address(raw.address));
-    low.any(|&raw| !is_kernel_code(symbols.frame(raw)))
 }
 
 #[cfg(test)]

@@ -65,17 +65,31 @@ fn spidermonkey_has_one_function_for_all_tiers() {
 }
 
 #[test]
-fn the_kernel_calls_no_user_code() {
-    let in_libc = ["System", "User", "User"];
+fn the_aliases_of_glibc_are_in_libc_and_go_by_their_public_names() {
+    let input = chain(&[
+        "9806b tcache_get+0x1b (inlined)",
+        "9806b __GI___libc_malloc+0x1b (inlined)",
+        "1179 churn+0x19 (/opt/app)",
+        "27249 __libc_start_call_main+0x79 (/lib/libc-2.31.so)",
+        "27304 __libc_start_main_impl+0x84 (inlined)",
+    ]) + &chain(&["1100 __sin_fma+0x8 (inlined)", "1179 churn+0x19 (/opt/app)"]);
+    let (libc, libm) = ("libc-2.31.so", "libm-2.31.so");
     assert_eq!(
-        stacks(fixture("faults/junk-root-as-kernel"), category),
-        [in_libc, in_libc, ["User"; 3]]
+        stacks(&input, |frame| frame.library.clone()),
+        [&[libc, libc, "app", libc, libc][..], &["app", libm]]
     );
+    assert_eq!(folded(&["--hide-system"], &input), ["churn 2"]);
+    assert_eq!(folded(&["--hide=libc-*", "--focus=malloc"], &input), ["churn 1"]);
+}
+
+#[test]
+fn the_kernel_calls_no_user_code() {
+    assert_eq!(stacks(fixture("faults/junk-root-as-kernel"), category), [["User"; 3]; 3]);
 
     // The same text is the kernel's above user code, and junk below it.
     let unknown = "\tffffffff81000010 [unknown] ([unknown])\n";
     let text = format!("a 1/1 1.000000: cycles: \n{unknown}\t 4010 f (/a)\n{unknown}{unknown}\n");
-    assert_eq!(stacks(text, category), [["System", "System", "User", "Kernel"]]);
+    assert_eq!(stacks(text, category), [["User", "User", "User", "Kernel"]]);
 }
 
 #[test]
