@@ -40,7 +40,9 @@ pub use label::{is_same_place, with_full_label, with_label};
 pub use library::{is_kernel_address, is_kernel_code};
 pub use locks::takes_lock;
 pub use naming::{Namer, Naming};
-pub use outermost::{is_clone, is_entry_point, is_outermost, is_thread_start, may_start_coroutine};
+pub use outermost::{
+    is_clone, is_entry_point, is_outermost, is_thread_start, is_trampoline, may_start_coroutine,
+};
 pub use owner::Owner;
 pub use pattern::{Marks, Pattern, PatternSet, short_pattern};
 pub use plumbing::{is_c_library, is_interpreter_glue};

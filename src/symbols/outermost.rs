@@ -71,6 +71,23 @@ pub fn may_start_coroutine(name: &str) -> bool {
     WORDS.iter().any(|word| name.contains(word))
 }
 
+/// Whether code returns to the start of this function, because its address was put on the stack
+/// without a call: for a signal's handler, a new thread or coroutine, or by a JIT's runtime.
+pub fn is_trampoline(name: &str) -> bool {
+    const WORDS: [&str; 9] = [
+        "__restore",
+        "sigreturn",
+        "tramp",
+        "Builtins_",
+        "context",
+        "_start_",
+        "goexit",
+        "coro",
+        "fiber",
+    ];
+    WORDS.iter().any(|word| name.contains(word))
+}
+
 /// Whether a program runs its very first instruction in this function. The dynamic
 /// loader's own `_start` does not count.
 pub fn is_entry_point(name: &str, library: &str) -> bool {

@@ -13,8 +13,9 @@ use crate::filter::Patterns;
 use crate::model::{FrameId, Recording, StackId};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, file_name, glibc_library,
-    is_kernel_address, is_kernel_code, is_toolchain_source, library_stem, redact, with_full_label,
+    Category, DsoKind, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, file_name,
+    glibc_library, is_kernel_address, is_kernel_code, is_toolchain_source, is_trampoline,
+    library_stem, redact, with_full_label,
 };
 use crate::text::lossy;
 
@@ -36,11 +37,19 @@ struct Extra {
     unknown_index: Option<usize>,
 }
 
+/// Whether the symbol that perf printed is that of the frame's function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name {
+    AsPrinted,
+    Wrong,
+}
+
 /// All that decides a printed frame's [`FrameList`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct CacheKey {
     /// Stands for the symbol, the dso and the source line.
     symbol: SymbolId,
+    name: Name,
     inlined: bool,
     /// perf prints no dso for an inlined frame, so it gets that of this other frame.
     lender: Option<SymbolId>,
@@ -113,9 +122,17 @@ impl Resolver {
         self.use_table(symbols);
         let (mut stack, mut host) = (root, None::<&RawFrame>);
         for (index, raw) in callchain.iter().enumerate().rev() {
+            let position = Position { callchain, index, host, symbols };
             let frames = match self.by_symbol.get(slot(raw)) {
+                _ if raw.offset() == Some(0) && position.is_past_its_caller() => {
+                    // What was inlined at that address is not on the stack either.
+                    if host.is_some_and(|host| host.address == raw.address) {
+                        continue;
+                    }
+                    self.resolve(recording, position, Name::Wrong)
+                }
                 Some(&Some(frames)) => frames,
-                _ => self.resolve(recording, Position { callchain, index, host, symbols }),
+                _ => self.resolve(recording, position, Name::AsPrinted),
             };
             if !raw.is_inlined() || host.is_none_or(|host| host.address != raw.address) {
                 host = Some(raw);
@@ -154,7 +171,11 @@ impl Resolver {
             Some(&Some(frames)) => frames,
             _ => {
                 let callchain = std::slice::from_ref(raw);
-                self.resolve(recording, Position { callchain, index: 0, host: None, symbols })
+                self.resolve(
+                    recording,
+                    Position { callchain, index: 0, host: None, symbols },
+                    Name::AsPrinted,
+                )
             }
         };
         recording.stacks.without_line(frames.first)
@@ -162,10 +183,20 @@ impl Resolver {
 
     /// Handles a frame that is not in `by_symbol`.
     #[cold]
-    fn resolve(&mut self, recording: &mut Recording, position: Position<'_>) -> FrameList {
+    fn resolve(
+        &mut self,
+        recording: &mut Recording,
+        position: Position<'_>,
+        name: Name,
+    ) -> FrameList {
         let Position { callchain, index, symbols, .. } = position;
         let (raw, naming) = (&callchain[index], self.namer.naming);
-        let frame = symbols.frame(*raw);
+        let (frame, source) = match (symbols.frame(*raw), name) {
+            (frame, Name::AsPrinted) => (frame, symbols.source_line(*raw)),
+            (Frame { address, dso, .. }, Name::Wrong) => {
+                (Frame { address, dso, ..Frame::default() }, None)
+            }
+        };
         let host = position.host.filter(|host| host.address == raw.address);
         let needs_dso = raw.is_inlined() && frame.dso.is_none();
         let lender = if needs_dso { position.lender(host.unwrap_or(raw)) } else { None };
@@ -174,6 +205,7 @@ impl Resolver {
         let key = CacheKey {
             is_false_address: may_be_false_address && position.calls_user_code(),
             symbol: raw.symbol,
+            name,
             inlined: raw.is_inlined(),
             lender: lender.map(|lender| lender.symbol),
             address: if naming.addresses && frame.symbol.is_none() {
@@ -193,13 +225,13 @@ impl Resolver {
         if let Some(libc) = frame.dso.map(lossy).filter(|dso| library_stem(dso) == "libc") {
             self.libc = Some(libc.into());
         }
-        let declaration = self.declarations.of(*raw, symbols);
+        let declaration = frame.symbol.and_then(|_| self.declarations.of(*raw, symbols));
         // Where perf finds no name for an inlined function, it repeats the host's, address and all.
         // Only the file then tells that this is, say, `std::accumulate` and not the user's code.
         let is_systems_header =
             host.is_some() && frame.file.is_some_and(|file| is_toolchain_source(&lossy(file)));
         let (mut first, mut inlined, mut unknown_index) = (None, Vec::new(), None);
-        self.namer.describe(Frame { dso, ..frame }, symbols.source_line(*raw), |symbol| {
+        self.namer.describe(Frame { dso, ..frame }, source, |symbol| {
             let category = if key.is_false_address { Category::User } else { symbol.category };
             let marks = marks(patterns, Frame { dso, ..frame }, &Symbol { declaration, ..symbol });
             let declaration = match declaration {
@@ -215,7 +247,8 @@ impl Resolver {
             };
             let frame =
                 stacks.intern_frame(&Symbol { owner, marks, declaration, category, ..symbol });
-            if symbol.is_unknown {
+            // The advice on missing symbols would not help a frame whose name was wrong.
+            if symbol.is_unknown && name == Name::AsPrinted {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
             match first {
@@ -228,7 +261,7 @@ impl Resolver {
             self.extras.push(Extra { inlined, unknown_index });
             frames.extra = NonZeroU32::new(self.extras.len() as u32);
         }
-        if needs_dso || may_be_false_address || key.address.is_some() {
+        if needs_dso || name == Name::Wrong || may_be_false_address || key.address.is_some() {
             self.by_key.insert(key, frames);
         } else {
             self.by_symbol.resize(self.by_symbol.len().max(slot(raw) + 1), None);
@@ -272,6 +305,27 @@ impl<'a> Position<'a> {
             .iter()
             .filter(|other| other.has_dso() && is_kernel_address(other.address) == is_in_kernel);
         others.min_by_key(|other| other.address.abs_diff(host.address))
+    }
+
+    /// Whether a frame at `+0x0` is a return address that belongs to the function before it. A call
+    /// that never returns can be a function's last instruction, and no call ends at a first one.
+    #[cold]
+    fn is_past_its_caller(self) -> bool {
+        let (raw, callees) = (self.callchain[self.index], &self.callchain[..self.index]);
+        let Some(&callee) = callees.iter().rfind(|callee| callee.address != raw.address) else {
+            return false;
+        };
+        // An interrupt, a fault or a signal can stop a function at its first instruction.
+        let is_ordinary = |frame: Frame<'_>| {
+            let is_jit = frame.dso.is_some_and(|dso| DsoKind::of(&lossy(dso)).is_jit());
+            !is_kernel_code(frame)
+                && !is_jit
+                && !is_trampoline(&lossy(frame.symbol.unwrap_or_default()))
+        };
+        // Text that another tool wrote can have 0 for every offset.
+        callees.iter().any(|callee| callee.offset() != Some(0))
+            && !is_kernel_address(callee.address)
+            && [callee, raw].map(|raw| self.symbols.frame(raw)).into_iter().all(is_ordinary)
     }
 
     fn calls_user_code(self) -> bool {

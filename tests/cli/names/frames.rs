@@ -83,6 +83,27 @@ fn the_aliases_of_glibc_are_in_libc_and_go_by_their_public_names() {
 }
 
 #[test]
+fn a_return_address_at_the_start_of_a_function_is_not_in_it() {
+    const NEXT: &str = "1190 next+0x0 (/opt/app)";
+    const LOOP: &str = "1150 event_loop+0x17 (/opt/app)";
+    let stack = |frames: &[&str]| folded(&[], &chain(frames)).concat();
+    assert_eq!(stack(&[LOOP, NEXT, "11c0 main+0x30 (/opt/app)"]), "main;[app];event_loop 1");
+    assert_eq!(stack(&[LOOP, "1190 setup+0x0 (inlined)", NEXT]), "[app];event_loop 1");
+    // The same line keeps its name where it is the leaf.
+    assert_eq!(
+        folded(&[], &(chain(&[LOOP, NEXT]) + &chain(&[NEXT]))),
+        ["[app];event_loop 1", "next 1"]
+    );
+
+    assert_eq!(stack(&["1190 setup+0x0 (inlined)", NEXT]), "next;setup 1");
+    let fault = "ffffffff81000010 asm_exc_page_fault+0x26 ([kernel.kallsyms])";
+    assert_eq!(stack(&[fault, NEXT]), "next;asm_exc_page_fault 1");
+    let signal = "3c050 __restore_rt+0x0 (/lib/libc.so.6)";
+    assert_eq!(stack(&[LOOP, signal, NEXT]), "next;__restore_rt;event_loop 1");
+    assert_eq!(stack(&["1100 leaf+0x0 (/opt/app)", NEXT]), "next;leaf 1");
+}
+
+#[test]
 fn the_kernel_calls_no_user_code() {
     assert_eq!(stacks(fixture("faults/junk-root-as-kernel"), category), [["User"; 3]; 3]);
 
