@@ -62,7 +62,7 @@ pub enum WarningKind {
     KernelSymbols,
     /// perf took names from a file or a kernel that may not be the recorded one.
     DoubtfulNames,
-    /// perf printed the stacks root first.
+    /// perf printed the stacks root first, and they were turned round.
     UpsideDownStacks,
     /// The ends of some waits are estimates.
     EstimatedWaits,

@@ -3,7 +3,7 @@
 use super::{is_by_record, remedy};
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::measure::Measure;
-use crate::model::{Event, Recording, WaitSource};
+use crate::model::{Event, FrameStats, Recording, WaitSource};
 use crate::record::EventKind;
 use crate::settings::Settings;
 use crate::text::{duration, plural, printable};
@@ -171,17 +171,16 @@ fn is_trace_without_flags(event: &Event) -> bool {
 }
 
 fn upside_down_stacks(recording: &Recording) -> Option<Warning> {
-    let stats = &recording.stacks.stats;
-    let (root_first, inspected) = (stats.root_first_chains, stats.inspected_chains);
-    // A few chains can look upside down by chance, where an unwinder followed a stray address.
-    if root_first <= stats.leaf_first_chains * 4 || root_first * 50 < inspected {
-        return None;
-    }
+    let FrameStats { turned_chains, chains_left_upside_down, .. } = recording.stacks.stats;
+    let rest = match chains_left_upside_down {
+        _ if turned_chains == 0 => return None,
+        0 => String::new(),
+        count => format!(", but not the first {count}, which did not show their order"),
+    };
     let message = format!(
-        "the stacks are upside down: perf printed the root first in {root_first} of the first {}. \
-         Remove `call-graph.order = caller` from `~/.perfconfig`, or print with \
-         `PERF_CONFIG=/dev/null perf script`",
-        plural(inspected, "call chain")
+        "perf printed the stacks upside down, as it does with `call-graph.order = caller` in \
+         `~/.perfconfig`. Turned round {}{rest}",
+        plural(turned_chains, "call chain")
     );
     Some(Warning::new(WarningKind::UpsideDownStacks, message))
 }

@@ -6,6 +6,7 @@
 
 mod call_stack;
 mod calls;
+mod chain_order;
 mod clock;
 mod collector;
 mod context;

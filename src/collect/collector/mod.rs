@@ -5,6 +5,7 @@
 
 mod side_band;
 
+use crate::collect::chain_order::ChainOrder;
 use crate::collect::clock::{Clock, real_time, shift};
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::resolver::{Resolver, with_idle_loop};
@@ -27,6 +28,7 @@ const MIN_STACKS_TO_COMPACT: usize = 1 << 14;
 pub struct Collector<S> {
     sink: Sink<S>,
     resolver: Resolver,
+    order: ChainOrder,
     trackers: Trackers,
     clock: Clock,
     /// Set under `--redact`.
@@ -51,6 +53,7 @@ impl<S: Store> Collector<S> {
             redaction: settings.redaction(),
             stacks_limit: settings.max_samples.map_or(usize::MAX, |_| MIN_STACKS_TO_COMPACT),
             sink: Sink::new(settings, store),
+            order: ChainOrder::default(),
             trackers: Trackers::default(),
             clock: Clock::default(),
             fields: Vec::new(),
@@ -122,6 +125,7 @@ impl<S: Store> Collector<S> {
     fn start_capture(&mut self, file: Option<String>) {
         self.end_capture();
         self.trackers.waits.start_capture();
+        self.order = ChainOrder::default();
         self.sink.recording_mut().add_capture(file);
         (self.latest_time, self.capture_has_samples) = (0, false);
     }
@@ -249,14 +253,15 @@ impl<S: Store> Collector<S> {
         printed: &Sample<'_>,
         selection: Selection,
     ) -> StackId {
-        let event = self.recording().events.get(sample.event);
-        let frames = printed.callchain.iter();
+        let callchain = self.order.leaf_first(printed, &mut self.sink.recording_mut().stacks.stats);
+        let event = self.sink.recording().events.get(sample.event);
+        let frames = callchain.iter();
         let needed = match selection {
             Selection::Selected => frames.len(),
             // A wait that starts before `--time` still reaches into it.
-            Selection::OutsideTime if may_state_wait(self.recording(), event) => frames.len(),
+            Selection::OutsideTime if may_state_wait(self.sink.recording(), event) => frames.len(),
             // A thread that is not selected may be the one that held up those that are.
-            _ if self.settings().finds_stalls
+            _ if self.sink.settings().finds_stalls
                 && (event.kind.is_wakeup() || event.kind == EventKind::Switch) =>
             {
                 frames.len()
@@ -270,7 +275,7 @@ impl<S: Store> Collector<S> {
         if needed == 0 {
             return sample.stack;
         }
-        let (recording, callchain) = (self.sink.recording_mut(), &printed.callchain[..needed]);
+        let (recording, callchain) = (self.sink.recording_mut(), &callchain[..needed]);
         let stack = self.resolver.stack(recording, sample.stack, callchain, printed.symbols);
         match recording.threads.get(thread).identity {
             Identity::Idle(_) => with_idle_loop(&mut recording.stacks, stack, &mut self.path),

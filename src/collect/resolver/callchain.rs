@@ -8,7 +8,6 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 
 use super::namesakes::Declarations;
-use super::order::count_order;
 use crate::filter::Patterns;
 use crate::model::{FrameId, Recording, StackId};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
@@ -153,7 +152,6 @@ impl Resolver {
         stacks.stats.frames += callchain.len() as u64;
         if let [_, .., outermost] = callchain {
             stacks.stats.failed_unwinds += u64::from(outermost.address == u64::MAX);
-            count_order(stacks, stack);
         }
         stack
     }

@@ -3,7 +3,6 @@
 mod callchain;
 mod idle;
 mod namesakes;
-mod order;
 
 pub use callchain::Resolver;
 pub use idle::with_idle_loop;

@@ -15,10 +15,10 @@ pub struct FrameStats {
     pub failed_unwinds: u64,
     pub unknown: Vec<UnknownFrames>,
     unknown_by_library: HashMap<(String, Category), usize>,
-    /// The call chains that were checked for being upside down. Only some show their order.
-    pub inspected_chains: u64,
-    pub leaf_first_chains: u64,
-    pub root_first_chains: u64,
+    /// The call chains that perf printed root first, and that were turned round.
+    pub turned_chains: u64,
+    /// The chains before those, which did not show their order.
+    pub chains_left_upside_down: u64,
 }
 
 /// The frames of one library and category that have no symbol.

@@ -1,6 +1,7 @@
 //! The advice on frames without symbols, and on stacks and times that are not what they seem.
 
 use crate::harness::{cases, fixture, run, tick};
+use crate::patterns::{folded, ticks};
 
 /// Ten samples of `comm`, each with the `frames`, which are leaf first.
 fn samples(comm: &str, frames: &[&str]) -> String {
@@ -78,8 +79,21 @@ fn stacks_are_upside_down_only_if_their_ends_show_it() {
         let leaf_first = root_first.rsplit(';').collect::<Vec<_>>().join(";");
         assert_eq!(warnings(tick("app 7/7", 0, root_first)), "");
         assert!(warnings(tick("app 7/7", 0, &leaf_first)).contains("upside down"), "{root_first}");
+        let [usual, turned] = [root_first, &leaf_first].map(|stack| folded(&[], &ticks(&[stack])));
+        assert_eq!(turned, usual);
     }
     assert_eq!(warnings(tick("app 7/7", 0, "libc_start_main_stage2;main")), "");
+}
+
+#[test]
+fn the_order_holds_for_the_rest_of_a_capture_and_no_longer() {
+    let reversed = ticks(&["b;a", "hot;serve;main", "d;c"]);
+    let input = format!("{reversed}# hostname : other\n{}", ticks(&["e;f"]));
+    assert_eq!(folded(&[], &input), ["b;a 1", "c;d 1", "e;f 1", "main;serve;hot 1"]);
+    assert!(warnings(input).contains("Turned round 2 call chains, but not the first 1,"));
+
+    let with_stray_caller = ticks(&["main;work", "junk;main", "a;b"]);
+    assert_eq!(folded(&[], &with_stray_caller), ["a;b 1", "junk;main 1", "main;work 1"]);
 }
 
 #[test]
