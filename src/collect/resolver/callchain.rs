@@ -141,8 +141,8 @@ impl Resolver {
             let Some(extra) = frames.extra else { continue };
             let Extra { inlined, unknown_index } = &self.extras[extra.get() as usize - 1];
             stack = inlined.iter().fold(stack, |caller, &frame| stacks.push(caller, frame));
-            if let Some(index) = *unknown_index {
-                let unknown = &mut stacks.stats.unknown[index];
+            if let Some(unknown_index) = *unknown_index {
+                let unknown = &mut stacks.stats.unknown[unknown_index];
                 unknown.frames += 1;
                 unknown.leaves += u64::from(index == 0);
             }
