@@ -6,9 +6,9 @@
 use std::mem::{replace, swap, take};
 
 use super::grammar::after_event::after_event;
-use super::grammar::header::{header_field, is_header_line};
+use super::grammar::header::{header_field, is_header_line, time_of_last_sample};
 use super::grammar::location::location;
-use super::grammar::other_line::{OtherLine, other_line};
+use super::grammar::other_line::{OtherLine, frame_prefix, other_line};
 use super::grammar::record_line::{RecordLineKind, bare_record_line, resembles_record_line};
 use super::grammar::side_band::side_band;
 use super::grammar::source_line::{SourceNote, source_note};
@@ -31,6 +31,10 @@ pub struct SeenFields {
     pub has_event_names: bool,
     pub has_dsos: bool,
     has_samples: bool,
+    /// Whether an empty line followed the latest call chain.
+    ends_chains: bool,
+    /// As the header states it.
+    last_sample_time: Option<u64>,
 }
 
 #[derive(Default)]
@@ -42,8 +46,6 @@ pub struct Assembler {
     pub problems: Problems,
     pub symbols: SymbolTable,
     pub seen: SeenFields,
-    /// How many bytes have come since the last line that could be read.
-    pub unparsed_bytes: usize,
     unknown_lines: UnknownLines,
     /// Whether the line above was `Warning:`. The next line is then its text, whatever that is.
     awaits_message: bool,
@@ -78,7 +80,9 @@ impl Assembler {
             Token::Frame(frame) => self.frame(line, frame_of(*frame)),
             Token::Other(other) => self.other_line(line, *other),
         };
-        self.unparsed_bytes = if is_parsed { 0 } else { self.unparsed_bytes + line.text.len() + 1 };
+        if !is_parsed {
+            self.problems.unparsed_bytes += line.text.len() + 1;
+        }
     }
 
     /// A shortcut for [`Self::push`]: takes as many of the next lines' `frames` as simply join the
@@ -96,9 +100,6 @@ impl Assembler {
         if let Some(certain) = callchain[before..].iter().position(is_doubtful) {
             callchain.truncate(before + certain);
         }
-        if callchain.len() > before {
-            self.unparsed_bytes = 0;
-        }
         callchain.len() - before
     }
 
@@ -109,6 +110,33 @@ impl Assembler {
             lines.skip(lines.count, &mut self.problems);
         }
         self.close();
+    }
+
+    /// Notes a cut, if the text of a recording ends before line `number` in the middle of a call chain.
+    ///
+    /// That the empty line after the chain is missing does not show it, since editors and shells
+    /// drop that line. Nor does a header that names a later sample, since the text may have been
+    /// filtered. So there must be both a missing empty line, and a sign that more was to come.
+    pub fn check_end(&mut self, number: u64) {
+        let (last, previous) = (&self.open, &self.done);
+        if last.kind != PendingKind::Sample || last.has_ended || !self.seen.ends_chains {
+            return;
+        }
+        let Some(outermost) = last.callchain.last() else {
+            // Another event may have been recorded without call chains.
+            let needs_chain = last.event() == previous.event() && !previous.callchain.is_empty();
+            if needs_chain && last.ip.is_none() {
+                self.problems.cut_at.get_or_insert(number);
+            }
+            return;
+        };
+        let is_it = |frame: &RawFrame| frame.address == outermost.address;
+        let had_caller =
+            previous.callchain.iter().any(is_it) && !previous.callchain.last().is_some_and(is_it);
+        let times = last.fields.sample_id.time.zip(self.seen.last_sample_time);
+        if times.map_or(had_caller, |(time, stated)| time < stated) {
+            self.problems.cut_at.get_or_insert(number);
+        }
     }
 
     /// Whether a frame would simply be added to the open sample, which is nearly always so.
@@ -133,7 +161,13 @@ impl Assembler {
             open.callchain.pop();
         }
         self.seen.has_dsos |= open.has_dso();
-        self.seen.has_samples |= open.kind == PendingKind::Sample;
+        if !open.callchain.is_empty() {
+            self.seen.ends_chains = open.has_ended;
+        }
+        if open.kind == PendingKind::Sample {
+            self.seen.has_samples = true;
+            self.problems.count_sample(open);
+        }
         (self.awaits_message, self.is_in_tracing_data) = (false, false);
         swap(&mut self.open, &mut self.done);
         self.open.kind = PendingKind::None;
@@ -209,6 +243,11 @@ impl Assembler {
             // With `-F ip,sym` there are no record lines at all.
             let is_sample = frame.line_kind() == FrameLineKind::IpOnly;
             if is_sample || !self.open.takes_frames() || self.open.has_ended {
+                // perf indents these. A list of symbols, as from `nm`, does not.
+                if !line.text.first().is_some_and(u8::is_ascii_whitespace) {
+                    self.problems.skip(1, line.number, line.text);
+                    return false;
+                }
                 self.close();
                 self.open.begin(PendingKind::Sample, line, &RecordLineSpans::default());
             }
@@ -297,7 +336,10 @@ impl Assembler {
                 self.problems.perf_said(line.number, line.text);
             }
             OtherLine::Comment if self.open.payload_may_go_on() => return self.unknown_line(line),
-            OtherLine::Comment if is_in_chain && !resembles_record_line(line.text) => {}
+            OtherLine::Comment
+                if is_in_chain
+                    && !resembles_record_line(line.text)
+                    && !is_header_line(line.text) => {}
             OtherLine::Comment => self.comment(line),
             OtherLine::TraceError => self.begin_whole_line(PendingKind::TraceError, line),
             // A damaged first line of the next sample can end as a source line does, in `[120]`.
@@ -331,7 +373,11 @@ impl Assembler {
     }
 
     fn comment(&mut self, line: InputLine<'_>) {
+        if is_header_line(line.text) {
+            self.check_end(line.number);
+        }
         self.begin_whole_line(PendingKind::Comment, line);
+        self.seen.last_sample_time = time_of_last_sample(line.text).or(self.seen.last_sample_time);
         match header_field(line.text) {
             Some(HeaderField::Command(_)) => self.open.is_command = true,
             // Another recording starts, which may have been printed with other fields.
@@ -365,6 +411,9 @@ impl Assembler {
             || (self.open.payload_may_go_on() && continues_payload(line.text));
         if self.unknown_lines.is_empty() && is_payload {
             return self.more_payload(line);
+        }
+        if self.unknown_lines.is_empty() && self.open.frames_mut().next().is_none() {
+            self.open.frame_prefix = frame_prefix(line.text);
         }
         self.unknown_lines.push(line);
         false

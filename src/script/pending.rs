@@ -1,10 +1,13 @@
 //! A record whose lines are still being gathered. Its buffers are used again for the next one.
 
 use super::grammar::header::header_field;
-use super::grammar::record_line::RecordLineKind;
+use super::grammar::record_line::{COMM_LIMIT, RecordLineKind};
 use super::grammar::side_band::{side_band, trace_error};
 use super::lex::token::RecordLineSpans;
-use crate::record::{EventName, RawFrame, Record, RecordKind, Sample, SideBand, SymbolTable};
+use crate::record::{
+    EventName, RawFrame, Record, RecordKind, Sample, SampleId, SideBand, SymbolTable,
+};
+use crate::scan::find;
 
 /// One line of the input, without its line end.
 #[derive(Clone, Copy)]
@@ -54,6 +57,8 @@ pub struct PendingRecord {
     /// Whether an empty line has followed.
     pub has_ended: bool,
     pub is_too_deep: bool,
+    /// How many bytes stood in front of the first frame, which therefore could not be read.
+    pub frame_prefix: Option<usize>,
     /// Whether it is the header's command line, which may go on in further lines.
     pub is_command: bool,
     /// Whether the payload has an odd number of quotes, once that was asked. Counting them again
@@ -66,7 +71,7 @@ impl PendingRecord {
         (self.kind, self.first_line) = (kind, line.number);
         (self.fields, self.ip, self.target) = (*fields, None, None);
         (self.has_ended, self.is_too_deep, self.has_open_quote) = (false, false, None);
-        self.is_command = false;
+        (self.is_command, self.frame_prefix) = (false, None);
         self.callchain.clear();
         self.split_payload.clear();
         line.text.clone_into(&mut self.text);
@@ -78,6 +83,27 @@ impl PendingRecord {
 
     fn payload(&self) -> &[u8] {
         self.fields.payload.get(&self.text)
+    }
+
+    /// Whether this sample has three of these four: an id, a time, an event and a frame. Text from
+    /// elsewhere has at most two by chance.
+    pub fn is_certain(&self) -> bool {
+        let SampleId { tid, time, .. } = self.fields.sample_id;
+        let has_frame = self.ip.is_some() || !self.callchain.is_empty();
+        let parts = [tid.is_some(), time.is_some(), !self.event().is_empty(), has_frame];
+        parts.into_iter().filter(|&is_there| is_there).count() >= 3
+    }
+
+    /// What stands in front of perf's text on this sample's first line, if anything does.
+    pub fn prefix(&self) -> Option<&[u8]> {
+        // Without a call chain, perf pads the comm on the left. A prefix then seems to be the start
+        // of a longer comm, with that padding inside it.
+        let before_padded_comm = || {
+            let comm = self.fields.comm.get(&self.text);
+            let [_, .., b' '] = comm[..comm.len().checked_sub(COMM_LIMIT)?] else { return None };
+            find(comm, b"  ").map(|_| self.fields.comm.end as usize - (COMM_LIMIT + 1))
+        };
+        self.text.get(..self.frame_prefix.or_else(before_padded_comm)?)
     }
 
     pub fn takes_frames(&self) -> bool {

@@ -1,8 +1,15 @@
-//! Counts what was wrong with the text, by kind.
+//! Counts what was wrong with the text, by kind, and judges whether it is perf's text at all.
+//!
+//! With few `-F` fields, a sample is as little as a word above some addresses, and noise or another
+//! tool's stacks can pass for that. So a text is taken for perf's only if it has a sample that
+//! nothing else would print, or else more samples than lines that could not be read.
 
+use super::pending::PendingRecord;
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
+use crate::error::Error;
+use crate::error::opening::EMPTY_INPUT;
 use crate::input::{LINE_LIMIT, NOISE_LIMIT};
-use crate::text::{excerpt, plural};
+use crate::text::{excerpt, plural, printable};
 
 /// The outer frames of a deeper stack are skipped.
 pub const STACK_LIMIT: usize = 65_536;
@@ -13,6 +20,14 @@ const QUOTE_LIMIT: usize = 4;
 /// The faults that a reader has met so far.
 #[derive(Debug, Default)]
 pub struct Problems {
+    sample_count: u64,
+    /// Whether any sample was [certain](PendingRecord::is_certain) to be perf's.
+    has_certain_sample: bool,
+    /// The samples whose lines have something in front, as those of a log do.
+    prefixed_samples: Occurrences,
+    first_prefix: Vec<u8>,
+    /// How many bytes could not be read, since the last sample of a text that is perf's.
+    pub(super) unparsed_bytes: usize,
     stderr_lines: Occurrences,
     stderr_quotes: Vec<String>,
     skipped_lines: Occurrences,
@@ -27,6 +42,52 @@ pub struct Problems {
 }
 
 impl Problems {
+    pub(super) fn count_sample(&mut self, sample: &PendingRecord) {
+        self.sample_count += 1;
+        self.has_certain_sample = self.has_certain_sample || sample.is_certain();
+        if let Some(prefix) = sample.prefix() {
+            if self.prefixed_samples.count == 0 {
+                self.first_prefix = prefix.into();
+            }
+            self.prefixed_samples.add(1, sample.first_line);
+        }
+        if self.is_understood() && !self.is_prefixed() {
+            self.unparsed_bytes = 0;
+        }
+    }
+
+    fn is_understood(&self) -> bool {
+        self.has_certain_sample || self.sample_count > self.skipped_lines.count
+    }
+
+    fn is_prefixed(&self) -> bool {
+        self.prefixed_samples.count > self.sample_count / 2
+    }
+
+    /// Fails if the samples so far were only mistaken for such, or were misread.
+    pub(super) fn check_samples(&self) -> Result<(), Error> {
+        let why = if self.is_prefixed() {
+            format!(
+                "Its lines have something in front of perf's text, as in a log: `{}` at line {}. \
+                 Take that off, for example with `cut -b {}-`",
+                printable(&self.first_prefix),
+                self.prefixed_samples.first_line,
+                self.first_prefix.len() + 1
+            )
+        } else if self.sample_count > 0 && !self.is_understood() {
+            format!(
+                "It is not `perf script` text: {} could not be read, first line {}: `{}`. Give \
+                 the perf.data, or the output of `perf script -F +pid`",
+                plural(self.skipped_lines.count, "line"),
+                self.skipped_lines.first_line,
+                self.first_skipped
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::NoSamples(format!("{EMPTY_INPUT} {why}")))
+    }
+
     /// Notes a line of perf's standard error.
     pub(super) fn perf_said(&mut self, line: u64, message: &[u8]) {
         self.stderr_lines.add(1, line);
@@ -102,7 +163,7 @@ impl Problems {
         }
         if let Some(line) = self.cut_at {
             let message = format!(
-                "the input is cut off at line {line}, so the last sample may be incomplete. \
+                "the input is cut off at line {line}, so the rest of the recording is missing. \
                  If that was not intended, print or copy the text again"
             );
             warnings.push(Warning::new(WarningKind::CutOff, message));

@@ -8,7 +8,7 @@ use super::assembler::Assembler;
 use super::grammar::other_line::OtherLine;
 use super::lex::batch::Batch;
 use super::lex::line_cache::LineId;
-use super::lex::token::Token;
+use super::lex::token::{Token, token, trim_line};
 use super::lex::workers::Workers;
 use super::pending::{InputLine, PendingKind};
 use super::problems::Problems;
@@ -58,6 +58,8 @@ pub struct Reader<R> {
     cursor: usize,
     /// How many of the lines before the cursor are not frames.
     non_frames_read: usize,
+    /// How many bytes of [`Batch::unread`] the reader has taken itself.
+    unread_taken: usize,
     lines_before_batch: u64,
     /// For each lexer, the frames that its ids stand for.
     frames: Vec<Vec<RawFrame>>,
@@ -92,6 +94,7 @@ impl<R: Read> Reader<R> {
             batch: Batch::default(),
             cursor: 0,
             non_frames_read: 0,
+            unread_taken: 0,
             lines_before_batch: 0,
             symbols_limit: (cache_size * 3 / 2).min(SYMBOLS_LIMIT),
             split_line: SplitLine::default(),
@@ -102,6 +105,9 @@ impl<R: Read> Reader<R> {
     }
 
     /// The next record, or `None` at the end of the input.
+    ///
+    /// In place of the end comes [`Error::NoSamples`], if the text has turned out not to be perf's.
+    /// The records so far were then only mistaken for samples.
     #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         self.assemble_record()?;
@@ -136,11 +142,22 @@ impl<R: Read> Reader<R> {
     /// Passes on the next lines, or fetches the next batch. This ends at most one record.
     fn step(&mut self) -> Result<(), Error> {
         let number = self.lines_before_batch + self.cursor as u64 + 1;
-        if self.assembler.unparsed_bytes >= NOISE_LIMIT {
+        if self.assembler.problems.unparsed_bytes >= NOISE_LIMIT {
             self.assembler.problems.stopped_at = Some(number - 1);
-            self.finish();
-        } else if self.cursor < self.batch.line_count() {
+            return self.finish();
+        }
+        if self.cursor < self.batch.line_count() {
             self.push_lines(number);
+            return Ok(());
+        }
+        let unread = &self.batch.unread()[self.unread_taken..];
+        if let Some(newline) = memchr::memchr(b'\n', unread) {
+            let token = token(&unread[..=newline], &mut self.assembler.symbols);
+            let line = InputLine { number, text: trim_line(&unread[..=newline]) };
+            if self.split_line.push(line, token, &mut self.assembler) {
+                self.cursor += 1;
+                self.unread_taken += newline + 1;
+            }
         } else if self.batch.block.ending.is_none() {
             self.next_batch()?;
         } else if self.split_line.is_waiting() {
@@ -149,17 +166,19 @@ impl<R: Read> Reader<R> {
             if self.batch.block.ending == Some(Ending::CutShort) {
                 self.assembler.problems.cut_at = Some(number);
             }
-            let line = InputLine { number, text: self.batch.text(self.cursor) };
+            let line = InputLine { number, text: trim_line(unread) };
             push_unterminated_line(line, &mut self.assembler);
         } else {
-            self.finish();
+            self.assembler.check_end(number);
+            return self.finish();
         }
         Ok(())
     }
 
-    fn finish(&mut self) {
+    fn finish(&mut self) -> Result<(), Error> {
         self.assembler.finish_record();
         self.is_finished = true;
+        self.assembler.problems.check_samples()
     }
 
     /// Passes on the line under the cursor, or the run of frames that starts there.
@@ -201,12 +220,12 @@ impl<R: Read> Reader<R> {
 
     fn next_batch(&mut self) -> Result<(), Error> {
         self.lines_before_batch += std::mem::take(&mut self.cursor) as u64;
-        self.non_frames_read = 0;
+        (self.non_frames_read, self.unread_taken) = (0, 0);
         let read = self.workers.next(&mut self.batch);
         self.is_finished = read.is_err();
         read.map_err(Error::Read)?;
 
-        let Assembler { symbols, open, problems, unparsed_bytes, .. } = &mut self.assembler;
+        let Assembler { symbols, open, problems, .. } = &mut self.assembler;
         self.batch.update_frames(&mut self.frames[self.batch.lexer], symbols);
         if symbols.size() > self.symbols_limit {
             symbols.retain(self.frames.iter_mut().flatten().chain(open.frames_mut()));
@@ -214,7 +233,7 @@ impl<R: Read> Reader<R> {
         }
         if self.batch.block.skipped_bytes > 0 {
             problems.long_lines.add(1, self.lines_before_batch + 1);
-            *unparsed_bytes += self.batch.block.skipped_bytes.min(NOISE_LIMIT);
+            problems.unparsed_bytes += self.batch.block.skipped_bytes.min(NOISE_LIMIT);
         }
         Ok(())
     }

@@ -23,8 +23,8 @@ impl SplitLine {
         !self.start.is_empty()
     }
 
-    /// Takes a line that is split, or that comes while the rest of one is awaited. Gives false if
-    /// the line is not used up, and must be read again.
+    /// Takes any line, and passes it on unless it is split or the rest of one is awaited. Gives
+    /// false if the line is not used up, and must be read again.
     pub fn push(
         &mut self,
         line: InputLine<'_>,
@@ -32,7 +32,10 @@ impl SplitLine {
         assembler: &mut Assembler,
     ) -> bool {
         match token {
-            _ if !self.is_waiting() => self.cut_messages(line, assembler),
+            Token::Other(OtherLine::SplitByStderr) if !self.is_waiting() => {
+                self.cut_messages(line, assembler);
+            }
+            _ if !self.is_waiting() => assembler.push(line, &token, identity),
             Token::Other(OtherLine::Blank) => {}
             Token::Other(OtherLine::PerfStderr) => assembler.push(line, &token, identity),
             _ if self.was_whole(line.text, &token) => {

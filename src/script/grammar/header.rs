@@ -47,6 +47,11 @@ pub fn header_field(line: &[u8]) -> Option<HeaderField<'_>> {
     })
 }
 
+/// `# time of last sample : 737.894333`, as nanoseconds.
+pub fn time_of_last_sample(line: &[u8]) -> Option<u64> {
+    whole(seconds, line.strip_prefix(b"# time of last sample :")?.trim_ascii())
+}
+
 /// The flags of `…, sample_type = IP|TID|TIME|PERIOD, …`.
 fn sample_type(attributes: &[u8]) -> Option<&[u8]> {
     split_once(attributes, b", sample_type = ")?.1.split(|&byte| byte == b',').next()

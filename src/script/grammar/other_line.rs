@@ -1,8 +1,12 @@
 //! Lines that are neither a record's first line nor a frame.
 
+use super::after_event::last_address;
 use super::extra_fields::is_extra_fields;
+use super::location::frame;
 use super::source_line::source_note;
 use super::stderr::is_message;
+use crate::record::FrameLineKind;
+use crate::scan::{is_hex, span};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OtherLine {
@@ -28,6 +32,16 @@ pub enum OtherLine {
 /// could be the sample of a thread whose name does.
 pub fn is_certain_comment(line: &[u8]) -> bool {
     line.starts_with(b"# cmdline :") || line.starts_with(b"# event :")
+}
+
+/// How many bytes stand in front, if `line` is a frame with a prefix, such as a log's time.
+pub fn frame_prefix(line: &[u8]) -> Option<usize> {
+    let starts_frame =
+        |&at: &usize| matches!(frame(&line[at..]), Some((_, FrameLineKind::Callchain)));
+    // Some logs turn the TAB into spaces. The address still has its 16 columns, after one of them.
+    let by_columns = last_address(line).map(|at| at + span(&line[at..], is_hex).0.len() - 17);
+    let length = by_columns.or_else(|| memchr::memrchr(b'\t', line).filter(starts_frame))?;
+    if line[..length].trim_ascii().is_empty() { None } else { Some(length) }
 }
 
 pub fn other_line(line: &[u8]) -> OtherLine {

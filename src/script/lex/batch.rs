@@ -12,7 +12,8 @@ use super::token::{Token, trim_line};
 use crate::input::Block;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
 
-/// A block and what a lexer found in it. A last line without a newline is left unread.
+/// A block and what a lexer found in it. A last line without a newline is left unread, and so is
+/// the end of a block that has very many lines.
 #[derive(Default)]
 pub struct Batch {
     pub block: Block,
@@ -110,11 +111,15 @@ impl Batch {
         self.frame_ids.len()
     }
 
-    /// The text of a line. The one after the last is what the block has without a newline.
+    /// The text of a line, without its line end.
     pub fn text(&self, index: usize) -> &[u8] {
-        let text = self.block.text();
-        let end = self.line_starts.get(index + 1).map_or(text.len(), |&end| end as usize);
-        trim_line(&text[self.line_starts[index] as usize..end])
+        let [start, end] = [index, index + 1].map(|line| self.line_starts[line] as usize);
+        trim_line(&self.block.text()[start..end])
+    }
+
+    /// The end of the block, which the lexer has left unread.
+    pub fn unread(&self) -> &[u8] {
+        &self.block.text()[self.line_starts.last().map_or(0, |&end| end as usize)..]
     }
 
     /// The ids of these `lines`, which must all be frames.

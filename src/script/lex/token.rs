@@ -6,7 +6,7 @@ use crate::scan::{is_hex, span};
 use crate::script::grammar::after_event::{after_event, last_address};
 use crate::script::grammar::extra_fields::{extra_fields_start, without_extra_fields};
 use crate::script::grammar::location::{frame, is_exact_frame, location};
-use crate::script::grammar::other_line::{OtherLine, is_certain_comment, other_line};
+use crate::script::grammar::other_line::{OtherLine, frame_prefix, is_certain_comment, other_line};
 use crate::script::grammar::record_line::{RecordLine, RecordLineKind, fields_alone, record_line};
 use crate::script::grammar::stderr::find_message;
 
@@ -102,7 +102,11 @@ pub fn token<'a, L: Locations<'a>>(raw: &'a [u8], locations: &mut L) -> Token<L:
     {
         return Token::Record(LexedRecordLine::new(&record, line, locations));
     }
-    match locations.handle(raw, || frame(line)) {
+    // A prefix such as `Dec 25` or a line's number would pass for the address.
+    let has_no_prefix = |&(_, kind): &_| {
+        kind == FrameLineKind::IpOnly || line.starts_with(b"\t") || frame_prefix(line).is_none()
+    };
+    match locations.handle(raw, || frame(line).filter(has_no_prefix)) {
         Some(frame) => Token::Frame(frame),
         None => Token::Other(other_line(line)),
     }

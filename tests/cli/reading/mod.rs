@@ -2,3 +2,4 @@
 
 mod field_subsets;
 mod lookalikes;
+mod wrong_text;
