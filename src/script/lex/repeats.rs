@@ -16,6 +16,10 @@ use memchr::memchr;
 /// A block has one or two thousand distinct frames.
 const SLOTS: usize = 8192;
 
+/// A lexer reads no more lines of a block, since each can take 150 bytes in its batch. perf's lines
+/// are so long that a block has fewer. The reader takes any others one by one.
+const MOST_LINES: usize = 20_000;
+
 /// Some consecutive lines of a block.
 pub enum LineRun {
     /// One line, with this index, that starts with a TAB as frames do.
@@ -37,13 +41,14 @@ impl Splitter {
         Self { latest_lines: Box::new([u32::MAX; SLOTS]), runs: Vec::new() }
     }
 
-    /// Fills `starts` with the offset of each whole line in `block`, and last with that of the
-    /// first byte after them. Gives the runs that these lines fall into.
+    /// Fills `starts` with the offset of each whole line in `block`, up to about [`MOST_LINES`], and
+    /// last with that of the first byte after them.
+    /// Gives the runs that these lines fall into.
     pub fn split(&mut self, block: &[u8], starts: &mut Vec<u32>) -> &[LineRun] {
         self.runs.clear();
         starts.clear();
         starts.push(0);
-        loop {
+        while starts.len() <= MOST_LINES {
             let next = starts.len() - 1;
             let earlier = self.find_repeat(block, starts);
             if !earlier.is_empty() {
@@ -56,9 +61,10 @@ impl Splitter {
                 let is_indented = block[starts[next] as usize] == b'\t';
                 self.runs.push(if is_indented { LineRun::Indented(next) } else { LineRun::Other });
             } else {
-                return &self.runs;
+                break;
             }
         }
+        &self.runs
     }
 
     /// The earlier frames that the text after the last of `starts` repeats; often none.
