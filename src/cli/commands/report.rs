@@ -8,7 +8,7 @@ use crate::analysis::call_tree::CallTree;
 use crate::analysis::{Measurement, Summary, callers};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
-use crate::cli::options::{Args, Command, shell_word};
+use crate::cli::options::{Args, Command, shell_word, words_to_repeat};
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
 use crate::measure::Measure;
@@ -85,12 +85,11 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
 
 /// A command that the user can paste.
 fn command_line(args: &Args, step: NextStep) -> String {
-    let (command, option) = (step.command, step.options.iter().map(shell_word).collect());
     let pipe =
         if args.inputs.iter().any(|input| input.as_path().is_none()) { "… | " } else { "" };
     let words =
-        [vec![format!("{pipe}perf-gecko {command}")], args.repeatable_words.clone(), option];
-    words.concat().join(" ")
+        words_to_repeat(args, step.command).cloned().chain(step.options.iter().map(shell_word));
+    words.fold(format!("{pipe}perf-gecko {}", step.command), |line, word| format!("{line} {word}"))
 }
 
 fn write_callers(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<(), Failure> {

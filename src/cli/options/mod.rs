@@ -13,4 +13,4 @@ pub use args::{Args, Print, shell_word};
 pub use commands::Command;
 pub use generate::generate;
 pub use help::{long_help, short_help};
-pub use parse::parse;
+pub use parse::{parse, words_to_repeat};

@@ -59,9 +59,8 @@ fn read_words(
                 apply(args, flag, raw.as_deref().unwrap_or_default(), is_short)?;
                 if section.changes_result {
                     args.has_options_that_change_result = true;
-                    args.repeatable_words.extend(
-                        [format!("--{}", flag.long)].into_iter().chain(raw.map(shell_word)),
-                    );
+                    let value = raw.map_or(String::new(), |raw| format!(" {}", shell_word(raw)));
+                    args.repeatable_words.push(format!("--{}{value}", flag.long));
                 }
                 given.push((section, flag));
             }
@@ -96,6 +95,16 @@ fn read_words(
         }
     }
     Ok(())
+}
+
+/// The FILEs and the options of `args` that change a result, as far as the subcommand `name` takes
+/// them, quoted for a shell.
+pub fn words_to_repeat<'a>(args: &'a Args, name: &str) -> impl Iterator<Item = &'a String> {
+    let command = subcommand(name.as_ref()).unwrap_or_default();
+    args.repeatable_words.iter().filter(move |words| match words.strip_prefix("--") {
+        Some(option) => flags::of(command).any(|flag| option.split(' ').next() == Some(flag.long)),
+        None => true,
+    })
 }
 
 fn subcommand(word: &OsStr) -> Option<Command> {
