@@ -14,6 +14,7 @@ pub mod summary;
 pub mod times;
 pub mod tree;
 pub mod wakers;
+pub mod workers;
 
 pub use measurement::Measurement;
 pub use rules::Rules;

@@ -6,7 +6,11 @@
 
 use foldhash::HashMap;
 
-use crate::model::{Frame, FrameId, FunctionId, StackId, Stacks};
+use crate::model::{FrameId, FunctionId, StackId, Stacks};
+
+/// A caller and its callee say the same if each has this share of the other's samples. The rest
+/// allows for the loader, for cut stacks, and for interrupts, which take a little at every level.
+pub const SAME_SAMPLES: f64 = 0.95;
 
 /// What a tree adds up: a plain weight, or in `diff` a weight with its noise.
 pub trait Amount: Copy + Default {
@@ -120,16 +124,16 @@ impl Tree<'_, u64> {
         with_weight.map(|(stack, &total)| (stack.into(), total))
     }
 
-    /// The leaf of each stack that has weight of its own, with that weight.
-    pub fn leaves(&self) -> impl Iterator<Item = (Frame, u64)> {
+    /// Each stack that has weight of its own, with that weight.
+    pub fn leaves(&self) -> impl Iterator<Item = (StackId, u64)> {
         let with_weight = self.self_weight.iter().enumerate().filter(|&(_, &weight)| weight > 0);
-        with_weight.map(|(stack, &weight)| (self.stacks.leaf_frame(stack.into()), weight))
+        with_weight.map(|(stack, &weight)| (stack.into(), weight))
     }
 
-    /// The functions of the hottest path, each with its total. The path starts at the heaviest root
+    /// The steps of the hottest path, each as a stack with a total. It starts at the heaviest root
     /// and always goes on to the heaviest callee. It ends where that callee weighs less than the
     /// function's self weight, or less than a twentieth of the root.
-    pub fn hottest_path(&self) -> Vec<(FunctionId, u64)> {
+    pub fn hottest_path(&self) -> Vec<(StackId, u64)> {
         // One step can be several `nodes`, because a function has one for each JIT tier and line.
         let (mut path, mut nodes, mut least) = (Vec::new(), vec![StackId::EMPTY], 0);
         loop {
@@ -143,12 +147,11 @@ impl Tree<'_, u64> {
             let heaviest = callees
                 .into_iter()
                 .max_by_key(|&(function, (total, _))| (total, std::cmp::Reverse(function)));
-            let Some((function, (total, next))) =
-                heaviest.filter(|(_, (total, _))| *total >= least)
+            let Some((_, (total, next))) = heaviest.filter(|(_, (total, _))| *total >= least)
             else {
                 return path;
             };
-            path.push((function, total));
+            path.push((next[0], total));
             let self_weight =
                 next.iter().map(|node| self.self_weight[node.index()]).fold(0, u64::plus);
             (nodes, least) = (next, self_weight.max(path[0].1 / 20));

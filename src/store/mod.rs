@@ -24,5 +24,5 @@ pub use slices::SliceRow;
 #[cfg(all(test, feature = "cli"))]
 pub use thinning::scramble;
 #[cfg(feature = "cli")]
-pub use totals::{SAMPLE_FIELDS, Split, Sum, Totals};
+pub use totals::{SAMPLE_FIELDS, Split, Sum, ThreadWaits, Totals, WaitSum};
 pub use waits::KeptWaits;

@@ -8,7 +8,7 @@ use super::latencies::Latencies;
 use super::slices::TimeSlices;
 use crate::intern::Texts;
 use crate::measure::{Measure, WeightSource};
-use crate::model::{Event, Recording, StackId, ThreadId, Wait};
+use crate::model::{Event, Recording, StackId, ThreadId, Wait, WaitEnd, WaitSource};
 use crate::record::{Fields, Value};
 
 /// What the totals keep apart, besides stacks.
@@ -39,6 +39,32 @@ pub struct Sum {
     pub squares: f64,
 }
 
+/// The waits of one thread.
+#[derive(Default)]
+pub struct ThreadWaits {
+    pub by_stack: HashMap<StackId, WaitSum>,
+    /// The time from the end of each wait to the start of the next, in which the thread ran.
+    pub time_between: u64,
+    latest_end: Option<u64>,
+}
+
+/// Some waits, added up.
+#[derive(Clone, Copy, Default)]
+pub struct WaitSum {
+    /// How many of them began with the thread blocked.
+    pub count: u64,
+    pub blocked: u64,
+    /// The longest that one of them was blocked.
+    pub longest: u64,
+    /// The part of `blocked` that was uninterruptible, or stopped by a signal.
+    pub stuck: u64,
+    pub runnable: u64,
+    /// The part of `runnable` that began with losing the CPU, and not with a wake-up.
+    pub preempted: u64,
+    /// Whether any has an end that the text does not give.
+    pub is_estimate: bool,
+}
+
 #[derive(Default)]
 pub struct Totals {
     split: Split,
@@ -47,7 +73,8 @@ pub struct Totals {
     label: Vec<u8>,
     /// By source of weight, number of the label, and stack.
     stacks: HashMap<(WeightSource, u32, StackId), Sum>,
-    threads: HashMap<(WeightSource, ThreadId), Sum>,
+    pub threads: HashMap<(WeightSource, ThreadId), Sum>,
+    pub waits: HashMap<(WaitSource, ThreadId), ThreadWaits>,
     pub slices: TimeSlices,
     pub latencies: Latencies,
 }
@@ -85,6 +112,47 @@ impl Sum {
     }
 }
 
+impl ThreadWaits {
+    fn add(&mut self, wait: Wait) {
+        self.by_stack.entry(wait.stack).or_default().add(WaitSum::of(wait));
+        if wait.is_timed() {
+            let since_latest = self.latest_end.map_or(0, |end| wait.start.saturating_sub(end));
+            self.time_between = self.time_between.saturating_add(since_latest);
+            self.latest_end = self.latest_end.max(Some(wait.end));
+        }
+    }
+}
+
+impl WaitSum {
+    fn of(wait: Wait) -> Self {
+        let (blocked, runnable) =
+            (wait.runnable_from() - wait.start, wait.end - wait.runnable_from());
+        Self {
+            count: (!wait.state.is_runnable()).into(),
+            blocked,
+            longest: blocked,
+            stuck: if wait.state.is_stuck() { blocked } else { 0 },
+            runnable,
+            preempted: if wait.state.is_runnable() { runnable } else { 0 },
+            is_estimate: matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.blocked = self.blocked.saturating_add(other.blocked);
+        self.longest = self.longest.max(other.longest);
+        self.stuck = self.stuck.saturating_add(other.stuck);
+        self.runnable = self.runnable.saturating_add(other.runnable);
+        self.preempted = self.preempted.saturating_add(other.preempted);
+        self.is_estimate |= other.is_estimate;
+    }
+
+    pub fn total(self) -> u64 {
+        self.blocked.saturating_add(self.runnable)
+    }
+}
+
 impl Totals {
     pub fn new(split: Split) -> Self {
         let mut labels = Texts::default();
@@ -107,7 +175,12 @@ impl Totals {
         })
     }
 
-    /// The same without the sources and labels. A stack may come several times.
+    /// The sums of every source and stack as they were stored, without a measure's factors.
+    pub fn unscaled(&self) -> impl Iterator<Item = (WeightSource, StackId, Sum)> {
+        self.stacks.iter().map(|(&(source, _, stack), &sum)| (source, stack, sum))
+    }
+
+    /// The sums that count under `measure`, without the sources and labels. A stack may come several times.
     pub fn stacks(&self, measure: &Measure) -> impl Iterator<Item = (StackId, Sum)> {
         self.by_source(measure).map(|(_, _, stack, sum)| (stack, sum))
     }
@@ -140,8 +213,8 @@ impl Totals {
         of: Labelled<'_>,
     ) {
         let label = match &self.split {
-            Split::Nothing | Split::Latencies { .. } => 0,
-            Split::Everything => {
+            Split::Nothing => 0,
+            Split::Everything | Split::Latencies { .. } => {
                 self.threads.entry((source, of.thread)).or_default().add(sum);
                 0
             }
@@ -199,7 +272,8 @@ impl Store for Totals {
             (WeightSource::Event(sample.event), recording.events.get(sample.event));
         let labelled = Labelled { thread, comm, cpu, payload: Some((event, fields)) };
         self.add(recording, source, stack, Sum::of(weight), labelled);
-        if self.keeps_everything() && event.stats.has_times {
+        // The idle task's rest is no work, so it makes no bar of the timeline and no spike.
+        if self.keeps_everything() && event.stats.has_times && !recording.stacks.is_idle(stack) {
             self.slices.add_sample(source, recording.since_start(sample.time), stack, weight);
         }
     }
@@ -235,6 +309,7 @@ impl Store for Totals {
 
     fn wait(&mut self, recording: &Recording, thread: ThreadId, wait: Wait) {
         if matches!(self.split, Split::Everything | Split::Latencies { .. }) {
+            self.waits.entry((wait.source, thread)).or_default().add(wait);
             self.latencies.add_wait(recording, thread, wait);
         }
     }

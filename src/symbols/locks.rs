@@ -2,7 +2,7 @@
 
 /// Parts of their names. Condition variables, semaphores and `join` are not listed, because an
 /// idle thread waits in those too.
-const LOCK_FUNCTIONS: [&str; 16] = [
+const LOCK_FUNCTIONS: [&str; 17] = [
     // The C library, and the kernel's own mutexes.
     "lll_lock_wait",
     "mutex_lock",
@@ -20,6 +20,8 @@ const LOCK_FUNCTIONS: [&str; 16] = [
     // Java's `synchronized`.
     "ObjectMonitor::enter",
     "ObjectMonitor::EnterI",
+    // CPython.
+    "take_gil",
     // PostgreSQL.
     "LWLockAcquire",
     "ProcSleep",

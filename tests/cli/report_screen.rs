@@ -1,10 +1,7 @@
-//! The first screen of `report` holds answers, and nothing else.
+//! The tables of `report` hold answers, and fit one screen.
 
-use std::io::Read;
-
-use crate::harness::{columns, command, feed, record, report, run, sleep, tick};
+use crate::harness::{cases, columns, fixture, record, report, run, sleep, testdata, tick};
 use crate::patterns::ticks;
-use crate::terminal::terminal;
 
 fn screen(args: &[&str], input: &str) -> String {
     run(&[&["report"], args].concat(), input).text().into()
@@ -22,32 +19,23 @@ fn table(screen: &str, title: &str) -> Vec<String> {
         .collect()
 }
 
-/// The first command that the report offers on a terminal.
-fn next_step(args: &[&str], input: &str) -> String {
-    let (mut screen, program) = terminal();
-    feed(command(&[&["report"], args].concat()).stdout(program), input.as_bytes()).text();
-    let mut shown = Vec::new();
-    // Reading ends with an error once the program has closed the terminal.
-    screen.read_to_end(&mut shown).ok();
-    let shown = String::from_utf8(shown).unwrap();
-    shown.lines().find_map(|line| line.strip_prefix("Next: … | perf-gecko ")).unwrap().into()
-}
-
-fn syscall(name: &str, micros: std::ops::Range<u64>, caller: &str) -> String {
+pub fn syscall(name: &str, micros: std::ops::Range<u64>, caller: &str) -> String {
     let stack = format!("main;{caller};k_do_syscall_64;k_trace_syscall_enter");
     record("app 1/1", micros.start, &format!("syscalls:sys_enter_{name}: fd: 0x3"), &stack)
         + &record("app 1/1", micros.end, &format!("syscalls:sys_exit_{name}: 0x0"), "")
 }
 
 #[test]
-fn many_processes_of_one_name_are_one_row() {
+fn small_processes_of_one_name_are_one_entry() {
     let sample = |pid: u64| {
         let name = if pid < 20 { "sed" } else { "cc1" };
         tick(&format!("{name} {pid}/{pid}"), pid, "main")
     };
-    let input: String = (10..20).chain([20, 20, 21]).map(sample).collect();
-    let rows = table(&screen(&[], &input), "Processes");
-    assert_eq!(rows, ["sed  10 processes", "cc1  20", "cc1  21"]);
+    let with = |big: &[u64]| (10..20).chain(big.iter().copied()).map(sample).collect::<String>();
+    let input = with(&[20, 20, 21, 21]);
+    let expected = "Processes (12): 10 × sed 71.43%, cc1 20 14.29%, cc1 21 14.29%\n";
+    assert!(screen(&[], &input).contains(expected));
+    assert!(screen(&[], &with(&[20, 21])).contains("10 × sed 83.33%, 2 × cc1 16.67%\n"));
     assert_eq!(report(&[], &input)["processes"].as_array().unwrap().len(), 12);
 }
 
@@ -71,7 +59,6 @@ fn a_probe_is_charged_to_the_callers_of_its_wrapper() {
     let rows = |args| table(&screen(args, &input), "Functions that caused it");
     assert_eq!(rows(&[]), ["small  app", "huge  app"]);
     assert_eq!(rows(&["--weight=size"]), ["huge  app", "small  app"]);
-    assert_eq!(next_step(&[], &input), "report --weight size");
 
     for args in [&[][..], &["--hide=malloc"]] {
         let callers = run(&[&["callers", "--json"], args].concat(), &input).json();
@@ -113,25 +100,75 @@ fn unknown_is_no_function_and_categories_do_not_repeat_libraries() {
 }
 
 #[test]
-fn the_users_lines_come_first_and_hiding_the_system_is_offered() {
-    let sample = |at: u32, leaf: &str| {
-        format!("app 1/1 {at}.0: 1 cpu-clock:\n{leaf}\t20 main (/opt/app)\n  main.c:7\n\n")
+fn what_libc_costs_goes_to_the_line_that_called_it() {
+    let sample = |at: u32, line: u32, leaf: &str| {
+        format!("app 1/1 {at}.0: 1 cpu-clock:\n{leaf}\t20 main (/opt/app)\n  main.c:{line}\n\n")
     };
     let in_libc = "\t10 copy (/usr/lib/libc.so.6)\n  copy.S:3\n";
-    let input = sample(1, in_libc) + &sample(2, in_libc) + &sample(3, "");
-    assert_eq!(table(&screen(&[], &input), "Lines"), ["main.c:7  main", "copy.S:3  copy"]);
-    assert_eq!(next_step(&[], &input), "report --hide-system");
-    assert_eq!(next_step(&["--hide-system"], &input), "report --hide-system --focus main");
+    let input = sample(1, 7, "") + &sample(2, 8, in_libc) + &sample(3, 8, in_libc);
+    assert_eq!(table(&screen(&[], &input), "Lines"), ["main.c:8  main", "main.c:7  main"]);
 }
 
 #[test]
-fn the_users_calls_are_listed_where_all_hot_lines_are_the_systems() {
-    let sample = |line: u32| {
-        format!("app 1/1 {line}.0: 1 cpu-clock:\n\t10 copy (/usr/lib/libc.so.6)\n  copy.S:3\n")
-            + &format!("\t20 main (/opt/app)\n  main.c:{line}\n\n")
+fn a_caller_is_listed_unless_a_callee_has_nearly_all_its_samples() {
+    let totals = |in_callee: usize| {
+        let mut stacks = vec!["main;outer;inner;x"; in_callee];
+        stacks.resize(100, "main;outer;y");
+        stacks.resize(110, "main;other;x");
+        table(&screen(&[], &ticks(&stacks)), "Functions by total")
     };
-    let input = sample(7) + &sample(8) + &sample(8);
-    assert_eq!(table(&screen(&[], &input), "Lines"), ["main.c:8  main", "copy.S:3  copy"]);
+    assert_eq!(totals(96), ["inner  app", "other  app"]);
+    assert_eq!(totals(94), ["outer  app", "inner  app", "other  app"]);
+}
+
+#[test]
+fn a_row_needs_half_a_percent() {
+    let has_row = |others: usize| {
+        let stacks = [vec!["main;rare"], vec!["main;a"; others / 2], vec!["main;b"; others / 2]];
+        screen(&[], &ticks(&stacks.concat())).contains("rare")
+    };
+    assert!(has_row(190) && !has_row(210));
+}
+
+#[test]
+fn the_hottest_path_ends_where_the_kernel_is_entered() {
+    let write = "main;serve;reply;k_do_syscall_64;k_vfs_write;k_tcp_sendmsg";
+    let screen = screen(&[], &ticks(&[write, write, write, "main;serve;parse"]));
+    assert!(screen.ends_with("Hottest path: main > serve > reply (75.00%)\n"), "{screen}");
+}
+
+/// Many functions on many lines, in threads that also wait and make system calls.
+fn a_bit_of_everything() -> String {
+    let sample = |n: u64| {
+        let (f, who) = (n % 9, format!("t{0} {1}/{0} [000]", n % 4 + 1, n % 2 + 1));
+        let frames = format!("\t10 leaf{f} (/opt/lib{f}.so)\n  a.c:{f}1\n\t20 f{f} (/opt/app)\n");
+        tick(&who, n * 1000, "") + &frames + &format!("\t30 outer{} (/opt/app)\n\n", f / 3)
+    };
+    let wait = |n: u64| sleep(1, 500_000 + n * 10_000..509_000 + n * 10_000, &format!("main;w{n}"));
+    let call = |n: u64| syscall(&format!("call{n}"), 600_000 + n * 10..600_005 + n * 10, "f");
+    (0..400).map(sample).chain((0..9).map(wait)).chain((0..9).map(call)).collect()
+}
+
+#[test]
+fn tables_get_shorter_and_then_fewer_so_that_the_screen_fits() {
+    let stacks: Vec<_> = (0..400).map(|index| format!("main;f{0};leaf{0}", index % 9)).collect();
+    let plain = screen(&[], &ticks(&stacks.iter().map(String::as_str).collect::<Vec<_>>()));
+    assert!(plain.lines().count() <= 30 && table(&plain, "by self").len() == 6, "{plain}");
+
+    let full = screen(&[], &a_bit_of_everything());
+    assert!((31..=36).contains(&full.lines().count()), "{full}");
+    assert!(table(&full, "by self").len() == 3 && !full.contains("Waits by stack"), "{full}");
+    assert_eq!(table(&screen(&["--top=7"], &a_bit_of_everything()), "Waits by stack").len(), 7);
+}
+
+#[test]
+fn no_recording_gets_more_than_36_lines() {
+    let own = ["bank", "shop"].map(|name| std::fs::read(testdata(&format!("own/{name}.txt.gz"))));
+    let recordings = cases().into_iter().filter(|case| case.starts_with("recordings/"));
+    for input in recordings.map(|case| fixture(&case)).chain(own.map(Result::unwrap)) {
+        let outcome = run(&["report"], input);
+        assert!(outcome.text().lines().count() <= 36, "{}", outcome.text());
+    }
 }
 
 #[test]
@@ -155,24 +192,22 @@ fn code_without_symbols_does_not_pass_for_a_function() {
 }
 
 #[test]
-fn latency_is_offered_for_system_calls() {
-    let input = syscall("read", 0..100, "main;load") + &syscall("write", 200..900, "main;save");
-    assert_eq!(next_step(&[], &input), "latency");
-}
-
-#[test]
-fn waits_name_their_threads_and_those_without_a_stack_come_last() {
-    let input = sleep(1, 0..900, "") + &sleep(2, 1000..1300, "main;nap");
-    let rows = table(&screen(&["--weight=wait"], &input), "Waits by stack");
-    assert_eq!([&rows[0], &rows[2]], ["main > nap", "[no stack]"]);
-    assert!(rows[1].ends_with(" in t2") && rows[3].ends_with(" in t1"), "{rows:?}");
+fn waits_that_read_alike_are_one_row() {
+    let sync = |place| format!("main;save;k_do_syscall_64;k_{place};k_schedule");
+    let input = sleep(1, 0..100, &sync("flush"))
+        + &sleep(1, 200..300, &sync("write_back"))
+        + &sleep(1, 400..550, "main;load");
+    assert_eq!(table(&screen(&[], &input), "Waits by stack"), ["main > save", "main > load"]);
+    assert_eq!(report(&[], &input)["waits"].as_array().unwrap().len(), 3);
 }
 
 #[test]
 fn the_stray_samples_of_a_sleeping_program_are_not_ranked() {
-    let naps: String = (1..20).map(|n| sleep(1, n * 1000..n * 1000 + 990, "main;nap")).collect();
-    let input = tick("t1 1/1 [000]", 0, "main;work") + &naps;
-    let usual = screen(&[], &input);
-    assert!(usual.contains("main > nap") && !usual.contains("work"), "{usual}");
-    assert!(screen(&["--top=5"], &input).contains("work"));
+    let asleep_for = |millis: u64| {
+        tick("t1 1/1 [000]", 0, "main;a")
+            + &tick("t1 1/1 [000]", 1000, "main;b")
+            + &sleep(1, 2000..2000 + millis * 1000, "main;nap")
+    };
+    let is_ranked = |args, millis| screen(args, &asleep_for(millis)).contains("Functions by self");
+    assert!(is_ranked(&[], 380) && !is_ranked(&[], 420) && is_ranked(&["--top=5"], 420));
 }

@@ -1,49 +1,50 @@
-//! Charges waits, calls and the hits of tracepoints to the code that caused them.
+//! Charges the weight to the code that caused it, for the tables on the screen.
 //!
-//! The leaf of such a stack is always the same: the scheduler, the tracer or the probed function.
-//! A table of leaves would have one row. So for the tables on the screen, each stack is cut back to
-//! the user's function that waited, called or allocated.
+//! The leaf of a wait, a call or a tracepoint's hit is always the same: the scheduler, the tracer or
+//! the probed function. A table of leaves would have one row. So each such stack is cut back to the
+//! user's function that waited, called or allocated. And nobody caused the rest of an idle CPU, or of
+//! a thread that only sleeps, so those are left out.
 
 use crate::analysis::measurement::Measurement;
+use crate::analysis::workers::Workers;
 use crate::measure::WeightSource;
-use crate::model::{Layer, Recording, StackId, Stacks, WaitFrame};
+use crate::model::{Layer, Recording, StackId, Stacks};
 use crate::record::EventKind;
 
 /// A stack with its weight.
 pub type Charge = (StackId, u64);
 
+#[derive(Default)]
 pub struct Causes {
-    /// Each stack up to its cause.
+    /// Each stack up to its cause. The samples of a counter stay whole.
     pub charges: Vec<Charge>,
-    /// Each stack without the scheduler and the tracer, which still shows what was waited in.
+    /// Each whole stack, which still shows what was waited in.
     pub paths: Vec<Charge>,
-    /// Whether samples of a counter are among them, as under `--weight wall`. Those stay whole.
+    /// Whether samples of a counter are among them, as under `--weight wall`.
     pub has_samples: bool,
 }
 
 impl Causes {
-    /// `None` if all the weight is that of a counter, whose leaves are where the cost is.
-    pub fn new(measurement: &Measurement<'_>) -> Option<Self> {
-        let Measurement { recording, totals, measure, .. } = measurement;
+    /// `None` if they would be the measured stacks as they are, as for the samples of a counter.
+    pub fn new(measurement: &Measurement<'_>, workers: &Workers<'_>) -> Option<Self> {
+        let Measurement { recording, settings, totals, measure } = measurement;
         let stacks = &recording.stacks;
-        if totals.by_source(measure).all(|(source, ..)| is_counter(recording, source)) {
+        let stays =
+            |source, stack| is_counter(recording, source) && !is_idle(stacks, source, stack);
+        if totals.by_source(measure).all(|(source, _, stack, _)| stays(source, stack)) {
             return None;
         }
-        let mut causes = Self { charges: Vec::new(), paths: Vec::new(), has_samples: false };
+        // A user who names a function wants all of its weight.
+        let keeps_all = !settings.filter.focus.is_empty();
+        let mut causes = Self::default();
         for (source, _, stack, sum) in totals.by_source(measure) {
-            let (mut path, mut charged) = (stack, stack);
-            if is_counter(recording, source) {
-                causes.has_samples = true;
-            } else {
-                path = stacks.without_scheduler(stack);
-                // A wait without a stack has only its `[blocked]`.
-                if stacks.library(stacks.leaf_frame(path).function) == WaitFrame::LIBRARY {
-                    path = StackId::EMPTY;
-                }
-                charged = stacks.causing_function(stack).unwrap_or(path);
+            let is_wait = matches!(source, WeightSource::Waits(..));
+            if keeps_all || !(is_wait || is_idle(stacks, source, stack)) {
+                causes.add(stacks, (stack, sum.weight), is_counter(recording, source));
             }
-            causes.charges.push((charged, sum.weight));
-            causes.paths.push((path, sum.weight));
+        }
+        if !keeps_all && measure.weight.includes_waits() {
+            workers.waits().for_each(|(_, at, sum)| causes.add(stacks, (at, sum.total()), false));
         }
         if !causes.has_samples
             && let Some(callers) = without_wrappers(stacks, &causes.charges)
@@ -52,6 +53,22 @@ impl Causes {
         }
         Some(causes)
     }
+
+    fn add(&mut self, stacks: &Stacks, (stack, weight): Charge, is_of_counter: bool) {
+        let cause = if is_of_counter { Some(stack) } else { stacks.causing_function(stack) };
+        self.has_samples |= is_of_counter;
+        self.charges.push((cause.unwrap_or(StackId::EMPTY), weight));
+        self.paths.push((stack, weight));
+    }
+}
+
+pub fn total(charges: &[Charge]) -> u64 {
+    charges.iter().map(|&(_, weight)| weight).fold(0, u64::saturating_add)
+}
+
+/// Whether `stack` is that of a sample in the idle task's loop.
+pub fn is_idle(stacks: &Stacks, source: WeightSource, stack: StackId) -> bool {
+    matches!(source, WeightSource::Event(_)) && stacks.is_idle(stack)
 }
 
 fn is_counter(recording: &Recording, source: WeightSource) -> bool {

@@ -7,10 +7,9 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::tree::{Amount, SelfAndTotal, Tree};
+use crate::analysis::tree::{Amount, SAME_SAMPLES, SelfAndTotal, Tree};
 use crate::intern::Values;
-use crate::model::{Frame, FunctionId, Stacks};
-use crate::symbols::{Owner, is_toolchain_source};
+use crate::model::{Layer, StackId, Stacks};
 
 /// The tables that rank the code.
 #[derive(Serialize)]
@@ -23,9 +22,15 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     /// The hottest path comes from `path_tree`, and the rest from `tree`.
     pub fn new(stacks: &'a Stacks, tree: &Tree<'_, u64>, path_tree: &Tree<'_, u64>) -> Self {
+        // A function's frames can differ, as where it is inlined from a header. The highest counts.
+        let mut layers = vec![Layer::Unnamed; stacks.function_count()];
+        for frame in stacks.frames() {
+            let layer = &mut layers[frame.function.index()];
+            *layer = stacks.layer_of(frame).max(*layer);
+        }
         Self {
-            functions: functions(stacks, tree),
-            lines: lines(stacks, tree),
+            functions: functions(stacks, tree, &layers),
+            lines: lines(stacks, tree, &layers),
             hottest_path: hottest_path(stacks, path_tree),
         }
     }
@@ -46,91 +51,52 @@ pub struct FunctionRow<'a> {
     pub self_weight: u64,
     pub total: u64,
     #[serde(skip)]
-    pub kind: FunctionKind,
-    /// Whether `--hide-system` hides it.
+    pub layer: Layer,
     #[serde(skip)]
-    pub is_system: bool,
-    /// Whether it has nearly the same samples as a function that it calls, as `serve` has if it
-    /// does nothing but call `handle`, and little else calls that.
-    #[serde(skip)]
+    pub relations: Relations,
+}
+
+/// What a function is to its callers and callees. Frames without a name are looked through.
+#[derive(Clone, Copy, Default)]
+pub struct Relations {
+    /// Whether it is the user's or is called by the user's code, and is no interpreter's glue.
+    pub is_known_to_user: bool,
+    /// Whether it has nearly the same samples as a function that it calls, as `serve` has if it does
+    /// nothing but call `handle`. A function of the system never stands in for one of the user's.
     pub repeats_callee: bool,
 }
 
-/// What a function's name can tell a user, from the most to the least.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum FunctionKind {
-    /// A named function that the user wrote.
-    Users,
-    /// A named function of the kernel, a system library or a runtime.
-    System,
-    /// Only its library is known, as in `[libc.so.6]`.
-    Unnamed,
-    /// `[blocked]`, `[no stack]` and the like.
-    Label,
-    /// `[unknown]`: an address in no mapping, which mostly means that the unwinder lost its way.
-    Unknown,
-}
-
-impl FunctionKind {
-    fn of(stacks: &Stacks, frame: Frame) -> Self {
-        match (frame.is_unknown, frame.owner) {
-            _ if frame.is_label() => Self::Label,
-            (true, _) if stacks.library(frame.function) == "[unknown]" => Self::Unknown,
-            (true, _) => Self::Unnamed,
-            (false, Owner::User) => Self::Users,
-            (false, _) => Self::System,
-        }
-    }
-
-    pub fn is_named(self) -> bool {
-        self <= Self::System
-    }
-}
-
-/// The kind of each function. If its frames are of different kinds, it gets the first in the enum.
-fn kinds(stacks: &Stacks) -> Vec<FunctionKind> {
-    let mut kinds = vec![FunctionKind::Unknown; stacks.function_count()];
-    for frame in stacks.frames() {
-        let kind = &mut kinds[frame.function.index()];
-        *kind = FunctionKind::of(stacks, frame).min(*kind);
-    }
-    kinds
-}
-
-/// Two totals say the same if each has this share of the other's samples. The rest allows for the
-/// loader, and for stacks that were cut.
-pub const NEARLY_ALL: f64 = 0.93;
-
-/// For each function, whether it [repeats a callee](FunctionRow::repeats_callee). Frames without a
-/// name are looked through. A function of the system never stands in for one of the user's.
-fn repeating_callers(
+fn relations(
     stacks: &Stacks,
     tree: &Tree<'_, u64>,
     sums: &[SelfAndTotal<u64>],
-    kinds: &[FunctionKind],
-) -> Vec<bool> {
-    let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * NEARLY_ALL;
-    let mut calls = HashMap::<(usize, usize), u64>::default();
+    layers: &[Layer],
+) -> Vec<Relations> {
+    let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * SAME_SAMPLES;
+    let is_users = |function: usize| layers[function] == Layer::User;
+    let own = |function| Relations { is_known_to_user: is_users(function), repeats_callee: false };
+    let mut relations: Vec<_> = (0..sums.len()).map(own).collect();
+    let mut calls = HashMap::<(usize, usize), (StackId, u64)>::default();
     for (stack, weight) in tree.totals() {
         let mut functions = stacks.walk(stack).map(|frame| frame.function.index());
-        let Some(callee) = functions.next().filter(|&it| kinds[it].is_named()) else { continue };
-        let Some(caller) = functions.find(|&it| kinds[it].is_named()) else { continue };
+        let is_named = |&function: &usize| layers[function] != Layer::Unnamed;
+        let Some(callee) = functions.next().filter(is_named) else { continue };
+        let Some(caller) = functions.find(is_named) else { continue };
+        let (_, sum) = calls.entry((caller, callee)).or_insert((stack, 0));
+        *sum = sum.plus(weight);
+    }
+    for ((caller, callee), (stack, weight)) in calls {
+        relations[callee].is_known_to_user |=
+            is_users(caller) && layers[callee] != Layer::Kernel && !stacks.only_passes_on(stack);
         // If two functions call each other, each repeats the other. Comparing their depths makes
         // sure that one of the two is still listed.
-        if is_nearly_all(sums[callee].total, sums[caller].total)
-            && is_nearly_all(sums[caller].total, sums[callee].total)
-            && sums[callee].depth > sums[caller].depth
-            && kinds[callee] <= kinds[caller]
-        {
-            let sum = calls.entry((caller, callee)).or_default();
-            *sum = sum.plus(weight);
-        }
+        relations[caller].repeats_callee |= sums[callee].depth > sums[caller].depth
+            && (is_users(callee) || !is_users(caller))
+            && is_nearly_all(weight, sums[caller].total.max(sums[callee].total))
+            && is_nearly_all(sums[callee].total, sums[caller].total)
+            && is_nearly_all(sums[caller].total, sums[callee].total);
     }
-    let mut repeats = vec![false; sums.len()];
-    for ((caller, callee), weight) in calls {
-        repeats[caller] |= is_nearly_all(weight, sums[caller].total.max(sums[callee].total));
-    }
-    repeats
+    relations
 }
 
 #[derive(Serialize)]
@@ -144,9 +110,10 @@ pub struct LineRow<'a> {
     #[serde(rename = "self")]
     pub self_weight: u64,
     pub total: u64,
-    /// Whether the user wrote this line.
+    /// Its self weight, with that of the code of libc and the kernel that it calls. It is 0 for a
+    /// line of those two.
     #[serde(skip)]
-    pub is_users: bool,
+    pub charged: u64,
     /// Whether `--focus` names its function.
     #[serde(skip)]
     pub is_in_focus: bool,
@@ -157,33 +124,32 @@ pub struct PathStep<'a> {
     pub name: &'a str,
     pub library: &'a str,
     pub total: u64,
+    /// A stack that ends in this step.
     #[serde(skip)]
-    pub kind: FunctionKind,
+    pub frame: StackId,
 }
 
-fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<FunctionRow<'a>> {
+fn functions<'a>(
+    stacks: &'a Stacks,
+    tree: &Tree<'_, u64>,
+    layers: &[Layer],
+) -> Vec<FunctionRow<'a>> {
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
-    let kinds = kinds(stacks);
-    let mut in_system = vec![false; sums.len()];
-    for frame in stacks.frames() {
-        in_system[frame.function.index()] |= frame.owner.is_system();
-    }
-    let repeats = repeating_callers(stacks, tree, &sums, &kinds);
+    let relations = relations(stacks, tree, &sums, layers);
     let sampled = sums.into_iter().enumerate().filter(|(_, weights)| weights.depth > 0);
     let functions = sampled.map(|(index, weights)| FunctionRow {
         name: stacks.name(index.into()),
         library: stacks.library(index.into()),
         self_weight: weights.self_weight,
         total: weights.total,
-        kind: kinds[index],
-        is_system: in_system[index] && kinds[index] != FunctionKind::Users,
-        repeats_callee: repeats[index],
+        layer: layers[index],
+        relations: relations[index],
     });
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }
 
-fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<LineRow<'a>> {
+fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>, layers: &[Layer]) -> Vec<LineRow<'a>> {
     if stacks.file_count() == 0 {
         return Vec::new();
     }
@@ -193,31 +159,38 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<LineRow<'a>> {
         .map(|frame| Some(places.intern((frame.file?, frame.line?, frame.function))))
         .collect();
     let sums = tree.sums(places.len(), |frame| place_of[frame.index()]);
-    let kinds = kinds(stacks);
+    let mut charged = vec![0; places.len()];
+    for (stack, weight) in tree.leaves() {
+        let is_above_libc =
+            |&frame: &StackId| layers[stacks.leaf_frame(frame).function.index()] > Layer::CLibrary;
+        let frame = stacks.with_callers(stack).find(is_above_libc);
+        if let Some(place) = frame.and_then(|frame| place_of[stacks.leaf(frame).index()]) {
+            charged[place] = charged[place].plus(weight);
+        }
+    }
     let in_focus: HashSet<_> =
         stacks.frames().filter(|frame| frame.marks.focus).map(|frame| frame.function).collect();
-    let sampled = places.as_slice().iter().zip(sums).filter(|(_, weights)| weights.depth > 0);
-    let lines = sampled.map(|(&(file, line, function), weights)| LineRow {
+    let sampled = places.as_slice().iter().zip(sums).zip(charged);
+    let sampled = sampled.filter(|((_, weights), _)| weights.depth > 0);
+    let lines = sampled.map(|((&(file, line, function), weights), charged)| LineRow {
         file: stacks.file(file),
         recorded_file: stacks.unredacted_file(file).unwrap_or(stacks.file(file)),
         line,
         function: stacks.name(function),
         self_weight: weights.self_weight,
         total: weights.total,
-        is_users: kinds[function.index()] == FunctionKind::Users
-            && !is_toolchain_source(stacks.file(file)),
+        charged,
         is_in_focus: in_focus.contains(&function),
     });
     heaviest_first(lines, |line| (line.self_weight, line.total))
 }
 
 fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<PathStep<'a>> {
-    let kinds = kinds(stacks);
-    let step = |(function, total): (FunctionId, u64)| PathStep {
-        name: stacks.name(function),
-        library: stacks.library(function),
+    let step = |(frame, total): (StackId, u64)| PathStep {
+        name: stacks.leaf_name(frame),
+        library: stacks.library(stacks.leaf_frame(frame).function),
         total,
-        kind: kinds[function.index()],
+        frame,
     };
     tree.hottest_path().into_iter().map(step).collect()
 }
@@ -227,8 +200,9 @@ pub fn libraries<'a>(functions: &[FunctionRow<'a>]) -> Vec<NamedWeight<'a>> {
     shares(with_own_work.map(|function| (function.library, function.self_weight)), |name| name)
 }
 
-pub fn categories(tree: &Tree<'_, u64>) -> Vec<NamedWeight<'static>> {
-    shares(tree.leaves().map(|(leaf, weight)| (leaf.category, weight)), |category| category.name())
+pub fn categories(stacks: &Stacks, tree: &Tree<'_, u64>) -> Vec<NamedWeight<'static>> {
+    let leaves = tree.leaves().map(|(stack, weight)| (stacks.leaf_frame(stack).category, weight));
+    shares(leaves, |category| category.name())
 }
 
 fn shares<'a, K: Ord>(

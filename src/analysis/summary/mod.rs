@@ -6,6 +6,7 @@ mod focus;
 mod functions;
 mod spikes;
 mod stalls;
+mod states;
 mod tasks;
 mod timeline;
 mod waits;
@@ -18,16 +19,16 @@ use super::measurement::Measurement;
 use super::sort::heaviest_first;
 use super::times::ShownTimes;
 use super::tree::Tree;
+use super::workers::Workers;
 use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
-use crate::model::CaptureId;
-use causes::Causes;
+use crate::model::{CaptureId, Identity};
+use causes::{Causes, is_idle, total};
 pub use focus::{FocusSummary, Neighbour};
-pub use functions::{
-    FunctionKind, FunctionRow, LineRow, NEARLY_ALL, NamedWeight, PathStep, Ranking,
-};
+pub use functions::{FunctionRow, LineRow, NamedWeight, PathStep, Ranking};
 pub use spikes::Spike;
 pub use stalls::{ReportedStall, ThreadName};
+pub use states::{CpuUse, MainCause, States};
 pub use tasks::TaskRow;
 pub use timeline::TimeSlice;
 pub use waits::{SyscallRow, Waits};
@@ -55,6 +56,11 @@ pub struct Summary<'a> {
     pub whole_weight: Option<u64>,
     /// The part of `weight` whose stacks are cut before their thread's start.
     pub cut_weight: u64,
+    /// The part of `weight` that the screen ranks. The rest is that of the idle task, or of threads
+    /// that only sleep.
+    pub ranked_weight: u64,
+    pub states: Option<States<'a>>,
+    pub cpu: Option<CpuUse<'a>>,
     pub processes: Vec<TaskRow>,
     pub threads: Vec<TaskRow>,
     pub categories: Vec<NamedWeight<'a>>,
@@ -62,7 +68,7 @@ pub struct Summary<'a> {
     #[serde(flatten)]
     ranking: Ranking<'a>,
     /// For waits, calls and tracepoints, the screen ranks their [`Causes`] instead.
-    #[serde(skip)]
+    #[serde(rename = "causes")]
     ranking_of_causes: Option<Ranking<'a>>,
     /// Whether all rows on the screen are causes. Under `--weight wall` some are CPU samples.
     #[serde(skip)]
@@ -87,6 +93,8 @@ pub struct EventRow<'a> {
     pub weight: u64,
     #[serde(rename = "chosen")]
     pub is_measured: bool,
+    #[serde(skip)]
+    pub is_scheduler: bool,
 }
 
 fn unit_name<S: serde::Serializer>(unit: &Unit, serializer: S) -> Result<S::Ok, S::Error> {
@@ -99,10 +107,21 @@ impl<'a> Summary<'a> {
         let (stacks, all) = (&recording.stacks, measurement.sum());
         let tree = Tree::new(stacks, measurement.stacks().map(|(stack, sum)| (stack, sum.weight)));
         let ranking = Ranking::new(stacks, &tree, &tree);
-        let causes = Causes::new(measurement);
-        let (processes, threads) = tasks::tasks(measurement);
+        let workers = Workers::new(measurement);
+        let causes = Causes::new(measurement, &workers);
+        let ranked_weight = causes.as_ref().map_or(all.weight, |causes| total(&causes.paths));
+        let (processes, threads) = tasks::tasks(measurement, |thread| {
+            let is_idle = matches!(recording.threads.get(thread).identity, Identity::Idle(_));
+            let only_sleeps = measure.weight.includes_waits() && !workers.contains(thread);
+            ranked_weight == all.weight || !(is_idle || only_sleeps)
+        });
         let times = ShownTimes::new(recording, settings.can_read_again);
-        let slices = timeline::slices(measurement, all.weight);
+        let at_work = measurement.totals.by_source(measure);
+        let at_work = at_work.filter(|&(source, _, stack, _)| !is_idle(stacks, source, stack));
+        let slices = timeline::slices(
+            measurement,
+            at_work.map(|(.., sum)| sum.weight).fold(0, u64::saturating_add),
+        );
         let captures = (0..recording.captures().len()).map(CaptureId::from);
         Self {
             command: recording.common(|header| {
@@ -126,9 +145,12 @@ impl<'a> Summary<'a> {
                 .selects_stacks()
                 .then(|| saturated(measure.whole_weight(recording))),
             cut_weight: saturated(CutStacks::new(recording, measure).focused_weight()),
+            ranked_weight,
+            states: States::new(measurement, &workers),
+            cpu: CpuUse::new(measurement),
             processes,
             threads,
-            categories: functions::categories(&tree),
+            categories: functions::categories(stacks, &tree),
             libraries: functions::libraries(&ranking.functions),
             ranking,
             ranks_causes: causes.as_ref().is_some_and(|causes| !causes.has_samples),
@@ -151,6 +173,10 @@ impl<'a> Summary<'a> {
         }
     }
 
+    pub fn ranked_libraries(&self) -> Vec<NamedWeight<'a>> {
+        functions::libraries(&self.ranking().functions)
+    }
+
     /// The ranking that the screen shows.
     pub fn ranking(&self) -> &Ranking<'a> {
         self.ranking_of_causes.as_ref().unwrap_or(&self.ranking)
@@ -168,7 +194,8 @@ fn events<'a>(measurement: &Measurement<'a>) -> Vec<EventRow<'a>> {
         let (name, is_measured) =
             (event.title(), measurement.measure.factor(WeightSource::Event(id)).is_some());
         let place = *places.entry((name, is_measured)).or_insert_with(|| {
-            rows.push(EventRow { name, is_measured, ..EventRow::default() });
+            let is_scheduler = event.kind.is_scheduler();
+            rows.push(EventRow { name, is_measured, is_scheduler, ..EventRow::default() });
             rows.len() - 1
         });
         let (samples, periods) = event.stats.focused;

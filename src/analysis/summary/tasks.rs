@@ -22,13 +22,20 @@ pub struct TaskRow {
     pub recording: Option<String>,
     pub samples: u64,
     pub weight: u64,
+    /// The part of `weight` that the screen ranks: not that of the idle task or of threads that
+    /// only sleep.
+    #[serde(skip)]
+    pub ranked_weight: u64,
     /// How many threads the row adds up. If there are several, the ids are those of the first.
     #[serde(skip)]
     pub members: usize,
 }
 
 /// The processes, and the threads as `--tracks` groups them.
-pub fn tasks(measurement: &Measurement<'_>) -> (Vec<TaskRow>, Vec<TaskRow>) {
+pub fn tasks(
+    measurement: &Measurement<'_>,
+    is_ranked: impl Fn(ThreadId) -> bool,
+) -> (Vec<TaskRow>, Vec<TaskRow>) {
     let recording = measurement.recording;
     let mut sums = BTreeMap::<ThreadId, Sum>::new();
     measurement
@@ -54,6 +61,9 @@ pub fn tasks(measurement: &Measurement<'_>) -> (Vec<TaskRow>, Vec<TaskRow>) {
             recording: recording.capture_label(recording.capture_of(members[0])).map(String::from),
             samples: sum.count,
             weight: sum.weight,
+            ranked_weight: (members.iter().filter(|&&thread| is_ranked(thread)))
+                .map(|thread| sums[thread].weight)
+                .fold(0, u64::saturating_add),
             members: members.len(),
         });
         heaviest_first(tasks, |task| (task.weight, 0))

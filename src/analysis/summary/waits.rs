@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::measurement::Measurement;
 use crate::analysis::sort::heaviest_first;
-use crate::model::{StackId, State};
+use crate::model::{Cause, StackId, State};
 use crate::store::{Distribution, LatencyKey};
 
 #[derive(Serialize)]
@@ -21,12 +21,10 @@ pub struct Waits<'a> {
     pub wakers: Vec<WakerCount>,
     /// Root first.
     pub stack: Vec<&'a str>,
+    pub cause: Option<Cause<&'a str>>,
     /// One of the stacks that have these functions.
     #[serde(skip)]
     pub stack_id: StackId,
-    /// The name of the thread that had the longest of them.
-    #[serde(skip)]
-    pub longest_thread: String,
 }
 
 #[derive(Serialize)]
@@ -77,7 +75,7 @@ pub fn waits<'a>(measurement: &Measurement<'a>) -> Vec<Waits<'a>> {
             wakers: heaviest_first(wakers, |waker| (waker.count, 0)),
             stack: functions.into_iter().rev().map(|function| stacks.name(function)).collect(),
             stack_id,
-            longest_thread: recording.threads.get(all.longest_thread).name(),
+            cause: stacks.named_cause(stack_id),
         }
     });
     heaviest_first(waits, |waits| (waits.total_ns, 0))

@@ -63,22 +63,16 @@ fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, 
         if args.json {
             return json_line::write_line(&summary, &mut out);
         }
-        write_screen(
-            measurement,
-            &summary,
-            args.top,
-            terminal(run.is_on_terminal()),
-            &mut source_files,
-            &mut out,
-        )?;
         // A person has asked for a recording, even if ssh gives us no terminal.
         let is_for_person = run.is_on_terminal() || args.command == Command::Record;
         let steps = if is_for_person { next_steps(measurement, &summary) } else { Vec::new() };
+        let mut ending = String::new();
         for (index, step) in steps.into_iter().enumerate() {
             let lead = if index == 0 { "\nNext:" } else { "     " };
-            writeln!(out, "{lead} {}", command_line(args, step))?;
+            ending += &format!("{lead} {}\n", command_line(args, step));
         }
-        Ok(())
+        let terminal = terminal(run.is_on_terminal());
+        write_screen(measurement, &summary, args.top, terminal, &mut source_files, &ending, out)
     })?;
     Ok(source_files.warnings)
 }

@@ -46,6 +46,7 @@ impl<T> Cause<T> {
 /// Whose a frame's code is, in order from the name that tells a user least to the one that tells most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layer {
+    /// Code without a symbol, or a label such as `[no stack]`.
     Unnamed,
     Kernel,
     CLibrary,
@@ -58,8 +59,11 @@ impl Stacks {
     /// `None` if no stack was recorded.
     #[cfg(feature = "cli")]
     pub fn cause(&self, stack: StackId) -> Option<Cause<StackId>> {
-        let frames = self.telling_frames(stack);
-        let function = self.most_telling(&frames)?;
+        let function = self.causing_function(stack)?;
+        // What is plumbing in libc or the kernel depends on their callers. Elsewhere it does not.
+        let is_above_libc = self.layer(function) > Layer::CLibrary;
+        let outer = if is_above_libc { self.caller(function) } else { StackId::EMPTY };
+        let frames = self.telling_frames_under(outer, stack);
         let mut below = frames.into_iter().skip_while(|&frame| frame != function).skip(1);
         let call = below.next();
         Some(Cause { function, call, leaf: self.most_telling(&below.collect::<Vec<_>>()) })
@@ -72,9 +76,11 @@ impl Stacks {
 
     /// The `function` of the stack's cause. This mostly takes much less work than the whole cause.
     pub fn causing_function(&self, stack: StackId) -> Option<StackId> {
-        let mut frames = self.with_callers(stack);
-        frames
-            .find(|&frame| self.leaf_frame(frame).is_users_function())
+        let is_users = |&frame: &StackId| self.leaf_frame(frame).is_users_function();
+        let is_of_library =
+            |&frame: &StackId| self.layer(frame) == Layer::Library && !self.only_passes_on(frame);
+        (self.with_callers(stack).find(is_users))
+            .or_else(|| self.with_callers(stack).find(is_of_library))
             .or_else(|| self.most_telling(&self.telling_frames(stack)))
     }
 
@@ -83,8 +89,14 @@ impl Stacks {
     /// Plumbing is the start of a thread, an interpreter's glue, the insides of libc and the kernel,
     /// and frames without a name, except for the program's last. Recursion counts once.
     pub fn telling_frames(&self, stack: StackId) -> Vec<StackId> {
+        self.telling_frames_under(StackId::EMPTY, stack)
+    }
+
+    /// The same for the part of `stack` that its frame `outer` called.
+    fn telling_frames_under(&self, outer: StackId, stack: StackId) -> Vec<StackId> {
         let is_code = |frame: Frame| frame.is_unknown || !frame.is_label();
-        let mut frames: Vec<_> = self.with_callers(self.without_scheduler(stack)).collect();
+        let frames = self.with_callers(self.without_scheduler(stack));
+        let mut frames: Vec<_> = frames.take_while(|&frame| frame != outer).collect();
         frames.retain(|&frame| is_code(self.leaf_frame(frame)));
         frames.reverse();
         let is_outside_kernel = |&frame: &StackId| !self.leaf_frame(frame).category.is_kernel();
@@ -95,12 +107,12 @@ impl Stacks {
         // Threads start in libc.
         let mut previous = Layer::CLibrary;
         for &frame in in_program {
-            let (layer, name) = (self.layer(frame), self.leaf_name(frame));
+            let layer = self.layer(frame);
             let is_plumbing = match layer {
                 Layer::User => false,
                 Layer::Unnamed => frame != in_program[last] || previous == Layer::CLibrary,
                 Layer::CLibrary if previous == Layer::CLibrary => true,
-                _ => is_outermost(name) || is_interpreter_glue(name),
+                _ => self.only_passes_on(frame),
             };
             if !is_plumbing {
                 kept.push(frame);
@@ -116,8 +128,14 @@ impl Stacks {
         }
         let is_named = kept.last().is_some_and(|&frame| self.layer(frame) != Layer::Unnamed);
         kept.extend(self.reason_for_kernel(in_kernel, is_named));
-        kept.dedup_by_key(|frame| self.leaf_frame(*frame).function);
-        kept
+        let function = |frame: &StackId| self.leaf_frame(*frame).function;
+        kept.chunk_by(|a, b| function(a) == function(b)).map(|run| run[run.len() - 1]).collect()
+    }
+
+    /// Whether a frame of the system's is the start of a thread, or an interpreter's glue.
+    pub fn only_passes_on(&self, frame: StackId) -> bool {
+        let name = self.leaf_name(frame);
+        is_outermost(name) || is_interpreter_glue(name)
     }
 
     /// The one of a stack's kernel `frames` that tells why the thread is there, such as the entry of
@@ -142,8 +160,12 @@ impl Stacks {
 
     /// The layer of the leaf of `stack`.
     pub fn layer(&self, stack: StackId) -> Layer {
-        let Frame { function, category, owner, is_unknown, .. } = self.leaf_frame(stack);
-        if is_unknown {
+        self.layer_of(self.leaf_frame(stack))
+    }
+
+    pub fn layer_of(&self, frame: Frame) -> Layer {
+        let Frame { function, category, owner, is_unknown, .. } = frame;
+        if is_unknown || frame.is_label() {
             Layer::Unnamed
         } else if category.is_kernel() {
             Layer::Kernel
@@ -156,12 +178,18 @@ impl Stacks {
         }
     }
 
+    /// Whether a sample with this stack is one of the idle task's loop, which nobody caused.
+    #[cfg(feature = "cli")]
+    pub fn is_idle(&self, stack: StackId) -> bool {
+        self.leaf_frame(stack).category == crate::symbols::Category::Idle
+    }
+
     pub fn leaf_name(&self, stack: StackId) -> &str {
         self.name(self.leaf_frame(stack).function)
     }
 
     /// `stack`, the stack of its caller, and so on up to the root.
-    fn with_callers(&self, stack: StackId) -> impl Iterator<Item = StackId> {
+    pub fn with_callers(&self, stack: StackId) -> impl Iterator<Item = StackId> {
         std::iter::successors(Some(stack), |&stack| Some(self.caller(stack)))
             .take_while(|&stack| stack != StackId::EMPTY)
     }

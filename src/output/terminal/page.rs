@@ -6,6 +6,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::width::{Style, Terminal, bar, fit_name, pad, shorten};
 
+/// A row with a smaller share of the whole is not worth its line.
+pub const NOTABLE_SHARE: f64 = 0.005;
+
 pub struct Page<W> {
     pub terminal: Terminal,
     pub out: W,

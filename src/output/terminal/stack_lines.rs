@@ -8,16 +8,18 @@ use unicode_width::UnicodeWidthStr;
 use super::page::Page;
 use super::width::fit_name;
 use crate::analysis::wakers::Waker;
-use crate::model::{StackId, Stacks};
+use crate::model::{Cause, StackId, Stacks};
+use crate::symbols::takes_lock;
 
 /// The columns that one name of a path gets at most. `handle (server.js:13:36)` fits, but not with
 /// the folders of its file.
-const NAME_WIDTH: usize = 32;
+pub const NAME_WIDTH: usize = 32;
 
 /// `stack` from caller to callee in at most `width` columns: `handle > time_sleep > … > take_gil`.
 ///
-/// Its cause always stays. The room that is left goes to the user's other functions, and then to
-/// the system's, each from the leaf up. `…` stands for calls that did not fit between two that did.
+/// Its cause always stays. The room that is left goes to functions that take a lock, then to the
+/// user's, and then to the system's, each from the leaf up. `…` stands for calls that did not fit
+/// between two that did.
 pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
     let Some(cause) = stacks.cause(stack) else { return "[no stack]".into() };
     let frames = stacks.telling_frames(stack);
@@ -38,7 +40,8 @@ pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
     let name_width = name_width.unwrap_or(1);
 
     let mut others: Vec<_> = frames.iter().rev().filter(|frame| !shown.contains(frame)).collect();
-    others.sort_by_key(|&&frame| Reverse(stacks.layer(frame)));
+    others
+        .sort_by_key(|&&frame| Reverse((takes_lock(stacks.leaf_name(frame)), stacks.layer(frame))));
     for &frame in others {
         shown.push(frame);
         if !fits(&shown, name_width) {
@@ -49,8 +52,21 @@ pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
     spell(&shown, name_width)
 }
 
+/// `deriveKey > pbkdf2Sync`, in at most `width` columns.
+pub fn short_cause(cause: Cause<&str>, width: usize) -> String {
+    let spell = |name_width| {
+        let names = cause.parts().map(|name| fit_name(without_version(name), name_width));
+        names.collect::<Vec<_>>().join(" > ")
+    };
+    (1..=width.min(NAME_WIDTH * 2))
+        .rev()
+        .map(spell)
+        .find(|it| it.width() <= width)
+        .unwrap_or_default()
+}
+
 /// `clock_nanosleep` for `clock_nanosleep@GLIBC_2.2.5`.
-fn without_version(name: &str) -> &str {
+pub fn without_version(name: &str) -> &str {
     name.split_once("@GLIBC").map_or(name, |(name, _)| name.trim_end_matches('@'))
 }
 

@@ -12,20 +12,17 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::page::{Page, percent, share};
+use super::page::{NOTABLE_SHARE, Page, percent, share};
 use super::width::{Style, Terminal, fit_name};
 use crate::analysis::Measurement;
 use crate::analysis::call_tree::{CallTree, Node};
+use crate::analysis::tree::SAME_SAMPLES;
 
-/// Without `--min`, the first of these percentages is taken with which the tree fits [`MOST_LINES`].
-const USUAL_MINIMUMS: [f64; 10] = [0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 7.0, 10.0, 20.0, 50.0];
+/// Without `--min`, calls under this percentage are summed. It doubles until the tree fits.
+const USUAL_MINIMUM: f64 = NOTABLE_SHARE * 100.0;
 
 /// About a screen and a half.
 const MOST_LINES: usize = 70;
-
-/// A call joins its caller's row if it has this share of the row's total, and no other call is
-/// shown. The share is below 1 because interrupts take a little at every level of a real stack.
-const CHAIN_SHARE: f64 = 0.98;
 
 /// A longer chain loses its middle.
 const LINES_PER_CHAIN: usize = 3;
@@ -45,15 +42,16 @@ pub fn write_tree(
     out: impl Write,
 ) -> io::Result<()> {
     let total = tree.total();
-    let minimums = limits.min_percent.as_ref().map_or(&USUAL_MINIMUMS[..], std::slice::from_ref);
+    let least = limits.min_percent.unwrap_or(USUAL_MINIMUM);
     let expands = |node: &Node<'_>| {
-        reaches(node.total, minimums[0], total) && limits.depth.is_none_or(|n| node.depth + 1 < n)
+        reaches(node.total, least, total) && limits.depth.is_none_or(|n| node.depth + 1 < n)
     };
     let outline = Outline::new(tree.nodes(expands));
     let layout = TreeLayout { measurement, terminal, total, is_inverted: tree.is_inverted };
 
     let mut lines = Vec::new();
-    for &minimum in minimums {
+    let doubled = |minimum: &f64| Some(minimum * 2.0).filter(|_| limits.min_percent.is_none());
+    for minimum in std::iter::successors(Some(least), doubled) {
         // Unless `--min` asks for them, sums that are small themselves would be half of all rows.
         let least_sum = if limits.min_percent.is_some() { 0.0 } else { minimum };
         let rows = outline.rows(Thresholds { call: minimum, sum: least_sum, total });
@@ -65,7 +63,7 @@ pub fn write_tree(
                 format!("Calls under {minimum}% are summed or left out. --min sets that share.");
             lines.extend([String::new(), hint]);
         }
-        if lines.len() <= MOST_LINES {
+        if lines.len() <= MOST_LINES || minimum >= 100.0 {
             break;
         }
     }
@@ -166,7 +164,8 @@ impl<'a> Outline<'a> {
         rows
     }
 
-    /// The chain that starts at `place`, and all children of its nodes that are not part of it.
+    /// The chain that starts at `place`, and all children of its nodes that are not part of it. A
+    /// call joins the chain if it has the same samples, and no other call is shown.
     fn chain_from(
         &self,
         mut place: usize,
@@ -175,7 +174,7 @@ impl<'a> Outline<'a> {
         let (mut chain, mut others) = (vec![self.nodes[place]], Vec::new());
         while let [heaviest, rest @ ..] = &self.children[place][..]
             && is_shown(&self.nodes[*heaviest])
-            && share(self.nodes[*heaviest].total, chain[0].total) >= CHAIN_SHARE
+            && share(self.nodes[*heaviest].total, chain[0].total) >= SAME_SAMPLES
             && rest.first().is_none_or(|&second| !is_shown(&self.nodes[second]))
         {
             chain.push(self.nodes[*heaviest]);

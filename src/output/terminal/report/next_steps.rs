@@ -1,9 +1,10 @@
 //! The commands that a user would want to run after the report.
 
 use crate::analysis::measurement::Measurement;
-use crate::analysis::summary::{FunctionKind, Summary};
+use crate::analysis::summary::Summary;
 use crate::measure::Unit;
-use crate::symbols::{Pattern, is_outermost, is_scheduler_or_tracer, short_pattern};
+use crate::model::Layer;
+use crate::symbols::short_pattern;
 
 const MOST_STEPS: usize = 3;
 
@@ -34,23 +35,17 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
             offer("report", &["--time", &spike.time]);
         }
     }
-    if let Some(weight) = better_weight(measurement, summary) {
-        offer("report", &["--weight", &weight]);
+    if let Some(field) = size_field(measurement) {
+        offer("report", &["--weight", field]);
+    }
+    if summary.states.as_ref().is_some_and(|states| states.blocked_ns > states.running_ns) {
+        offer("latency", &[]);
     }
     if !settings.filter.hide_system && is_mostly_system(summary) {
         offer("report", &["--hide-system"]);
     }
-    let functions = &summary.ranking().functions;
-    // The user's function that costs most, even if one of the system's costs more.
-    let hot = functions.iter().take_while(|it| it.self_weight > summary.weight / 25);
-    let hot = hot.filter(|it| it.kind.is_named());
-    let hot = hot.filter(|it| !(it.is_system && is_scheduler_or_tracer(it.name)));
-    let hottest =
-        hot.filter(|it| !is_outermost(it.name) || it.name == "main").min_by_key(|it| it.kind);
-    if summary.focus.is_none()
-        && let Some(function) = hottest
-    {
-        offer("report", &["--focus", &unambiguous_pattern(function.name, summary)]);
+    if let Some(function) = main_function(summary).filter(|_| summary.focus.is_none()) {
+        offer("report", &["--focus", &short_pattern(function)]);
     }
     offer("tree", &[]);
     offer("view", &[]);
@@ -58,40 +53,29 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
     steps
 }
 
-/// A `--weight` that would tell more about this recording than the default does.
-fn better_weight(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Option<String> {
+/// The event's field that holds a size, unless the user has chosen a weight.
+fn size_field<'a>(measurement: &Measurement<'a>) -> Option<&'a str> {
     let Measurement { recording, settings, measure, .. } = measurement;
-    if !settings.weight.is_period() {
-        return None;
-    }
-    let cpu_time =
-        if summary.unit == Unit::Nanoseconds { summary.weight } else { summary.duration_ns };
-    if recording.waits().focused_time > u128::from(cpu_time) * 2 {
-        return Some("wait".into());
-    }
-    let event = measure.main_event(recording)?;
-    if event.paired_event.is_some() {
-        return Some("duration".into());
-    }
+    let event = measure.main_event(recording).filter(|_| settings.weight.is_period())?;
     let mut numbers = event.columns.as_slice().iter().filter(|it| it.has_integers || it.has_hex);
-    let size = numbers.find(|column| Unit::of_field(&column.key, event) == Unit::Bytes)?;
-    Some(size.key.clone())
+    Some(&numbers.find(|column| Unit::of_field(&column.key, event) == Unit::Bytes)?.key)
 }
 
 /// Whether most of the weight is in the system's code, and hiding that would show the user's.
 fn is_mostly_system(summary: &Summary<'_>) -> bool {
     let functions = &summary.ranking().functions;
-    let in_system = functions.iter().filter(|function| function.is_system);
+    let in_system = functions.iter().filter(|it| !matches!(it.layer, Layer::Unnamed | Layer::User));
     let weight = in_system.map(|function| function.self_weight).fold(0, u64::saturating_add);
-    weight > summary.weight / 2 && functions.iter().any(|it| it.kind == FunctionKind::Users)
+    weight > summary.ranked_weight / 2 && functions.iter().any(|it| it.layer == Layer::User)
 }
 
-/// The short form of `name`, unless that would select another function too, such as an overload.
-fn unambiguous_pattern(name: &str, summary: &Summary<'_>) -> String {
-    let short = short_pattern(name);
-    let pattern = Pattern::new(&short);
-    let mut others = summary.ranking().functions.iter().filter(|other| other.name != name);
-    let is_ambiguous = others.any(|other| pattern.fits(other.name, &[]));
-    // The whole name of a template can fill the screen, and its instances are one function to a user.
-    if is_ambiguous && name.len() <= 60 { name.into() } else { short }
+/// The function that the screen puts first, if it has a name.
+fn main_function<'a>(summary: &Summary<'a>) -> Option<&'a str> {
+    let functions = &summary.ranking().functions;
+    let running_in = summary.cpu.as_ref().and_then(|cpu| cpu.running_in.as_ref());
+    let function = match running_in.filter(|_| !summary.ranks_causes) {
+        Some(main) => functions.iter().find(|function| function.name == main.cause.function),
+        None => functions.first(),
+    };
+    function.filter(|function| function.layer != Layer::Unnamed).map(|function| function.name)
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::Summary;
-use crate::output::terminal::page::{percent, share};
+use crate::output::terminal::page::{NOTABLE_SHARE, percent, share};
 
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -17,17 +17,17 @@ impl View<'_> {
         self.top.unwrap_or(usual)
     }
 
-    /// Whether a row is worth its line. Under `--top`, all are.
-    pub fn is_notable(self, weight: u64) -> bool {
-        self.top.is_some() || self.share(weight) >= 0.005
+    /// Whether a row with this `share` is worth its line. Under `--top`, all are.
+    pub fn is_notable(self, share: f64) -> bool {
+        self.top.is_some() || share >= NOTABLE_SHARE
     }
 
     pub fn share(self, weight: u64) -> f64 {
-        share(weight, self.summary.weight)
+        share(weight, self.summary.ranked_weight)
     }
 
     pub fn percent(self, weight: u64) -> String {
-        percent(weight, self.summary.weight)
+        percent(weight, self.summary.ranked_weight)
     }
 
     pub fn amount(self, weight: u64) -> String {

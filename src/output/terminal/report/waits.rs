@@ -1,61 +1,126 @@
 //! The tables of waits and of system calls.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
+
+use foldhash::HashMap;
 
 use super::view::View;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::Waits;
-use crate::model::StackId;
-use crate::output::terminal::page::Page;
+use crate::model::{StackId, ThreadId};
+use crate::output::terminal::page::{Page, share};
 use crate::output::terminal::stack_lines::short_stack;
+use crate::output::terminal::width::{Style, Terminal};
+use crate::store::WaitSum;
 use crate::text::duration;
 
-const COLUMNS: &str = "      Time    Count";
+const COLUMNS: &str = "      Time   Count  Longest";
 
-pub fn write(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let all = &view.summary.waits;
-    let time = all.iter().map(|waits| waits.total_ns as f64).sum::<f64>();
-    let rows = view.rows(if view.measurement.measure.weight.includes_waits() { 5 } else { 3 });
-    let mut shown: Vec<_> = all.iter().take(rows).collect();
-    // Waits without a stack are mostly those of threads that slept since before the recording.
-    // They point to no code, so they come last.
-    shown.sort_by_key(|waits| waits.stack_id == StackId::EMPTY);
-    if !shown.is_empty() {
-        page.columns(COLUMNS, &format!("Waits by stack, {} in all", duration(time as u64)))?;
-    }
-    let stacks = &view.measurement.recording.stacks;
-    for waits in &shown {
-        let length =
-            format!("{}{}", if waits.estimated > 0 { "~" } else { "" }, duration(waits.total_ns));
-        let figures = format!("{length:>10} {:>8}", waits.count);
-        let label = short_stack(stacks, waits.stack_id, page.room_after(&figures));
-        page.row(&figures, waits.total_ns as f64 / time.max(1.0), &label, "")?;
-        page.note(&figures, &details(waits, &shown))?;
-    }
-    Ok(())
+/// Follows the label of waits that were mostly uninterruptible, as those for a disk are.
+const STUCK: &str = " (D)";
+
+/// Where threads were blocked. All waits whose shortened stacks read alike are one row.
+pub struct BlockedRows {
+    /// The heaviest first, but those of threads that only sleep after all others.
+    pub rows: Vec<BlockedRow>,
+    /// The blocked time of the threads that did the work.
+    total: u64,
 }
 
-/// The state, the longest wait and the main wakers. The longest wait has its thread's name, unless
-/// that is the same in all the rows that are `shown`.
-fn details(waits: &Waits<'_>, shown: &[&Waits<'_>]) -> String {
-    let (state, longest) = (waits.state, duration(waits.longest_ns));
-    let mut details = format!("{} ({}), max {longest}", state.meaning(), state.as_str());
-    if shown.iter().any(|other| other.longest_thread != waits.longest_thread) {
-        details += &format!(" in {}", waits.longest_thread);
-    }
-    for (waker, lead) in waits.wakers.iter().zip([", woken by", ","]) {
-        details += &format!("{lead} {} ×{}", waker.name, waker.count);
-    }
-    details
+#[derive(Default)]
+pub struct BlockedRow {
+    pub label: String,
+    pub sum: WaitSum,
+    only_sleeps: bool,
+    /// The thread that had the longest of the waits.
+    thread: ThreadId,
+    /// How many of the waits each waker ended, by its name.
+    wakers: BTreeMap<String, u64>,
 }
 
-pub fn write_syscalls(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+impl BlockedRows {
+    /// The threads that only sleep get rows only under `--top`.
+    pub fn new(view: View<'_>, terminal: Terminal) -> Self {
+        let stacks = &view.measurement.recording.stacks;
+        let width = terminal.width.saturating_sub(COLUMNS.len() + 2 + STUCK.len());
+        let mut labels = HashMap::<StackId, String>::default();
+        let mut label = |stack| {
+            labels.entry(stack).or_insert_with(|| short_stack(stacks, stack, width)).clone()
+        };
+        let Some(states) = &view.summary.states else { return Self { rows: Vec::new(), total: 0 } };
+
+        let mut rows = BTreeMap::<(String, bool), BlockedRow>::new();
+        for &(thread, stack, sum) in &states.blocked {
+            let only_sleeps = states.threads.binary_search(&thread).is_err();
+            if !only_sleeps || view.top.is_some() {
+                let row = rows.entry((label(stack), only_sleeps)).or_default();
+                if sum.longest > row.sum.longest {
+                    row.thread = thread;
+                }
+                row.sum.add(sum);
+            }
+        }
+        for waits in view.summary.waits.iter().filter(|waits| !waits.wakers.is_empty()) {
+            let Some(row) = rows.get_mut(&(label(waits.stack_id), false)) else { continue };
+            for waker in &waits.wakers {
+                *row.wakers.entry(waker.name.clone()).or_default() += waker.count;
+            }
+        }
+        let rows = rows.into_iter().map(|((label, only_sleeps), row)| {
+            let stuck = if row.sum.stuck > row.sum.blocked / 2 { STUCK } else { "" };
+            let whose = if only_sleeps { "[asleep] " } else { "" };
+            BlockedRow { label: format!("{whose}{label}{stuck}"), only_sleeps, ..row }
+        });
+        let rows = heaviest_first(rows, |row| ((!row.only_sleeps).into(), row.sum.blocked));
+        Self { rows, total: states.blocked_ns }
+    }
+
+    pub fn write(
+        &self,
+        view: View<'_>,
+        rows: usize,
+        page: &mut Page<impl Write>,
+    ) -> io::Result<()> {
+        let all_time = view.summary.states.as_ref().map_or(0, |states| states.total());
+        let is_notable = |row: &&BlockedRow| view.is_notable(share(row.sum.blocked, all_time));
+        let shown: Vec<_> = self.rows.iter().filter(is_notable).take(rows).collect();
+        // The first lines of the report have told of the heaviest row.
+        if shown.len() <= usize::from(view.top.is_none()) {
+            return Ok(());
+        }
+        page.heading(&format!("{COLUMNS}  Waits by stack, {} blocked", duration(self.total)))?;
+        for row in shown {
+            let WaitSum { count, blocked, longest, is_estimate, .. } = row.sum;
+            let time = format!("{}{}", if is_estimate { "~" } else { "" }, duration(blocked));
+            page.line(&format!("{time:>10} {count:>7} {:>8}  {}", duration(longest), row.label))?;
+            if let Some(wakers) = row.other_wakers(view) {
+                page.styled(Style::Faint, &format!("{:1$}    {wakers}", "", COLUMNS.len()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl BlockedRow {
+    /// `woken by reader ×12`, if most of the waits were ended by a thread of another name. That an
+    /// interrupt or a thread of the same pool did it tells nothing.
+    fn other_wakers(&self, view: View<'_>) -> Option<String> {
+        let own_name = view.measurement.recording.threads.get(self.thread).name();
+        let wakers = heaviest_first(&self.wakers, |&(_, &count)| (count, 0));
+        let &(name, &count) = wakers.first()?;
+        let named: Vec<_> = wakers.iter().take(2).map(|(name, n)| format!("{name} ×{n}")).collect();
+        (count > self.sum.count / 2 && *name != own_name && name != "[interrupt]")
+            .then(|| format!("woken by {}", named.join(", ")))
+    }
+}
+
+pub fn write_syscalls(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
     let calls = &view.summary.syscalls;
     let all = calls.iter().map(|call| call.total_ns as f64).sum::<f64>().max(1.0);
     if !calls.is_empty() {
-        page.columns(COLUMNS, "System calls")?;
+        page.columns("      Time    Count", "System calls")?;
     }
-    let shown = view.rows(5).min(calls.len());
+    let shown = rows.min(calls.len());
     for call in &calls[..shown] {
         let figures = format!("{:>10} {:>8}", duration(call.total_ns), call.count);
         let longest = format!("max {}", duration(call.longest_ns));

@@ -1,0 +1,254 @@
+//! The parts of the report that rank the code: functions, lines and the hottest path.
+
+use std::io::{self, Write};
+
+use super::view::View;
+use crate::analysis::sort::heaviest_first;
+use crate::analysis::summary::{FunctionRow, LineRow, Neighbour, PathStep};
+use crate::analysis::tree::SAME_SAMPLES;
+use crate::model::Layer;
+use crate::output::terminal::page::{Page, share};
+use crate::output::terminal::stack_lines::{NAME_WIDTH, without_version};
+use crate::output::terminal::tree::repeated;
+use crate::output::terminal::width::fit_name;
+use crate::source_files::{SourceFiles, WantedFile};
+use crate::symbols::is_outermost;
+
+/// The name and the library of an address in no mapping. Mostly the unwinder has lost its way.
+const UNKNOWN: &str = "[unknown]";
+
+pub fn write_by_self(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
+    let summary = view.summary;
+    // The line of libraries says how much is `[unknown]`.
+    let functions = summary.ranking().functions.iter();
+    let mut shown: Vec<_> =
+        functions.filter(|it| it.name != UNKNOWN && it.self_weight > 0).take(rows).collect();
+    // The second is shown however small it is, so that a user can rule it out.
+    let notable = shown.partition_point(|it| view.is_notable(view.share(it.self_weight)));
+    shown.truncate(notable.max(2));
+    // A single function is named by the first lines of the report, or else by the hottest path.
+    let is_named_elsewhere = view.top.is_none() && (summary.cpu.is_some() || path(view).len() > 1);
+    if shown.len() <= usize::from(is_named_elsewhere) {
+        return Ok(());
+    }
+    let title = if !summary.ranks_causes {
+        "Functions by self"
+    } else if view.measurement.measure.weight.includes_waits() {
+        "Functions that waited"
+    } else {
+        "Functions that caused it"
+    };
+    write_table(view, page, title, &shown, |function| function.self_weight)
+}
+
+/// The user's functions, and those that they call, whose weight lies mostly in further calls. Of a
+/// chain of calls with the same samples, only the innermost is listed.
+pub fn write_by_total(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
+    let callers = view.summary.ranking().functions.iter().filter(|function| {
+        (function.relations.is_known_to_user || view.top.is_some())
+            && !function.relations.repeats_callee
+            && function.layer != Layer::Unnamed
+            && function.self_weight < function.total.div_ceil(2)
+            && view.is_notable(view.share(function.total))
+            && !is_outermost(function.name)
+    });
+    let mut shown = heaviest_first(callers, |function| (function.total, 0));
+    // Under `--focus`, the callers and callees have said it.
+    if shown.len() < 2 || view.summary.focus.is_some() {
+        return Ok(());
+    }
+    shown.truncate(rows);
+    write_table(view, page, "Functions by total", &shown, |function| function.total)
+}
+
+fn write_table(
+    view: View<'_>,
+    page: &mut Page<impl Write>,
+    title: &str,
+    functions: &[&FunctionRow<'_>],
+    weight: fn(&FunctionRow<'_>) -> u64,
+) -> io::Result<()> {
+    page.columns(&view.titles(["", "Self", "Total"]), title)?;
+    functions.iter().try_for_each(|function| {
+        let figures =
+            view.figures(weight(function), function.self_weight, &view.percent(function.total));
+        // The name of `[postgres]` is its library, and it may stand for many functions.
+        let remark = if function.layer == Layer::Unnamed && function.library != UNKNOWN {
+            "no symbols"
+        } else {
+            function.library
+        };
+        page.row(&figures, view.share(weight(function)), function.name, remark)
+    })
+}
+
+pub fn write_focus(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
+    let Some(focus) = &view.summary.focus else { return Ok(()) };
+    write_neighbours(view, rows, page, "Callers", &focus.callers, 0)?;
+    write_neighbours(view, rows, page, "Callees", &focus.callees, focus.self_weight)
+}
+
+/// A `self_weight` above 0 gets a row among the neighbours, so that the shares add up.
+fn write_neighbours(
+    view: View<'_>,
+    most_rows: usize,
+    page: &mut Page<impl Write>,
+    title: &str,
+    neighbours: &[Neighbour<'_>],
+    self_weight: u64,
+) -> io::Result<()> {
+    if neighbours.is_empty() {
+        return Ok(());
+    }
+    let own = Neighbour { name: "(self)", library: "", weight: self_weight };
+    let mut rows: Vec<_> = neighbours.iter().collect();
+    if self_weight > 0 {
+        rows.push(&own);
+    }
+    page.columns(&view.titles(["", "Share", ""]), &format!("{title} ({})", neighbours.len()))?;
+    for row in heaviest_first(rows, |row| (row.weight, 0)).into_iter().take(most_rows) {
+        let figures = view.figures(row.weight, row.weight, "");
+        page.row(&figures, view.share(row.weight), row.name, row.library)?;
+    }
+    Ok(())
+}
+
+/// The heaviest source lines. Under `--focus`, each has its text.
+pub struct HotLines<'a> {
+    lines: Vec<&'a LineRow<'a>>,
+    texts: Vec<Option<String>>,
+}
+
+impl<'a> HotLines<'a> {
+    pub fn new(view: View<'a>, source_files: &mut SourceFiles) -> Self {
+        let all = &view.summary.ranking().lines;
+        let is_hot = |line: &&LineRow<'_>| {
+            Self::weight(line) > 0 && view.is_notable(view.share(Self::weight(line)))
+        };
+        let mut lines = heaviest_first(all.iter().filter(is_hot), |line| (Self::weight(line), 0));
+        // A line with a lambda on it is there once for the lambda and once for its function.
+        lines.dedup_by_key(|line| (line.file, line.line));
+        lines.truncate(view.rows(super::ROWS[0]));
+        let texts = match view.summary.focus {
+            Some(_) => source_of(&lines, all, source_files),
+            None => vec![None; lines.len()],
+        };
+        Self { lines, texts }
+    }
+
+    /// A line of the function in focus counts with all that it calls.
+    fn weight(line: &LineRow<'_>) -> u64 {
+        if line.is_in_focus { line.total } else { line.charged }
+    }
+
+    pub fn write(
+        &self,
+        view: View<'_>,
+        rows: usize,
+        page: &mut Page<impl Write>,
+    ) -> io::Result<()> {
+        if !self.lines.is_empty() {
+            page.columns(&view.titles(["", "Self", "Total"]), "Lines")?;
+        }
+        for (line, text) in self.lines.iter().zip(&self.texts).take(rows) {
+            let weight = Self::weight(line);
+            let figures = view.figures(weight, line.self_weight, &view.percent(line.total));
+            let place = format!("{}:{}", short_path(line.file, &self.lines), line.line);
+            let room = page.room_after(&figures).saturating_sub(place.len() + 2);
+            page.row(&figures, view.share(weight), &place, &fit_name(line.function, room))?;
+            if let Some(text) = text {
+                page.note(&figures, text)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The file's name, with as many folders as tell it from the other `shown` files: `net/mod.rs`.
+fn short_path<'a>(path: &'a str, shown: &[&LineRow<'_>]) -> &'a str {
+    let is_unique =
+        |end: &&str| shown.iter().all(|other| other.file == path || !other.file.ends_with(end));
+    path.rmatch_indices('/')
+        .map(|(at, _)| &path[at..])
+        .find(is_unique)
+        .map_or(path, |end| &end[1..])
+}
+
+/// The text of each of the `shown` lines. The highest line among `all` shows how long a file has
+/// to be, which keeps another version of it from being taken.
+fn source_of(
+    shown: &[&LineRow<'_>],
+    all: &[LineRow<'_>],
+    source_files: &mut SourceFiles,
+) -> Vec<Option<String>> {
+    let mut files = Vec::<WantedFile<'_>>::new();
+    for line in shown {
+        if files.iter().all(|file| file.path != line.recorded_file) {
+            let last_line = all
+                .iter()
+                .filter(|other| other.recorded_file == line.recorded_file)
+                .map(|other| other.line)
+                .max();
+            files.push(WantedFile {
+                path: line.recorded_file,
+                weight: line.total,
+                last_line: last_line.unwrap_or(0),
+            });
+        }
+    }
+    let texts = source_files.read(&files);
+    let text_of = |line: &&LineRow<'_>| {
+        let text =
+            texts[files.iter().position(|file| file.path == line.recorded_file)?].as_ref()?;
+        Some(text.lines().nth(line.line as usize - 1)?.trim().replace('\t', " "))
+    };
+    shown.iter().map(text_of).collect()
+}
+
+/// Writes the hottest path in at most two lines. A longer one loses its middle.
+pub fn write_path(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
+    let mut steps = path(view);
+    if steps.len() < 2 {
+        return Ok(());
+    }
+    steps[0].insert_str(0, "Hottest path: ");
+    page.line("")?;
+    page.chain(&steps, " >", 2).iter().try_for_each(|line| page.line(line))
+}
+
+/// The user's functions on the hottest path, and the rest of its cause. `…` stands for other calls,
+/// apart from plumbing. A step states its share where that has fallen.
+fn path(view: View<'_>) -> Vec<String> {
+    let (stacks, path) = (&view.measurement.recording.stacks, &view.summary.ranking().hottest_path);
+    let Some(end) = path.last() else { return Vec::new() };
+    // A step can stand for several stacks. Those on the way to its end are the ones to compare with.
+    let mut frames: Vec<_> = stacks.with_callers(end.frame).collect();
+    frames.reverse();
+    let telling = stacks.telling_frames(end.frame);
+    let cause: Vec<_> = stacks.cause(end.frame).into_iter().flat_map(|it| it.parts()).collect();
+    let has_users = telling.iter().any(|&frame| stacks.layer(frame) == Layer::User);
+
+    let path: Vec<_> =
+        path.iter().zip(frames).map(|(&step, frame)| PathStep { frame, ..step }).collect();
+    let (mut steps, mut stated) = (Vec::new(), view.summary.ranked_weight);
+    // Each run is a function with the calls that it makes of itself.
+    for run in path.chunk_by(|a, b| a.name == b.name) {
+        let (PathStep { name, total, .. }, frame) = (run[0], run[run.len() - 1].frame);
+        if !telling.contains(&frame) {
+            continue;
+        }
+        if has_users && stacks.layer(frame) != Layer::User && !cause.contains(&frame) {
+            steps.extend((!steps.is_empty()).then(|| "…".to_string()));
+            continue;
+        }
+        let mut text = repeated(without_version(name), run.len(), NAME_WIDTH);
+        if share(total, stated) < SAME_SAMPLES {
+            stated = total;
+            text += &format!(" ({})", view.percent(total));
+        }
+        steps.push(text);
+    }
+    steps.dedup();
+    steps.pop_if(|step| step == "…");
+    steps
+}
