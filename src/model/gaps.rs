@@ -14,6 +14,10 @@ const CLOCK_RATES: RangeInclusive<f64> = 1.5..=6.0;
 /// [`CLOCK_RATES`].
 const USUAL_CLOCK_RATE: f64 = 3.0;
 
+/// Timers jitter, so in a recording of a thread that always sleeps, one or two gaps can look like
+/// work. A clock rate needs this many gaps, or half of all that there are.
+const LEAST_GAPS_AT_WORK: usize = 10;
+
 /// A sample of the gaps, spread evenly over the recording. Whenever it is full, every second gap is
 /// dropped, and from then on half as many are taken.
 #[derive(Default)]
@@ -53,6 +57,9 @@ impl Gaps {
         let rates =
             self.kept.iter().map(|&(nanoseconds, cycles)| cycles as f64 / nanoseconds as f64);
         let mut rates: Vec<_> = rates.filter(|rate| CLOCK_RATES.contains(rate)).collect();
+        if rates.len() < LEAST_GAPS_AT_WORK.min(self.kept.len() / 2) {
+            return USUAL_CLOCK_RATE;
+        }
         rates.sort_unstable_by(f64::total_cmp);
         rates.get(rates.len() * 3 / 4).copied().unwrap_or(USUAL_CLOCK_RATE)
     }

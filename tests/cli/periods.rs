@@ -116,6 +116,13 @@ fn the_cycles_of_threads_that_always_sleep_are_taken_at_three_gigahertz() {
 }
 
 #[test]
+fn a_few_short_gaps_give_no_clock_rate() {
+    let with_gaps = |count: u64| cpu_ms(&(cycles(2, 300, 9000) + &cycles(3, count + 1, 200)));
+    assert_near(with_gaps(9), 100.0, 0.1);
+    assert_near(with_gaps(10), 60.0, 0.1);
+}
+
+#[test]
 fn the_rate_in_the_header_counts_only_where_the_cycles_bear_it_out() {
     let at_rate = |hertz| described("cycles:P", hertz, "IP|TID|TIME|PERIOD", true);
     assert_eq!(convert(&[], at_rate(4000) + &cycles(2, 300, 260)).interval(), 0.25);
