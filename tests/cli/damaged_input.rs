@@ -56,9 +56,13 @@ fn check_command(command_line: &str, prints: Prints, text: &[u8]) -> bool {
     true
 }
 
+/// What most users have: `cycles` whose periods vary, and no header.
+const CYCLES: &str = "reported/cycles-no-header";
+
 /// Few cases have waits or calls, and many command lines need them.
 fn cases_with_waits_or_calls() -> Vec<String> {
-    let names = ["own/waits", "recordings/sched-stacks-switches", "recordings/sched-syscalls"];
+    let names =
+        ["own/waits", "recordings/sched-stacks-switches", "recordings/sched-syscalls", CYCLES];
     names.map(String::from).into()
 }
 
@@ -68,6 +72,18 @@ fn each_command_line_makes_a_result_of_some_sound_input() {
     for &(command_line, prints) in COMMAND_LINES {
         let succeeds = |case: &String| check_command(command_line, prints, &fixture(case));
         assert!(cases_with_waits_or_calls().iter().any(succeeds), "{command_line}");
+    }
+}
+
+#[test]
+fn each_command_line_makes_a_result_of_cycles() {
+    let needs_more = ["--tracks cpu", "--weight duration", "--weight prev_prio", "--focus *e*"];
+    for &(command_line, prints) in COMMAND_LINES {
+        let succeeds = check_command(command_line, prints, &fixture(CYCLES));
+        assert!(
+            succeeds || needs_more.iter().any(|it| command_line.contains(it)),
+            "{command_line}"
+        );
     }
 }
 

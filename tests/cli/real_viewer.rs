@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::harness::{
-    Outcome, assert_near, fixture, folder_with, report, run, run_in, testdata, tick,
+    Outcome, assert_near, fixture, folder_with, record, report, run, run_in, testdata, tick,
 };
 use crate::profile::{list, text};
 use crate::recorder::{Recorder, output_of};
@@ -220,4 +220,49 @@ fn the_viewer_opens_a_diff_on_the_difference() {
     let shown = viewer.ask("thread functions");
     let f = list(&shown["functions"]).iter().find(|function| function["name"] == "f").unwrap();
     assert_eq!(json!([shown["friendlyThreadName"], f["selfSamples"]]), json!(["difference", -3]));
+}
+
+impl Viewer {
+    /// The total of `function` in percent, on the tracks that `options` start with.
+    fn share(&self, function: &str, options: &str) -> f64 {
+        let shown = self.ask(&format!("thread functions --limit 0 --thread {options}"));
+        let functions = || list(&shown["functions"]).iter();
+        let all: f64 = functions().map(|it| it["selfSamples"].as_f64().unwrap()).sum();
+        let found = functions().find(|it| it["name"] == function).unwrap();
+        found["totalSamples"].as_f64().unwrap() * 100.0 / all
+    }
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_shows_the_true_shares_and_time_of_cycles_on_several_tracks() {
+    // `grind` has half of the samples.
+    let report = report(&[], fixture("reported/cycles-no-header"));
+    let grind = list(&report["functions"]).iter().find(|it| it["name"] == "grind").unwrap();
+    let cycles = report["weight"].as_f64().unwrap();
+    for format in ["--format=gecko", "--format=processed"] {
+        let viewer = Viewer::of_case("reported/cycles-no-header", &[format]);
+        let share = grind["total"].as_f64().unwrap() * 100.0 / cycles;
+        assert_near(viewer.share("grind", "t-0,t-1"), share, 1.5);
+        let threads = viewer.ask("thread list");
+        let cpu_ms = list(&threads["threads"]).iter().map(|it| it["cpuMs"].as_f64().unwrap());
+        assert_near(cpu_ms.sum(), cycles / 3.2e6, 1.0);
+        let is_told = viewer.ask("profile meta").to_string().contains("rows of equal weight");
+        assert_eq!(is_told, format == "--format=gecko");
+    }
+}
+
+#[test]
+#[ignore = "needs profiler-cli; .ci/run runs it"]
+fn the_viewer_finds_the_counters_and_scripts_of_a_gecko_profile() {
+    // The second has no main thread.
+    for who in ["app 7/7", "worker 7/8"] {
+        let input = tick(who, 0, "main") + &record(who, 2000, "30 page-faults: ", "main");
+        let counters = Viewer::of(run(&[], input)).ask("counter list");
+        assert_eq!(counters["counters"][0]["name"], "page-faults");
+    }
+    // Only a function that the viewer takes for a script has its file in place of a library.
+    let shown = Viewer::of_case("recordings/node-jit", &[]).ask("thread functions --limit 0");
+    let fib = list(&shown["functions"]).iter().find(|it| it["name"] == "fib").unwrap();
+    assert_eq!(fib["nameWithLibrary"], "/opt/demo/app.js!fib");
 }
