@@ -31,6 +31,10 @@ impl Trackers {
     pub fn sample(&mut self, sink: &mut Sink, mut sample: SampleContext<'_>) {
         let event = sink.recording().events.get(sample.resolved.event);
         let kind = event.kind;
+        if kind == EventKind::SchedStat && matches!(sample.resolved.period, None | Some(1)) {
+            sample.resolved.period =
+                event.stated_nanoseconds(sample.fields).or(sample.resolved.period);
+        }
         let state = if kind == EventKind::Switch {
             let state = event.columns.get(sample.fields, "prev_state");
             state.and_then(|state| State::of(state, is_short_switch(sample.printed.payload)))

@@ -10,7 +10,9 @@ use super::sampling::{SHORTEST_CLOCK_PERIOD, Sampling};
 use super::stacks::Roots;
 use crate::diagnostics::Occurrences;
 use crate::intern::{Texts, index_type};
-use crate::record::{CallKind, EventKind, EventName, Fields, PayloadGrammar, Sample, syscall_name};
+use crate::record::{
+    CallKind, EventKind, EventName, Fields, PayloadGrammar, Sample, Value, syscall_name,
+};
 use crate::text::{printable, some_of};
 
 index_type!(EventId);
@@ -134,6 +136,15 @@ impl Event {
     /// The true period of one of its samples, for which perf `printed` a period or none.
     pub fn period(&self, printed: Option<u64>) -> Option<u64> {
         self.sampling.map_or(printed, |sampling| sampling.period(self.kind, printed))
+    }
+
+    /// The period of a sample of `sched_stat_*`: the nanoseconds among its `fields`. The kernel gives
+    /// such a sample that period, but by default perf prints none for a tracepoint.
+    pub fn stated_nanoseconds(&self, fields: Fields<'_>) -> Option<u64> {
+        match ["runtime", "delay"].into_iter().find_map(|key| self.columns.get(fields, key))? {
+            Value::Integer(nanoseconds) => nanoseconds.try_into().ok(),
+            _ => None,
+        }
     }
 
     /// Whether the header says that only some of this tracepoint's events were recorded.

@@ -144,3 +144,16 @@ fn periods_that_perf_is_still_tuning_do_not_raise_the_clock_rate() {
 fn a_period_too_short_for_cycles_is_not_taken_for_time() {
     assert_eq!(convert(&[], samples("500 cycles: ")).threads[0].cpu_us(), 20_000);
 }
+
+#[test]
+fn the_schedulers_statistics_weigh_the_time_that_they_state() {
+    for (event, field) in [("runtime", "runtime"), ("sleep", "delay")] {
+        let stat = |who: &str, period: &str, nanoseconds: u64| {
+            let payload = format!("comm=t pid=1 {field}={nanoseconds} [ns]");
+            record(who, 0, &format!("{period}sched:sched_stat_{event}: {payload}"), "main")
+        };
+        let input = stat("app 1/1", "", 9_300_000_000) + &stat("ticker 1/2", "1 ", 350).repeat(2);
+        assert_eq!(run(&["folded"], &input).text(), "app;main 9300000000\nticker;main 700\n");
+        assert_eq!(report(&[], &input)["unit"], "nanoseconds");
+    }
+}
