@@ -12,6 +12,10 @@ const TID_REUSE_GAP_NS: u64 = 1_000_000_000;
 /// The longest name that is kept, far above what perf or simpleperf print.
 const NAME_LIMIT: usize = 256;
 
+/// The most former names that a thread keeps. A chain of launchers has a few, but a program may also
+/// name itself after each request.
+const FORMER_NAMES_KEPT: usize = 8;
+
 /// The made-up pid of all pools, whose tids count down from it. The kernel's ids end at 2^22, so no
 /// real thread has one of these.
 pub const POOLS_PID: i32 = i32::MAX - 1;
@@ -43,6 +47,8 @@ pub struct Thread {
     comm: Vec<u8>,
     /// The latest time at which it had that name.
     named_at: u64,
+    /// Its earlier names, as before an `exec`, each with the time at which it had the next.
+    pub former_names: Vec<(String, u64)>,
     first_seen: u64,
     /// As `first_seen`, but without the records that perf makes up at the start.
     first_record: Option<u64>,
@@ -61,6 +67,7 @@ impl Thread {
             is_in_result: false,
             comm: Vec::new(),
             named_at: 0,
+            former_names: Vec::new(),
             first_seen: time,
             first_record: None,
             last_seen: time,
@@ -143,6 +150,9 @@ impl Thread {
             };
             if !is_better {
                 return;
+            }
+            if is_real_name(&self.comm) && self.former_names.len() < FORMER_NAMES_KEPT {
+                self.former_names.push((String::from_utf8_lossy(&self.comm).into(), time));
             }
             comm.clone_into(&mut self.comm);
         } else if !is_later {

@@ -172,20 +172,26 @@ fn main_track(
     let all = || members.iter().map(|&member| threads.get(member));
     let (first, process) = (threads.get(members[0]), threads.process(members[0]));
     let grouping = data.grouping;
-    let name = GroupKey::name(recording, grouping, &members);
+    let mut name = GroupKey::name(recording, grouping, &members);
     let is_whole_process = matches!(grouping, Tracks::Process | Tracks::All);
     let (tid, is_main) = if is_whole_process {
         (process.pid, true)
     } else {
         (first.tid(), process.main == Some(members[0]))
     };
-    let process_name = match grouping {
+    let mut process_name = match grouping {
         Tracks::All if all().any(|thread| thread.process != first.process) => {
             "All processes".into()
         }
         Tracks::Name if is_main => recording.labelled(members[0], name.clone()),
         _ => recording.process_name(members[0]),
     };
+    if let (true, &[thread]) = (is_main && !data.settings.plain, &members[..])
+        && let Some(former) = main_former_name(data, thread)
+    {
+        name = format!("{former} → {name}");
+        process_name = recording.labelled(thread, name.clone());
+    }
     let start = all().map(|thread| thread.start_time.unwrap_or(0)).min().unwrap_or(0);
     let exit = all().try_fold(0, |latest, thread| Some(thread.exit_time?.max(latest)));
     Track {
@@ -201,6 +207,22 @@ fn main_track(
         end: exit.map(|exit| axis.since_start(exit)).filter(|&exit| exit <= axis.end),
         threads: members,
     }
+}
+
+/// The name under which `thread` had the most weight, unless that is its last. A script may do
+/// all the work, and then `exec` a program that does next to none.
+fn main_former_name<'a>(data: &ProfileData<'a>, thread: ThreadId) -> Option<&'a str> {
+    let names = &data.recording.threads.get(thread).former_names;
+    names.first()?;
+    let mut weights = vec![0; names.len() + 1];
+    for series in data.shown_series(TrackKind::Main, thread) {
+        for row in series.rows(true) {
+            weights[names.partition_point(|&(_, until)| until <= row.time)] +=
+                u128::from(row.weight);
+        }
+    }
+    let heaviest = (0..weights.len()).max_by_key(|&index| weights[index])?;
+    names.get(heaviest).map(|(name, _)| name.as_str())
 }
 
 /// A track for each other event that has stacks, and one for the waits if they cannot join `main`.

@@ -152,3 +152,16 @@ fn cpu_time_under_a_microsecond_is_carried() {
         (0..1000).map(|at| record("app 1/1", at, "400 cpu-clock: ", "main")).collect();
     assert_eq!(convert(&[], input).threads[0].cpu_us(), 400);
 }
+
+#[test]
+fn a_track_names_the_program_that_did_the_work_before_an_exec() {
+    let names = |args, before: u64| {
+        let who = |at| if at < before { "bash 7/7" } else { "app 7/7" };
+        let input: String = (0..10).map(|at| tick(who(at), at * 1000, "main")).collect();
+        convert(args, input).names().join(", ")
+    };
+    assert_eq!(
+        [names(&[], 6), names(&[], 5), names(&["--plain"], 6)],
+        ["bash → app", "app", "app"]
+    );
+}
