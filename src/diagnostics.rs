@@ -91,6 +91,8 @@ pub enum WarningKind {
     Thinned,
     /// The profile has more tracks or more bytes than the viewer handles well.
     LargeProfile,
+    /// The contents of buffers, such as the bytes that a program wrote, are left out.
+    BuffersLeftOut,
     /// A program's debug information could not be used, so it has no inlined frames or lines.
     NoDebugInfo,
     /// Source files are not shown, or may not be those that were built.

@@ -29,7 +29,7 @@ pub struct Settings {
     pub max_samples: Option<usize>,
     /// The fields of payloads that `--by` names.
     pub by_fields: Vec<String>,
-    /// Whether a profile holds the recorded command line.
+    /// Whether a profile holds the recorded command line, and the contents of buffers.
     pub include_args: bool,
     /// Whether a profile abbreviates long names of functions.
     pub short_names: bool,
@@ -46,14 +46,14 @@ impl Settings {
         Request { weight: &self.weight, event: self.event.as_deref(), filter: &self.filter }
     }
 
-    /// The rules for payloads, if `--redact` was given.
+    /// What is left out of payloads, if anything is.
     pub fn redaction(&self) -> Option<Redaction> {
-        if !self.naming.redact {
+        if self.include_args && !self.naming.redact {
             return None;
         }
         let mut named_keys = self.by_fields.clone();
         named_keys.extend(self.weight.field().map(String::from));
-        Some(Redaction { named_keys })
+        Some(Redaction { hides_strings: self.naming.redact, named_keys })
     }
 
     /// Sets the weight and the format, each of which is `None` if the user gave none. `other_option`

@@ -28,6 +28,9 @@ pub struct Columns {
     keys: Vec<u8>,
     /// The [`SplitPayload::kinds`] that the columns are known to have had.
     known_kinds: u64,
+    /// Whether the contents of a buffer are left out. All payloads of an event have the same fields,
+    /// so the first one decides.
+    hides_buffer: Option<bool>,
 }
 
 impl Column {
@@ -41,11 +44,15 @@ impl Column {
 
 impl Columns {
     pub fn new(grammar: PayloadGrammar) -> Self {
-        Self { grammar, all: Vec::new(), keys: Vec::new(), known_kinds: 0 }
+        Self { grammar, all: Vec::new(), keys: Vec::new(), known_kinds: 0, hides_buffer: None }
     }
 
     pub fn has(&self, key: &str) -> bool {
         self.all.iter().any(|column| column.key == key)
+    }
+
+    pub fn hides_buffer(&self) -> bool {
+        self.hides_buffer == Some(true)
     }
 
     pub fn as_slice(&self) -> &[Column] {
@@ -61,6 +68,9 @@ impl Columns {
         redaction: Option<&Redaction>,
         packed: &mut Vec<u8>,
     ) {
+        let has_buffer = || self.grammar.has_buffer(payload);
+        let redaction = redaction
+            .filter(|it| it.hides_strings || *self.hides_buffer.get_or_insert_with(has_buffer));
         if redaction.is_none()
             && let Some(SplitPayload { fields, keys, kinds }) = split
             && self.keys.starts_with(keys)

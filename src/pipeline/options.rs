@@ -210,7 +210,8 @@ impl Options {
         self
     }
 
-    /// Whether the profile holds the recorded command line. Off by default.
+    /// Whether the profile holds the recorded command line, and the contents of buffers such as
+    /// the bytes of a `write`. Off by default.
     #[must_use]
     pub fn include_args(mut self, include_args: bool) -> Self {
         self.settings.include_args = include_args;

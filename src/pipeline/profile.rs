@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use super::patterns::{check_patterns, pattern_warnings};
 use crate::collect::Collector;
-use crate::diagnostics::Warning;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::error::Error;
 use crate::output::viewer::Palette;
 use crate::output::{gecko, processed};
 use crate::settings::{Format, Settings};
 use crate::source_files::SourceFiles;
 use crate::store::Rows;
+use crate::text::printable;
 use crate::timeline::Timeline;
 
 /// A profile that is known to have samples, ready to be written.
@@ -68,6 +69,14 @@ impl<'a> Profile<'a> {
         let mut warnings = self.pattern_warnings.clone();
         warnings.extend(self.timeline.warnings());
         warnings.extend(self.source_files.iter().flat_map(|files| &files.warnings).cloned());
+        let mut events = self.timeline.data.recording.events.counted();
+        if let Some((_, event)) = events.find(|(_, event)| event.columns.hides_buffer()) {
+            let message = format!(
+                "the contents of buffers are left out, as in {}. `--include-args` keeps them",
+                printable(&event.name)
+            );
+            warnings.push(Warning::new(WarningKind::BuffersLeftOut, message));
+        }
         warnings
     }
 }

@@ -26,7 +26,7 @@ pub use fields::Fields;
 pub use frames::{Frame, RawFrame, SourceLine, SymbolId, SymbolTable};
 pub use header::HeaderField;
 pub use location::{FrameLineKind, Location};
-pub use pairs::continues_payload;
+pub use pairs::{continues_payload, ends_in_buffer};
 pub use payload::{PayloadGrammar, payload_field, payload_fields};
 pub use redaction::{REDACTED, Redaction};
 pub use sample::{Sample, SampleId};

@@ -6,6 +6,7 @@ use nom::character::complete::char;
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 
+use super::redaction::is_copied_buffer;
 use super::value::{Emit, Value};
 use crate::scan::{Parsed, find, hex, integer, is_word, rspan, span, split_once, whole};
 
@@ -54,8 +55,7 @@ impl<'a> KeyValue<'a> {
     /// Its value, and the next pair. Strings are not escaped, so one ends only at a quote that is
     /// followed by the next key.
     fn split(&self) -> (&'a [u8], Option<Self>) {
-        // New kernels add the data of a `write` as the last field, and it can look like anything.
-        if self.key == b"__buf_val" {
+        if is_copied_buffer(self.key) {
             return (self.rest, None);
         }
         if let Some((word, next)) = self.split_after_word() {
@@ -190,4 +190,14 @@ fn number(text: &[u8]) -> Option<Value<'static>> {
 pub fn continues_payload(line: &[u8]) -> bool {
     let last_word = rspan(line.trim_ascii_end(), |byte| byte != b' ').1;
     line.ends_with(b"\"") || EQUALS.pair(last_word).is_some()
+}
+
+/// Whether `payload` ends in the bytes of a buffer. These can hold any lines, even empty ones.
+pub fn ends_in_buffer(payload: &[u8]) -> bool {
+    // This is asked for each further line, so it looks only as far as a system call's arguments go.
+    let start = &payload[..payload.len().min(4 * KEY_LIMIT)];
+    start
+        .split(|&byte| byte == b' ')
+        .filter_map(|word| EQUALS.pair(word))
+        .any(|pair| is_copied_buffer(pair.key))
 }

@@ -5,7 +5,7 @@ use nom::sequence::preceded;
 
 use super::bare_hex::bare_hex_keys;
 use super::pairs::pairs;
-use super::redaction::{PairFilter, REDACTED, Redaction, is_free_text, without_string};
+use super::redaction::{Author, PairFilter, REDACTED, Redaction, is_buffer, without_string};
 use super::value::{Emit, Value};
 use super::{CallKind, EventKind, EventName, sched};
 use crate::scan::{hex, integer, rsplit_once, whole};
@@ -16,7 +16,7 @@ use crate::text::lossy;
 pub struct PayloadGrammar {
     kind: EventKind,
     hex_keys: &'static [&'static str],
-    is_free_text: bool,
+    author: Author,
 }
 
 impl PayloadGrammar {
@@ -27,7 +27,7 @@ impl PayloadGrammar {
         Self {
             kind: EventKind::of(name, b""),
             hex_keys: bare_hex_keys(name.base),
-            is_free_text: is_free_text(name.base),
+            author: Author::of_event(name.base),
         }
     }
 
@@ -41,7 +41,7 @@ impl PayloadGrammar {
         }
     }
 
-    /// Like [`Self::split`], but emits only what `--redact` keeps.
+    /// Like [`Self::split`], but emits only what `redaction` keeps.
     pub fn split_redacted<'a>(
         self,
         payload: &'a [u8],
@@ -52,10 +52,21 @@ impl PayloadGrammar {
         if self.split_fixed_form(payload, &mut emit_without_string) {
             return;
         }
-        let mut filter = PairFilter::new(redaction, self.is_free_text);
+        let mut filter = PairFilter::new(redaction, self.author, payload);
         if pairs(payload, self.hex_keys, |key, text| filter.keep(key, text), &mut emit).is_none() {
             emit(b"payload", Value::Text(REDACTED));
         }
+    }
+
+    /// Whether `payload` has the contents of a buffer.
+    pub fn has_buffer(self, payload: &[u8]) -> bool {
+        let mut found = false;
+        let look = |key: &[u8], text| {
+            found |= is_buffer(key, text);
+            None
+        };
+        pairs(payload, self.hex_keys, look, &mut |_: &[u8], _| {});
+        found && self.author != Author::Program
     }
 
     /// Gives whether `payload` has a fixed form, or is empty.

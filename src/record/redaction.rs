@@ -1,44 +1,72 @@
-//! What `--redact` keeps of a payload: only keys and numbers that are known not to be part of a
-//! string.
+//! What is left out of a payload. By default that is the contents of buffers, such as the bytes that
+//! a program writes. Under `--redact` it is every string.
 //!
 //! perf does not escape strings, and often does not quote them. In `msg=login pin=4711`, the text
-//! cannot tell whether `pin` is a field or a word of the message. So after a string whose end is not
-//! certain, a field is kept only if it is one of the kernel's usual ones, or if the user named it.
+//! cannot tell whether `pin` is a field or a word of the message. So a pair that may be a piece of a
+//! hidden string is dropped with its key, unless the user named that key.
+
+use nom::Offset;
 
 use super::value::Value;
-use crate::scan::split_once;
+use crate::scan::{hex, split_once, whole};
 
 /// What stands in place of a string.
 pub const REDACTED: &[u8] = b"[redacted]";
 
-/// Fields of the kernel's own tracepoints, which hold ids, sizes and times. The waits are made from
-/// some of them.
-const USUAL_KEYS: &str = "pid tid tgid old_pid prev_pid next_pid child_pid parent_pid prio prev_prio \
-    next_prio prev_state cpu orig_cpu dest_cpu target_cpu node order irq vec fd flags mode ret len \
-    size count bytes bytes_req bytes_alloc nr_sector runtime vruntime delay \
-    comm prev_comm next_comm child_comm name filename";
+/// Fields that hold ids and sizes. Under `--redact`, no others are believed after a string.
+const USUAL_KEYS: &str = "pid tid cpu node order irq vec fd flags mode ret len size count bytes \
+    bytes_req bytes_alloc nr_sector";
+
+/// What system calls, and most programs, call a buffer.
+const BUFFER_KEYS: &str = "buf buff buffer ubuf data payload u_msg_ptr";
+
+/// Groups of the kernel's tracepoints, whose text is the kernel's own words except in a name.
+const KERNEL_GROUPS: &str = "block irq kmem net power sched signal syscalls task timer";
 
 /// Events whose whole payload is one string, without even a key in front.
-const FREE_TEXT_EVENTS: [&[u8]; 4] =
-    [b"printk:console", b"bpf_trace:bpf_trace_printk", b"ftrace:print", b"ftrace:bprint"];
+const FREE_TEXT_EVENTS: &str =
+    "printk:console bpf_trace:bpf_trace_printk ftrace:print ftrace:bprint";
 
-/// The rules of `--redact` for payloads.
+/// What is to be left out of payloads.
 #[derive(Clone, Debug, Default)]
 pub struct Redaction {
+    /// Whether that is all strings, and not only the contents of buffers.
+    pub hides_strings: bool,
     /// The fields that `--weight` and `--by` name. Their numbers are kept wherever they stand, so
-    /// that `--redact` changes no weight.
+    /// that no weight changes.
     pub named_keys: Vec<String>,
+}
+
+/// Who wrote the text in an event's payloads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Author {
+    Kernel,
+    /// A program may have written any value.
+    ProgramInValues,
+    /// A program wrote all of it, even what looks like keys.
+    Program,
+}
+
+impl Author {
+    pub fn of_event(event: &[u8]) -> Self {
+        match split_once(event, b":") {
+            _ if is_among(FREE_TEXT_EVENTS, event) => Self::Program,
+            Some((group, _)) if is_among(KERNEL_GROUPS, group) => Self::Kernel,
+            _ => Self::ProgramInValues,
+        }
+    }
 }
 
 /// Judges the `key=value` pairs of one payload, from left to right.
 pub(super) struct PairFilter<'r> {
     redaction: &'r Redaction,
-    /// Whether the next pair may really be a piece of a string.
-    may_be_in_string: bool,
-}
-
-pub(super) fn is_free_text(event: &[u8]) -> bool {
-    FREE_TEXT_EVENTS.contains(&event)
+    author: Author,
+    payload: &'r [u8],
+    /// A string in quotes can hold quotes, so it may go on as far as this one.
+    last_quote: usize,
+    follows_string: bool,
+    /// Whether a string without quotes has come, which may go on to the end.
+    follows_open_string: bool,
 }
 
 /// A value from a payload of fixed form, in which the keys are certain.
@@ -50,28 +78,71 @@ pub(super) fn without_string<'a>(key: &[u8], value: Value<'a>) -> Value<'a> {
 }
 
 impl<'r> PairFilter<'r> {
-    pub fn new(redaction: &'r Redaction, is_free_text: bool) -> Self {
-        Self { redaction, may_be_in_string: is_free_text }
+    pub fn new(redaction: &'r Redaction, author: Author, payload: &'r [u8]) -> Self {
+        let last_quote = memchr::memrchr(b'"', payload).unwrap_or(0);
+        let follows_open_string = author == Author::Program;
+        Self { redaction, author, payload, last_quote, follows_string: false, follows_open_string }
     }
 
     /// What is kept of the `text` of a pair's value. `None` drops the key as well.
     pub fn keep<'a>(&mut self, key: &[u8], text: &'a [u8]) -> Option<&'a [u8]> {
-        let is_named = self.redaction.named_keys.iter().any(|named| named.as_bytes() == key);
-        let is_usual = || USUAL_KEYS.split_ascii_whitespace().any(|usual| usual.as_bytes() == key);
-        let keeps_key = !self.may_be_in_string || is_named || is_usual();
+        let Redaction { hides_strings, ref named_keys } = *self.redaction;
+        let is_named = named_keys.iter().any(|named| named.as_bytes() == key);
+        let is_in_quotes = self.payload.offset(text) <= self.last_quote;
+        let is_unusual = hides_strings && !is_among(USUAL_KEYS, key);
+        let is_doubtful =
+            self.follows_open_string || self.follows_string && (is_in_quotes || is_unusual);
 
-        let is_number = is_number(text) && !holds_a_string(key);
-        let is_harmless = is_number || is_task_state(key, text);
-        self.may_be_in_string |= !is_harmless && !is_whole_string(text);
+        let is_private = match hides_strings {
+            true => (!is_number(text) || holds_a_string(key)) && !is_task_state(key, text),
+            false => is_buffer(key, text),
+        };
+        let has_quotes = text.contains(&b'"');
+        // The name of a thread has room for nothing that `--redact` does not show anyway.
+        if is_private && (has_quotes || !key.ends_with(b"comm")) {
+            let is_closed = has_quotes || is_array(text) || address_in_front(text).is_some();
+            self.follows_string = true;
+            self.follows_open_string |=
+                !is_closed && (self.author != Author::Kernel || holds_a_string(key));
+        }
 
         // `--weight` also takes a number from a string, as in `size="12"`.
-        let is_weight = is_named && self::is_number(unquoted(text));
-        match (keeps_key, is_harmless || is_weight) {
-            (true, true) => Some(text),
-            (true, false) => Some(REDACTED),
-            (false, _) => None,
+        let is_asked_for = is_named && (!hides_strings || is_number(unquoted(text)));
+        match is_private && !is_asked_for {
+            _ if is_doubtful && !is_named => None,
+            true => address_in_front(text).filter(|_| !hides_strings).or(Some(REDACTED)),
+            false => Some(text),
         }
     }
+}
+
+fn is_among(words: &str, word: &[u8]) -> bool {
+    words.split(' ').any(|known| known.as_bytes() == word)
+}
+
+/// Whether a pair has the contents of a buffer, and not only its address. A probe's can be
+/// `buf_string="GET /"` or `key={0x47,0x45}`.
+pub(super) fn is_buffer(key: &[u8], text: &[u8]) -> bool {
+    let is_named_so = is_among(BUFFER_KEYS, key.strip_suffix(b"_string").unwrap_or(key));
+    let is_address = || is_number(text) || whole(hex, text).is_some();
+    is_copied_buffer(key) || is_array(text) || is_named_so && !is_address()
+}
+
+/// Whether `key` is that of the bytes which Linux copies from a system call's buffer, as `__buf_val`
+/// is for `write`. They come last, as they are, and can look like anything.
+pub(super) fn is_copied_buffer(key: &[u8]) -> bool {
+    let argument = key.strip_prefix(b"__").and_then(|key| key.strip_suffix(b"_val"));
+    argument.is_some_and(|argument| is_among(BUFFER_KEYS, argument))
+}
+
+fn is_array(text: &[u8]) -> bool {
+    text.starts_with(b"{0x") || text.starts_with(b"ARRAY[")
+}
+
+/// The address of a system call's argument, as in `0x7f10 (47:45:54)`.
+fn address_in_front(text: &[u8]) -> Option<&[u8]> {
+    let (address, _) = split_once(text, b" (")?;
+    Some(address).filter(|address| address.starts_with(b"0x") && is_number(address))
 }
 
 /// Whether the key shows that its value is a string, even if that happens to be all digits.
@@ -96,14 +167,6 @@ fn is_number(text: &[u8]) -> bool {
 /// `S` or `R+` in `prev_state`, from which the waits are made.
 fn is_task_state(key: &[u8], text: &[u8]) -> bool {
     key == b"prev_state" && text.iter().all(|letter| b"RSDTtXxZPIWKNn|+".contains(letter))
-}
-
-/// Whether `text` ends with a string in quotes, and has no other quote. With a quote inside it, the
-/// last one could be the string's own too.
-fn is_whole_string(text: &[u8]) -> bool {
-    let quotes = text.iter().filter(|&&byte| byte == b'"').count();
-    // A system call's argument has its address in front: `0x7f10 "/etc/hosts"`.
-    quotes == 2 && text.ends_with(b"\"") && (text.starts_with(b"\"") || text.starts_with(b"0x"))
 }
 
 fn unquoted(text: &[u8]) -> &[u8] {

@@ -325,6 +325,12 @@ impl Assembler {
             _ if other != OtherLine::PerfStderr && self.open.is_in_string() => {
                 return self.more_payload(line);
             }
+            _ if other != OtherLine::Blank
+                && self.open.is_in_buffer()
+                && !is_header_line(line.text) =>
+            {
+                return self.more_payload(line);
+            }
             OtherLine::Blank => {
                 self.open.has_ended = true;
                 // This is a chain without frames, so the address on its line was `addr`, not `ip`.

@@ -6,6 +6,7 @@ use super::grammar::side_band::{side_band, trace_error};
 use super::lex::token::RecordLineSpans;
 use crate::record::{
     EventName, RawFrame, Record, RecordKind, Sample, SampleId, SideBand, SymbolTable,
+    ends_in_buffer,
 };
 use crate::scan::find;
 
@@ -127,6 +128,11 @@ impl PendingRecord {
     /// Whether the next line is more of the payload, whatever it looks like.
     pub fn is_in_string(&mut self) -> bool {
         self.payload_may_go_on() && self.has_open_quote()
+    }
+
+    /// The same for the bytes of a buffer, which go on even after an empty line.
+    pub fn is_in_buffer(&self) -> bool {
+        self.ends_in_payload() && ends_in_buffer(self.payload())
     }
 
     fn has_open_quote(&mut self) -> bool {

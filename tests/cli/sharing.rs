@@ -1,5 +1,7 @@
 //! What a result gives away: the title, `--include-args` and `--redact`.
 
+use serde_json::json;
+
 use crate::harness::{columns, fixture, folder_with, record, report, run, run_in, tick};
 
 /// Everything private in it has the word `secret`.
@@ -68,6 +70,9 @@ fn full_of_secrets() -> String {
         r#"probe:open: (4010) name="/secret/file" flags=66"#,
         r#"probe:log: (4010) text="say "hi" secret=47114711 then="more" pin=47114711 and "bye""#,
         r#"probe:pin: (4010) pin="47114711""#,
+        r#"probe:sql: (4010) sql="UPDATE "t" secret=47114711 size=47114711 ok" n=1"#,
+        r#"probe:two: (4010) a="" count=47114711 b="x" fd=1"#,
+        "app:order: note=hello order=47114711 pid=47114711",
         "app:log: a secret line",
         "app:note: secret: n=47114711",
         "app:login: name=47114711 message=secret secret=47114711 pin=47114711 size=5",
@@ -194,13 +199,51 @@ fn a_folder_with_a_space_is_not_taken_for_the_program() {
 
 #[test]
 fn redacting_keeps_the_names_of_files_and_the_numbers_that_are_certain() {
-    let exec = record("srv 1/1", 0, "a:b: n=1 path=/a b=2 pid=3", "main");
-    let data = run(&["--redact"], exec).profile().threads[0].marked("a:b")[0].data.clone();
-    assert_eq!(
-        ["n", "path", "b", "pid"].map(|key| data[key].to_string()),
-        ["1", "\"[redacted]\"", "null", "3"]
-    );
+    for (event, payload, expected) in [
+        ("a:b", "n=1 s=x b=2 size=3", json!([1, "[redacted]", null, null])),
+        ("a:b", r#"n=1 s="x" b=2 size=3"#, json!([1, "[redacted]", null, 3])),
+        ("a:b", r#"n=1 s="x" size=3 b="y""#, json!([1, "[redacted]", null, null])),
+        ("kmem:b", "n=1 s=GFP_KERNEL b=2 size=3", json!([1, "[redacted]", null, 3])),
+        ("a:b", "n=1 comm=x b=2 size=3", json!([1, null, 2, 3])),
+    ] {
+        let input = record("srv 1/1", 0, &format!("{event}: {payload}"), "main");
+        let data = run(&["--redact"], input).profile().threads[0].marked(event)[0].data.clone();
+        assert_eq!(json!(["n", "s", "b", "size"].map(|key| &data[key])), expected, "{payload}");
+    }
     let profile = run(&["--redact"], recording()).profile();
     assert_eq!(profile.paths()[0], "main;[libx.so];run (app.py);fib (app.js:1:2)");
     assert_eq!(profile.threads[0].marked("probe:open")[0].data["flags"], 66);
+}
+
+#[test]
+fn the_contents_of_buffers_need_asking_for() {
+    let write = "syscalls:sys_enter_write";
+    let copied = "[FAILED TO PARSE] fd=3 buf=0x5570 count=35 __buf_val=";
+    for (event, payload, secret) in [
+        (write, format!("{copied}Bearer secret=1 x"), "secret"),
+        (write, format!("{copied}47114711"), "47114711"),
+        (write, format!("{copied}POST /\r\nError: secret\r\n\r\n# secret\nsecret"), "secret"),
+        (write, format!("{copied}ARRAY[53, 45, 43]"), "53, 45"),
+        (write, "fd: 0x3, buf: 0x5570 ({0x53,0x45}), count: 0x23".into(), "0x53"),
+        (write, r#"fd: 0x3, buf: 0x5570 (73:65) "a, secret: 1", count: 0x23"#.into(), "secret"),
+        ("probe:send", r#"(4010) buf_string="a" secret=1 b" count=35"#.into(), "secret"),
+        ("probe:sign", "(4010) key={0x53,0x45} count=35".into(), "0x53"),
+    ] {
+        for stack in ["main", ""] {
+            let input = record("app 1/1", 0, &format!("{event}: {payload}"), stack).repeat(2);
+            let outcome = run(&["-j2"], &input);
+            assert!(
+                !outcome.text().contains(secret) && !outcome.stderr.contains(secret),
+                "{input}"
+            );
+            let profile = outcome.says("`--include-args` keeps them").profile();
+            assert_eq!(profile.threads[0].marked(event)[1].data["count"], 35, "{input}");
+            assert!(!run(&["--format=processed"], &input).text().contains(secret));
+            assert!(run(&["--include-args"], &input).text().contains(secret), "{input}");
+        }
+    }
+    // Neither the address of a buffer nor the name of a file is left out.
+    let input = record("app 1/1", 0, r#"a:b: buf=0x5570 data=00000000a1b2c3d4 path="/etc/a""#, "f");
+    let outcome = run(&[], input);
+    assert!(outcome.text().contains("/etc/a") && !outcome.stderr.contains("buffers"));
 }

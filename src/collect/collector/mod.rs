@@ -31,7 +31,6 @@ pub struct Collector<S> {
     order: ChainOrder,
     trackers: Trackers,
     clock: Clock,
-    /// Set under `--redact`.
     redaction: Option<Redaction>,
     /// The packed fields of the sample at hand.
     fields: Vec<u8>,
@@ -84,7 +83,7 @@ impl<S: Store> Collector<S> {
 
     /// Says which file the next records come from. Each file but the first starts a capture.
     pub fn start_file(&mut self, path: Option<String>, is_first: bool) {
-        let path = if self.redaction.is_some() { None } else { path };
+        let path = if self.settings().naming.redact { None } else { path };
         if is_first {
             self.sink.recording_mut().current_capture_mut().file = path;
         } else {

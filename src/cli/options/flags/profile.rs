@@ -77,8 +77,9 @@ pub const PROFILE: &[Flag] = &[
     },
     Flag {
         long: "include-args",
-        summary: "Keep the recorded command line in the profile",
-        detail: "The viewer does not remove it from an upload.",
+        summary: "Keep the command line, and the contents of buffers",
+        detail: "Buffers are such as the bytes of a traced `write`. The viewer removes neither \
+                 from an upload.",
         apply: |args, _| set(&mut args.settings.include_args, true),
         ..Flag::PLAIN
     },
