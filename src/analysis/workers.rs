@@ -92,7 +92,7 @@ fn times_of_threads<'a>(measurement: &Measurement<'a>) -> BTreeMap<ThreadId, Thr
     let Measurement { recording, settings, totals, measure } = measurement;
     let mut threads = BTreeMap::<ThreadId, ThreadTimes<'_>>::new();
     let clock = CpuClock::new(measurement);
-    for (&(source, thread), &sum) in &totals.threads {
+    for (&(source, thread, _), &sum) in &totals.threads {
         if let Some(time) = clock.time(source, sum) {
             let running = &mut threads.entry(thread).or_default().running;
             *running = running.saturating_add(time);

@@ -73,7 +73,8 @@ pub struct Totals {
     label: Vec<u8>,
     /// By source of weight, number of the label, and stack.
     stacks: HashMap<(WeightSource, u32, StackId), Sum>,
-    pub threads: HashMap<(WeightSource, ThreadId), Sum>,
+    /// The number says how many former names the thread had at the time.
+    pub threads: HashMap<(WeightSource, ThreadId, usize), Sum>,
     pub waits: HashMap<(WaitSource, ThreadId), ThreadWaits>,
     pub slices: TimeSlices,
     pub latencies: Latencies,
@@ -185,11 +186,12 @@ impl Totals {
         self.by_source(measure).map(|(_, _, stack, sum)| (stack, sum))
     }
 
-    /// The sums that count under `measure`, by thread. A thread may come several times.
-    pub fn threads(&self, measure: &Measure) -> impl Iterator<Item = (ThreadId, Sum)> {
+    /// The sums that count under `measure`, by thread and number of its name. Each may come several
+    /// times.
+    pub fn threads(&self, measure: &Measure) -> impl Iterator<Item = ((ThreadId, usize), Sum)> {
         let threads = self.threads.iter();
-        threads.filter_map(|(&(source, thread), sum)| {
-            Some((thread, sum.times(measure.factor(source)?)))
+        threads.filter_map(|(&(source, thread, name), sum)| {
+            Some(((thread, name), sum.times(measure.factor(source)?)))
         })
     }
 
@@ -215,7 +217,8 @@ impl Totals {
         let label = match &self.split {
             Split::Nothing => 0,
             Split::Everything | Split::Latencies { .. } => {
-                self.threads.entry((source, of.thread)).or_default().add(sum);
+                let name = recording.threads.get(of.thread).former_names.len();
+                self.threads.entry((source, of.thread, name)).or_default().add(sum);
                 0
             }
             Split::Comm => self.labels.intern(of.comm),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{assert_near, convert, fixture, record, run, tick};
+use crate::harness::{assert_near, columns, convert, fixture, record, report, run, tick};
 use crate::profile::Profile;
 
 #[test]
@@ -164,4 +164,21 @@ fn a_track_names_the_program_that_did_the_work_before_an_exec() {
         [names(&[], 6), names(&[], 5), names(&["--plain"], 6)],
         ["bash → app", "app", "app"]
     );
+}
+
+#[test]
+fn a_report_counts_each_program_of_a_process_under_its_own_name() {
+    let input = |before: usize| {
+        tick("bash 7/7", 0, "main").repeat(before)
+            + &tick("app 7/7", 1000, "main").repeat(200 - before)
+    };
+    let rows =
+        |key: &str, before| columns(&report(&[], input(before))[key], &["name", "pid", "samples"]);
+    for key in ["processes", "threads"] {
+        assert_eq!(rows(key, 176), json!([["bash", 7, 176], ["app", 7, 24]]));
+        assert_eq!(rows(key, 2), json!([["app", 7, 198], ["bash", 7, 2]]));
+        assert_eq!(rows(key, 1), json!([["app", 7, 200]]));
+    }
+    let outcome = run(&["report"], input(176));
+    assert!(outcome.text().contains("in process 7") && outcome.text().contains("bash 7 88.00%"));
 }

@@ -151,6 +151,12 @@ fn headline(view: View<'_>) -> String {
         all @ [first, ..] if all.iter().all(|process| process.name == first.name) => {
             text += &format!(", in {} processes named {}", all.len(), first.name);
         }
+        // One process has a row for each program that it ran.
+        all @ [first, ..]
+            if all.iter().all(|it| (it.pid, &it.recording) == (first.pid, &first.recording)) =>
+        {
+            text += &format!(", in process {}", first.pid);
+        }
         all => text += &format!(", in {} processes", all.len()),
     }
     text
