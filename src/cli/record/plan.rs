@@ -21,10 +21,11 @@ const DWARF_RATES: (usize, usize) = (499, 49);
 const STACK_COPY: usize = 32 << 10;
 
 /// The least that is copied at a switch. It holds the few frames that say what a thread waits for.
+/// A wake-up gets no more: nginx wakes its clients ten times as often as it waits itself.
 const LEAST_STACK_COPY: usize = 2 << 10;
 
 /// The bytes a second that the copies of the samples should stay within, and so should those of the
-/// switches. The wakers take up to half as much again.
+/// switches.
 const COPIED_PER_SECOND: usize = 32 << 20;
 
 /// The buffers of all CPUs together, under DWARF. They hold what is recorded while perf waits for a
@@ -96,7 +97,8 @@ impl Plan {
             vec![sampling(options, facts, uses_dwarf.then(|| given_copy.unwrap_or(STACK_COPY)))];
         if !options.no_waits {
             let copy = uses_dwarf.then(|| given_copy.unwrap_or(stack_copy_at_switch(facts.load)));
-            words.push(waits(facts.access, copy));
+            let copies = copy.map(|copy| (copy, given_copy.unwrap_or(LEAST_STACK_COPY)));
+            words.push(waits(facts.access, copies));
             if copy == Some(LEAST_STACK_COPY)
                 && given_copy.is_none()
                 && facts.access != Access::UserCode
@@ -143,17 +145,20 @@ fn sampling(options: &RecordOptions, facts: &Facts, copy: Option<usize>) -> Stri
 }
 
 /// The switch records say when each wait starts and ends. The events add its stack and its waker.
-fn waits(access: Access, copy: Option<usize>) -> String {
+/// Under DWARF, `copies` has the bytes of the stack to copy at a switch and at a wake-up.
+fn waits(access: Access, copies: Option<(usize, usize)>) -> String {
     let terms = |bytes: usize| format!("call-graph=dwarf,stack-size={bytes}");
-    let events = match (access, copy) {
+    let events = match (access, copies) {
         (Access::UserCode, _) => String::new(),
         (Access::Kernel, None) => " -e context-switches/period=1/".into(),
-        (Access::Kernel, Some(copy)) => format!(" -e context-switches/period=1,{}/", terms(copy)),
+        (Access::Kernel, Some((copy, _))) => {
+            format!(" -e context-switches/period=1,{}/", terms(copy))
+        }
         (Access::Tracepoints, None) => " -e sched:sched_switch -e sched:sched_waking".into(),
-        (Access::Tracepoints, Some(copy)) => format!(
+        (Access::Tracepoints, Some((at_switch, at_wakeup))) => format!(
             " -e sched:sched_switch/{}/ -e sched:sched_waking/{}/",
-            terms(copy),
-            terms(copy / 2)
+            terms(at_switch),
+            terms(at_wakeup)
         ),
     };
     format!("--switch-events{events}")
