@@ -24,7 +24,9 @@ use super::runtime::Runtime;
 use super::{PYTHON_REMEDY, is_by_record, remedy};
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::{Measure, WeightSource};
-use crate::model::{CallGraph, CaptureId, Frame, Recording, Root, RootWeight, StackId, Stacks};
+use crate::model::{
+    CallGraph, CaptureId, Frame, Header, Recording, Root, RootWeight, StackId, Stacks,
+};
 use crate::symbols::{Category, is_entry_point, may_start_coroutine, short_pattern};
 use crate::text::{printable, some_of};
 
@@ -88,7 +90,7 @@ impl<'a> CutStacks<'a> {
     fn remedy(&self, ends_in_jit: bool) -> String {
         use CallGraph::{Dwarf, FramePointers, LastBranchRecord};
         let runtimes = Runtime::shown_by(&self.recording.stacks);
-        let other = match (&runtimes[..], self.recording.common(|header| header.call_graph)) {
+        let other = match (&runtimes[..], self.recording.common(Header::call_graph)) {
             ([Runtime::Python], _) if !is_by_record(self.recording) => return PYTHON_REMEDY.into(),
             ([Runtime::Java], Some(FramePointers)) if ends_in_jit => {
                 Some("start Java with `-XX:+PreserveFramePointer`")
@@ -181,7 +183,7 @@ impl<'a> Evidence<'a> {
                 called.insert(names(stacks.leaf_frame(stack)));
             }
         }
-        let stated = recording.common(|header| header.call_graph);
+        let stated = recording.common(Header::call_graph);
         Self {
             called,
             can_reach_entry_point: stated

@@ -47,8 +47,8 @@ pub struct Header {
     pub command: Option<String>,
     /// `command`, in its parts.
     pub perf_record: Option<PerfRecord>,
-    /// A plain `-g` does not tell it, since `~/.perfconfig` can give that any meaning.
-    pub call_graph: Option<CallGraph>,
+    /// That of the first event which has call chains.
+    call_graph: Option<CallGraph>,
     pub host: Option<String>,
     pub kernel: Option<String>,
     pub architecture: Option<String>,
@@ -68,10 +68,14 @@ impl Header {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         match field {
             HeaderField::Command(command) => {
-                let parts = PerfRecord::parse(self.command.insert(text(command)));
-                let asked_for = parts.value_of("call-graph").and_then(CallGraph::parse);
-                self.call_graph = self.call_graph.or(asked_for);
-                self.perf_record = Some(parts);
+                self.perf_record = Some(PerfRecord::parse(self.command.insert(text(command))));
+            }
+            HeaderField::Unwinder { stack_copy, uses_branches } => {
+                self.call_graph.get_or_insert(match stack_copy {
+                    Some(_) => CallGraph::Dwarf { size: stack_copy },
+                    None if uses_branches => CallGraph::LastBranchRecord,
+                    None => CallGraph::FramePointers,
+                });
             }
             HeaderField::Host(host) => self.host = Some(text(host)),
             HeaderField::Kernel(release) => self.kernel = Some(text(release)),
@@ -95,6 +99,13 @@ impl Header {
     /// does not have the command line.
     pub fn has_option(&self, names: &[&str]) -> Option<bool> {
         Some(self.perf_record.as_ref()?.has_option(names))
+    }
+
+    /// The events' attributes tell it. Without them `--call-graph` does, but not a plain `-g`, to
+    /// which `~/.perfconfig` can give any meaning.
+    pub fn call_graph(&self) -> Option<CallGraph> {
+        let asked_for = || CallGraph::parse(self.perf_record.as_ref()?.value_of("call-graph")?);
+        self.call_graph.or_else(asked_for)
     }
 
     pub fn sampling(&self, event: &str) -> Option<Sampling> {

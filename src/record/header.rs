@@ -47,4 +47,13 @@ pub enum HeaderField<'a> {
         /// tracepoint, and records every event.
         has_periods: bool,
     },
+    /// How an `event` that has call chains found them. The record follows that of the event's
+    /// frequency or period. If neither field is set, it was by frame pointers.
+    #[non_exhaustive]
+    Unwinder {
+        /// Under `--call-graph dwarf`, the bytes of the stack that each sample copies.
+        stack_copy: Option<u32>,
+        /// Whether the CPU's last branches give the callers, as under `--call-graph lbr`.
+        uses_branches: bool,
+    },
 }

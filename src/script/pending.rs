@@ -1,6 +1,6 @@
 //! A record whose lines are still being gathered. Its buffers are used again for the next one.
 
-use super::grammar::header::header_field;
+use super::grammar::header::{header_field, unwinder};
 use super::grammar::record_line::{COMM_LIMIT, RecordLineKind};
 use super::grammar::side_band::{side_band, trace_error};
 use super::lex::token::RecordLineSpans;
@@ -27,6 +27,8 @@ pub enum PendingKind {
     SideBand,
     TraceError,
     Comment,
+    /// A comment again, for the second fact that the header states about an event.
+    Unwinder,
     /// A deferred call chain. It takes the frames below it, and is then dropped.
     Ignored,
 }
@@ -166,6 +168,7 @@ impl PendingRecord {
         match self.kind {
             PendingKind::None | PendingKind::Ignored => false,
             PendingKind::Comment => header_field(&self.text).is_some(),
+            PendingKind::Unwinder => unwinder(&self.text).is_some(),
             PendingKind::Sample | PendingKind::SideBand | PendingKind::TraceError => true,
         }
     }
@@ -177,6 +180,7 @@ impl PendingRecord {
         let kind = match self.kind {
             PendingKind::None | PendingKind::Ignored => return None,
             PendingKind::Comment => RecordKind::Header(header_field(&self.text)?),
+            PendingKind::Unwinder => RecordKind::Header(unwinder(&self.text)?),
             PendingKind::SideBand => {
                 RecordKind::SideBand { comm, sample_id, what: side_band(self.payload())? }
             }

@@ -132,7 +132,9 @@ impl<R: Read> Reader<R> {
     /// Reads on until the assembler has finished a record, or the input ends.
     #[inline(never)]
     fn assemble_record(&mut self) -> Result<(), Error> {
-        self.assembler.done.kind = PendingKind::None;
+        let done = &mut self.assembler.done.kind;
+        *done =
+            if *done == PendingKind::Comment { PendingKind::Unwinder } else { PendingKind::None };
         while !self.is_finished && !self.assembler.done.is_record() {
             self.step()?;
         }

@@ -125,6 +125,8 @@ fn the_reader_finds_in_real_recordings_what_parse_line_finds() {
                 (RecordKind::SideBand { what, .. }, Line::SideBand { what: alone, .. }) => {
                     assert_eq!(what, alone, "{place}");
                 }
+                // That is the line's second fact.
+                (RecordKind::Header(HeaderField::Unwinder { .. }), Line::Header { .. }) => {}
                 (RecordKind::Header(field), Line::Header { field: alone, .. }) => {
                     assert_eq!(Some(*field), *alone, "{place}");
                 }

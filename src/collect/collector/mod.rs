@@ -137,7 +137,9 @@ impl<S: Store> Collector<S> {
         let starts_header = match field {
             HeaderField::CapturedOn(_) => has_records || capture.header.captured_on.is_some(),
             // On a pipe, perf can describe an event after the first records.
-            HeaderField::Frequency { .. } | HeaderField::Period { .. } => false,
+            HeaderField::Frequency { .. }
+            | HeaderField::Period { .. }
+            | HeaderField::Unwinder { .. } => false,
             _ => has_records,
         };
         if starts_header {

@@ -47,6 +47,19 @@ pub fn header_field(line: &[u8]) -> Option<HeaderField<'_>> {
     })
 }
 
+/// The second fact on the line of an `event`.
+pub fn unwinder(line: &[u8]) -> Option<HeaderField<'_>> {
+    let attributes = line.trim_ascii_start().strip_prefix(b"# event : ")?;
+    let has = |flag: &[u8]| sample_type(attributes).and_then(|flags| find(flags, flag)).is_some();
+    let stack_copy = split_once(attributes, b", sample_stack_user = ")
+        .and_then(|(_, size)| u32::<_, ()>(size).ok())
+        .map(|(_, size)| size);
+    has(b"CALLCHAIN").then(|| HeaderField::Unwinder {
+        stack_copy: stack_copy.filter(|_| has(b"STACK_USER")),
+        uses_branches: has(b"BRANCH_STACK") && find(attributes, b"CALL_STACK").is_some(),
+    })
+}
+
 /// `# time of last sample : 737.894333`, as nanoseconds.
 pub fn time_of_last_sample(line: &[u8]) -> Option<u64> {
     whole(seconds, line.strip_prefix(b"# time of last sample :")?.trim_ascii())

@@ -106,6 +106,21 @@ fn dwarf_is_known_from_the_header_or_from_stacks_that_reach_the_entry_point() {
 }
 
 #[test]
+fn the_attributes_say_what_a_plain_g_meant() {
+    for (sample_type, remedy) in [
+        ("IP|CALLCHAIN", "`--call-graph dwarf`\n"),
+        ("IP|CALLCHAIN|STACK_USER, sample_stack_user = 8192", "`--call-graph dwarf,65528`\n"),
+        ("IP|CALLCHAIN|STACK_USER, sample_stack_user = 65528, clockid = 1", "`--call-graph fp`\n"),
+    ] {
+        let header = format!(
+            "# cmdline : perf record -g ./app\n# event : name = cpu-clock, , {{ sample_period, \
+             sample_freq }} = 1000, sample_type = {sample_type}, freq = 1\n"
+        );
+        run(&["folded"], header + &recording(&[(40, WHOLE), (60, "malloc@libc")])).says(remedy);
+    }
+}
+
+#[test]
 fn empty_chains_get_a_warning_past_a_fifth() {
     let with_empty = |count: usize| {
         let empty = "app 7/7 6.000000: 1000000 cpu-clock: \n\n";
