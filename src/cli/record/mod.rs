@@ -80,11 +80,10 @@ impl RecordOptions {
 /// Why a recording ended.
 #[derive(Clone, Copy, PartialEq)]
 enum Ending {
-    /// The command ended, or perf did because the processes are gone.
+    /// The command ended, the processes are gone, or the disk has to be spared.
     Finished,
     /// The time was up, or the user ended it.
     Stopped,
-    DiskHalfUsed,
     /// The login is gone, so nobody would see a report.
     HungUp,
 }
@@ -155,7 +154,11 @@ fn find_facts(options: &RecordOptions) -> Result<(Facts, Vec<Running>), String> 
     let notes = running.iter().filter_map(|it| it.program.needs_restart(&it.process)).collect();
     let lockable_bytes = processes::lockable_bytes_per_cpu(cpus);
     let free_bytes = free_bytes(options.file());
-    Ok((Facts { access, cpus, lockable_bytes, free_bytes, load, programs, notes }, running))
+    let highest_rate = processes::highest_sample_rate();
+    Ok((
+        Facts { access, cpus, highest_rate, lockable_bytes, free_bytes, load, programs, notes },
+        running,
+    ))
 }
 
 /// Gives the load, the programs that decide how stacks are unwound, and the processes whose
@@ -254,7 +257,7 @@ fn record(
         }
         if has_used_half_of_disk(options.file()) {
             console.say("the recording has taken half of the disk's free space, so it ends here");
-            break Ending::DiskHalfUsed;
+            break Ending::Finished;
         }
     };
     let finished = perf.finish();

@@ -64,6 +64,8 @@ impl Load {
 pub struct Facts {
     pub access: Access,
     pub cpus: usize,
+    /// `kernel.perf_event_max_sample_rate`, which the kernel lowers by itself if samples are slow.
+    pub highest_rate: usize,
     /// The buffer for each CPU that `ulimit -l` allows. `None` if there is no limit.
     pub lockable_bytes: Option<usize>,
     /// The free space where the recording goes, if that is known.
@@ -141,7 +143,10 @@ fn sampling(options: &RecordOptions, facts: &Facts, copy: Option<usize>) -> Stri
     };
     // Some kernels refuse even an event of the user's side if its call chains may have the kernel's.
     let side = if facts.access == Access::UserCode { "u --user-callchains" } else { "" };
-    format!("--call-graph {call_graph} -e cpu-clock/freq={}/{side}", options.freq.unwrap_or(rate))
+    format!(
+        "--call-graph {call_graph} -e cpu-clock/freq={}/{side}",
+        options.freq.unwrap_or(rate).min(facts.highest_rate)
+    )
 }
 
 /// The switch records say when each wait starts and ends. The events add its stack and its waker.
@@ -236,6 +241,7 @@ mod tests {
         Facts {
             access: Access::Tracepoints,
             cpus: 4,
+            highest_rate: 100_000,
             lockable_bytes: None,
             free_bytes: None,
             load: Load { busy_cpus: 1, switches_per_second: 100 },
@@ -277,6 +283,11 @@ mod tests {
             assert!(arguments.contains(&events), "{arguments}");
             assert_eq!(notes.concat().contains("--no-waits"), warns);
         }
+    }
+
+    #[test]
+    fn the_rate_is_one_that_the_kernel_takes() {
+        assert!(plan(&Facts { highest_rate: 750, ..facts(true) }).0.contains("freq=750/"));
     }
 
     #[test]

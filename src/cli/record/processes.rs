@@ -4,10 +4,11 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, getrlimit};
+use signal_hook::consts::SIGQUIT;
 
 use super::plan::Load;
 
@@ -16,6 +17,9 @@ const WATCHED_FOR: Duration = Duration::from_millis(200);
 
 /// A process works if it runs for this share of the time: one part in twenty.
 const LEAST_SHARE_OF_WORKER: u32 = 20;
+
+/// A JVM that hangs never answers `jcmd`, and it is just such a JVM that gets recorded.
+const LONGEST_JCMD: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy)]
 pub struct Process {
@@ -46,6 +50,11 @@ impl Process {
         let status = self.read("status");
         let value = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
         Some(value.trim().into())
+    }
+
+    fn has_bit(&self, key: &str, bit: i32) -> bool {
+        let mask = self.status(key).and_then(|mask| u64::from_str_radix(&mask, 16).ok());
+        mask.is_some_and(|mask| mask & 1 << bit != 0)
     }
 
     /// The paths of the files from which it runs code, as the process itself sees them.
@@ -79,7 +88,13 @@ impl Process {
 
     /// Has a JVM write the perf map that names its compiled code.
     pub fn ask_jvm_for_map(&self) -> Result<(), String> {
-        let arguments = [&self.pid.to_string(), "Compiler.perfmap"];
+        let request = format!("{} Compiler.perfmap", self.pid);
+        let failure =
+            |why: &str| format!("Java's methods will have no names: `jcmd {request}` {why}");
+        // `jcmd` calls a JVM by this signal, which ends a process that does not catch it.
+        if !self.has_bit("SigCgt", SIGQUIT - 1) {
+            return Err(failure("might end this process, and was not run"));
+        }
         // The JVM's own `jcmd` is often not on PATH. The JVM's user chose that folder, so the program
         // runs as that user, and not at all if the path is one inside a container.
         let mounts = |process: PathBuf| fs::read_link(process.join("ns/mnt")).ok();
@@ -92,13 +107,23 @@ impl Process {
             jcmd = Command::new(path);
             jcmd.env_clear().uid(owner.uid()).gid(owner.gid());
         }
-        // In a group of its own, it outlasts the Ctrl-C that ends the recording.
-        let why = match jcmd.args(arguments).process_group(0).output() {
-            Ok(output) if output.status.success() && self.names_its_code() => return Ok(()),
-            Ok(_) => "it wrote no map, which takes Java 17 or later".into(),
-            Err(error) => error.to_string(),
-        };
-        Err(format!("Java's methods will have no names: `jcmd {}`: {why}", arguments.join(" ")))
+        jcmd.args(request.split(' '))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        // In a group of its own, it outlasts a second Ctrl-C.
+        let started = jcmd.process_group(0).spawn();
+        let mut jcmd = started.map_err(|error| failure(&format!("cannot be run: {error}")))?;
+        let deadline = Instant::now() + LONGEST_JCMD;
+        while matches!(jcmd.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(LONGEST_JCMD / 1000);
+        }
+        _ = jcmd.kill();
+        _ = jcmd.wait();
+        if self.names_its_code() {
+            return Ok(());
+        }
+        Err(failure("wrote no map. That takes Java 17 or later, and a JVM that answers"))
     }
 }
 
@@ -163,15 +188,19 @@ pub fn cpu_count() -> usize {
     stat.lines().filter(is_cpu).count().max(1)
 }
 
+pub fn highest_sample_rate() -> usize {
+    let setting = fs::read_to_string("/proc/sys/kernel/perf_event_max_sample_rate");
+    setting.ok().and_then(|rate| rate.trim().parse().ok()).unwrap_or(usize::MAX)
+}
+
 /// The buffer for each CPU that `ulimit -l` allows, or `None` if there is no limit. See
 /// `perf_mmap` in the kernel's `events/core.c`.
 pub fn lockable_bytes_per_cpu(cpus: usize) -> Option<usize> {
-    const CAP_IPC_LOCK: u64 = 1 << 14;
+    const CAP_IPC_LOCK: i32 = 14;
     let ourselves = Process { pid: std::process::id(), parent: 0 };
-    let capabilities = ourselves.status("CapEff").and_then(|it| u64::from_str_radix(&it, 16).ok());
     // The capabilities of a user namespace, which maps only some of the users, do not count.
     let maps_all_users = ourselves.read("uid_map").contains(&u32::MAX.to_string());
-    if capabilities.is_some_and(|it| it & CAP_IPC_LOCK != 0) && maps_all_users {
+    if ourselves.has_bit("CapEff", CAP_IPC_LOCK) && maps_all_users {
         return None;
     }
     Some(usize::try_from(getrlimit(Resource::Memlock).current?).ok()? / cpus)
