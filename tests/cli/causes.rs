@@ -34,6 +34,13 @@ fn a_stack_loses_its_plumbing_first_and_its_cause_last() {
     );
     assert_eq!(label(GIL, 42), "serve > handle > time_sleep > … > take_gil");
     assert_eq!(label(GIL, 36), "handle > time_sleep > … > take_gil");
+    assert_eq!(label(GIL, 24), "handle > … > take_gil");
+}
+
+#[test]
+fn the_function_that_takes_a_lock_stays_however_far_out_it_is() {
+    let stack = "update;XactLockTableWait;acquire;wait_on_latch;wait_for_event;c_epoll_wait";
+    assert_eq!(label(stack, 52), "XactLockTableWait > … > wait_for_event > epoll_wait");
 }
 
 #[test]

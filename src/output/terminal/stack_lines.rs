@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use super::page::Page;
-use super::width::fit_name;
+use super::width::{fit_name, shorten};
 use crate::analysis::wakers::Waker;
-use crate::model::{Cause, StackId, Stacks};
-use crate::symbols::takes_lock;
+use crate::model::{Cause, Layer, StackId, Stacks};
+use crate::symbols::{abbreviations, takes_lock};
 
 /// The columns that one name of a path gets at most. `handle (server.js:13:36)` fits, but not with
 /// the folders of its file.
@@ -17,16 +17,16 @@ pub const NAME_WIDTH: usize = 32;
 
 /// `stack` from caller to callee in at most `width` columns: `handle > time_sleep > … > take_gil`.
 ///
-/// Its cause always stays. The room that is left goes to functions that take a lock, then to the
-/// user's, and then to the system's, each from the leaf up. `…` stands for calls that did not fit
-/// between two that did.
+/// The function that caused it always stays. The room that is left goes to those that take a lock,
+/// then to the rest of the cause, then to the user's other functions, and last to the system's, each
+/// from the leaf up. `…` stands for calls that did not fit between two that did.
 pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
     let Some(cause) = stacks.cause(stack) else { return "[no stack]".into() };
     let frames = stacks.telling_frames(stack);
-    let spell = |shown: &[StackId], name_width: usize| {
+    let spell = |shown: &[StackId], is_bare: bool| {
         let is_shown = |frame: &StackId| shown.contains(frame);
         let step = |frame: &StackId| match is_shown(frame) {
-            true => fit_name(without_version(stacks.leaf_name(*frame)), name_width),
+            true => short_name(stacks.leaf_name(*frame), is_bare),
             false => "…".into(),
         };
         let mut steps: Vec<_> = frames.iter().skip_while(|it| !is_shown(it)).map(step).collect();
@@ -34,35 +34,42 @@ pub fn short_stack(stacks: &Stacks, stack: StackId, width: usize) -> String {
         steps.pop_if(|step| step == "…");
         steps.join(" > ")
     };
-    let mut shown: Vec<_> = cause.parts().collect();
-    let fits = |shown: &[StackId], name_width| spell(shown, name_width).width() <= width;
-    let name_width = (1..=NAME_WIDTH).rev().find(|&name_width| fits(&shown, name_width));
-    let name_width = name_width.unwrap_or(1);
+    let parts: Vec<_> = cause.parts().collect();
+    let is_bare = spell(&parts, false).width() > width;
 
-    let mut others: Vec<_> = frames.iter().rev().filter(|frame| !shown.contains(frame)).collect();
-    others
-        .sort_by_key(|&&frame| Reverse((takes_lock(stacks.leaf_name(frame)), stacks.layer(frame))));
-    for &frame in others {
-        shown.push(frame);
-        if !fits(&shown, name_width) {
-            shown.pop();
-            break;
+    // If the function is not the user's, what it calls is only more of the system.
+    let has_users = stacks.layer(cause.function) == Layer::User;
+    let rank = |frame: StackId| {
+        let part = parts.iter().rev().position(|&part| part == frame && has_users);
+        (takes_lock(stacks.leaf_name(frame)), part, stacks.layer(frame))
+    };
+    let mut others: Vec<_> = frames.iter().rev().map(|&frame| (rank(frame), frame)).collect();
+    others.sort_by_key(|&(rank, _)| Reverse(rank));
+    let mut shown = vec![cause.function];
+    for equals in others.chunk_by(|(one, _), (other, _)| one == other) {
+        for &(_, frame) in equals {
+            shown.push(frame);
+            if spell(&shown, is_bare).width() > width {
+                shown.pop();
+                break;
+            }
         }
     }
-    spell(&shown, name_width)
+    shorten(&spell(&shown, is_bare), width)
 }
 
 /// `deriveKey > pbkdf2Sync`, in at most `width` columns.
 pub fn short_cause(cause: Cause<&str>, width: usize) -> String {
-    let spell = |name_width| {
-        let names = cause.parts().map(|name| fit_name(without_version(name), name_width));
-        names.collect::<Vec<_>>().join(" > ")
-    };
-    (1..=width.min(NAME_WIDTH * 2))
-        .rev()
-        .map(spell)
-        .find(|it| it.width() <= width)
-        .unwrap_or_default()
+    let spell =
+        |is_bare| Vec::from_iter(cause.parts().map(|name| short_name(name, is_bare))).join(" > ");
+    shorten(&spell(spell(false).width() > width), width)
+}
+
+/// A name for a line of several. One that `is_bare` also loses its file and its parameters.
+fn short_name(name: &str, is_bare: bool) -> String {
+    let name = without_version(name);
+    let bare = is_bare.then(|| abbreviations(name).last()).flatten();
+    fit_name(bare.as_deref().unwrap_or(name), NAME_WIDTH)
 }
 
 /// `clock_nanosleep` for `clock_nanosleep@GLIBC_2.2.5`.
