@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::measurement::Measurement;
 use super::sort::heaviest_first;
 use crate::measure::{WeightSource, privilege_levels};
-use crate::model::{Event, Identity, StackId, ThreadId};
+use crate::model::{Event, EventId, Identity, StackId, ThreadId};
 use crate::store::{Sum, ThreadWaits, WaitSum};
 use crate::symbols::takes_lock;
 
@@ -91,9 +91,9 @@ fn waits_of<'a>(
 fn times_of_threads<'a>(measurement: &Measurement<'a>) -> BTreeMap<ThreadId, ThreadTimes<'a>> {
     let Measurement { recording, settings, totals, measure } = measurement;
     let mut threads = BTreeMap::<ThreadId, ThreadTimes<'_>>::new();
-    let clock = CpuClock::new(measurement);
+    let cpu_time = cpu_clock(measurement);
     for (&(source, thread, _), &sum) in &totals.threads {
-        if let Some(time) = clock.time(source, sum) {
+        if let Some(time) = cpu_time(source, sum) {
             let running = &mut threads.entry(thread).or_default().running;
             *running = running.saturating_add(time);
         }
@@ -102,7 +102,8 @@ fn times_of_threads<'a>(measurement: &Measurement<'a>) -> BTreeMap<ThreadId, Thr
     // Where samples miss some of the CPU time, the time between two waits stands in for them. That
     // holds only if no filter has taken out a third wait in between.
     let sees_all = |event: &Event| !privilege_levels(event.parsed_name()).contains(&true);
-    let has_all_samples = clock.is_known() && measure.main_event(recording).is_some_and(sees_all);
+    let has_all_samples =
+        !threads.is_empty() && measure.main_event(recording).is_some_and(sees_all);
     let filter = &settings.filter;
     let has_all_waits =
         !filter.selects_stacks() && filter.times.len() <= 1 && filter.cpus.0.is_empty();
@@ -137,36 +138,27 @@ fn times_of_threads<'a>(measurement: &Measurement<'a>) -> BTreeMap<ThreadId, Thr
     threads
 }
 
-/// Turns the sums of the measured events into CPU time, whatever `--weight` is.
-pub struct CpuClock {
-    /// For each event that measures CPU time, the nanoseconds that one unit of its weights stands for.
-    factors: HashMap<WeightSource, f64>,
-}
-
-impl CpuClock {
-    pub fn new(measurement: &Measurement<'_>) -> Self {
-        let Measurement { recording, measure, .. } = measurement;
-        let factor = |event: &Event| {
-            let time = match event.has_periods_of_cpu_time() {
-                true => event.stats.period_sum as f64,
-                false => recording.interval(event)? as f64 * event.stats.samples.count as f64,
-            };
-            (event.stats.weight > 0).then(|| time / event.stats.weight as f64)
+/// Gives a function that turns a sum, as the store has it, into CPU time, whatever `--weight` is.
+/// That answers `None` unless the source is a measured event that tells CPU time.
+pub fn cpu_clock(
+    measurement: &Measurement<'_>,
+) -> impl Fn(WeightSource, Sum) -> Option<u64> + use<> {
+    let Measurement { recording, measure, .. } = measurement;
+    let scale = |&id: &EventId| {
+        let event @ Event { stats, .. } = recording.events.get(id);
+        let time = match event.has_periods_of_cpu_time() {
+            _ if !event.kind.measures_cpu_time() || stats.is_trace => return None,
+            true => stats.period_sum as f64,
+            false => recording.interval(event)? as f64 * stats.samples.count as f64,
         };
-        let events = measure.events.iter().map(|&id| (id, recording.events.get(id)));
-        let factors = events
-            .filter(|(_, event)| event.kind.measures_cpu_time() && !event.stats.is_trace)
-            .filter_map(|(id, event)| Some((WeightSource::Event(id), factor(event)?)));
-        Self { factors: factors.collect() }
-    }
-
-    pub fn is_known(&self) -> bool {
-        !self.factors.is_empty()
-    }
-
-    /// `None` if `source` does not measure CPU time. `sum` is as the store has it, without the
-    /// measure's factor.
-    pub fn time(&self, source: WeightSource, sum: Sum) -> Option<u64> {
-        Some((sum.weight as f64 * self.factors.get(&source)?).round() as u64)
+        // Under `--weight wait` samples weigh nothing, and only their count is known.
+        let of_weight = (stats.weight > 0).then(|| time / stats.weight as f64);
+        Some((WeightSource::Event(id), (of_weight, time / stats.samples.count as f64)))
+    };
+    let scales: HashMap<_, _> = measure.events.iter().filter_map(scale).collect();
+    move |source, sum| {
+        let &(of_weight, of_sample) = scales.get(&source)?;
+        let time = of_weight.map_or(sum.count as f64 * of_sample, |it| sum.weight as f64 * it);
+        Some(time.round() as u64)
     }
 }

@@ -125,6 +125,7 @@ fn threads_that_only_sleep_lead_no_table() {
     for weight in ["period", "wait", "wall"] {
         let screen = lines(&["--weight", weight], worker_beside_a_pool()).join("\n");
         assert!(screen.contains("serve > query") && !screen.contains("park"), "{screen}");
+        assert!(screen.contains("200.0 ms running, 100% in serve"), "{screen}");
     }
     let screen = lines(&["--weight=wait"], worker_beside_a_pool()).join("\n");
     assert!(

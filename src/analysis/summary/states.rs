@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::causes::{Charge, is_idle, total};
+use super::causes::{Charge, total};
 use crate::analysis::measurement::Measurement;
-use crate::analysis::workers::{CpuClock, Workers};
+use crate::analysis::workers::{Workers, cpu_clock};
 use crate::model::{Cause, FunctionId, StackId, Stacks, ThreadId};
 use crate::store::WaitSum;
 
@@ -74,14 +74,13 @@ impl<'a> CpuUse<'a> {
     /// `None` unless the measured event tells CPU time.
     pub fn new(measurement: &Measurement<'a>) -> Option<Self> {
         let Measurement { recording, totals, .. } = measurement;
-        let (stacks, clock) = (&recording.stacks, CpuClock::new(measurement));
-        if !clock.is_known() {
+        let (stacks, cpu_time) = (&recording.stacks, cpu_clock(measurement));
+        let timed = totals.unscaled().filter_map(|(of, at, sum)| Some((at, cpu_time(of, sum)?)));
+        let mut charges: Vec<_> = timed.collect();
+        if charges.is_empty() {
             return None;
         }
-        let at_work =
-            totals.unscaled().filter(|&(source, stack, _)| !is_idle(stacks, source, stack));
-        let charges: Vec<_> =
-            at_work.filter_map(|(source, at, sum)| Some((at, clock.time(source, sum)?))).collect();
+        charges.retain(|&(stack, _)| !stacks.is_idle(stack));
         // The time between two spans of `--time` was not looked at.
         let spans = recording.captures().iter().flat_map(|capture| &capture.selected_spans);
         let selected = spans.map(|(start, end)| end - start).fold(0, u64::saturating_add);
