@@ -28,6 +28,8 @@ const INTERPRETER_GLUE: &[&str] = &[
     "StubRoutines*",
     "call_stub",
     "JavaCalls::*",
+    // The frame from which the kernel calls a signal's handler
+    "__restore_rt",
 ];
 
 /// Whether a function of a runtime only passes calls on. Ask this only of the system's functions.

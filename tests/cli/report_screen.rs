@@ -110,6 +110,15 @@ fn what_libc_costs_goes_to_the_line_that_called_it() {
 }
 
 #[test]
+fn a_script_is_not_shown_by_the_lines_of_its_interpreter() {
+    let in_python = "\t10 list_contains (/usr/bin/python3)\n  listobject.c:3\n";
+    let has_lines = |caller: &str| {
+        screen(&[], &format!("app 1/1 1.0: 1 cpu-clock:\n{in_python}{caller}\n")).contains("Lines")
+    };
+    assert!(has_lines("") && !has_lines("\t20 py::add:/opt/shop.py (/tmp/perf-1.map)\n"));
+}
+
+#[test]
 fn a_caller_is_listed_unless_a_callee_has_nearly_all_its_samples() {
     let totals = |in_callee: usize| {
         let mut stacks = vec!["main;outer;inner;x"; in_callee];

@@ -59,7 +59,7 @@ pub struct FunctionRow<'a> {
 /// What a function is to its callers and callees. Frames without a name are looked through.
 #[derive(Clone, Copy, Default)]
 pub struct Relations {
-    /// Whether it is the user's or is called by the user's code, and is no interpreter's glue.
+    /// Whether it is the user's or is called by the user's code, and is neither `main` nor glue.
     pub is_known_to_user: bool,
     /// Whether it has nearly the same samples as a function that it calls, as `serve` has if it does
     /// nothing but call `handle`. A function of the system never stands in for one of the user's.
@@ -74,7 +74,10 @@ fn relations(
 ) -> Vec<Relations> {
     let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * SAME_SAMPLES;
     let is_users = |function: usize| layers[function] == Layer::User;
-    let own = |function| Relations { is_known_to_user: is_users(function), repeats_callee: false };
+    let own = |function: usize| Relations {
+        is_known_to_user: is_users(function) && stacks.name(function.into()) != "main",
+        repeats_callee: false,
+    };
     let mut relations: Vec<_> = (0..sums.len()).map(own).collect();
     let mut calls = HashMap::<(usize, usize), (StackId, u64)>::default();
     for (stack, weight) in tree.totals() {
@@ -161,9 +164,12 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>, layers: &[Layer]) -> Vec<
     let sums = tree.sums(places.len(), |frame| place_of[frame.index()]);
     let mut charged = vec![0; places.len()];
     for (stack, weight) in tree.leaves() {
+        // The lines of an interpreter say as little about a script as those of libc do about C.
+        let is_script = |frame: &StackId| stacks.leaf_frame(*frame).category.is_script();
         let is_above_libc =
             |&frame: &StackId| layers[stacks.leaf_frame(frame).function.index()] > Layer::CLibrary;
-        let frame = stacks.with_callers(stack).find(is_above_libc);
+        let frames = || stacks.with_callers(stack);
+        let frame = frames().find(is_script).or_else(|| frames().find(is_above_libc));
         if let Some(place) = frame.and_then(|frame| place_of[stacks.leaf(frame).index()]) {
             charged[place] = charged[place].plus(weight);
         }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::view::View;
+use super::view::{ROWS, View};
 use crate::analysis::sort::heaviest_first;
 use crate::analysis::summary::{FunctionRow, LineRow, Neighbour, PathStep};
 use crate::analysis::tree::SAME_SAMPLES;
@@ -12,20 +12,24 @@ use crate::output::terminal::stack_lines::{NAME_WIDTH, without_version};
 use crate::output::terminal::tree::repeated;
 use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
-use crate::symbols::is_outermost;
 
 /// The name and the library of an address in no mapping. Mostly the unwinder has lost its way.
 const UNKNOWN: &str = "[unknown]";
 
-pub fn write_by_self(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
-    let summary = view.summary;
+/// The rows of the table by self.
+fn by_self<'a>(view: View<'a>, rows: usize) -> Vec<&'a FunctionRow<'a>> {
     // The line of libraries says how much is `[unknown]`.
-    let functions = summary.ranking().functions.iter();
+    let functions = view.summary.ranking().functions.iter();
     let mut shown: Vec<_> =
         functions.filter(|it| it.name != UNKNOWN && it.self_weight > 0).take(rows).collect();
     // The second is shown however small it is, so that a user can rule it out.
     let notable = shown.partition_point(|it| view.is_notable(view.share(it.self_weight)));
     shown.truncate(notable.max(2));
+    shown
+}
+
+pub fn write_by_self(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
+    let (summary, shown) = (view.summary, by_self(view, rows));
     // A single function is named by the first lines of the report, or else by the hottest path.
     let is_named_elsewhere = view.top.is_none() && (summary.cpu.is_some() || path(view).len() > 1);
     if shown.len() <= usize::from(is_named_elsewhere) {
@@ -41,16 +45,17 @@ pub fn write_by_self(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -
     write_table(view, page, title, &shown, |function| function.self_weight)
 }
 
-/// The user's functions, and those that they call, whose weight lies mostly in further calls. Of a
-/// chain of calls with the same samples, only the innermost is listed.
+/// The user's functions and those that they call, unless the table by self has them. One that nearly
+/// every stack has tells nothing. Of a chain of calls with the same samples, the innermost is listed.
 pub fn write_by_total(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
-    let callers = view.summary.ranking().functions.iter().filter(|function| {
-        (function.relations.is_known_to_user || view.top.is_some())
-            && !function.relations.repeats_callee
-            && function.layer != Layer::Unnamed
-            && function.self_weight < function.total.div_ceil(2)
-            && view.is_notable(view.share(function.total))
-            && !is_outermost(function.name)
+    let by_self = by_self(view, rows);
+    let callers = view.summary.ranking().functions.iter().filter(|&function| {
+        let (relations, share) = (function.relations, view.share(function.total));
+        (relations.is_known_to_user || (view.top.is_some() && function.layer != Layer::Unnamed))
+            && !relations.repeats_callee
+            && view.is_notable(share)
+            && share < SAME_SAMPLES
+            && !by_self.iter().any(|&shown| std::ptr::eq(shown, function))
     });
     let mut shown = heaviest_first(callers, |function| (function.total, 0));
     // Under `--focus`, the callers and callees have said it.
@@ -97,8 +102,13 @@ fn write_neighbours(
     neighbours: &[Neighbour<'_>],
     self_weight: u64,
 ) -> io::Result<()> {
-    if neighbours.is_empty() {
-        return Ok(());
+    match neighbours {
+        [] => return Ok(()),
+        [only] if self_weight == 0 => {
+            let name = fit_name(only.name, page.terminal.width / 2);
+            return page.heading(&format!("{title} (1): {name} {}", view.percent(only.weight)));
+        }
+        _ => {}
     }
     let own = Neighbour { name: "(self)", library: "", weight: self_weight };
     let mut rows: Vec<_> = neighbours.iter().collect();
@@ -128,7 +138,7 @@ impl<'a> HotLines<'a> {
         let mut lines = heaviest_first(all.iter().filter(is_hot), |line| (Self::weight(line), 0));
         // A line with a lambda on it is there once for the lambda and once for its function.
         lines.dedup_by_key(|line| (line.file, line.line));
-        lines.truncate(view.rows(super::ROWS[0]));
+        lines.truncate(view.rows(ROWS[0]));
         let texts = match view.summary.focus {
             Some(_) => source_of(&lines, all, source_files),
             None => vec![None; lines.len()],

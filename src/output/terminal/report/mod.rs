@@ -18,13 +18,10 @@ use crate::analysis::Summary;
 use crate::source_files::SourceFiles;
 use code::HotLines;
 pub use next_steps::{NextStep, next_steps};
-use view::View;
+use view::{ROWS, View};
 use waits::BlockedRows;
 
-/// All tables have the same number of rows. It is the first of these with which the screen has at
-/// most [`USUAL_LINES`], or else the last.
-const ROWS: [usize; 4] = [6, 5, 4, 3];
-
+/// The tables get fewer rows until the screen has at most this many lines.
 const USUAL_LINES: usize = 30;
 
 /// A screen that would be longer than this loses its last tables.
@@ -84,11 +81,15 @@ pub fn write_screen(
     out.write_all(&screen)
 }
 
-/// Whether the threads hardly ran, so that the order of their few CPU samples is chance.
+/// Whether the threads hardly ran, so that the order of their few CPU samples is chance. If there is
+/// none at all, the measured event is the scheduler's, which the table of waits has told.
 fn has_only_stray_samples(view: View<'_>) -> bool {
-    let Summary { states: Some(states), cpu: Some(_), focus: None, .. } = view.summary else {
+    let Summary { states: Some(states), focus: None, cpu, events, .. } = view.summary else {
         return false;
     };
-    !view.measurement.measure.weight.includes_waits()
+    let Measurement { settings, measure, .. } = view.measurement;
+    let counts_switches = events.iter().any(|event| event.is_measured && event.is_scheduler);
+    !measure.weight.includes_waits()
+        && (cpu.is_some() || (counts_switches && settings.event.is_none()))
         && !view.is_notable(share(states.running_ns, states.total()))
 }

@@ -6,12 +6,11 @@ use std::io::{self, Write};
 use super::view::View;
 use super::waits::BlockedRows;
 use crate::analysis::sort::heaviest_first;
-use crate::analysis::summary::{CpuUse, MainCause, NamedWeight, States, TaskRow, ThreadName};
+use crate::analysis::summary::{CpuUse, MainCause, States, TaskRow, ThreadName};
 use crate::measure::{Unit, privilege_levels};
 use crate::output::terminal::page::{Page, percent, share};
 use crate::output::terminal::stack_lines::short_cause;
 use crate::output::terminal::width::Style;
-use crate::symbols::Category;
 use crate::text::{duration, some_of};
 
 /// With fewer cores in use than this, CPU samples show the smaller part of what a program did.
@@ -53,7 +52,11 @@ pub fn write(view: View<'_>, blocked: &BlockedRows, page: &mut Page<impl Write>)
         write_tasks(view, "Threads", &summary.threads, page)?;
     }
     // The leaves of waits and tracepoints are all in one library.
-    if summary.ranks_causes { Ok(()) } else { write_libraries(view, page) }
+    if summary.ranks_causes {
+        return Ok(());
+    }
+    let libraries = summary.ranked_libraries().into_iter().map(|it| (it.name.into(), it.weight));
+    write_shares(view, "Libraries:", libraries.collect(), page)
 }
 
 /// Writes a sentence about the largest state, and then a line for each state with its main cause.
@@ -210,21 +213,6 @@ fn write_tasks(
     });
     let entries = heaviest_first(entries, |&(_, weight)| (weight, 0));
     write_shares(view, &format!("{title} ({}):", tasks.len()), entries, page)
-}
-
-fn write_libraries(view: View<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-    let summary = view.summary;
-    let entries = |shares: &[NamedWeight<'_>]| {
-        shares.iter().map(|share| (share.name.to_string(), share.weight)).collect::<Vec<_>>()
-    };
-    // The libraries already tell the kernel from user code, and `[jit]` from native code.
-    let has = |language: &Category| summary.categories.iter().any(|it| it.name == language.name());
-    if Category::ALL.iter().filter(|it| it.is_script() && has(it)).count() > 1 {
-        let mut categories = entries(&summary.categories);
-        categories.retain(|(name, _)| name != Category::Idle.name());
-        write_shares(view, "Categories:", categories, page)?;
-    }
-    write_shares(view, "Libraries:", entries(&summary.ranked_libraries()), page)
 }
 
 /// Lists the notable `entries` with their shares in one line, if there are several.

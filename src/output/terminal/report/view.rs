@@ -4,6 +4,9 @@ use crate::analysis::measurement::Measurement;
 use crate::analysis::summary::Summary;
 use crate::output::terminal::page::{NOTABLE_SHARE, percent, share};
 
+/// The numbers of rows that are tried for the tables, in turn, until the screen fits.
+pub const ROWS: [usize; 4] = [6, 5, 4, 3];
+
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub summary: &'a Summary<'a>,
