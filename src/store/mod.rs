@@ -20,7 +20,7 @@ pub use row_list::Row;
 pub use rows::Rows;
 pub use series::Series;
 #[cfg(feature = "cli")]
-pub use slices::SliceRow;
+pub use slices::{Contribution, SliceRow};
 #[cfg(all(test, feature = "cli"))]
 pub use thinning::scramble;
 #[cfg(feature = "cli")]

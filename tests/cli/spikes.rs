@@ -23,10 +23,102 @@ fn culprits(input: &str) -> Value {
     columns(&report(&[], input)["standouts"], &["function", "caller", "leaf"])
 }
 
+/// Three seconds of steady work, with `extra` samples on `stack` beside 96 of the usual work.
+fn with_extra(extra: u64, stack: &str) -> String {
+    let of_extra = (0..extra).map(|index| (1_024_001 + index * 384_000 / extra, stack));
+    let usual = (0..3000).step_by(4).zip(USUAL.into_iter().cycle()).map(|(at, it)| (at * 1000, it));
+    let mut all: Vec<_> = usual.chain(of_extra).collect();
+    all.sort();
+    all.into_iter().map(|(at, stack)| tick("app 1/1", at, stack)).collect()
+}
+
+/// A sample every millisecond for three seconds, on the stack that `stack_at` gives for each.
+fn busy(stack_at: impl Fn(u64) -> &'static str) -> String {
+    (0..3000).map(|at| tick("app 1/1", at * 1000, stack_at(at))).collect()
+}
+
+fn count(input: &str) -> usize {
+    culprits(input).as_array().unwrap().len()
+}
+
 #[test]
-fn more_of_the_same_work_has_no_culprit() {
-    assert_eq!(culprits(&around(&samples(1000..1400, 2, &USUAL))), json!([]));
-    assert_eq!(culprits(&around(&samples(1000..1400, 1, &USUAL))), json!([[null, null, null]]));
+fn more_of_the_same_work_is_no_spike() {
+    assert_eq!([2, 1].map(|step| count(&around(&samples(1000..1400, step, &USUAL)))), [0, 0]);
+}
+
+#[test]
+fn the_users_function_must_add_a_half_and_the_systems_three_quarters() {
+    assert_eq!([42, 54].map(|extra| count(&with_extra(extra, "main;serve;flush"))), [0, 1]);
+    assert_eq!([66, 78].map(|extra| count(&with_extra(extra, "k_kthread;k_reclaim"))), [0, 1]);
+}
+
+#[test]
+fn a_few_samples_are_no_spike() {
+    let with = |extra: u64| {
+        let usual = |milliseconds| samples(milliseconds, 30, &USUAL);
+        count(
+            &(usual(0..1000)
+                + &samples(1000..1000 + extra, 1, &["main;flush"])
+                + &usual(1020..3000)),
+        )
+    };
+    assert_eq!([3, 5].map(with), [0, 1]);
+}
+
+#[test]
+fn a_fourth_peak_of_a_like_height_makes_them_all_normal() {
+    let with_fourth_of = |percent| {
+        count(&busy(|at| match (at / 640, at % 640) {
+            (0..3, 512..) => "main;collect",
+            (3, 512..) if at * 37 % 100 < percent => "main;collect",
+            _ => "main;serve",
+        }))
+    };
+    assert_eq!([60, 72].map(with_fourth_of), [3, 0]);
+}
+
+#[test]
+fn a_callee_is_blamed_if_it_is_nearly_all_of_its_caller() {
+    let with_callee_of = |percent| {
+        let input = busy(|at| match at {
+            1024..1408 if at * 37 % 100 < percent => "main;command;list_keys",
+            1024..1408 => "main;command",
+            _ => "main;serve",
+        });
+        culprits(&input)[0][0].take()
+    };
+    assert_eq!([90, 99].map(with_callee_of), ["command", "list_keys"]);
+}
+
+#[test]
+fn the_users_function_is_blamed_and_not_what_it_calls_in_the_system() {
+    let input = with_extra(200, "main;serve;login;k_getrandom;k_chacha");
+    assert_eq!(culprits(&input), json!([["login", "serve", "chacha"]]));
+}
+
+#[test]
+fn the_start_up_the_end_and_a_short_phase_are_no_spikes() {
+    let taken_over = |span: Range<u64>| {
+        count(&busy(|at| if span.contains(&at) { "main;compile" } else { "main;serve" }))
+    };
+    assert_eq!([128..448, 256..576].map(taken_over), [0, 1]);
+    assert_eq!([2688..3000, 2560..2880].map(taken_over), [0, 1]);
+    assert_eq!([1024..1120, 1024..1152].map(taken_over), [0, 1]);
+}
+
+#[test]
+fn the_load_of_a_server_is_a_spike_only_if_it_is_idle_most_of_the_time() {
+    let with_load = |length: u64, idle_step| {
+        let idle = |milliseconds| samples(milliseconds, idle_step, &["main;timer"]);
+        count(
+            &(idle(0..1500)
+                + &samples(1500..1500 + length, 1, &USUAL)
+                + &idle(1500 + length..6000)),
+        )
+    };
+    assert_eq!([with_load(1700, 64), with_load(2300, 64)], [1, 0]);
+    // With more than a tenth of the average, the time around the load is not idle.
+    assert_eq!(with_load(2300, 16), 1);
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub fn slices<'a>(measurement: &Measurement<'a>, weight: u64) -> Option<SliceRow
     let (first, last) = recording.span?;
     let row = totals.slices.row(measure, recording.since_start(first), recording.since_start(last));
     let in_slices =
-        (0..row.slice_count()).map(|index| row.weight(index)).fold(0, u64::saturating_add);
+        (0..row.slices.len()).map(|index| row.weight(index)).fold(0, u64::saturating_add);
     if in_slices == weight { Some(row) } else { None }
 }
 
@@ -29,5 +29,5 @@ pub fn timeline(row: &SliceRow<'_>, times: ShownTimes) -> Vec<TimeSlice> {
         end_ns: times.of_slice(row.time(index + 1)),
         weight: row.weight(index),
     };
-    (0..row.slice_count()).map(slice).collect()
+    (0..row.slices.len()).map(slice).collect()
 }

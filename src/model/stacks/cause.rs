@@ -8,6 +8,8 @@
 //! A frame is given here as the stack that ends in it. All of this compares names, so call it for
 //! each distinct stack and not for each sample.
 
+use foldhash::HashMap;
+
 use super::frame::Frame;
 use super::stack_table::StackId;
 use super::tables::Stacks;
@@ -82,6 +84,26 @@ impl Stacks {
         (self.with_callers(stack).find(is_users))
             .or_else(|| self.with_callers(stack).find(is_of_library))
             .or_else(|| self.most_telling(&self.telling_frames(stack)))
+    }
+
+    /// The one of many stacks that took most of their weight. It has the heaviest causing function,
+    /// and under that the heaviest leaf. A stack may come several times.
+    pub fn heaviest(&self, weighted: impl Iterator<Item = (StackId, u64)>) -> StackId {
+        let mut by_stack = HashMap::<StackId, u128>::default();
+        weighted
+            .for_each(|(stack, weight)| *by_stack.entry(stack).or_default() += u128::from(weight));
+        let function = |stack: StackId| self.leaf_frame(stack).function;
+        let (mut sums, mut rows) = (HashMap::<_, u128>::default(), Vec::new());
+        for (stack, weight) in by_stack {
+            let cause = self.causing_function(stack).map(function);
+            let keys = [(cause, None), (cause, Some(function(stack)))];
+            keys.iter().for_each(|&key| *sums.entry(key).or_default() += weight);
+            rows.push((keys, weight, stack));
+        }
+        let ranks = rows
+            .into_iter()
+            .map(|(keys, weight, stack)| (keys.map(|key| sums[&key]), weight, stack));
+        ranks.max().map_or(StackId::EMPTY, |(.., stack)| stack)
     }
 
     /// The frames of `stack` without its plumbing, root first.

@@ -30,8 +30,7 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
         if let Some(stall) = explained.max_by_key(|stall| stall.end_ns - stall.start_ns) {
             offer("latency", &["--time", &stall.time]);
         }
-        let explained = summary.spikes.iter().filter(|spike| spike.function.is_some());
-        if let Some(spike) = explained.max_by_key(|spike| spike.weight) {
+        if let Some(spike) = summary.spikes.iter().max_by_key(|spike| spike.weight) {
             offer("report", &["--time", &spike.time]);
         }
     }

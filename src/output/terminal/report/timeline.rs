@@ -95,16 +95,12 @@ fn describe(spike: &Spike<'_>) -> Vec<String> {
         None => "nearly all there is".into(),
     };
     let span = span(spike.start_ns, spike.end_ns);
-    let Some(function) = spike.function else {
-        let (verdict, time) =
-            ("no one function is to blame".into(), format!(" --time {}", spike.time));
-        return vec![format!("Spike from {span}, {level}:"), verdict, time];
-    };
+    let function = spike.function;
     let mut phrases = vec![format!("Spike from {span}, {level}:"), name(function)];
     if let Some(caller) = spike.caller {
         phrases.push(format!("called from {}", name(caller)));
     }
-    if let Some(leaf) = spike.leaf.filter(|&leaf| leaf != function) {
+    if let Some(leaf) = Some(spike.leaf).filter(|&leaf| leaf != function) {
         phrases.push(format!("(most of all in {})", name(leaf)));
     }
     phrases.push(format!(" --time {}", spike.time));
