@@ -4,10 +4,6 @@ use serde::Serialize;
 
 use crate::model::{Recording, StackId, Stacks, Wakeup};
 
-/// Records waits, with who ended them.
-pub const RECORD_WAITS: &str = "perf record -g --switch-events -e cpu-clock/freq=999/ \
-                                -e sched:sched_switch -e sched:sched_waking";
-
 #[derive(Serialize)]
 pub struct Waker<'a> {
     /// The name of the thread, or `[interrupt]`.

@@ -26,6 +26,6 @@ pub use grouping::{GroupKey, Tracks};
 pub use header::{CallGraph, Header, Syscall};
 pub use recording::Recording;
 pub use stacks::*;
-pub use stall::Stall;
+pub use stall::*;
 pub use thread::{Identity, PerThread, ThreadId, without_trailing_number};
 pub use wait::{Phase, State, Wait, WaitEnd, WaitSource, Wakeup};

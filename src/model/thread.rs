@@ -45,6 +45,8 @@ pub struct Thread {
     /// Whether the result refers to it.
     pub is_in_result: bool,
     comm: Vec<u8>,
+    /// How often its name has changed, so that what depends on the name need not compare it.
+    pub times_renamed: u32,
     /// The latest time at which it had that name.
     named_at: u64,
     /// Its earlier names, as before an `exec`, each with the time at which it had the next.
@@ -66,6 +68,7 @@ impl Thread {
             has_pid: false,
             is_in_result: false,
             comm: Vec::new(),
+            times_renamed: 0,
             named_at: 0,
             former_names: Vec::new(),
             first_seen: time,
@@ -155,6 +158,7 @@ impl Thread {
                 self.former_names.push((String::from_utf8_lossy(&self.comm).into(), time));
             }
             comm.clone_into(&mut self.comm);
+            self.times_renamed = self.times_renamed.wrapping_add(1);
         } else if !is_later {
             return;
         }

@@ -1,7 +1,7 @@
 //! What the collector tells a store.
 
 use crate::measure::WeightSource;
-use crate::model::{EventId, Recording, StackId, Syscall, ThreadId, Wait};
+use crate::model::{EventId, Place, Recording, StackId, Syscall, ThreadId, ThreadTurns, Wait};
 use crate::record::Fields;
 
 /// One sample, with ids in place of its names.
@@ -85,6 +85,16 @@ pub trait Store: 'static {
 
     /// Follows [`Self::wait`] under `--weight wait` and `--weight wall`.
     fn wait_phase(&mut self, _recording: &Recording, _phase: WaitPhase) {}
+
+    fn keeps_turns(&self) -> bool {
+        false
+    }
+
+    /// The time between two of a thread's waits in one `place`, which may turn out to be its rest.
+    fn turn(&mut self, _thread: ThreadId, _place: Place, _length: u64) {}
+
+    /// Follows at the end of a capture, for each thread that has a rest.
+    fn turns_of_thread(&mut self, _turns: ThreadTurns) {}
 
     fn data_loss(&mut self, _thread: ThreadId, _time: u64, _loss: DataLoss) {}
 

@@ -1,7 +1,9 @@
-//! How long waits and calls took, in bounded memory.
+//! How long waits, turns and calls took, in bounded memory.
 //!
 //! Each kind of wait or call has a distribution of its lengths. `report` needs only their sums.
 //! For `latency` they have percentiles too, and each thread has a list of its longest ones.
+
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use sketches_ddsketch::{Config, DDSketch};
@@ -9,6 +11,7 @@ use sketches_ddsketch::{Config, DDSketch};
 use super::interface::Marker;
 use crate::intern::Strings;
 use crate::model::{CaptureId, EventId, Recording, StackId, State, Syscall, ThreadId};
+use crate::model::{LONGEST_KEPT, Longest, Place, Span, ThreadTurns};
 use crate::model::{Wait, WaitEnd, WaitSource, Wakeup};
 use crate::record::{EventKind, Value};
 
@@ -19,7 +22,8 @@ pub struct Latencies {
     longest_kept: usize,
     pub waker_names: Strings,
     pub distributions: HashMap<LatencyKey, Distribution>,
-    pub threads: HashMap<(ThreadId, LatencyClass), ThreadLatencies>,
+    pub threads: HashMap<(ThreadId, LatencyClass), Longest<TimedInterval>>,
+    pub turns: Vec<ThreadTurns>,
 }
 
 /// What the waits or calls of one distribution have in common.
@@ -35,6 +39,11 @@ pub enum LatencyKey {
     Runnable {
         capture: CaptureId,
         source: WaitSource,
+    },
+    /// The times between two waits in one place. They are turns if the thread rests there.
+    Turn {
+        thread: ThreadId,
+        place: Place,
     },
     Call {
         event: EventId,
@@ -52,33 +61,15 @@ pub enum LatencyClass {
     Probe,
 }
 
-/// One wait or call.
+/// One wait, turn or call.
 #[derive(Clone, Copy)]
 pub struct TimedInterval {
     pub key: LatencyKey,
-    pub start: u64,
-    pub length: u64,
+    pub span: Span,
     pub stack: StackId,
     pub woken: Option<Wakeup>,
     /// Whether the text does not give its end.
     pub is_estimate: bool,
-}
-
-#[derive(Default)]
-pub struct ThreadLatencies {
-    /// The longest first.
-    pub longest: Vec<TimedInterval>,
-    pub histogram: LengthHistogram,
-}
-
-/// Lengths by powers of two. Bucket `n` has those from 2^n ns up to twice that; 0 is in bucket 0.
-#[derive(Clone, Default)]
-pub struct LengthHistogram(pub Vec<Bucket>);
-
-#[derive(Clone, Copy, Default)]
-pub struct Bucket {
-    pub count: u64,
-    pub total: u64,
 }
 
 #[derive(Clone, Default)]
@@ -86,21 +77,20 @@ pub struct Distribution {
     pub count: u64,
     pub total: u64,
     pub longest: u64,
-    /// The thread that had the longest.
-    pub longest_thread: ThreadId,
     /// How many system calls failed.
     pub errors: u64,
     /// How many have an end that the text does not give.
     pub estimated: u64,
     /// How many waits each waker ended, by its number among the `waker_names`.
     pub wakers: HashMap<usize, u64>,
-    pub histogram: LengthHistogram,
+    /// How many lengths lie between each power of two and the next, by its exponent.
+    pub histogram: BTreeMap<u32, u64>,
     sketch: Option<Box<DDSketch>>,
 }
 
 impl Latencies {
     pub fn new(longest_kept: usize) -> Self {
-        Self { longest_kept, ..Self::default() }
+        Self { longest_kept: longest_kept.max(LONGEST_KEPT), ..Self::default() }
     }
 
     fn keeps_only_sums(&self) -> bool {
@@ -116,8 +106,7 @@ impl Latencies {
         let capture = recording.current_capture();
         let whole = TimedInterval {
             key: LatencyKey::Wait { capture, source, stack, state },
-            start: wait.start,
-            length: wait.length(),
+            span: Span { start: wait.start, end: wait.end },
             stack,
             woken,
             is_estimate: matches!(wait.ending, WaitEnd::Estimate | WaitEnd::Unfinished),
@@ -131,7 +120,7 @@ impl Latencies {
         let start = wait.runnable_from();
         if start < wait.end {
             let key = LatencyKey::Runnable { capture, source };
-            let runnable = TimedInterval { key, start, length: wait.end - start, ..whole };
+            let runnable = TimedInterval { key, span: Span { start, end: wait.end }, ..whole };
             self.add(thread, Some(LatencyClass::Runnable(source)), runnable);
         }
     }
@@ -144,10 +133,10 @@ impl Latencies {
         if exit.is_none() && !self.keeps_only_sums() {
             return;
         }
+        let start = marker.sample.time;
         let call = TimedInterval {
             key: LatencyKey::Call { event: marker.sample.event, syscall: marker.syscall },
-            start: marker.sample.time,
-            length: exit.map_or(0, |(end, _)| end - marker.sample.time),
+            span: Span { start, end: exit.map_or(start, |(end, _)| end) },
             stack: marker.sample.stack,
             woken: None,
             is_estimate: false,
@@ -160,6 +149,13 @@ impl Latencies {
         self.add(marker.sample.thread, Some(class), call).errors += u64::from(has_failed);
     }
 
+    pub fn add_turn(&mut self, thread: ThreadId, place: Place, length: u64) {
+        if !self.keeps_only_sums() {
+            let key = LatencyKey::Turn { thread, place };
+            self.distributions.entry(key).or_default().add(length, true);
+        }
+    }
+
     /// Adds `interval` to its distribution, and to its thread's longest if it has a `class`.
     fn add(
         &mut self,
@@ -169,17 +165,12 @@ impl Latencies {
     ) -> &mut Distribution {
         let has_details = !self.keeps_only_sums();
         let distribution = self.distributions.entry(interval.key).or_default();
-        distribution.add(thread, interval.length, has_details);
+        distribution.add(interval.span.length(), has_details);
         distribution.estimated += u64::from(interval.is_estimate);
         if let (Some(class), true) = (class, has_details) {
-            let ThreadLatencies { longest, histogram } =
-                self.threads.entry((thread, class)).or_default();
-            histogram.add(interval.length);
-            let rank = longest.partition_point(|kept| kept.length >= interval.length);
-            if rank < self.longest_kept {
-                longest.truncate(self.longest_kept - 1);
-                longest.insert(rank, interval);
-            }
+            let longest = self.threads.entry((thread, class)).or_default();
+            longest.count += 1;
+            longest.keep(interval.span.length(), self.longest_kept, || interval);
         }
         distribution
     }
@@ -194,37 +185,6 @@ fn is_error(result: Value<'_>) -> bool {
     }
 }
 
-impl LengthHistogram {
-    pub fn bucket_of(length: u64) -> usize {
-        length.max(1).ilog2() as usize
-    }
-
-    fn add(&mut self, length: u64) {
-        self.add_to_bucket(Self::bucket_of(length), Bucket { count: 1, total: length });
-    }
-
-    fn add_to_bucket(&mut self, index: usize, more: Bucket) {
-        if index >= self.0.len() {
-            self.0.resize(index + 1, Bucket::default());
-        }
-        self.0[index].add(more);
-    }
-
-    /// The sum of the buckets from `first` on.
-    pub fn sum_from(&self, first: usize) -> Bucket {
-        let mut sum = Bucket::default();
-        self.0.iter().skip(first).for_each(|&bucket| sum.add(bucket));
-        sum
-    }
-}
-
-impl Bucket {
-    fn add(&mut self, other: Self) {
-        self.count += other.count;
-        self.total = self.total.saturating_add(other.total);
-    }
-}
-
 /// DDSketch gives each percentile to within 0.5%. It makes only the bins that it needs, and 4,500
 /// of them reach from a nanosecond to centuries.
 fn new_sketch() -> Box<DDSketch> {
@@ -233,24 +193,18 @@ fn new_sketch() -> Box<DDSketch> {
 
 impl Distribution {
     /// `has_details` says whether the length also goes into the percentiles and the histogram.
-    fn add(&mut self, thread: ThreadId, length: u64, has_details: bool) {
-        if self.count == 0 || length > self.longest {
-            (self.longest, self.longest_thread) = (length, thread);
-        }
+    fn add(&mut self, length: u64, has_details: bool) {
+        self.longest = self.longest.max(length);
         self.count += 1;
         self.total = self.total.saturating_add(length);
         if has_details {
             self.sketch.get_or_insert_with(new_sketch).add(length as f64);
-            self.histogram.add(length);
+            *self.histogram.entry(length.max(1).ilog2()).or_default() += 1;
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        if self.count == 0
-            || (other.longest, other.longest_thread) > (self.longest, self.longest_thread)
-        {
-            (self.longest, self.longest_thread) = (other.longest, other.longest_thread);
-        }
+        self.longest = self.longest.max(other.longest);
         self.count += other.count;
         self.total = self.total.saturating_add(other.total);
         self.errors += other.errors;
@@ -258,8 +212,8 @@ impl Distribution {
         for (&waker, count) in &other.wakers {
             *self.wakers.entry(waker).or_default() += count;
         }
-        for (index, &bucket) in other.histogram.0.iter().enumerate() {
-            self.histogram.add_to_bucket(index, bucket);
+        for (&exponent, count) in &other.histogram {
+            *self.histogram.entry(exponent).or_default() += count;
         }
         if let Some(sketch) = &other.sketch {
             let own = self.sketch.get_or_insert_with(new_sketch);

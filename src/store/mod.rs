@@ -15,7 +15,7 @@ mod waits;
 
 pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 #[cfg(feature = "cli")]
-pub use latencies::{Distribution, LatencyKey, LengthHistogram, TimedInterval};
+pub use latencies::{Distribution, LatencyKey, TimedInterval};
 pub use row_list::Row;
 pub use rows::Rows;
 pub use series::Series;

@@ -9,6 +9,7 @@ use super::slices::TimeSlices;
 use crate::intern::Texts;
 use crate::measure::{Measure, WeightSource};
 use crate::model::{Event, Recording, StackId, ThreadId, Wait, WaitEnd, WaitSource};
+use crate::model::{Place, ThreadTurns};
 use crate::record::{Fields, Value};
 
 /// What the totals keep apart, besides stacks.
@@ -302,6 +303,18 @@ impl Store for Totals {
         {
             self.slices.add_span(source, recording.since_start(start), stack, length);
         }
+    }
+
+    fn keeps_turns(&self) -> bool {
+        true
+    }
+
+    fn turn(&mut self, thread: ThreadId, place: Place, length: u64) {
+        self.latencies.add_turn(thread, place, length);
+    }
+
+    fn turns_of_thread(&mut self, turns: ThreadTurns) {
+        self.latencies.turns.push(turns);
     }
 
     fn marker(&mut self, recording: &Recording, marker: Marker<'_>) {

@@ -32,3 +32,10 @@ pub fn takes_lock(function: &str) -> bool {
     let without_parameters = function.split('(').next().unwrap_or(function);
     LOCK_FUNCTIONS.iter().any(|part| without_parameters.contains(part))
 }
+
+/// Whether `function` is one in which a goroutine or one of Go's threads starts. Go has locks of its
+/// own, and parks a goroutine that waits for one without blocking a thread.
+pub fn is_go_runtime(function: &str) -> bool {
+    let starts = ["runtime.goexit", "runtime.mcall", "runtime.mstart", "runtime.systemstack"];
+    starts.iter().any(|start| function.starts_with(start))
+}

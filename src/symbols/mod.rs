@@ -38,7 +38,7 @@ pub use glibc::glibc_library;
 pub use kernel::KernelEntry;
 pub use label::{is_same_place, with_full_label, with_label};
 pub use library::{is_kernel_address, is_kernel_code};
-pub use locks::takes_lock;
+pub use locks::{is_go_runtime, takes_lock};
 pub use naming::{Namer, Naming};
 pub use outermost::{
     is_clone, is_entry_point, is_outermost, is_thread_start, is_trampoline, may_start_coroutine,

@@ -66,7 +66,7 @@ fn a_wait_that_is_long_for_its_thread_comes_before_routine_sleeps() {
     let keys = ["kind", "name", "start_ns", "duration_ns", "pid", "tid", "thread"];
     assert_eq!(
         columns(&json!([first]), &keys),
-        json!([["wait", "__lll_lock_wait", 1_001_000_000, 304_000_000, 1, 2, "t2"]])
+        json!([["wait", "transfer", 1_001_000_000, 304_000_000, 1, 2, "t2"]])
     );
     assert_eq!(first["waker"]["tid"], 3);
     let sleep = all["longest"].as_array().unwrap().iter().find(|it| it["tid"] == 7).unwrap();
@@ -74,6 +74,16 @@ fn a_wait_that_is_long_for_its_thread_comes_before_routine_sleeps() {
 
     let zoomed = latency(&["--time", first["time"].as_str().unwrap()], &input);
     assert_eq!(columns(&zoomed["longest"], &keys)[0], columns(&all["longest"], &keys)[0]);
+}
+
+#[test]
+fn threads_that_only_sleep_come_last() {
+    let input = convoy().waits(8, 1..60_000, "S", "main;accept").text();
+    let groups = latency(&[], &input)["groups"].take();
+    assert_eq!([&groups[0]["name"], &groups[0]["asleep"]], [&json!("recv"), &json!(false)]);
+    let accept = groups.as_array().unwrap().iter().find(|it| it["name"] == "accept").unwrap();
+    assert_eq!(accept["asleep"], true);
+    assert!(run(&["latency"], &input).text().lines().nth(1).unwrap().contains("serve > recv"));
 }
 
 #[test]

@@ -52,5 +52,6 @@ mod traces;
 mod tree;
 mod triage;
 mod truth;
+mod turns;
 mod waits;
 mod weights;

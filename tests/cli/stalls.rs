@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{columns, record, report, run, switch, switch_in, testdata, tick, waking};
 
-const IDLE: &str = "start_thread;serve;recv;k_sk_wait_data;k_schedule";
+pub const IDLE: &str = "start_thread;serve;recv;k_sk_wait_data;k_schedule";
 const ON_LOCK: &str = "start_thread;serve;transfer;__lll_lock_wait;k_futex_wait;k_schedule";
 
 /// Records, each with its time in microseconds. They are put in order at the end.
@@ -18,6 +18,17 @@ impl Script {
     fn samples(mut self, who: &str, milliseconds: Range<u64>, step: usize) -> Self {
         let times = milliseconds.step_by(step).map(|at| at * 1000);
         self.0.extend(times.map(|at| (at, tick(who, at, "main;work"))));
+        self
+    }
+
+    /// Thread `tid` has a sample on `stack` every millisecond.
+    pub fn runs(self, tid: u32, milliseconds: Range<u64>, stack: &str) -> Self {
+        let sample = |at| tick(&format!("t{tid} 1/{tid}"), at, stack);
+        milliseconds.fold(self, |script, at| script.with(at * 1000, sample(at * 1000)))
+    }
+
+    pub fn with(mut self, micros: u64, record: String) -> Self {
+        self.0.push((micros, record));
         self
     }
 
@@ -38,7 +49,7 @@ impl Script {
     }
 
     /// The wake-up comes 100 µs before `millisecond`.
-    fn wakes(mut self, waker: u32, millisecond: u64, sleeper: u32, stack: &str) -> Self {
+    pub fn wakes(mut self, waker: u32, millisecond: u64, sleeper: u32, stack: &str) -> Self {
         let at = millisecond * 1000 - 100;
         self.0.push((at, waking(waker, at, sleeper, stack)));
         self
@@ -128,6 +139,109 @@ fn a_stall_is_five_times_as_long_as_the_usual_pause() {
     assert_eq!(with_pause(210), [(1960, 2170)]);
 }
 
+/// A program that works for `before` ms, pauses for `length` and works for `after`.
+fn pausing(before: u64, length: u64, after: u64) -> Script {
+    let resumes = before + length;
+    let script = Script::default().samples("app 1/1", 0..before + 1, 1);
+    script.samples("app 1/1", resumes..resumes + after + 1, 1)
+}
+
+fn stalls_in(script: Script) -> usize {
+    spans(&[], &script.text()).len()
+}
+
+#[test]
+fn the_shortest_stall_depends_on_whether_its_wake_up_was_recorded() {
+    assert_eq!([95, 105].map(|length| stalls_in(pausing(500, length, 500))), [0, 1]);
+    let on_lock = |length: u64| {
+        let script = Script::default().serves(2, 0..500).waits(2, 501..501 + length, "S", ON_LOCK);
+        stalls_in(script.wakes(9, 501 + length, 2, "main").serves(2, 501 + length..1000))
+    };
+    assert_eq!([39, 41].map(on_lock), [0, 1]);
+}
+
+#[test]
+fn the_work_around_a_gap_lasts_a_quarter_as_long_or_half_a_second() {
+    for (length, too_little, enough) in [(800, 190, 210), (4000, 490, 510)] {
+        let stalls = |before, after| stalls_in(pausing(before, length, after));
+        assert_eq!(
+            [stalls(too_little, 600), stalls(600, too_little), stalls(enough, enough)],
+            [0, 0, 1]
+        );
+    }
+}
+
+#[test]
+fn gaps_that_fill_a_fifth_of_the_time_are_routine() {
+    let three_gaps = |length: u64| {
+        let work = |script: Script, at| script.samples("app 1/1", at..at + 600, 2);
+        stalls_in((0..4).map(|batch| batch * (600 + length)).fold(Script::default(), work))
+    };
+    assert_eq!([185, 215].map(three_gaps), [3, 0]);
+}
+
+#[test]
+fn a_lightly_loaded_thread_stalls_only_if_its_team_falls_below_a_quarter() {
+    // The thread has 40 samples a second, and another of its name goes on at its own pace.
+    let beside_one_with_step = |step| {
+        let script =
+            Script::default().samples("w 1/2", 0..2000, 25).samples("w 1/2", 4000..6000, 25);
+        stalls_in(script.samples("w 1/3", 0..6000, step))
+    };
+    assert_eq!([65, 90].map(beside_one_with_step), [0, 1]);
+}
+
+#[test]
+fn a_gap_is_no_stall_where_the_recording_would_not_have_seen_work() {
+    let input = pausing(1000, 500, 1000).text();
+    let with_options = |options| format!("# cmdline : perf record {options} ./app\n{input}");
+    // perf prints a loss just after the first sample that follows it.
+    let with_loss_at = |at| {
+        pausing(1000, 500, 1000)
+            .with(at, record("app 1/1", at, "PERF_RECORD_LOST lost 500", ""))
+            .text()
+    };
+    for (case, input, stalls) in [
+        ("whole", with_options("-g -D 100"), 1),
+        ("user code only", input.replace("cpu-clock:", "cpu-clock:u:"), 0),
+        ("kernel only", input.replace("cpu-clock:", "cycles:kP:"), 0),
+        ("both", input.replace("cpu-clock:", "cycles:uk:"), 1),
+        ("one CPU", with_options("-C 0"), 0),
+        ("turned off", with_options("-D -1 --control fifo:ctl,ack"), 0),
+        ("turned off by the clock", with_options("-D 0-1000,1500-2500"), 0),
+        ("lost in the gap", with_loss_at(1_499_000), 0),
+        ("lost at its end", with_loss_at(1_500_002), 0),
+        ("lost before it", with_loss_at(900_000), 1),
+        ("lost long after it", with_loss_at(2_100_000), 1),
+    ] {
+        assert_eq!(spans(&[], &input).len(), stalls, "{case}");
+    }
+}
+
+#[test]
+fn of_a_go_program_only_the_whole_process_stalls() {
+    let as_go = |script: Script| script.text().replace(" main+", " runtime.goexit.abi0+");
+    let one_parks = Script::default().samples("w 1/2", 0..3000, 2).samples("w 1/3", 0..1000, 2);
+    assert_eq!(spans(&[], &as_go(one_parks.samples("w 1/3", 1500..3000, 2))), []);
+
+    let sysmon = "runtime.mstart.abi0;runtime.sysmon;runtime.futex.abi0;k_futex_wait";
+    let all_park = Script::default().serves(2, 0..1000).waits(2, 1001..1500, "S", sysmon);
+    let input = as_go(all_park.serves(2, 1500..3000));
+    let whole = report(&[], &input);
+    assert_eq!(columns(&whole["stalls"], &["start_ns", "stack"]), json!([[1_001_000_000, null]]));
+    assert_eq!(whole["long_turns"], json!([]));
+    assert!(run(&["report"], &input).text().contains("perf cannot see what parked goroutines"));
+}
+
+#[test]
+fn a_waiter_that_wakes_up_to_wait_again_is_part_of_the_same_stall() {
+    // So does one of the threads that wait for a monitor of the JVM.
+    let timed = "start_thread;serve;transfer;park_nanos;pthread_mutex_timedlock";
+    let script = convoy().serves(4, 0..1000).waits(4, 1001..1065, "S", timed);
+    let script = script.wakes(9, 1065, 4, "main").waits(4, 1066..1310, "S", timed);
+    assert_eq!(spans(&[], &script.serves(4, 1310..3000).text()), [(1001, 1300)]);
+}
+
 #[test]
 fn a_holder_that_waited_for_a_disk_is_still_the_holder() {
     let input = Script::default()
@@ -154,7 +268,7 @@ fn samples_alone_show_when_a_pool_froze() {
     let whole = report(&[], &input);
     assert_eq!(columns(&whole["stalls"], &["stack", "waker"]), json!([[null, null]]));
     assert_eq!(whole["stalls"][0]["threads"].as_array().unwrap().len(), 8);
-    assert!(run(&["report"], &input).text().contains("-e sched:sched_waking"));
+    assert!(run(&["report"], &input).text().contains("perf-gecko record"));
 }
 
 #[test]
@@ -189,8 +303,6 @@ fn innocent_pauses_are_no_stalls() {
         let starts = (0..count).map(|batch| batch * (work + rest));
         starts.fold(new(), |script, at| script.samples("app 1/1", at..at + work, 1))
     };
-    let mut lost = new().samples("app 1/1", 0..1000, 1).samples("app 1/1", 1500..2500, 1);
-    lost.0.push((1_499_000, record("app 1/1", 1_499_000, "PERF_RECORD_LOST lost 500", "")));
     let serving_around_a_pause = || new().serves(2, 0..1000).serves(2, 1300..2000);
     for (case, script) in [
         ("preempted", serving_around_a_pause().waits(2, 1001..1300, "R", "main;work")),
@@ -211,7 +323,6 @@ fn innocent_pauses_are_no_stalls() {
                 1,
             ),
         ),
-        ("lost", lost),
     ] {
         assert_eq!(spans(&[], &script.text()), [], "{case}");
     }

@@ -27,7 +27,7 @@ use causes::{Causes, is_idle, total};
 pub use focus::{FocusSummary, Neighbour};
 pub use functions::{FunctionRow, LineRow, NamedWeight, PathStep, Ranking};
 pub use spikes::Spike;
-pub use stalls::{ReportedStall, ThreadName};
+pub use stalls::{LongTurn, ReportedStall, ThreadName};
 pub use states::{CpuUse, MainCause, States};
 pub use tasks::TaskRow;
 pub use timeline::TimeSlice;
@@ -79,6 +79,7 @@ pub struct Summary<'a> {
     #[serde(rename = "standouts")]
     pub spikes: Vec<Spike<'a>>,
     pub stalls: Vec<ReportedStall<'a>>,
+    pub long_turns: Vec<LongTurn<'a>>,
     /// The threads that perf listed, but that slept through the whole recording.
     pub never_ran: Vec<ThreadName>,
     pub waits: Vec<Waits<'a>>,
@@ -163,6 +164,7 @@ impl<'a> Summary<'a> {
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
             spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
             stalls: stalls::stalls(recording, times),
+            long_turns: stalls::long_turns(measurement, times),
             never_ran: recording
                 .never_ran
                 .iter()

@@ -1,10 +1,11 @@
-//! The stalls that the collector found, with names in place of ids.
+//! The stalls and the long turns that the collector found, with names in place of ids.
 
 use serde::Serialize;
 
+use crate::analysis::Measurement;
 use crate::analysis::times::ShownTimes;
 use crate::analysis::wakers::{Waker, function_names};
-use crate::model::{Recording, Stall, ThreadId};
+use crate::model::{Cause, Recording, StackId, Stall, ThreadId};
 
 #[derive(Serialize)]
 pub struct ReportedStall<'a> {
@@ -13,11 +14,32 @@ pub struct ReportedStall<'a> {
     pub threads: Vec<ThreadName>,
     /// Where they waited, root first.
     pub stack: Option<Vec<&'a str>>,
+    pub cause: Option<Cause<&'a str>>,
     pub waker: Option<Waker<'a>>,
     /// The value for `--time`.
     pub time: String,
     #[serde(skip)]
     pub stall: &'a Stall,
+}
+
+#[derive(Serialize)]
+pub struct LongTurn<'a> {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    /// The value for `--time`.
+    pub time: String,
+    /// The thread's name.
+    pub thread: String,
+    pub pid: Option<i32>,
+    pub tid: Option<i32>,
+    pub running_ns: u64,
+    pub runnable_ns: u64,
+    pub blocked_ns: u64,
+    /// The stack that took most of it, root first.
+    pub stack: Option<Vec<&'a str>>,
+    pub cause: Option<Cause<&'a str>>,
+    #[serde(skip)]
+    pub stack_id: StackId,
 }
 
 #[derive(Serialize)]
@@ -37,6 +59,7 @@ pub fn stalls(recording: &Recording, times: ShownTimes) -> Vec<ReportedStall<'_>
             end_ns,
             threads: stall.threads.iter().map(|&id| ThreadName::new(recording, id)).collect(),
             stack: stall.wait.and_then(|wait| function_names(&recording.stacks, wait.stack)),
+            cause: stall.wait.and_then(|wait| recording.stacks.named_cause(wait.stack)),
             waker: stall.wakeup.map(|wakeup| Waker::new(recording, wakeup)),
             time: times.time_option(start_ns, end_ns),
             stall,
@@ -44,6 +67,34 @@ pub fn stalls(recording: &Recording, times: ShownTimes) -> Vec<ReportedStall<'_>
     }
     reported.sort_by_key(|stall| stall.start_ns);
     reported
+}
+
+/// In order of time.
+pub fn long_turns<'a>(measurement: &Measurement<'a>, times: ShownTimes) -> Vec<LongTurn<'a>> {
+    let (recording, mut long) = (measurement.recording, Vec::new());
+    for of_thread in &measurement.totals.latencies.turns {
+        for turn in of_thread.longest.iter().filter(|turn| turn.stands_out) {
+            let (start_ns, end_ns) = (times.of(turn.span.start), times.of(turn.span.end));
+            let ThreadName { name: thread, pid, tid } =
+                ThreadName::new(recording, of_thread.thread);
+            long.push(LongTurn {
+                start_ns,
+                end_ns,
+                time: times.time_option(start_ns, end_ns),
+                thread,
+                pid,
+                tid,
+                running_ns: turn.running(),
+                runnable_ns: turn.runnable,
+                blocked_ns: turn.blocked,
+                stack: function_names(&recording.stacks, turn.stack),
+                cause: recording.stacks.named_cause(turn.stack),
+                stack_id: turn.stack,
+            });
+        }
+    }
+    long.sort_by_key(|turn| turn.start_ns);
+    long
 }
 
 impl ThreadName {

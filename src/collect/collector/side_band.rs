@@ -40,6 +40,11 @@ impl<S: Store> Collector<S> {
         {
             sink.recording_mut().include_time(time);
         }
+        if let (SideBand::SwitchIn | SideBand::SwitchOut { .. }, Some(time)) = (what, real_time)
+            && let Some((finder, recording)) = sink.stall_finder()
+        {
+            finder.switch(recording, thread, time, selection);
+        }
         match what {
             SideBand::Comm { .. } => {
                 sink.recording_mut().counts.has_task_records = true;
@@ -65,7 +70,7 @@ impl<S: Store> Collector<S> {
             // Any thread's records may be among the lost ones.
             SideBand::Lost { count } => {
                 trackers.waits.earlier.watched_since = Some(time);
-                if let Some(finder) = sink.stall_finder() {
+                if let Some((finder, _)) = sink.stall_finder() {
                     finder.records_lost(time);
                 }
                 trackers.close_all(sink, time, WaitEnd::Estimate);

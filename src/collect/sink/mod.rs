@@ -47,7 +47,7 @@ impl<S: Store> Sink<S> {
         Self {
             recording,
             times: settings.filter.time_ranges(|_| 0),
-            stall_finder: if settings.finds_stalls { Some(StallFinder::default()) } else { None },
+            stall_finder: settings.finds_stalls.then(|| StallFinder::new(store.keeps_turns())),
             settings,
             store,
             line: 0,

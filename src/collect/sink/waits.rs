@@ -5,7 +5,7 @@ use super::Sink;
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::stalls::StallFinder;
 use crate::measure::WeightSource;
-use crate::model::{ThreadId, Wait, WaitEnd};
+use crate::model::{Recording, ThreadId, ThreadTurns, Turn, Wait, WaitEnd};
 use crate::store::{Store, WaitPhase};
 
 impl<S: Store + ?Sized> Sink<S> {
@@ -16,8 +16,13 @@ impl<S: Store + ?Sized> Sink<S> {
 
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
     pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, line: u64) {
-        if let Some(finder) = &mut self.stall_finder {
-            finder.wait(&self.recording, thread, wait, selection);
+        if let Some(finder) = &mut self.stall_finder
+            && let Some((place, length)) = finder.wait(&self.recording, thread, wait, selection)
+            // A turn has many stacks, so `--focus` and `--ignore` cannot select among all turns.
+            && selection == Selection::Selected
+            && !self.settings.filter.selects_stacks()
+        {
+            self.store.turn(thread, place, length);
         }
         let is_timed = wait.is_timed();
         if selection == Selection::Rejected || (!is_timed && selection != Selection::Selected) {
@@ -102,16 +107,15 @@ impl<S: Store + ?Sized> Sink<S> {
         }
     }
 
-    pub fn stall_finder(&mut self) -> Option<&mut StallFinder> {
-        self.stall_finder.as_mut()
+    /// The stall finder, if there is one, with the recording that it reads.
+    pub fn stall_finder(&mut self) -> Option<(&mut StallFinder, &Recording)> {
+        Some((self.stall_finder.as_mut()?, &self.recording))
     }
 
     /// Tells the stall finder that a thread was running. Takes any sample that has a time.
     pub fn note_activity(&mut self, sample: &SampleContext<'_>) {
         if let Some(finder) = &mut self.stall_finder {
-            let SampleContext { thread, resolved, selection, .. } = *sample;
-            let kind = self.recording.events.get(resolved.event).kind;
-            finder.sample(&self.recording, thread, resolved.time, kind, selection);
+            finder.sample(&self.recording, sample);
         }
     }
 
@@ -123,11 +127,16 @@ impl<S: Store + ?Sized> Sink<S> {
         self.add_stalls();
     }
 
-    /// Adds the capture's stalls to the recording, as far as the filters select them.
+    /// Passes on the capture's stalls and turns, as far as the filters select them.
     fn add_stalls(&mut self) {
-        let Some(mut finder) = self.stall_finder.as_mut().map(std::mem::take) else { return };
-        let mut stalled = finder.stalled_threads(&self.recording);
-        stalled.retain(|stalled| match stalled.wait() {
+        let next = StallFinder::new(self.store.keeps_turns());
+        let Some(finder) = &mut self.stall_finder else { return };
+        let mut finder = std::mem::replace(finder, next);
+        let (mut stalled, turns) = finder.verdicts(&self.recording);
+        if self.store.keeps_turns() {
+            turns.into_iter().for_each(|turns| self.add_turns(turns));
+        }
+        stalled.retain(|stalled| match stalled.wait {
             Some(wait) => self.part_in_focus(wait).is_some(),
             // A gap has no stack, so it belongs to whatever is left of its thread.
             None => self.recording.threads.get(stalled.thread).is_in_result,
@@ -144,5 +153,14 @@ impl<S: Store + ?Sized> Sink<S> {
                 self.recording.stalls.push(stall);
             }
         }
+    }
+
+    fn add_turns(&mut self, mut turns: ThreadTurns) {
+        turns.longest.retain(|Turn { span, stack, .. }| {
+            self.times.clip(span.start, span.end).next().is_some() && self.is_in_focus(*stack)
+        });
+        let stacks = turns.longest.iter_mut().map(|turn| &mut turn.stack);
+        stacks.chain([&mut turns.rest_stack]).for_each(|stack| *stack = self.shown(*stack));
+        self.store.turns_of_thread(turns);
     }
 }

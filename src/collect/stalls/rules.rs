@@ -1,281 +1,320 @@
-//! Decides which pauses are stalls.
+//! Decides which pauses are stalls, and which turns stand out.
 //!
-//! A stall is *long*: at least five times the thread's usual pause. If the thread waits for a lock
-//! or a disk, or was stopped by a signal, and had been at work before, that is enough. Any other
-//! long pause may be innocent, so it has to pass more tests.
+//! Both must be *long*, as [`Longest::is_long`] has it, and must not lie where records are missing.
+//! A long pause is a stall in any of three cases.
 //!
-//! | The pause is no stall if | For example |
+//! | The pause | Is compared with | For example |
+//! |---|---|---|
+//! | A wait for a lock or a disk, or a stop by a signal | the thread's other waits of that kind | workers behind a backup that holds their mutex |
+//! | A wait that another thread ended, and that is most of a turn | the thread's other turns | a lock that has no name, for lack of symbols |
+//! | A gap in the samples of a thread or a team | its other gaps | a database that freezes |
+//!
+//! A gap may be innocent, so it has to pass more tests.
+//!
+//! | The gap is no stall if | For example |
 //! |---|---|
-//! | the thread does not work both before and after it | a server before its first client |
-//! | pauses like it are routine | a worker that rests after each batch |
-//! | it is in a usual place, and the thread hardly ever works | a thread that only runs timers |
-//! | it is in a usual place, and the pool's other threads took over | Go moves a goroutine to another thread |
-//!
-//! A *usual place* is one where the pool also waits at other times, such as `epoll_wait`. A gap
-//! between samples has no stack, so it always counts as being in a usual place.
-//!
-//! A long gap in the samples of a whole pool has to pass only the first two tests.
+//! | there is no work both before and after it | a server before its first client |
+//! | gaps like it are routine | a worker that rests after each batch |
+//! | the team's other threads took over | Go moves a goroutine to another thread |
+//! | the thread was not blocked, or the recording would not have seen it work | a busy machine; work in the kernel under `cycles:u` |
 
 use foldhash::HashMap;
 
-use super::pauses::{PAUSES_KEPT, Pause, PauseLog};
-use super::places::{WaitPlace, is_on_lock, place_of};
-use super::queues::stalled_in_queues;
-use super::{Pool, StallFinder, StalledThread, ThreadActivity};
-use crate::model::{FunctionId, StackId, Stacks, ThreadId};
+use super::grouping::overlapping;
+use super::{Gap, GapLog, StallFinder, Team, ThreadActivity};
+use crate::measure::privilege_levels;
+use crate::model::{LEAST_ACTIVITY, LONGEST_KEPT, Longest, Recording, Span};
+use crate::model::{ThreadId, ThreadTurns, Turn, Wait, WaitEnd};
+use crate::symbols::is_go_runtime;
 
-/// A stall is at least this many times as long as the usual pause.
-const TIMES_USUAL: u64 = 5;
-
-/// The shortest stall, where the wake-up shows that the thread was blocked throughout.
-const SHORTEST_BLOCKED_NS: u64 = 50_000_000;
-
-/// The shortest stall otherwise. The pause may then include time in which the thread was ready
-/// but did not get a CPU, and on a busy machine that can take tens of milliseconds.
+/// The shortest stall whose wake-up was not recorded. It may include time in which the thread was
+/// ready but had no CPU, and a compiler on a busy machine waits for more than 50 ms at times.
 const SHORTEST_SILENCE_NS: u64 = 100_000_000;
 
-/// A thread is at work before or after a pause if it has this much [`PauseLog::activity`] there.
-const LEAST_ACTIVITY: u64 = 10;
-
-/// The work before a stall must last half as long as the stall, or else this long, since a program
-/// that starts up and then waits for its first client has no stall. The work after it must last a
-/// quarter as long.
+/// The work on each side of a gap must last a quarter as long as the gap, or else this long. So a
+/// Node server that starts up and then waits for its first client has no stall.
 const ENOUGH_WORK_NS: u64 = 500_000_000;
 
-/// A thread usually works if it has this many CPU samples, or runs for 1% of its life.
-const LEAST_CPU_SAMPLES: u64 = 30;
+/// Three or more gaps of a like length are routine if they fill this share of the time, as the
+/// rests of a worker that handles a batch every second do.
+const ROUTINE_SHARE: f64 = 0.2;
 
-/// A thread that does no more than this between two pauses only woke up to wait again.
-const MOST_ACTIVITY_WITHIN_PAUSE: u64 = 3;
+/// Work has stopped if its rate falls below this share of the usual. The rate of a healthy Go
+/// server falls to a half while one of its threads is parked.
+const STOPPED_SHARE: f64 = 0.25;
 
-/// A thread of a pool, with its logs.
-pub type Member<'a> = (ThreadId, &'a ThreadActivity);
-
-pub fn stalled_threads(finder: &StallFinder, stacks: &Stacks) -> Vec<StalledThread> {
-    let mut members = vec![Vec::new(); finder.pools.len()];
-    for (&thread, activity) in &finder.threads {
-        if let Some(pool) = activity.pool {
-            members[pool].push((thread, activity));
-        }
-    }
-    let mut stalled = Vec::new();
-    for (pool, members) in finder.pools.iter().zip(&members) {
-        let has_cpu_samples = finder.has_cpu_samples;
-        let judge = Judge::new(pool, members, stacks, has_cpu_samples);
-        for &(thread, activity) in members {
-            judge.add_stalls_of_thread(thread, activity, &mut stalled);
-        }
-        judge.add_stalls_of_pool(&mut stalled);
-        stalled.extend(stalled_in_queues(pool, members, stacks));
-    }
-    stalled
+/// One thread's part in a stall.
+#[derive(Clone, Copy)]
+pub struct Pause {
+    pub thread: ThreadId,
+    pub(super) team: usize,
+    pub(super) span: Span,
+    /// Where it waited, if that is known.
+    pub wait: Option<Wait>,
+    pub(super) suspicion: Suspicion,
+    pub(super) is_go: bool,
 }
 
-/// Judges the pauses of one pool and of its threads.
+/// Where a thread spent a pause, from the least to the most suspicious.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Suspicion {
+    /// Somewhere unknown, or where an idle thread may wait.
+    MayBeIdle,
+    /// In the midst of a turn.
+    HeldUp,
+    /// Waiting for a disk, or stopped by a signal.
+    Stuck,
+    OnLock,
+}
+
+/// A thread of a team, with its logs.
+type Member<'a> = (ThreadId, &'a ThreadActivity);
+
+/// Judges the pauses and the turns of one team.
 struct Judge<'a> {
-    pool: &'a Pool,
+    finder: &'a StallFinder,
+    team: &'a Team,
     members: &'a [Member<'a>],
-    stacks: &'a Stacks,
-    has_cpu_samples: bool,
-    /// How long the pool was blocked in each place, apart from its threads' long pauses.
-    usual_blocked_time: HashMap<Vec<FunctionId>, u64>,
+    /// Whether a thread that works is sure to leave samples.
+    sees_work: bool,
+    /// Go moves its goroutines between threads, and parks one that waits without blocking a thread.
+    /// So neither the pauses nor the turns of a single thread mean anything.
+    is_go: bool,
 }
 
-impl<'a> Judge<'a> {
-    fn new(
-        pool: &'a Pool,
-        members: &'a [Member<'a>],
-        stacks: &'a Stacks,
-        has_cpu_samples: bool,
-    ) -> Self {
-        let mut usual_blocked_time = HashMap::<_, u64>::default();
-        for (&stack, &time) in &pool.blocked_time {
-            let sum = usual_blocked_time.entry(place_of(stacks, stack)).or_default();
-            *sum = sum.saturating_add(time);
-        }
-        for (_, activity) in members {
-            // The sleeps of a thread that has hardly worked stay in: they are what is usual.
-            let follows_work = |pause: &&Pause| pause.activity_before >= LEAST_ACTIVITY;
-            for pause in long_pauses(&activity.waits).iter().filter(follows_work) {
-                let place = pause.wait.map(|wait| place_of(stacks, wait.stack));
-                if let Some(sum) = place.and_then(|place| usual_blocked_time.get_mut(&place)) {
-                    *sum = sum.saturating_sub(pause.length());
-                }
+impl StallFinder {
+    /// Ends the capture. Gives the selected threads' pauses that are stalls, and their turns.
+    pub fn verdicts(&mut self, recording: &Recording) -> (Vec<Pause>, Vec<ThreadTurns>) {
+        self.end_last_turns(recording);
+        let mut members = vec![Vec::new(); self.teams.len()];
+        for (thread, activity) in self.threads.iter() {
+            if let Some(activity) = activity {
+                members[activity.team].push((thread, &**activity));
             }
         }
-        Self { pool, members, stacks, has_cpu_samples, usual_blocked_time }
-    }
-
-    fn add_stalls_of_thread(
-        &self,
-        thread: ThreadId,
-        activity: &ThreadActivity,
-        stalled: &mut Vec<StalledThread>,
-    ) {
-        let log = activity.pauses();
-        if activity.waits.is_empty() && !self.has_cpu_samples {
-            return;
-        }
-        let long = long_pauses(log);
-        for pause in &long {
-            let place = self.place(pause);
-            let is_stall = match place {
-                WaitPlace::Stuck | WaitPlace::OnLock => pause.activity_before >= LEAST_ACTIVITY,
-                WaitPlace::Unusual => interrupts_work(log, &long, pause),
-                WaitPlace::Usual => {
-                    interrupts_work(log, &long, pause)
-                        && activity.usually_works()
-                        && activity.pool_slowed_during(pause)
-                }
-            };
-            if is_stall {
-                stalled.push(StalledThread { thread, pause: *pause, place });
-            }
-        }
-    }
-
-    /// Adds the stalls in which no thread of the pool had a sample.
-    fn add_stalls_of_pool(&self, stalled: &mut Vec<StalledThread>) {
-        if self.members.len() < 2 || self.pool.cpu_samples < LEAST_CPU_SAMPLES {
-            return;
-        }
-        let long = long_pauses(&self.pool.gaps);
-        for gap in long.iter().filter(|gap| interrupts_work(&self.pool.gaps, &long, gap)) {
-            stalled.extend(self.threads_stalled_by(gap).unwrap_or_default());
-        }
-    }
-
-    /// The pool's working threads that were there before and after `gap`. `None` if one of them
-    /// was not blocked, but waited for a CPU.
-    fn threads_stalled_by(&self, gap: &Pause) -> Option<Vec<StalledThread>> {
-        let samples = |activity: &ThreadActivity| activity.gaps.activity;
-        let most_samples = self.members.iter().map(|(_, activity)| samples(activity)).max()?;
-        let mut stalled = Vec::new();
-        for &(thread, activity) in self.members {
-            if activity.gaps.pause_during(gap).is_none() {
-                continue;
-            }
-            let own = activity.pauses().pause_during(gap)?;
-            let place = self.place(own);
-            if place > WaitPlace::Usual || samples(activity) >= most_samples / 10 {
-                let (start, end) = (own.start.max(gap.start), own.end.min(gap.end));
-                stalled.push(StalledThread { thread, pause: Pause { start, end, ..*own }, place });
-            }
-        }
-        Some(stalled)
-    }
-
-    fn place(&self, pause: &Pause) -> WaitPlace {
-        let Some(wait) = &pause.wait else { return WaitPlace::Usual };
-        let place = place_of(self.stacks, wait.stack);
-        let usual_time = self.usual_blocked_time.get(&place).copied().unwrap_or(0);
-        if is_on_lock(self.stacks, wait) {
-            WaitPlace::OnLock
-        } else if wait.state.is_stuck() {
-            WaitPlace::Stuck
-        } else if wait.stack != StackId::EMPTY && usual_time < pause.length() / 2 {
-            WaitPlace::Unusual
-        } else {
-            WaitPlace::Usual
-        }
-    }
-}
-
-impl ThreadActivity {
-    /// Waits tell more than gaps do, so they are used if there are any.
-    fn pauses(&self) -> &PauseLog {
-        if self.waits.is_empty() { &self.gaps } else { &self.waits }
-    }
-
-    fn usually_works(&self) -> bool {
-        self.cpu_samples >= LEAST_CPU_SAMPLES || self.running_time > self.waits.lifetime() / 100
-    }
-
-    /// Whether work was lost during `pause`, and not just done by the pool's other threads.
-    fn pool_slowed_during(&self, pause: &Pause) -> bool {
-        let Some(gap) = self.gaps.pause_during(pause) else {
-            // There are no rates to compare. Work was surely lost only if no other thread does any.
-            return self.samples_of_others == 0;
+        let (stacks, sees_work) =
+            (&recording.stacks, self.has_cpu_samples && sees_all_work(recording));
+        let runs_go = |(_, activity): &Member<'_>| {
+            stacks.walk(activity.some_stack).any(|frame| is_go_runtime(stacks.name(frame.function)))
         };
-        let rate = |samples: u64, time: u64| samples as f64 / time.max(1) as f64;
-        let other_time = self.gaps.lifetime().saturating_sub(gap.length());
-        let own_rate = rate(self.gaps.activity, other_time);
-        let usual_rate_of_others = rate(self.samples_of_others - gap.pool_samples, other_time);
-        let rate_of_others = rate(gap.pool_samples, gap.length());
-        match pause.wait {
-            // The thread waits where it does when it is idle, so the whole pool must have slowed.
-            Some(_) => rate_of_others < (own_rate + usual_rate_of_others) / 4.0,
-            // It may be stuck anywhere, so it is enough that the others did not make up for it.
-            None => rate_of_others - usual_rate_of_others < own_rate / 4.0,
-        }
-    }
-}
-
-/// Whether `pause` is long enough for a stall, where pauses usually last up to `usual`.
-pub fn is_long(pause: &Pause, usual: u64) -> bool {
-    let is_woken = pause.wait.is_some_and(|wait| wait.woken.is_some());
-    let shortest = if is_woken { SHORTEST_BLOCKED_NS } else { SHORTEST_SILENCE_NS };
-    pause.length() >= shortest.max(usual.saturating_mul(TIMES_USUAL))
-}
-
-/// The pauses that are long enough for a stall, in order of time. Two of them with hardly any work
-/// in between are one, as when a timeout wakes a waiter and it waits on.
-fn long_pauses(log: &PauseLog) -> Vec<Pause> {
-    let usual = log.usual_pause();
-    let mut long: Vec<_> =
-        log.longest.iter().filter(|pause| is_long(pause, usual)).copied().collect();
-    long.sort_by_key(|pause| pause.start);
-    let mut joined = Vec::<Pause>::new();
-    let mut previous_activity = 0;
-    for pause in long {
-        let work_between = pause.activity_before.saturating_sub(previous_activity);
-        previous_activity = pause.activity_before;
-        match joined.last_mut() {
-            Some(last)
-                if work_between <= MOST_ACTIVITY_WITHIN_PAUSE && have_same_stack(last, &pause) =>
-            {
-                (last.end, last.wait) = (last.end.max(pause.end), pause.wait);
+        let (mut stalled, mut turns) = (Vec::new(), Vec::new());
+        for (team, members) in self.teams.iter().zip(&members) {
+            let is_go = members.iter().any(runs_go);
+            let judge = Judge { finder: self, team, members, sees_work, is_go };
+            stalled.extend(judge.queues_at_locks());
+            stalled.extend(judge.long_gaps(&team.gaps).flat_map(|gap| judge.silenced_by(gap)));
+            for &member in members {
+                let of_thread = judge.turns_of(member);
+                stalled.extend(judge.stalls_of(member, of_thread.as_ref()));
+                turns.extend(of_thread);
             }
-            _ => joined.push(pause),
+        }
+        let turns_of: HashMap<_, _> = turns.iter().map(|it| (it.thread, &it.longest)).collect();
+        // A client that idles until its server's long turn is over is only that turn's victim.
+        let awaits_long_turn = |pause: &Pause| {
+            let of_waker = pause.wait.and_then(|wait| turns_of.get(&wait.waker()?).copied());
+            let is_meanwhile =
+                |turn: &Turn| turn.stands_out && turn.span.covers_most_of(pause.span);
+            pause.suspicion == Suspicion::MayBeIdle
+                && of_waker.is_some_and(|it| it.iter().any(is_meanwhile))
+        };
+        let is_selected = |thread| self.activity(thread).is_some_and(|it| it.is_selected);
+        stalled.retain(|pause| {
+            let is_woken = pause.wait.is_some_and(|wait| wait.woken.is_some());
+            is_selected(pause.thread)
+                && (is_woken || pause.span.length() >= SHORTEST_SILENCE_NS)
+                && !self.lacks_records(pause.span, is_woken)
+                && !awaits_long_turn(pause)
+        });
+        turns.retain(|turns| is_selected(turns.thread));
+        // A thread of Go's that is not stuck only waits for a goroutine to run.
+        for pause in stalled.iter_mut().filter(|it| it.is_go && it.suspicion < Suspicion::Stuck) {
+            pause.wait = None;
+        }
+        (stalled, turns)
+    }
+
+    /// Ends the turns of the threads that are still running. Only task records tell them from those
+    /// that have exited, whose last turn is their shutdown.
+    fn end_last_turns(&mut self, recording: &Recording) {
+        for (index, activity) in self.threads.values_mut().enumerate() {
+            let thread = recording.threads.get(index.into());
+            if let Some(ThreadActivity { turns, gaps, .. }) = activity.as_deref_mut()
+                && recording.counts.has_task_records
+                && thread.exit_time.is_none()
+                && gaps.life.end > turns.waited_until
+            {
+                turns.end_last_turn(&recording.stacks, gaps.life.end);
+            }
         }
     }
-    joined
+
+    pub(super) fn activity(&self, thread: ThreadId) -> Option<&ThreadActivity> {
+        self.threads.get(thread)?.as_deref()
+    }
+
+    /// Whether records of `span` may be missing. The kernel reports a loss only with the next record
+    /// on the same CPU. So unless the span's end is certain, a loss soon after it counts too.
+    fn lacks_records(&self, span: Span, has_certain_end: bool) -> bool {
+        let end = span.end.saturating_add(if has_certain_end { 0 } else { span.length() });
+        let next = self.blind_spans.partition_point(|blind| blind.end <= span.start);
+        self.blind_spans.get(next).is_some_and(|blind| blind.start <= end)
+    }
 }
 
-fn have_same_stack(one: &Pause, other: &Pause) -> bool {
-    one.wait.map(|wait| wait.stack) == other.wait.map(|wait| wait.stack)
-}
-
-/// Whether `pause`, which is one of the `long` ones in `log`, comes in the midst of work and is
-/// not routine.
-fn interrupts_work(log: &PauseLog, long: &[Pause], pause: &Pause) -> bool {
-    let is_work = |start: u64, end: u64, activity: u64, least: u64| {
-        let within = long.iter().filter(|other| start <= other.start && other.end <= end);
-        let paused = within.map(Pause::length).fold(0, u64::saturating_add);
-        let working = end.saturating_sub(start).saturating_sub(paused);
-        activity >= LEAST_ACTIVITY && working >= least.min(ENOUGH_WORK_NS)
+/// Whether the capture samples user code and the kernel alike, and on every CPU.
+fn sees_all_work(recording: &Recording) -> bool {
+    let capture = recording.current_capture();
+    let sees_level = |level: usize| {
+        let of_capture = recording.events.all().filter(|event| event.capture == capture);
+        let of_cpu_time = of_capture.filter(|event| event.kind.measures_cpu_time());
+        let mut levels = of_cpu_time.map(|event| privilege_levels(event.parsed_name()));
+        levels.any(|levels| levels[level] || !levels.contains(&true))
     };
-    is_work(log.first, pause.start, pause.activity_before, pause.length() / 2)
-        && is_work(pause.end, log.last, log.activity - pause.activity_before, pause.length() / 4)
-        && !is_routine(log, pause)
+    let is_limited =
+        recording.capture(capture).header.has_option(&["cpu", "all-user", "all-kernel"]);
+    sees_level(0) && sees_level(1) && is_limited != Some(true)
 }
 
-/// Whether the thread has pauses like this one so often or so regularly that they are normal for it.
-/// A pause is alike if it has the same stack, and is at least half as long.
-fn is_routine(log: &PauseLog, pause: &Pause) -> bool {
-    let is_alike =
-        |other: &&Pause| other.length() >= pause.length() / 2 && have_same_stack(other, pause);
-    let mut alike: Vec<_> = log.longest.iter().filter(is_alike).collect();
-    alike.sort_by_key(|pause| pause.start);
+impl Judge<'_> {
+    fn pause(
+        &self,
+        (thread, activity): Member<'_>,
+        span: Span,
+        wait: Option<(Wait, bool)>,
+    ) -> Pause {
+        let suspicion = match wait {
+            Some((_, true)) => Suspicion::OnLock,
+            Some((wait, _)) if wait.state.is_stuck() => Suspicion::Stuck,
+            _ => Suspicion::MayBeIdle,
+        };
+        let wait = wait.map(|(wait, _)| wait);
+        Pause { thread, team: activity.team, span, wait, suspicion, is_go: self.is_go }
+    }
 
-    // Three stalls are believable, and one more for every five seconds.
-    let most_stalls = (3 + log.lifetime() / 5_000_000_000).min(PAUSES_KEPT as u64 - 1);
-    let total = alike.iter().map(|pause| pause.length()).fold(0, u64::saturating_add);
-    let periods = alike.windows(2).map(|pair| pair[1].start - pair[0].start);
-    let (shortest, longest) = (periods.clone().min().unwrap_or(0), periods.max().unwrap_or(0));
+    /// A wait during start-up, as for the disk while the program is loaded, holds up no work.
+    fn follows_work(&self, pause: &Pause) -> bool {
+        self.team.at_work_since.is_some_and(|since| since <= pause.span.start)
+    }
 
-    let is_frequent = alike.len() as u64 > most_stalls;
-    let fills_its_life = alike.len() >= 2 && total > log.lifetime() / 2;
-    let is_periodic = alike.len() >= 3 && longest - shortest <= longest / 4;
-    is_frequent || fills_its_life || is_periodic
+    /// The waits for a lock that are long both for their thread and among the team's queues.
+    ///
+    /// A thread of a large team has too few waits to tell what is usual. Threads that wait at the same
+    /// time are one queue, so that 60 workers behind one holder do not make each other look usual.
+    fn queues_at_locks(&self) -> Vec<Pause> {
+        let (mut lengths, mut waiters) = (Longest::default(), Vec::new());
+        for &member @ (_, ThreadActivity { lock_waits, .. }) in self.members {
+            lengths.count += lock_waits.count;
+            let pause = |&wait: &Wait| self.pause(member, wait.blocked(), Some((wait, true)));
+            waiters.extend(lock_waits.iter().map(pause));
+        }
+        let queues = overlapping(waiters, LONGEST_KEPT);
+        queues.iter().for_each(|queue| lengths.keep(queue[0].span.length(), LONGEST_KEPT, || ()));
+        let is_long = |pause: &Pause| {
+            let (length, own) = (pause.span.length(), self.finder.activity(pause.thread));
+            lengths.is_long(length) && own.is_some_and(|own| own.lock_waits.is_long(length))
+        };
+        queues.into_iter().flatten().filter(|it| is_long(it) && self.follows_work(it)).collect()
+    }
+
+    fn turns_of(&self, (thread, activity): Member<'_>) -> Option<ThreadTurns> {
+        let rest = activity.turns.rest().filter(|_| !self.is_go)?;
+        let whole =
+            rest.turns.iter().filter(|(turn, _)| !self.finder.lacks_records(turn.span, false));
+        let judged = whole.map(|&(turn, visits_before)| Turn {
+            stands_out: visits_before >= LEAST_ACTIVITY && rest.turns.is_long(turn.span.length()),
+            ..turn
+        });
+        Some(ThreadTurns {
+            thread,
+            rest: rest.place,
+            rest_stack: rest.stack,
+            longest: judged.collect(),
+        })
+    }
+
+    /// The stalls that show in one thread's waits, turns or gaps.
+    fn stalls_of(
+        &self,
+        member @ (_, activity): Member<'_>,
+        turns: Option<&ThreadTurns>,
+    ) -> Vec<Pause> {
+        let pause = |wait: Wait| self.pause(member, wait.blocked(), Some((wait, false)));
+        let long = activity.waits.iter().filter(|it| activity.waits.is_long(it.blocked().length()));
+        let stuck = long.filter(|wait| wait.state.is_stuck()).map(|&wait| pause(wait));
+        let mut stalled: Vec<_> = stuck.filter(|pause| self.follows_work(pause)).collect();
+
+        let long_turns = turns.iter().flat_map(|it| &it.longest).filter(|turn| turn.stands_out);
+        let held_up = long_turns.filter_map(|turn| turn.wait.filter(|wait| wait.waker().is_some()));
+        stalled.extend(held_up.map(|wait| Pause { suspicion: Suspicion::HeldUp, ..pause(wait) }));
+
+        let gaps = self
+            .long_gaps(&activity.gaps)
+            .filter(|gap| self.is_working(activity) && self.is_work_lost(activity, gap));
+        stalled.extend(gaps.filter_map(|gap| self.pause_during(member, gap.span)));
+        stalled
+    }
+
+    /// Whether a thread does its part of the team's work. The helper threads of V8 have the same name
+    /// as Node's event loop, but they are not what stalls.
+    fn is_working(&self, activity: &ThreadActivity) -> bool {
+        activity.gaps.samples >= self.team.gaps.samples / self.members.len() as u64 / 2
+    }
+
+    /// The working threads that were there before and after a gap of the whole team. There are none
+    /// if one of them was not blocked, but waited for a CPU.
+    fn silenced_by(&self, gap: &Gap) -> Vec<Pause> {
+        let silent = self.members.iter().filter(|(_, activity)| {
+            self.is_working(activity) && activity.gaps.life.overlap(gap.span) == gap.span.length()
+        });
+        let pauses = silent.map(|&member| self.pause_during(member, gap.span));
+        pauses.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    /// What a thread did in a `span` without samples. `None` if it may not have been blocked.
+    fn pause_during(&self, member @ (_, activity): Member<'_>, span: Span) -> Option<Pause> {
+        if activity.turns.waited_until == 0 {
+            return self.sees_work.then(|| self.pause(member, span, None));
+        }
+        let (wait, is_on_lock) = activity.wait_during(span)?;
+        let (blocked, is_certain) = (wait.blocked(), wait.ending == WaitEnd::Exact);
+        let span = Span { start: span.start.max(blocked.start), ..blocked };
+        (is_certain || wait.woken.is_some() || self.sees_work)
+            .then(|| self.pause(member, span, Some((wait, is_on_lock))))
+    }
+
+    /// The long gaps of `log` that come in the midst of work, and are not routine.
+    fn long_gaps<'a>(&self, log: &'a GapLog) -> impl Iterator<Item = &'a Gap> + use<'a> {
+        let long = log.longest.iter().filter(|gap| log.longest.is_long(gap.span.length()));
+        long.clone().filter(move |&&Gap { span, work_before, .. }| {
+            let is_work = |side: Span, samples: u64| {
+                let paused: u64 = long.clone().map(|gap| gap.span.overlap(side)).sum();
+                let least = (span.length() / 4).min(ENOUGH_WORK_NS);
+                samples >= LEAST_ACTIVITY && side.length() - paused >= least
+            };
+            let lengths = log.longest.iter().map(|gap| gap.span.length());
+            let alike = lengths.filter(|&length| length >= span.length() / 2);
+            let is_routine = alike.clone().count() >= 3
+                && alike.sum::<u64>() as f64 > log.life.length() as f64 * ROUTINE_SHARE;
+            is_work(Span { end: span.start, ..log.life }, work_before)
+                && is_work(Span { start: span.end, ..log.life }, log.work - work_before)
+                && !is_routine
+        })
+    }
+
+    /// Whether work was lost during a thread's `gap`, and not just done by the team's other threads.
+    fn is_work_lost(&self, activity: &ThreadActivity, gap: &Gap) -> bool {
+        let ThreadActivity { gaps, samples_of_others, turns, .. } = activity;
+        let other_time = (gaps.life.length() - gap.span.length()).max(1) as f64;
+        let own_rate = gaps.samples as f64 / other_time;
+        let usual_rate_of_others = (samples_of_others - gap.samples_of_others) as f64 / other_time;
+        let rate_of_others = gap.samples_of_others as f64 / gap.span.length() as f64;
+        // Samples alone do not tell whether a thread is stuck or idle. But one that otherwise never
+        // pauses has no idle times, so it is enough that the others did not make up for it.
+        let is_always_busy = turns.waited_until == 0
+            && !self.is_go
+            && gaps.longest.is_far_longer_than_usual(SHORTEST_SILENCE_NS);
+        rate_of_others < (own_rate + usual_rate_of_others) * STOPPED_SHARE
+            || (is_always_busy && rate_of_others - usual_rate_of_others < own_rate * STOPPED_SHARE)
+    }
 }

@@ -1,13 +1,15 @@
 //! `latency` as one screen of text.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::page::{Page, share};
 use super::stack_lines::{short_stack, write_stack, write_waker};
 use super::width::{Style, Terminal, fit_name};
 use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
-use crate::model::{StackId, Stacks};
-use crate::store::LengthHistogram;
+use crate::analysis::sort::heaviest_first;
+use crate::model::Stacks;
+use crate::store::Distribution;
 use crate::text::duration;
 
 /// What `latency` shows of its results.
@@ -20,9 +22,10 @@ pub struct LatencyScreen<'a> {
     pub has_histograms: bool,
 }
 
-const TABLES: [(LatencyKind, &str); 4] = [
+const TABLES: [(LatencyKind, &str); 5] = [
     (LatencyKind::Wait, "Waits"),
     (LatencyKind::Runnable, "Waits for a CPU"),
+    (LatencyKind::Turn, "Turns, from rest to rest"),
     (LatencyKind::Syscall, "System calls"),
     (LatencyKind::Probe, "Probed functions"),
 ];
@@ -49,38 +52,53 @@ impl LatencyScreen<'_> {
         self.write_longest(page)
     }
 
+    /// Groups whose shortened stacks read alike are one row.
     fn write_table(
         self,
         title: &str,
         groups: &[&LatencyGroup<'_>],
         page: &mut Page<impl Write>,
     ) -> io::Result<()> {
-        let errors = groups[0].errors.map(|_| "Errors");
-        let titles = cells(["Count", "Total", "Median", "p99", "Longest"], errors);
+        let has_errors = groups[0].errors.is_some();
+        let titles =
+            cells(["Count", "Total", "Median", "p99", "Longest"], has_errors.then_some("Errors"));
         page.styled(Style::Heading, &format!("{titles}  {title}"))?;
-        let shown = self.top.unwrap_or(5).min(groups.len());
-        for group in &groups[..shown] {
-            self.write_row(group, page)?;
+        let mut rows = BTreeMap::<_, Distribution>::new();
+        for group in groups {
+            let label = self.label(group, page.terminal.width.saturating_sub(titles.len() + 2));
+            rows.entry((group.asleep, label)).or_default().merge(&group.distribution);
         }
-        if shown < groups.len() {
-            let more = format!("{} more, which --top shows", groups.len() - shown);
+        let rows = heaviest_first(rows, |((asleep, _), all)| ((!asleep).into(), all.total));
+        let shown = self.top.unwrap_or(5).min(rows.len());
+        for ((_, label), all) in &rows[..shown] {
+            let (count, errors) = (all.count.to_string(), all.errors.to_string());
+            let total = estimate(all.total, all.estimated > 0);
+            let [median, p99, longest] =
+                [all.percentile(50), all.percentile(99), all.longest].map(duration);
+            let figures =
+                cells([&count, &total, &median, &p99, &longest], has_errors.then_some(&errors));
+            page.line(&format!("{figures}  {label}"))?;
+        }
+        if shown < rows.len() {
+            let more = format!("{} more, which --top shows", rows.len() - shown);
             page.styled(Style::Faint, &format!("{:1$}  {more}", "", titles.len()))?;
         }
         Ok(())
     }
 
-    fn write_row(self, group: &LatencyGroup<'_>, page: &mut Page<impl Write>) -> io::Result<()> {
-        let total = estimate(group.total_ns, group.estimated > 0);
-        let [median, p99, longest] = [group.p50_ns, group.p99_ns, group.max_ns].map(duration);
-        let errors = group.errors.map(|errors| errors.to_string());
-        let figures =
-            cells([&group.count.to_string(), &total, &median, &p99, &longest], errors.as_deref());
-        let room = page.terminal.width.saturating_sub(figures.chars().count() + 2);
-        let label = match group.stack_id {
-            StackId::EMPTY => fit_name(&group.name, room.max(8)),
-            stack => short_stack(self.stacks, stack, room),
+    fn label(self, group: &LatencyGroup<'_>, width: usize) -> String {
+        let whose = if group.asleep { "[asleep] " } else { "" };
+        let lead = match group.kind {
+            _ if group.stack.is_none() => {
+                return whose.to_owned() + &fit_name(&group.name, width.max(8));
+            }
+            LatencyKind::Turn => format!("{whose}{}, at rest in ", group.name),
+            _ => whose.into(),
         };
-        page.line(&format!("{figures}  {label}"))
+        format!(
+            "{lead}{}",
+            short_stack(self.stacks, group.stack_id, width.saturating_sub(lead.len()))
+        )
     }
 
     fn write_longest(self, page: &mut Page<impl Write>) -> io::Result<()> {
@@ -111,6 +129,7 @@ impl LatencyScreen<'_> {
         let action = match interval.kind {
             LatencyKind::Wait => "waited".into(),
             LatencyKind::Runnable => "waited for a CPU".into(),
+            LatencyKind::Turn => "took a turn".into(),
             LatencyKind::Syscall | LatencyKind::Probe => format!("called {}", interval.name),
         };
         let phrases = [
@@ -143,12 +162,10 @@ fn estimate(length: u64, is_estimate: bool) -> String {
 
 /// The lengths of all `groups` together, by powers of two.
 fn write_histogram(groups: &[&LatencyGroup<'_>], page: &mut Page<impl Write>) -> io::Result<()> {
-    let count_in = |index: usize| -> u64 {
-        groups.iter().filter_map(|group| group.histogram.0.get(index)).map(|it| it.count).sum()
-    };
-    let last =
-        LengthHistogram::bucket_of(groups.iter().map(|group| group.max_ns).max().unwrap_or(0));
-    let first = (0..last).find(|&index| count_in(index) > 0).unwrap_or(last);
+    let histograms = || groups.iter().map(|group| &group.distribution.histogram);
+    let count_in = |exponent: u32| -> u64 { histograms().filter_map(|it| it.get(&exponent)).sum() };
+    let exponents = || histograms().flat_map(|histogram| histogram.keys().copied());
+    let (first, last) = (exponents().min().unwrap_or(0), exponents().max().unwrap_or(0));
     let highest = (first..=last).map(count_in).max().unwrap_or(0);
     page.heading(&format!("{:>8}  Histogram", "Count"))?;
     for index in first..=last {

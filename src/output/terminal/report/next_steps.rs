@@ -30,8 +30,10 @@ pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<N
         if let Some(stall) = explained.max_by_key(|stall| stall.end_ns - stall.start_ns) {
             offer("latency", &["--time", &stall.time]);
         }
-        if let Some(spike) = summary.spikes.iter().max_by_key(|spike| spike.weight) {
-            offer("report", &["--time", &spike.time]);
+        let turn = summary.long_turns.iter().max_by_key(|turn| turn.end_ns - turn.start_ns);
+        let spike = summary.spikes.iter().max_by_key(|spike| spike.weight);
+        if let Some(time) = spike.map(|spike| &spike.time).or(turn.map(|turn| &turn.time)) {
+            offer("report", &["--time", time]);
         }
     }
     if let Some(field) = size_field(measurement) {
