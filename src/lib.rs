@@ -83,8 +83,11 @@ mod intern;
 mod measure;
 mod model;
 mod output;
+#[cfg(feature = "cli")]
+mod perf_data;
 mod pipeline;
 mod record;
+mod record_source;
 mod scan;
 mod script;
 mod settings;

@@ -53,10 +53,15 @@ impl FileWarnings {
     }
 
     /// Whether an earlier warning says more than `warning`. A perf.data can show that it is from
-    /// another kernel. The general advice on nameless kernel frames would then blame the wrong cause.
+    /// another kernel or of another build. The general advice on nameless frames would then blame
+    /// the wrong cause.
     pub fn supersedes(&self, warning: &Warning) -> bool {
-        let is_on_kernel = |warning: &Warning| warning.kind() == WarningKind::KernelSymbols;
-        is_on_kernel(warning) && self.entries.iter().any(|entry| is_on_kernel(&entry.warning))
+        let better = match warning.kind() {
+            WarningKind::KernelSymbols => WarningKind::KernelSymbols,
+            WarningKind::MissingSymbols | WarningKind::CutStacks => WarningKind::DoubtfulNames,
+            _ => return false,
+        };
+        self.entries.iter().any(|entry| entry.warning.kind() == better)
     }
 
     /// The warnings without their files.

@@ -1,9 +1,9 @@
-//! The input: a file, a pipe, or perf run on a perf.data.
+//! The input: a file or a pipe, which holds perf's text or a perf.data.
 
 use std::ffi::OsString;
 use std::fmt;
 use std::fs::{File, Metadata};
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Cursor, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -13,11 +13,11 @@ use std::time::SystemTime;
 use rustix::fs::{Mode, OFlags};
 
 use super::Failure;
-use super::perf::{HEADER_SIZE, PerfData, PerfRequest, RunningPerfs, Script, is_pipe_form};
+use super::perf_data::PerfData;
 use super::progress::{Length, Progress};
 use super::stoppable::{Stop, Stoppable};
-use crate::debug_info::DebugInfo;
-use crate::input::is_perf_data;
+use crate::input::{Gzip, is_perf_data};
+use crate::perf_data::{PIPE_HEADER_SIZE, is_pipe_form};
 
 /// A FILE of the command line. `None` is standard input.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl InputPath {
     /// When it was written, if it is a perf.data in a file.
     pub fn recorded_at(&self) -> Option<SystemTime> {
         let file = File::open(self.as_path().filter(|path| path.is_file())?).ok()?;
-        perf_data_header(&file).and(file.metadata().ok()?.modified().ok())
+        is_file_form(&file).then(|| file.metadata().ok()?.modified().ok())?
     }
 
     fn cannot_read(&self, error: &io::Error) -> Failure {
@@ -69,18 +69,19 @@ impl fmt::Display for InputPath {
 pub struct OpenInput {
     name: InputPath,
     file: File,
-    /// The start of the perf.data, if the input is one and can be read at an offset.
-    header: Option<Vec<u8>>,
     metadata: Metadata,
     /// Whether it is a pipe or a terminal. The program that writes it gets our Ctrl-C too.
     pub is_live: bool,
 }
 
-/// `perf script` text, and what goes with it if it comes from a perf.data.
+pub enum Content {
+    Text(Box<dyn Read + Send>),
+    PerfData(Box<PerfData>),
+}
+
+/// An input of which the kind is known.
 pub struct Stream {
-    pub text: Box<dyn Read + Send>,
-    pub perfs: Option<RunningPerfs>,
-    pub debug_info: Option<DebugInfo>,
+    pub content: Content,
     /// As [`OpenInput::is_live`].
     pub is_live: bool,
     pub progress: Arc<Progress>,
@@ -93,66 +94,49 @@ impl OpenInput {
             Some(path) => open_at_once(path),
             None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
         };
-        let file = file.map_err(failed)?;
-        let metadata = file.metadata().map_err(failed)?;
+        let mut file = file.map_err(failed)?;
         // `perf record --threads` and `--kcore` write a directory.
-        let in_directory = || perf_data_header(&File::open(path?.join("data")).ok()?);
-        let header = perf_data_header(&file).or_else(in_directory);
-        Ok(Self {
-            name: name.clone(),
-            is_live: !metadata.is_file() && header.is_none(),
-            file,
-            header,
-            metadata,
-        })
+        let in_directory = path.map(|path| path.join("data")).filter(|data| data.is_file());
+        if let Some(data) = in_directory.and_then(|it| File::open(it).ok()).filter(is_file_form) {
+            file = data;
+        }
+        let metadata = file.metadata().map_err(failed)?;
+        Ok(Self { name: name.clone(), is_live: !metadata.is_file(), file, metadata })
     }
 
-    /// Runs perf if the input is a perf.data. This waits for the first bytes of a pipe, so signals
-    /// have to be watched by now.
-    pub fn start(
-        self,
-        request: &PerfRequest<'_>,
-        stop: &Stop,
-        progress: Arc<Progress>,
-    ) -> Result<Stream, Failure> {
-        let Self { name, mut file, header, metadata, is_live } = self;
+    /// Finds out what the input holds. This waits for the first bytes of a pipe, so signals have to
+    /// be watched by now.
+    pub fn start(self, stop: &Stop, progress: Arc<Progress>) -> Result<Stream, Failure> {
+        let Self { name, file, metadata, is_live } = self;
         let failed = |error| name.cannot_read(&error);
-        let data = match (header, name.as_path()) {
-            (Some(header), _) if is_pipe_form(&header) => {
-                file.rewind().map_err(failed)?;
+        let written_at = metadata.modified().ok().filter(|_| !is_live);
+        let data = if is_file_form(&file) {
+            PerfData::of_file(file, name.as_path().map(Path::to_owned), written_at)
+        } else {
+            if !is_live {
                 progress.set_length(Length::Bytes(metadata.len()));
-                let written_at = metadata.modified().ok();
-                PerfData::Pipe { stream: progress.count_bytes(file), written_at }
             }
-            (Some(_), Some(path)) => PerfData::Path(path.into()),
-            (Some(_), None) => PerfData::Unnamed(file),
-            (None, _) => {
-                let (header, input) = peek(Stoppable::new(file, stop.clone())).map_err(failed)?;
-                let input = progress.count_bytes(input);
-                if is_pipe_form(&header) && is_perf_data(&header) {
-                    PerfData::Pipe { stream: input, written_at: None }
-                } else if is_perf_data(&header) {
-                    PerfData::Unnamed(spool(input)?)
-                } else {
-                    if metadata.is_file() {
-                        progress.set_length(Length::Bytes(metadata.len()));
-                    }
-                    let (perfs, debug_info) = (None, None);
-                    return Ok(Stream { text: input, perfs, debug_info, is_live, progress });
+            let input = progress.count_bytes(Stoppable::new(file, stop.clone()));
+            let (mut start, mut input) = peek(input, PIPE_HEADER_SIZE).map_err(failed)?;
+            if start.starts_with(b"\x1f\x8b") {
+                // gzip's own header and its first table of codes fit into this.
+                (start, input) = peek(input, 2048).map_err(failed)?;
+                let (packed, mut unpacked) = (Gzip::new(&start[..]), Vec::new());
+                _ = packed.take(PIPE_HEADER_SIZE as u64).read_to_end(&mut unpacked);
+                if is_perf_data(&unpacked) {
+                    (start, input) = (unpacked, Box::new(Gzip::new(input)));
                 }
             }
+            if !is_perf_data(&start) {
+                return Ok(Stream { content: Content::Text(input), is_live, progress });
+            } else if is_pipe_form(&start) {
+                PerfData::of_pipe(input, is_live, written_at)
+            } else {
+                PerfData::of_file(spool(input)?, None, written_at)
+            }
         };
-
-        // When a signal ends a pipe, perf still has to print what it has been given.
-        let is_pipe = matches!(data, PerfData::Pipe { .. });
-        let stop = if is_pipe && is_live { stop.patient() } else { stop.clone() };
-        let Script { perfs, text, debug_info, length } =
-            Script::start(&name.to_string(), data, request, stop)?;
-        if let Some(length) = length {
-            progress.set_length(length);
-        }
-        let text = if is_pipe { Box::new(text) } else { progress.count_bytes(text) };
-        Ok(Stream { text, perfs: Some(perfs), debug_info, is_live, progress })
+        let data = data.map_err(|message| Failure::Other(format!("{name}: {message}")))?;
+        Ok(Stream { content: Content::PerfData(data.into()), is_live, progress })
     }
 }
 
@@ -164,34 +148,39 @@ fn open_at_once(path: &Path) -> io::Result<File> {
     Ok(file.into())
 }
 
-/// The first bytes of `file`, if it is a perf.data on disk. This takes nothing out of a pipe, because
-/// reading at an offset fails there.
-fn perf_data_header(file: &File) -> Option<Vec<u8>> {
-    let mut header = vec![0; HEADER_SIZE];
-    file.read_at(&mut header, 0).ok()?;
-    if is_perf_data(&header) { Some(header) } else { None }
+/// Whether `file` is a perf.data on disk, in the form that has to be read at offsets. This takes
+/// nothing out of a pipe, because such a read fails there.
+fn is_file_form(file: &File) -> bool {
+    let mut start = [0; PIPE_HEADER_SIZE];
+    file.read_at(&mut start, 0).is_ok() && is_perf_data(&start) && !is_pipe_form(&start)
 }
 
-/// The first bytes of `input`, and all of it with those put back.
-fn peek(mut input: Stoppable) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
-    let mut header = Vec::new();
-    input.by_ref().take(HEADER_SIZE as u64).read_to_end(&mut header)?;
+/// The first `count` bytes of `input`, and all of it with those put back.
+fn peek(
+    mut input: Box<dyn Read + Send>,
+    count: usize,
+) -> io::Result<(Vec<u8>, Box<dyn Read + Send>)> {
+    let mut start = Vec::new();
+    input.by_ref().take(count as u64).read_to_end(&mut start)?;
     // If the input has ended already, do not read again: a terminal would wait for another Ctrl-D.
-    let rest = input.take(if header.len() < HEADER_SIZE { 0 } else { u64::MAX });
-    Ok((header.clone(), Box::new(Cursor::new(header).chain(rest))))
+    let rest = input.take(if start.len() < count { 0 } else { u64::MAX });
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(rest))))
 }
 
-/// Copies a perf.data to a file in which perf can seek. The file has no name, so nobody else can
+/// Copies a perf.data to a file, since what describes its records comes after them. The file has no name, so nobody else can
 /// open it, and it is gone however the program ends.
 fn spool(mut input: impl Read) -> Result<File, Failure> {
     let copy = tempfile::tempfile().and_then(|file| {
         let mut writer = io::BufWriter::with_capacity(1 << 20, file);
-        io::copy(&mut input, &mut writer)?;
-        Ok(writer.into_inner()?)
+        match io::copy(&mut input, &mut writer) {
+            // Of a gzip that is cut, the start is still good. Its header will show that it is short.
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
+            _ => Ok(writer.into_inner()?),
+        }
     });
     copy.map_err(|error| {
         Failure::Other(format!(
-            "cannot copy the perf.data to {}, where perf can seek in it: {error}. Set TMPDIR to \
+            "cannot copy the perf.data to {}, to read its end first: {error}. Set TMPDIR to \
              another folder, or save it and name the file",
             std::env::temp_dir().display()
         ))

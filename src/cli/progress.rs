@@ -13,7 +13,6 @@ use crate::text::grouped;
 #[derive(Clone, Debug)]
 pub enum Length {
     Bytes(u64),
-    Samples(u64),
     /// The times of its first and its last sample.
     Times(Range<u64>),
 }
@@ -96,7 +95,6 @@ impl Progress {
     fn share(&self) -> Option<f64> {
         let (done, whole) = match self.length.get()? {
             Length::Bytes(bytes) => (self.bytes.load(Relaxed), *bytes),
-            Length::Samples(samples) => (self.samples.load(Relaxed), *samples),
             Length::Times(Range { start, end }) => {
                 (self.sample_time.load(Relaxed).saturating_sub(*start), end.saturating_sub(*start))
             }
@@ -136,17 +134,15 @@ mod tests {
 
     #[test]
     fn the_time_left_follows_the_pace_after_a_slow_start() {
-        for length in [Length::Samples(8000), Length::Times(500..8500)] {
-            let progress = Progress::new();
-            progress.set_length(length);
-            let line = |samples, seconds| {
-                progress.set_samples(samples, 500 + samples);
-                progress.line_after(Duration::from_secs(seconds))
-            };
-            assert_eq!(line(0, 1), "0 samples, 0 B, 0%");
-            assert_eq!(line(1000, 30), "1,000 samples, 0 B, 12%");
-            assert_eq!(line(2000, 32), "2,000 samples, 0 B, 25%, 12 s left");
-            assert_eq!(line(3000, 150), "3,000 samples, 0 B, 37%, 5 min left");
-        }
+        let progress = Progress::new();
+        progress.set_length(Length::Times(500..8500));
+        let line = |samples, seconds| {
+            progress.set_samples(samples, 500 + samples);
+            progress.line_after(Duration::from_secs(seconds))
+        };
+        assert_eq!(line(0, 1), "0 samples, 0 B, 0%");
+        assert_eq!(line(1000, 30), "1,000 samples, 0 B, 12%");
+        assert_eq!(line(2000, 32), "2,000 samples, 0 B, 25%, 12 s left");
+        assert_eq!(line(3000, 150), "3,000 samples, 0 B, 37%, 5 min left");
     }
 }

@@ -5,21 +5,20 @@ use std::sync::Arc;
 
 use super::Failure;
 use super::file_warnings::FileWarnings;
-use super::input::{InputPath, OpenInput, Stream};
-use super::perf::PerfRequest;
+use super::input::{Content, InputPath, OpenInput, Stream};
 use super::progress::Progress;
 use super::run::Run;
 use super::signals::Activity;
-use crate::debug_info::DebugInfo;
-use crate::diagnostics::{Warning, WarningKind};
+use crate::diagnostics::WarningKind;
 use crate::error::Error;
-use crate::pipeline::{self, Collector, Observer};
+use crate::pipeline::{self, Collector};
 use crate::record::Record;
+use crate::record_source::Outcome;
 use crate::settings::Settings;
 use crate::store::Store;
 
 impl Run<'_> {
-    /// Starts to read an input, and perf if it is a perf.data.
+    /// Starts to read an input.
     pub fn open(&self, path: &InputPath) -> Result<Stream, Failure> {
         let input = OpenInput::open(path)?;
         if input.is_live {
@@ -27,12 +26,7 @@ impl Run<'_> {
         }
         let progress = Progress::new();
         self.console.start_progress(Arc::clone(&progress));
-        let request = PerfRequest {
-            options: &self.args.perf,
-            most_perfs: self.jobs,
-            time_filter: self.args.time_filter_for_perf(),
-        };
-        input.start(&request, &self.signals.stop, progress)
+        input.start(&self.signals.stop, progress)
     }
 
     /// Reads every input into a collector that `make` makes. `first` is the first input, if it is
@@ -96,33 +90,37 @@ impl Run<'_> {
         };
         let failed = |error: Error| Failure::Other(named(&error));
 
-        let Stream { text, perfs, debug_info, is_live, progress } = stream;
-        let mut reader =
-            pipeline::parallel_reader(text, &self.args.settings, self.jobs).map_err(failed)?;
-        let mut observer = ProgressAndFrames { progress, debug_info, sample_count: 0 };
-        pipeline::collect(&mut reader, collector, &mut observer).map_err(failed)?;
-
-        let problems = reader.problems();
-        let mut warnings = problems.input_warnings();
-        warnings.extend(observer.debug_info.iter().flat_map(DebugInfo::warnings));
-        let mut error = problems.stopped_early().map(|warning| warning.to_string());
-        // If the reading ended early, perf is still running.
-        if let Some(perfs) = perfs
-            && error.is_none()
-            && !self.signals.was_stopped()
-        {
-            match perfs.finish() {
-                Ok(said) => warnings.extend(said),
-                Err(message) => error = Some(message),
+        let Stream { content, is_live, progress } = stream;
+        let mut source = match content {
+            Content::Text(text) => {
+                let reader = pipeline::parallel_reader(text, &self.args.settings, self.jobs);
+                Box::new(reader.map_err(failed)?)
             }
-        }
+            Content::PerfData(data) => data.into_source(
+                &path.to_string(),
+                self.args,
+                self.jobs,
+                &self.signals.stop,
+                &progress,
+            )?,
+        };
+        let mut sample_count = 0;
+        let show_progress = |record: &Record<'_>| {
+            if let Some(sample) = record.sample() {
+                sample_count += 1;
+                progress.set_samples(sample_count, sample.time_ns().unwrap_or(0));
+            }
+        };
+        pipeline::collect(&mut *source, collector, show_progress).map_err(failed)?;
+
+        let Outcome { warnings, has_skipped, failure: error } = source.finish();
         // Once a pipe has been read, a signal no longer ends the program. It only cuts a file short.
         if self.signals.was_stopped() && !is_live {
             self.errors.push(named(&"read only in part, because of the interruption"));
         }
         let coverage = Coverage {
-            has_samples: observer.sample_count > 0,
-            has_skipped_text: has_skipped_something(&problems.input_warnings()),
+            has_samples: sample_count > 0,
+            has_skipped_text: has_skipped,
             is_cut_off: warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff),
             has_failed: error.is_some(),
         };
@@ -160,28 +158,4 @@ struct Coverage {
     is_cut_off: bool,
     /// Whether perf failed, or the reading stopped before the end.
     has_failed: bool,
-}
-
-/// Shows progress, and expands the frames of a perf.data.
-struct ProgressAndFrames {
-    progress: Arc<Progress>,
-    debug_info: Option<DebugInfo>,
-    sample_count: u64,
-}
-
-impl Observer for ProgressAndFrames {
-    fn expand<'a>(&'a mut self, record: &mut Record<'a>) {
-        if let Some(sample) = record.sample() {
-            self.sample_count += 1;
-            self.progress.set_samples(self.sample_count, sample.time_ns().unwrap_or(0));
-        }
-        if let Some(debug_info) = &mut self.debug_info {
-            debug_info.expand(record);
-        }
-    }
-}
-
-/// Whether the `warnings` about a text say that any of it is missing from the records.
-fn has_skipped_something(warnings: &[Warning]) -> bool {
-    warnings.iter().any(|warning| warning.kind() != WarningKind::PerfMessages)
 }

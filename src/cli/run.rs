@@ -93,7 +93,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// How many threads read the text, and how many perfs may print it.
+/// How many threads may read the input.
 fn jobs(args: &Args) -> usize {
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let mut jobs = args.jobs.unwrap_or_else(|| cores().min(MOST_JOBS_BY_DEFAULT));

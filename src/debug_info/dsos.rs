@@ -1,21 +1,21 @@
-//! The programs and libraries of a recording: which build each was, and its debug information.
+//! The programs and libraries of a recording: which build each was, and which files here are it.
 
-use std::cell::OnceCell;
-use std::time::SystemTime;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use gimli::UnwindContext;
 
-use super::debug_file::{DebugFile, Place, SourceFrame};
-use super::elf::BuildId;
+use super::call_frames::{CallFrames, FrameRule};
+use super::elf::{BuildId, CodeLayout};
 use super::problem::FileProblem;
 use super::provenance::Provenance;
 use super::search::{MappedFile, Search, SearchPaths, as_path};
-use super::warnings::SampleCounts;
 use crate::intern::index_type;
 use crate::symbols::{DsoKind, module_name};
 use crate::text::lossy;
 
-const KERNEL: &[u8] = b"[kernel.kallsyms]";
+pub const KERNEL: &[u8] = b"[kernel.kallsyms]";
 
 index_type! {
     /// A dso, in [`Dsos`].
@@ -30,9 +30,9 @@ pub enum FileIdentity {
 }
 
 /// One file. Where containers have different files at a path, that path has a dso for each.
-pub(super) struct Dso {
-    pub path: Vec<u8>,
-    pub kind: DsoKind,
+struct Dso {
+    path: Vec<u8>,
+    kind: DsoKind,
     build_id: Option<BuildId>,
     /// Whether the recording's list has more than one build-id for the path.
     has_several_builds: bool,
@@ -41,9 +41,6 @@ pub(super) struct Dso {
     pid: Option<i32>,
     /// How many different files were mapped from this path. Only the path's first dso counts them.
     files_at_path: u32,
-    search: OnceCell<Result<Search, FileProblem>>,
-    pub debug_file: OnceCell<Result<DebugFile, FileProblem>>,
-    pub counts: SampleCounts,
 }
 
 impl Dso {
@@ -56,37 +53,28 @@ impl Dso {
             inode: None,
             pid: None,
             files_at_path: 0,
-            search: OnceCell::new(),
-            debug_file: OnceCell::new(),
-            counts: SampleCounts::default(),
-        }
-    }
-
-    fn has_file(&self) -> bool {
-        match self.kind {
-            DsoKind::Kernel | DsoKind::KernelModule => true,
-            DsoKind::File | DsoKind::Jitted => self.path.starts_with(b"/"),
-            _ => false,
         }
     }
 }
 
 pub struct Dsos {
-    pub(super) paths: SearchPaths,
+    pub paths: SearchPaths,
     pub provenance: Provenance,
+    /// The symbol from which distances in the kernel count, if the recording has its address.
+    pub kernel_origin: Option<Vec<u8>>,
     /// The first dso of each path.
     by_name: HashMap<Vec<u8>, DsoId>,
     /// Each file, by the first dso of its path and its identity.
     by_identity: HashMap<(DsoId, FileIdentity), DsoId>,
-    pub(super) dsos: Vec<Dso>,
+    dsos: Vec<Dso>,
 }
 
 impl Dsos {
-    /// `written_at` is when the perf.data was last written, if that is known.
-    pub fn new(paths: SearchPaths, written_at: Option<SystemTime>) -> Self {
+    pub fn new(paths: SearchPaths, provenance: Provenance) -> Self {
         Self {
             paths,
-            provenance: Provenance { written_at, ..Provenance::default() },
+            provenance,
+            kernel_origin: None,
             by_name: HashMap::from_iter([(KERNEL.to_vec(), Self::kernel())]),
             by_identity: HashMap::default(),
             dsos: vec![Dso::new(KERNEL)],
@@ -98,8 +86,7 @@ impl Dsos {
     }
 
     /// Notes an entry of the recording's list of build-ids.
-    pub fn add_build_id(&mut self, path: &[u8], hex: &[u8]) {
-        let Some(build_id) = BuildId::from_hex(hex) else { return };
+    pub fn add_build_id(&mut self, path: &[u8], build_id: BuildId) {
         let id = self.id(path);
         let dso = &mut self.dsos[id.index()];
         dso.has_several_builds |= !dso.build_id.get_or_insert(build_id.clone()).matches(&build_id);
@@ -167,107 +154,111 @@ impl Dsos {
         self.dsos[first.index()].files_at_path > 1
     }
 
-    /// Fails if perf looked for a frame's name in a local file or kernel that may not be the recorded
-    /// one. `printed_dso` is what perf called the dso, and `has_name` says whether it found a name.
-    pub fn check_name(
-        &self,
-        id: DsoId,
-        printed_dso: &[u8],
-        has_name: bool,
-    ) -> Result<(), FileProblem> {
-        let dso = &self.dsos[id.index()];
-        match dso.kind {
-            DsoKind::Kernel | DsoKind::KernelModule => self.check_kernel(printed_dso, has_name),
-            DsoKind::File if dso.has_file() => match self.search(dso) {
-                Err(problem) if problem.affects_names() => Err(problem),
-                _ => Ok(()),
+    /// Decides which files on this machine belong to the dso. Without a build-id that depends on
+    /// the time, so this is due when the first sample lands in it.
+    pub fn files(&self, id: DsoId) -> Arc<DsoFiles> {
+        let (dso, paths, provenance) = (&self.dsos[id.index()], &self.paths, &self.provenance);
+        let build_id = dso.build_id.as_ref().filter(|_| !dso.has_several_builds);
+        let file =
+            MappedFile { path: as_path(&dso.path), build_id, inode: dso.inode, pid: dso.pid };
+        let kernel_id = self.dsos[Self::kernel().index()].build_id.as_ref();
+        let runs_here = || provenance.runs_recorded_kernel(kernel_id);
+        let search = match dso.kind {
+            DsoKind::Kernel => Ok(paths.for_kernel(provenance.kernel_release.as_deref(), build_id)),
+            DsoKind::Vdso => Ok(paths.for_vdso(build_id, dso.path == b"[vdso]" && runs_here())),
+            _ if !dso.path.starts_with(b"/") => Err(FileProblem::Missing),
+            // These are written after the recording, under names that are not used twice.
+            DsoKind::Jitted => paths.for_file(file, None),
+            DsoKind::File | DsoKind::KernelModule => paths.for_file(file, Some(provenance)),
+            _ => Err(FileProblem::Missing),
+        };
+        let is_in_kernel = dso.kind.is_in_kernel();
+        Arc::new(DsoFiles {
+            path: dso.path.clone(),
+            kind: dso.kind,
+            has_build_id: if is_in_kernel { kernel_id } else { build_id }.is_some(),
+            search: match search {
+                Err(_) if dso.has_several_builds => Err(FileProblem::SeveralBuilds),
+                search => search,
             },
-            _ => Ok(()),
-        }
+            kernel: is_in_kernel.then(|| self.kernel_files(kernel_id, runs_here())),
+            layout: OnceLock::new(),
+            call_frames: Default::default(),
+        })
     }
 
-    fn check_kernel(&self, printed_dso: &[u8], has_name: bool) -> Result<(), FileProblem> {
-        let provenance = &self.provenance;
-        // With a build-id, perf prints true names or none.
-        if let Some(recorded) = &self.dsos[Self::kernel().index()].build_id {
-            let is_explained = has_name || recorded.may_be_running_kernel();
-            return if is_explained { Ok(()) } else { Err(FileProblem::OtherKernel) };
+    fn kernel_files(&self, build_id: Option<&BuildId>, runs_here: bool) -> KernelFiles {
+        const KALLSYMS: &str = "/proc/kallsyms";
+        let (paths, origin) = (&self.paths, self.kernel_origin.clone());
+        let mut kallsyms = Vec::new();
+        // Without an origin, only the addresses of the recorded boot itself are of use.
+        if origin.is_some() {
+            kallsyms.extend(paths.in_cache(build_id, "kallsyms"));
         }
-        // perf looks for a file such as `/boot/vmlinux-RELEASE` before it reads the running kernel.
-        let is_from_vmlinux = DsoKind::of(&lossy(printed_dso)) == DsoKind::Kernel
-            && provenance.kernel_release.as_ref().is_some_and(|r| lossy(printed_dso).contains(r));
-        if is_from_vmlinux || self.paths.has_kernel_symbols {
-            Ok(())
-        } else if !provenance.has_running_kernels_release() {
-            Err(FileProblem::OtherKernel)
-        } else if provenance.is_from_other_host && has_name {
-            Err(FileProblem::Unverified)
-        } else {
-            Ok(())
+        if paths.symfs.is_some() {
+            kallsyms.push(paths.local(KALLSYMS));
         }
+        // If no build-id proves that they are the same, the user's vmlinux outranks this kernel.
+        let is_overruled = paths.vmlinux.is_some() && build_id.is_none();
+        if runs_here && !is_overruled && (origin.is_some() || self.provenance.is_of_this_boot()) {
+            kallsyms.push(KALLSYMS.into());
+        }
+        kallsyms.retain(|path| path.is_file());
+        let kallsyms = paths.kallsyms.clone().map_or(kallsyms, |given| vec![given]);
+        KernelFiles { kallsyms, origin, runs_here }
+    }
+}
+
+/// Where the names of the recorded kernel and of its modules are, apart from their ELF files.
+pub struct KernelFiles {
+    /// The lists of symbols that can be trusted, the quickest to read first.
+    pub kallsyms: Vec<PathBuf>,
+    /// As [`Dsos::kernel_origin`].
+    pub origin: Option<Vec<u8>>,
+    pub runs_here: bool,
+}
+
+/// What this machine has of one dso. The thread that unwinds and the one that names share it.
+pub struct DsoFiles {
+    pub path: Vec<u8>,
+    pub kind: DsoKind,
+    /// For a module, this is about the kernel.
+    pub has_build_id: bool,
+    search: Result<Search, FileProblem>,
+    /// Set for the kernel and for its modules.
+    pub kernel: Option<KernelFiles>,
+    layout: OnceLock<Result<CodeLayout, FileProblem>>,
+    /// `.eh_frame`, and for the code that it lacks, `.debug_frame`.
+    call_frames: [OnceLock<Option<CallFrames>>; 2],
+}
+
+impl DsoFiles {
+    pub fn search(&self) -> Result<&Search, FileProblem> {
+        self.search.as_ref().map_err(|problem| *problem)
     }
 
-    pub(super) fn search<'a>(&self, dso: &'a Dso) -> Result<&'a Search, FileProblem> {
-        let search = dso.search.get_or_init(|| {
-            let (path, build_id) = (as_path(&dso.path), dso.build_id.as_ref());
-            let file = MappedFile { path, build_id, inode: dso.inode, pid: dso.pid };
-            match dso.kind {
-                _ if dso.has_several_builds => Err(FileProblem::SeveralBuilds),
-                DsoKind::Kernel => {
-                    Ok(self.paths.for_kernel(self.provenance.kernel_release.as_deref(), build_id))
-                }
-                // These are written after the recording, under names that are not used twice.
-                DsoKind::Jitted => self.paths.for_file(file, None),
-                _ => self.paths.for_file(file, Some(&self.provenance)),
-            }
-        });
-        search.as_ref().map_err(|problem| *problem)
+    /// This fails unless the recorded build of the program itself is here.
+    pub fn layout(&self) -> Result<&CodeLayout, FileProblem> {
+        let layout = self.layout.get_or_init(|| self.search()?.find(|elf| elf.code_layout()));
+        layout.as_ref().map_err(|problem| *problem)
     }
 
-    fn debug_file<'a>(&self, dso: &'a Dso) -> Result<&'a DebugFile, FileProblem> {
-        let loaded = dso.debug_file.get_or_init(|| DebugFile::load(self.search(dso)?));
-        loaded.as_ref().map_err(|problem| *problem)
+    /// How to find the caller of the instruction at `offset` of the file.
+    pub fn frame_rule(&self, offset: u64, scratch: &mut UnwindContext<usize>) -> Option<FrameRule> {
+        let address = self.layout().ok()?.address_of(offset)?;
+        self.call_frames().find_map(|section| section.rule_at(address, scratch))
     }
 
-    /// Whether the dso has a debug file, which may name the frames that perf could not.
-    pub fn has_debug_file(&self, id: DsoId) -> bool {
-        let dso = &self.dsos[id.index()];
-        dso.kind == DsoKind::File && dso.has_file() && self.debug_file(dso).is_ok()
+    /// The start of the function at `address`, which even a stripped program knows.
+    pub fn function_start(&self, address: u64) -> Option<u64> {
+        self.call_frames().find_map(|section| section.function_start(address))
     }
 
-    pub fn has_file(&self, id: DsoId) -> bool {
-        self.dsos[id.index()].has_file()
-    }
-
-    /// The functions at `place`, innermost first. There are none if the dso is no file, or if the
-    /// frame has no `place`.
-    pub fn frames(
-        &self,
-        id: DsoId,
-        place: Option<Place<'_>>,
-        is_return: bool,
-    ) -> Result<Vec<SourceFrame<'_>>, FileProblem> {
-        let dso = &self.dsos[id.index()];
-        if !dso.has_file() {
-            return Ok(Vec::new());
-        }
-        let debug_file = self.debug_file(dso).map_err(|problem| match dso.kind {
-            // perf names a module's frames from the kernel, so a doubt about the file does not
-            // make those names doubtful.
-            DsoKind::KernelModule => FileProblem::Missing,
-            _ => problem,
-        })?;
-        let Some(place) = place else { return Ok(Vec::new()) };
-        let mut frames = debug_file.frames(place, is_return)?;
-        if dso.kind == DsoKind::Jitted {
-            // A runtime puts a function's file into its name, so there are no namesakes.
-            frames.iter_mut().for_each(|frame| frame.declaration = None);
-        }
-        // A file that lacks the symbol which perf printed is another build than the one perf read.
-        if frames.is_empty() && dso.build_id.is_none() && matches!(place, Place::InSymbol { .. }) {
-            return Err(FileProblem::Rebuilt);
-        }
-        Ok(frames)
+    fn call_frames(&self) -> impl Iterator<Item = &CallFrames> {
+        self.call_frames.iter().zip([".eh_frame", ".debug_frame"]).filter_map(|(section, name)| {
+            let read = || self.search().ok()?.find_with(name, |it| CallFrames::read(it, name)).ok();
+            section.get_or_init(read).as_ref()
+        })
     }
 }
 
@@ -277,7 +268,7 @@ mod tests {
 
     #[test]
     fn the_kernel_and_its_modules_are_known_by_all_their_names() {
-        let mut dsos = Dsos::new(SearchPaths::default(), None);
+        let mut dsos = Dsos::new(SearchPaths::default(), Provenance::default());
         let mut id = |name: &str| dsos.id(name.as_bytes());
         assert_eq!(id("/usr/lib/debug/boot/vmlinux-6.1.0"), id("[kernel.kallsyms]"));
         assert_eq!(id("[kernel.kallsyms]_text"), id("[kernel.kallsyms]"));
@@ -290,11 +281,12 @@ mod tests {
         for (second, problem) in
             [("1234", FileProblem::Missing), ("5678", FileProblem::SeveralBuilds)]
         {
-            let mut dsos = Dsos::new(SearchPaths::default(), None);
-            dsos.add_build_id(b"/no/such/app", b"1234");
-            dsos.add_build_id(b"/no/such/app", second.as_bytes());
+            let mut dsos = Dsos::new(SearchPaths::default(), Provenance::default());
+            for hex in ["1234", second] {
+                dsos.add_build_id(b"/no/such/app", BuildId::from_hex(hex.as_bytes()).unwrap());
+            }
             let id = dsos.id(b"/no/such/app");
-            assert_eq!(dsos.frames(id, None, false).err(), Some(problem));
+            assert_eq!(dsos.files(id).layout().err(), Some(problem));
         }
     }
 }

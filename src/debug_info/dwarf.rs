@@ -155,7 +155,7 @@ impl Dwarf {
         let is_same = |(_, instance): &&(Range<u64>, Rc<Instance>)| {
             self.function_of(unit, instance).origin == inlined.origin
         };
-        Some(unit.functions(&self.code).ok()?.iter().find(is_same)?.0.start)
+        Some(unit.functions(&self.code).ok()?.as_slice().iter().find(is_same)?.0.start)
     }
 
     fn function_of<'a>(&self, unit: &CompileUnit, instance: &'a Instance) -> &'a SourceFunction {

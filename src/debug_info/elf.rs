@@ -3,9 +3,8 @@
 //! The file is read and not mapped: a mapped file that a linker truncates would kill the process.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, Write};
 use std::iter::repeat_n;
-use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,13 +12,13 @@ use std::sync::Arc;
 use gimli::{Reader, RunTimeEndian};
 use object::elf::SHF_EXECINSTR;
 use object::{
-    CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSegment,
-    ObjectSymbol, ReadCache, RelocationKind, RelocationTarget, SectionFlags, SectionIndex,
+    CompressedData, CompressionFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache,
+    RelocationKind, RelocationTarget, SectionFlags, SectionIndex,
 };
 
 use super::problem::{FileProblem, Toolchain};
 use super::ranges::RangeMap;
-use crate::scan::find;
+use crate::scan::{find, hex};
 
 /// The bytes of a section.
 pub type Bytes = gimli::EndianArcSlice<RunTimeEndian>;
@@ -49,6 +48,11 @@ pub struct BuildId(String);
 impl BuildId {
     fn from_bytes(bytes: &[u8]) -> Self {
         Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    /// An id from a perf.data, which has zeros for a file that perf could not read.
+    pub fn recorded(bytes: &[u8]) -> Option<Self> {
+        bytes.iter().any(|&byte| byte != 0).then(|| Self::from_bytes(bytes))
     }
 
     pub fn from_hex(hex: &[u8]) -> Option<Self> {
@@ -82,10 +86,18 @@ impl BuildId {
     }
 }
 
-/// A part of a file, and the address at which the file's symbols and DWARF have it.
-pub struct Segment {
-    pub file_offsets: Range<u64>,
-    pub address: u64,
+/// Where a file's code lies in it, and at which addresses its symbols and DWARF have that code.
+pub struct CodeLayout {
+    /// The address of each section of code, by its offsets in the file.
+    sections: RangeMap<u64>,
+    pub is_64_bit: bool,
+}
+
+impl CodeLayout {
+    pub fn address_of(&self, offset: u64) -> Option<u64> {
+        let (offsets, address) = self.sections.at(offset).next()?;
+        address.checked_add(offset - offsets.start)
+    }
 }
 
 pub struct Elf {
@@ -101,7 +113,39 @@ impl Elf {
         if !path.is_file() {
             return Err(FileProblem::Missing);
         }
-        let file = File::open(path).map_err(|_| FileProblem::Missing)?;
+        Self::new(path, File::open(path).map_err(|_| FileProblem::Missing)?)
+    }
+
+    /// The vDSO that the running kernel has mapped into this process.
+    pub fn own_vdso() -> Result<Self, FileProblem> {
+        Self::written_by(|file| {
+            let maps = std::fs::read("/proc/self/maps").ok()?;
+            let line = maps.split(|&byte| byte == b'\n').find(|line| line.ends_with(b"[vdso]"))?;
+            let (rest, start) = hex(line).ok()?;
+            let (_, end) = hex(rest.strip_prefix(b"-")?).ok()?;
+            let mut bytes = vec![0; (end - start) as usize];
+            File::open("/proc/self/mem").ok()?.read_exact_at(&mut bytes, start).ok()?;
+            file.write_all(&bytes).ok()
+        })
+    }
+
+    /// The small file of symbols that Fedora and others pack into a stripped program.
+    pub fn mini_debug_info(&self) -> Result<Self, FileProblem> {
+        let packed = self.section(".gnu_debugdata")?;
+        if packed.is_empty() {
+            return Err(FileProblem::Missing);
+        }
+        Self::written_by(|file| lzma_rs::xz_decompress(&mut packed.bytes(), file).ok())
+    }
+
+    /// A file that has no name, and that `write` fills.
+    fn written_by(write: impl FnOnce(&mut File) -> Option<()>) -> Result<Self, FileProblem> {
+        let mut file = tempfile::tempfile().map_err(|_| FileProblem::Missing)?;
+        write(&mut file).ok_or(FileProblem::Missing)?;
+        Self::new(Path::new(""), file)
+    }
+
+    fn new(path: &Path, file: File) -> Result<Self, FileProblem> {
         let headers = ReadCache::new(file.try_clone().map_err(|_| FileProblem::Missing)?);
         let build_id = Headers::parse(&headers)?.build_id()?.map(BuildId::from_bytes);
         Ok(Self { path: path.into(), build_id, file, headers })
@@ -115,9 +159,9 @@ impl Elf {
         self.build_id.as_ref().is_some_and(|id| id.matches(wanted))
     }
 
-    pub fn has_dwarf(&self) -> bool {
-        let has_bytes = |headers: Headers<'_>| find_section(&headers, ".debug_info").is_some();
-        self.headers().is_ok_and(has_bytes)
+    /// Whether the file holds the bytes of this section.
+    pub fn has_section(&self, name: &str) -> bool {
+        self.headers().is_ok_and(|headers| find_section(&headers, name).is_some())
     }
 
     pub fn code_ranges(&self) -> Result<CodeRanges, FileProblem> {
@@ -129,21 +173,24 @@ impl Elf {
         Ok(RangeMap::new(ranges.collect()))
     }
 
-    /// The parts of the file that a process maps. A separate debug file has none: its headers say
-    /// where the code goes in memory, but not where it was in the program.
-    pub fn segments(&self) -> Result<Vec<Segment>, FileProblem> {
+    /// This fails for a separate debug file: its headers say where the code goes in memory, but not
+    /// where it was in the program.
+    pub fn code_layout(&self) -> Result<CodeLayout, FileProblem> {
         let headers = self.headers()?;
-        if !headers.sections().any(|section| is_code(&section) && section.file_range().is_some()) {
+        let sections = headers.sections().filter(is_code).filter_map(|section| {
+            let (mut offset, size) = section.file_range()?;
+            // A kernel module is not mapped. Its loader copies `.text` to the module's start.
+            if headers.kind() == ObjectKind::Relocatable {
+                offset = if section.name() == Ok(".text") { 0 } else { return None };
+            }
+            let address = section_base(&headers, section.index()).wrapping_add(section.address());
+            Some((offset..offset.saturating_add(size), address))
+        });
+        let sections = RangeMap::new(sections.collect());
+        if sections.as_slice().is_empty() {
             return Err(FileProblem::Missing);
         }
-        let segments = headers.segments().map(|segment| {
-            let (offset, size) = segment.file_range();
-            Segment {
-                file_offsets: offset..offset.saturating_add(size),
-                address: segment.address(),
-            }
-        });
-        Ok(segments.collect())
+        Ok(CodeLayout { sections, is_64_bit: headers.is_64() })
     }
 
     pub fn toolchain(&self) -> Toolchain {

@@ -1,38 +1,43 @@
-//! Inlined frames and source lines for the samples of a perf.data, from local debug information.
+//! Names, inlined functions and source lines for the frames of a perf.data, from local files.
 //!
-//! perf finds these by asking `addr2line` about one address at a time, which takes far longer than
-//! all its other work. So perf prints only the real functions, and [`DebugInfo`] adds the rest.
+//! A frame is looked up in these steps:
 //!
-//! A printed frame names a dso, a symbol and an offset. It is looked up in these steps:
+//! 1. [`chain_walk`] decides whether its address is a return address.
+//! 2. [`dsos`] tells which build the process ran, and [`search`] finds that build's files. Without
+//!    a build-id, [`provenance`] decides whether the file on this machine can be trusted.
+//! 3. [`symtab`] or [`kallsyms`] gives the function. In a stripped file, [`call_frames`] still
+//!    gives its start.
+//! 4. [`dwarf`] lists the functions that were inlined there, and [`debug_file`] names them.
 //!
-//! 1. [`unwinding`] decides whether its address is a return address.
-//! 2. [`mappings`] and [`dsos`] tell which file the process ran, and which build that was.
-//! 3. [`search`] finds that build's debug file. Without a build-id, [`provenance`] decides whether
-//!    the file on this machine can be trusted.
-//! 4. [`symtab`] turns the symbol and the offset into an address in that file.
-//! 5. [`dwarf`] lists the functions at that address, and [`debug_file`] names them.
+//! Start reading at [`symbolizer`], which takes a frame through the last two. Where `perf script`
+//! has read the recording for us, [`printed`] works back from its text to the places in the files.
 
+mod call_frames;
 mod calls;
+mod chain_walk;
 mod debug_file;
 mod dsos;
 mod dwarf;
 mod elf;
-mod expand;
+mod kallsyms;
 mod lines;
-mod mappings;
 mod origin;
+mod printed;
 mod problem;
 mod provenance;
 mod ranges;
-mod recent;
 mod scopes;
 mod search;
+mod symbolizer;
 mod symtab;
 mod units;
-mod unwinding;
-mod warnings;
 
-pub use dsos::Dsos;
-pub use expand::DebugInfo;
-pub use search::{SearchPaths, debuginfod_caches};
-pub use unwinding::{Unwinder, Unwinding};
+pub use call_frames::{CallFrames, Formula, FrameRule};
+pub use chain_walk::{AddressKind, ChainWalk, CodeKind, Unwinder};
+pub use dsos::{DsoFiles, DsoId, Dsos, FileIdentity, KERNEL};
+pub use elf::BuildId;
+pub use printed::PrintedFrames;
+pub use provenance::Provenance;
+pub use ranges::RangeMap;
+pub use search::{SearchPaths, as_path, buildid_dir, debuginfod_caches};
+pub use symbolizer::{Detail, Expansion, Place, Symbolizer};

@@ -1,4 +1,4 @@
-//! Why a program, a library or the kernel gave no debug information.
+//! Why a program, a library or the kernel gave no names or no debug information.
 
 /// Where several copies of a file were tried, a later variant says more than an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,9 +30,8 @@ pub enum Toolchain {
 }
 
 impl FileProblem {
-    /// Whether the names that perf printed may be those of another build. That matters for callers
-    /// as much as for the leaf, and also under `--no-inline`.
-    pub fn affects_names(self) -> bool {
+    /// Whether names that perf has printed for the file may be those of another build.
+    pub fn casts_doubt_on_names(self) -> bool {
         matches!(self, Self::Unverified | Self::Changed | Self::OtherKernel)
     }
 

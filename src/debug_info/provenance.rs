@@ -1,7 +1,7 @@
 //! Decides whether a local file is the one that ran, where the recording has no build-id for it.
 //!
 //! perf itself does not ask. It takes the names from whichever file is at the recorded path now,
-//! and the kernel's names from the kernel that is running.
+//! and the kernel's names from the kernel that is running. We show no name that is in doubt.
 
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
@@ -10,9 +10,9 @@ use std::time::{Duration, SystemTime};
 use rustix::system::uname;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::elf::BuildId;
 use super::problem::FileProblem;
 use crate::symbols::Owner;
-use crate::text::lossy;
 
 /// Where and when the code ran.
 #[derive(Clone, Default)]
@@ -31,9 +31,22 @@ impl Provenance {
         self.is_from_other_host = uname().nodename().to_bytes() != host;
     }
 
-    /// False also if the recording does not name its kernel, as in the pipe form of an old perf.
-    pub fn has_running_kernels_release(&self) -> bool {
-        self.kernel_release.as_deref() == Some(&lossy(uname().release().to_bytes()))
+    /// Whether the recorded kernel is the one that runs here. `build_id` is the recorded one's.
+    pub fn runs_recorded_kernel(&self, build_id: Option<&BuildId>) -> bool {
+        let running = uname();
+        let is_same = |release: &String| release.as_bytes() == running.release().to_bytes();
+        match build_id {
+            Some(id) => {
+                id.may_be_running_kernel() && self.kernel_release.as_ref().is_none_or(is_same)
+            }
+            // Two builds of a kernel can have one release, so on another host that proves nothing.
+            None => !self.is_from_other_host && self.kernel_release.as_ref().is_some_and(is_same),
+        }
+    }
+
+    /// Whether this machine has not been restarted since the recording.
+    pub fn is_of_this_boot(&self) -> bool {
+        !self.is_from_other_host && self.written_at.is_none_or(|date| Some(date) > latest_date(0))
     }
 
     /// Fails unless `file`, as it has been since `changed_at`, can be the one that ran. `inode` is the number that it had then.

@@ -11,6 +11,12 @@ pub struct RangeMap<T> {
     highest_ends: Vec<u64>,
 }
 
+impl<T> Default for RangeMap<T> {
+    fn default() -> Self {
+        Self::new(Vec::new())
+    }
+}
+
 impl<T> RangeMap<T> {
     pub fn new(mut items: Vec<(Range<u64>, T)>) -> Self {
         // The search goes backwards, and should meet equal starts in their original order.
@@ -37,8 +43,9 @@ impl<T> RangeMap<T> {
         self.at(address).next().is_some()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(Range<u64>, T)> {
-        self.items.iter()
+    /// All items, by their starts.
+    pub fn as_slice(&self) -> &[(Range<u64>, T)] {
+        &self.items
     }
 }
 

@@ -13,19 +13,40 @@ use super::provenance::{Provenance, changed_at, has_inode, is_from_a_package};
 
 const SYSTEM_DEBUG: &str = "/usr/lib/debug";
 
+/// As a candidate of a search, this stands for the vDSO of this process.
+const OWN_VDSO: &str = "[vdso]";
+
 /// The places that perf looks in too.
 #[derive(Clone, Default)]
 pub struct SearchPaths {
     /// A copy of the recorded machine's files, as given with `--symfs`.
     pub symfs: Option<PathBuf>,
     pub vmlinux: Option<PathBuf>,
-    /// Whether the user told perf where the kernel's names are, so that it does not take them from
-    /// the running kernel.
-    pub has_kernel_symbols: bool,
+    pub kallsyms: Option<PathBuf>,
     /// perf's cache, `~/.debug` by default.
     pub buildid_dir: Option<PathBuf>,
     /// Where debuginfod's clients keep what they have fetched.
     pub debuginfod_caches: Vec<PathBuf>,
+}
+
+/// The folder where `perf record` keeps a copy of each file that was hit: `buildid.dir` of the
+/// user's `perf config`, or else `~/.debug`.
+pub fn buildid_dir() -> Option<PathBuf> {
+    let configs = match env::var_os("PERF_CONFIG") {
+        Some(only) => vec![only.into()],
+        None => Vec::from_iter(env::home_dir().map(|home| home.join(".perfconfig"))),
+    };
+    let mut configs = configs.into_iter().chain(["/etc/perfconfig".into()]);
+    let set = configs.find_map(|path| {
+        let config = std::fs::read_to_string(path).ok()?;
+        let section = config.split_once("[buildid]")?.1.lines();
+        let mut settings = section.take_while(|line| !line.trim_start().starts_with('['));
+        settings.find_map(|line| {
+            let (key, value) = line.split_once('=')?;
+            (key.trim() == "dir").then(|| value.trim().trim_matches('"').into())
+        })
+    });
+    set.or_else(|| Some(env::home_dir()?.join(".debug")))
 }
 
 /// The folders in which a debuginfod client such as gdb may keep its files.
@@ -52,7 +73,7 @@ pub struct MappedFile<'a> {
 
 impl SearchPaths {
     /// Where the recorded machine's `path` is on this one.
-    fn local(&self, path: impl AsRef<Path>) -> PathBuf {
+    pub fn local(&self, path: impl AsRef<Path>) -> PathBuf {
         match &self.symfs {
             Some(root) => inside(root, path.as_ref()),
             None => path.as_ref().into(),
@@ -73,6 +94,27 @@ impl SearchPaths {
                 .extend(["debuginfo", "executable"].map(|name| cache.join(id.as_str()).join(name)));
         }
         paths
+    }
+
+    /// The file `name` that perf's cache keeps for the build `id`.
+    pub fn in_cache(&self, id: Option<&BuildId>, name: &str) -> Option<PathBuf> {
+        Some(self.buildid_dir.as_ref()?.join(id?.cache_entry()).join(name))
+    }
+
+    /// The copies of a vDSO. Without a build-id, ours can stand in if `may_be_ours`.
+    pub fn for_vdso(&self, build_id: Option<&BuildId>, may_be_ours: bool) -> Search {
+        let mut paths = Vec::from_iter(self.in_cache(build_id, "vdso"));
+        if build_id.is_some() || may_be_ours {
+            paths.push(OWN_VDSO.into());
+        }
+        let build_id = build_id.cloned();
+        Search {
+            root: self.clone(),
+            path: PathBuf::new(),
+            build_id,
+            paths,
+            link_folders: Vec::new(),
+        }
     }
 
     /// The files that may describe `file`. Where the recording has no build-id for it, the file at
@@ -142,9 +184,8 @@ impl SearchPaths {
 
     /// Whether perf's cache has a hard link to `file`.
     fn is_in_cache(&self, file: &Metadata, build_id: &Option<BuildId>) -> bool {
-        let (Some(cache), Some(id)) = (&self.buildid_dir, build_id) else { return false };
-        let cached = cache.join(id.cache_entry()).join("elf").metadata();
-        cached.is_ok_and(|cached| is_same_file(&cached, file))
+        let cached = self.in_cache(build_id.as_ref(), "elf").and_then(|path| path.metadata().ok());
+        cached.is_some_and(|cached| is_same_file(&cached, file))
     }
 
     /// The files that may describe the kernel whose `uname -r` is `release`.
@@ -193,11 +234,11 @@ impl Search {
     /// none, it gives the problem that says the most.
     pub fn find<T>(
         &self,
-        use_file: impl Fn(&Elf) -> Result<T, FileProblem>,
+        mut use_file: impl FnMut(Elf) -> Result<T, FileProblem>,
     ) -> Result<T, FileProblem> {
         let mut most_telling = FileProblem::Missing;
         for path in &self.paths {
-            match self.open(path).and_then(|elf| use_file(&elf)) {
+            match self.open(path).and_then(&mut use_file) {
                 Ok(found) => return Ok(found),
                 Err(problem) => most_telling = most_telling.max(problem),
             }
@@ -205,22 +246,24 @@ impl Search {
         Err(most_telling)
     }
 
-    /// Fails if no file of this build is here, with or without debug information.
-    pub fn find_any(&self) -> Result<(), FileProblem> {
-        self.find(|_| Ok(()))
+    /// The program or library itself, as opposed to its debug file.
+    pub fn program(&self) -> Result<Elf, FileProblem> {
+        self.find(|elf| elf.code_layout().map(|_| elf))
     }
 
-    /// Loads the first file that has sound debug information. The first that exists is often a
-    /// stripped copy.
-    pub fn find_with_dwarf<T>(
+    /// Loads the first file that has a sound `section`. The first that exists is often a stripped
+    /// copy.
+    pub fn find_with<T>(
         &self,
-        load: impl Fn(&Elf) -> Result<T, FileProblem>,
+        section: &str,
+        mut load: impl FnMut(&Elf) -> Result<T, FileProblem>,
     ) -> Result<T, FileProblem> {
         self.find(|elf| {
-            if elf.has_dwarf() {
-                return load(elf);
+            if elf.has_section(section) {
+                return load(&elf);
             }
-            load(&self.follow_link(elf).ok_or_else(|| FileProblem::Stripped(elf.toolchain()))?)
+            let linked = self.follow_link(&elf, section);
+            load(&linked.ok_or_else(|| FileProblem::Stripped(elf.toolchain()))?)
         })
     }
 
@@ -249,13 +292,13 @@ impl Search {
     }
 
     fn open(&self, path: &Path) -> Result<Elf, FileProblem> {
-        let elf = Elf::open(path)?;
+        let elf = if path == Path::new(OWN_VDSO) { Elf::own_vdso() } else { Elf::open(path) }?;
         let is_this_build = self.build_id.as_ref().is_none_or(|id| elf.is_build(id));
         if is_this_build { Ok(elf) } else { Err(FileProblem::Rebuilt) }
     }
 
     /// A link can bear the program's own name, or that of a later build's debug file.
-    fn follow_link(&self, stripped: &Elf) -> Option<Elf> {
+    fn follow_link(&self, stripped: &Elf, section: &str) -> Option<Elf> {
         let (name, crc) = stripped.debug_link()?;
         let is_same_build = |linked: &Elf| match (&stripped.build_id, &linked.build_id) {
             (Some(id), Some(_)) => linked.is_build(id),
@@ -264,7 +307,7 @@ impl Search {
         let paths = self.link_folders.iter().map(|folder| folder.join(as_path(name)));
         paths
             .filter_map(|path| Elf::open(&path).ok())
-            .find(|elf| elf.has_dwarf() && is_same_build(elf))
+            .find(|elf| elf.has_section(section) && is_same_build(elf))
     }
 }
 

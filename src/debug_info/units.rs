@@ -86,7 +86,7 @@ impl CompileUnit {
         }
         // The files of `perf inject -j` have a line table and little else.
         if ranges.is_empty() && !self.is_partial() {
-            let sequences = self.sequences(code).into_iter().flat_map(RangeMap::iter);
+            let sequences = self.sequences(code).into_iter().flat_map(RangeMap::as_slice);
             ranges.extend(sequences.map(|(range, _)| range.clone()));
         }
         ranges.retain(|range| code.contains(range.start));

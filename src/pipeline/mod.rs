@@ -17,7 +17,7 @@ pub use {
     crate::collect::Collector,
     patterns::{check_patterns, pattern_warnings},
     profile::Profile,
-    reading::{Observer, collect, parallel_reader},
+    reading::{collect, parallel_reader},
 };
 
 /// The most threads that parse or write. Joining lines and building stacks runs on one thread,

@@ -1,4 +1,4 @@
-//! Reads `perf script` text, and hands each record to a collector.
+//! Hands each record of a source to a collector.
 
 use std::io::{self, BufRead, Cursor, Read};
 use std::panic::resume_unwind;
@@ -9,18 +9,28 @@ use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
 use crate::record::Record;
+use crate::record_source::Source;
 use crate::script::{LARGE_CACHE, Reader, SMALL_CACHE};
 use crate::settings::Settings;
 use crate::store::Store;
 
-/// Sees each record before the collector does. The command uses this to show progress, and to add
-/// inlined frames from debug information. `()` is the observer that does nothing.
-pub trait Observer {
-    /// May give a record more frames than perf printed.
-    fn expand<'a>(&'a mut self, _record: &mut Record<'a>) {}
-}
+impl<R: Read> Source for Reader<R> {
+    fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        self.next_record()
+    }
 
-impl Observer for () {}
+    #[cfg(feature = "cli")]
+    fn finish(self: Box<Self>) -> crate::record_source::Outcome {
+        use crate::diagnostics::WarningKind;
+        use crate::record_source::Outcome;
+        let warnings = self.problems().input_warnings();
+        Outcome {
+            has_skipped: warnings.iter().any(|warning| warning.kind() != WarningKind::PerfMessages),
+            failure: self.problems().stopped_early().map(|warning| warning.to_string()),
+            warnings,
+        }
+    }
+}
 
 /// A reader that lexes on `jobs` threads.
 pub fn parallel_reader<R: Read + Send + 'static>(
@@ -33,14 +43,15 @@ pub fn parallel_reader<R: Read + Send + 'static>(
     Reader::with_jobs(input, jobs, cache_size)
 }
 
-/// Gives `collector` every record of `reader`, and then closes the calls and waits that are open.
-pub fn collect<R: Read, S: Store>(
-    reader: &mut Reader<R>,
+/// Gives `collector` every record of `source`, and then closes the calls and waits that are open.
+/// `watch` sees each record first.
+pub fn collect<S: Store>(
+    source: &mut (impl Source + ?Sized),
     collector: &mut Collector<S>,
-    observer: &mut impl Observer,
+    mut watch: impl FnMut(&Record<'_>),
 ) -> Result<(), Error> {
-    while let Some(record) = &mut reader.next_record()? {
-        observer.expand(record);
+    while let Some(record) = &source.next_record()? {
+        watch(record);
         collector.push(record);
     }
     collector.finish();
@@ -59,14 +70,14 @@ pub(super) fn collect_borrowed<S: Store + Send>(
     const CHUNK_SIZE: usize = 256 << 10;
     if jobs == 1 {
         let mut reader = Reader::new(input)?;
-        collect(&mut reader, collector, &mut ())?;
+        collect(&mut reader, collector, |_| {})?;
         return Ok(reader.diagnostics());
     }
     let (sender, receiver) = sync_channel(jobs);
     let work = move || {
         let chunks = Chunks { receiver, current: Cursor::default() };
         let mut reader = parallel_reader(chunks, collector.settings(), jobs)?;
-        collect(&mut reader, collector, &mut ())?;
+        collect(&mut reader, collector, |_| {})?;
         Ok(reader.diagnostics())
     };
     thread::scope(|scope| {

@@ -84,6 +84,12 @@ impl DsoKind {
         matches!(self, Self::Kernel | Self::KernelModule | Self::Bpf)
     }
 
+    /// Whether its symbols and debug information can be in an ELF file.
+    #[cfg(feature = "cli")]
+    pub fn has_elf_file(self) -> bool {
+        matches!(self, Self::File | Self::Kernel | Self::KernelModule | Self::Jitted)
+    }
+
     /// Whether a runtime is known to have compiled the code in it.
     pub fn is_jit(self) -> bool {
         matches!(self, Self::PerfMap | Self::Jitted | Self::AndroidJitCache)

@@ -14,6 +14,9 @@ use super::{demangle, redact, runtime};
 use crate::record::{Frame, SourceLine};
 use crate::text::lossy;
 
+/// How the symbol starts that stands in for a stripped function's. Its address follows.
+const STAND_IN: &str = "+0x";
+
 /// How names are shown.
 #[derive(Clone, Copy, Debug)]
 pub struct Naming {
@@ -64,7 +67,8 @@ impl Namer {
         let library_category = library.category(frame.address);
         let path = source.map(|source| lossy(source.file));
         let line = if naming.lines { source.and_then(|source| source.line) } else { None };
-        let printed = frame.symbol.map(lossy);
+        let start = frame.symbol.filter(|symbol| symbol.starts_with(STAND_IN.as_bytes()));
+        let printed = frame.symbol.filter(|_| start.is_none()).map(lossy);
         let mut emit = |tidy_name: &str, category, subcategory| {
             let owner = Owner::of(Evidence {
                 name: printed.as_ref().map(|_| tidy_name),
@@ -108,7 +112,10 @@ impl Namer {
         };
 
         let Some(printed) = &printed else {
-            let name = naming.unknown_name(&library.name, frame.address);
+            let name = match start {
+                Some(start) => format!("{}{}", library.name, lossy(start)).into(),
+                None => naming.unknown_name(&library.name, frame.address),
+            };
             return emit(&name, library_category, Subcategory::Other);
         };
         let runtime_name = match library_category {
@@ -131,6 +138,13 @@ impl Namer {
 }
 
 impl Naming {
+    /// The symbol for a function of which only the `start` is known. It still counts as unknown, but
+    /// is shown as `git+0x286710`, apart from the other functions of its file.
+    #[cfg(feature = "cli")]
+    pub fn stand_in(start: u64) -> String {
+        format!("{STAND_IN}{start:x}")
+    }
+
     /// What `--redact` leaves of `name`, which was made from the `printed` symbol.
     fn redacted(self, name: &str, printed: &str, category: Category) -> String {
         if !matches!(category, Category::JavaScript | Category::Python) {

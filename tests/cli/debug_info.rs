@@ -1,4 +1,5 @@
-//! Lookups in the debug information of `testdata/elf/app`. A shell script stands in for perf.
+//! Lookups in the debug information of `testdata/elf/app`. Each is made twice: for a perf.data
+//! that we read, and for one whose text comes from a shell script that stands in for perf.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -9,11 +10,17 @@ use tempfile::TempDir;
 
 use crate::files::write_script;
 use crate::harness::{Outcome, command, feed, folder_with, testdata};
+use crate::perf_data::writer::{BRANCH_STACK, HOST, KERNEL, RELEASE, USER, Writer};
 use crate::processed::Processed;
 
 const BUILD_ID: &str = "00112233";
 /// A pid and a tid that no running process is likely to have.
 const IDS: &str = "4194303/4194303";
+/// Where `app` is mapped. Its symbols have the addresses of its code 0x1000 above the offsets.
+const APP_START: u64 = 0x5555_0000_1000;
+const KERNEL_START: u64 = 0xffff_ffff_8100_0000;
+const KALLSYMS: &str = "ffffffff81000000 T _text\nffffffff81000000 T do_syscall_64\n\
+                        ffffffff81000020 T asm_exc_page_fault\n";
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// Frames as perf prints them, with the addresses that `objdump -d app` shows.
@@ -22,31 +29,31 @@ const AFTER_SYSCALL: &str = "1457 work+0x2 (APP)";
 const SYSCALL: &str = "ffffffff81000010 do_syscall_64+0x10 ([kernel.kallsyms])";
 const FAULT: &str = "ffffffff81000020 asm_exc_page_fault+0x20 ([kernel.kallsyms])";
 
-/// A folder with `app`, a `perf.data` of it, and what the stand-in for perf says about that.
+/// A folder with `app`, a `perf.data` of it, and what the stand-in for perf prints for that.
 struct Recorded {
     folder: TempDir,
-    /// The lines before the samples.
-    preamble: String,
-    attributes: &'static str,
+    writer: Writer,
+    /// The inode that `app` had when it was mapped.
+    inode: u64,
     has_build_ids: bool,
     recorded_at: SystemTime,
+    /// Whether the perf.data is one that only perf can read.
+    needs_perf: bool,
 }
 
 impl Recorded {
     fn new() -> Self {
-        let uname = rustix::system::uname();
-        let (host, release) =
-            (uname.nodename().to_str().unwrap(), uname.release().to_str().unwrap());
-        let recorded = Self {
-            folder: folder_with(&[]),
-            preamble: format!("# hostname : {host}\n# os release : {release}\n"),
-            attributes: "",
+        let mut recorded = Self {
+            folder: folder_with(&[("kallsyms", KALLSYMS)]),
+            writer: Writer::new(),
+            inode: 0,
             has_build_ids: true,
             recorded_at: SystemTime::now() + HOUR,
+            needs_perf: false,
         };
         recorded.install("app", "app");
-        let answers = "PATH=/usr/bin:/bin; [ ! -f says-$1 ] || cat says-$1";
-        write_script(&recorded.path("perf"), answers);
+        recorded.inode = recorded.path("app").metadata().unwrap().ino();
+        write_script(&recorded.path("perf"), "PATH=/usr/bin:/bin; cat text");
         recorded
     }
 
@@ -63,34 +70,52 @@ impl Recorded {
         fs::write(self.path(name), fs::read(testdata("elf").join(fixture)).unwrap()).unwrap();
     }
 
-    /// Adds the record of the process mapping `app`'s code.
-    fn map(&mut self, inode: u64) {
-        let place = format!("[0x555500001000(0x1000) @ 0 fe:00 {inode} 0]");
-        self.preamble +=
-            &format!("app {IDS} 0.500000: PERF_RECORD_MMAP2 {IDS}: {place}: r-xp APP\n");
+    /// Runs perf-gecko on one sample for each of `chains`, which are leaf first. The result must be
+    /// the same whoever reads the perf.data.
+    #[track_caller]
+    fn run(&self, args: &[&str], chains: &[&[&str]]) -> Outcome {
+        let through_perf = self.run_once(&[args, &["--perf-arg=--ns"]].concat(), chains);
+        if self.needs_perf {
+            return through_perf;
+        }
+        let ours = self.run_once(args, chains);
+        if args.contains(&"folded") {
+            assert_eq!(ours.text(), through_perf.text());
+        } else {
+            assert_eq!(spelled_stacks(&ours), spelled_stacks(&through_perf));
+        }
+        assert_eq!(ours.stderr, through_perf.stderr);
+        ours
     }
 
-    /// Runs perf-gecko on one sample for each of `chains`, which are leaf first.
-    fn run(&self, args: &[&str], chains: &[&[&str]]) -> Outcome {
-        let mut text = self.preamble.clone();
+    fn run_once(&self, args: &[&str], chains: &[&[&str]]) -> Outcome {
+        let (app, mut writer) = (self.path("app").display().to_string(), self.writer.clone());
+        writer.map(APP_START, 0x1000, &app, self.inode);
+        writer.map_in_kernel(KERNEL_START, 0x1000, "[kernel.kallsyms]_text");
+        if self.has_build_ids {
+            writer.build_id(&app, &[0x00, 0x11, 0x22, 0x33]);
+        }
+        let place = format!("[{APP_START:#x}(0x1000) @ 0 fe:00 {} 0]", self.inode);
+        let mut text = format!("app {IDS} 0.500000: PERF_RECORD_MMAP2 {IDS}: {place}: r-xp APP\n");
         for (index, chain) in chains.iter().enumerate() {
-            text += &format!("app {IDS} 1.{index:06}: 1 cycles: \n");
-            chain.iter().for_each(|frame| text += &format!("\t{frame}\n"));
+            text += &format!("app {IDS} 1.{index:03}000: 1 cycles: \n");
+            let (mut addresses, mut latest_marker) = (Vec::new(), 0);
+            for frame in *chain {
+                text += &format!("\t{frame}\n");
+                let printed = u64::from_str_radix(frame.split(' ').next().unwrap(), 16).unwrap();
+                let (marker, address) = match printed {
+                    KERNEL_START.. => (KERNEL, printed),
+                    _ => (USER, APP_START + (printed & 0xfff)),
+                };
+                addresses.extend(Some(marker).filter(|_| marker != latest_marker));
+                addresses.push(address);
+                latest_marker = marker;
+            }
             text += "\n";
+            writer.sample_at(APP_START, &addresses);
         }
-        let events = format!("cycles: sample_type: CALLCHAIN{}\n", self.attributes);
-        let build_ids = format!("{BUILD_ID} APP\n{} [kernel.kallsyms]\n", "5a".repeat(20));
-        for (subcommand, answer) in
-            [("script", text), ("evlist", events), ("buildid-list", build_ids)]
-        {
-            let answer = answer.replace("APP", self.path("app").to_str().unwrap());
-            fs::write(self.path(&format!("says-{subcommand}")), answer).unwrap();
-        }
-        // The header, eight bytes of records, and the place of an empty list of build-ids.
-        let features = u64::from(self.has_build_ids) << 2;
-        let words = [104, 0, 0, 0, 104, 8, 0, 0, features, 0, 0, 0, 0, 128, 0];
-        let data = [b"PERFILE2", &words.map(u64::to_le_bytes).concat()[..]].concat();
-        fs::write(self.path("perf.data"), data).unwrap();
+        fs::write(self.path("text"), text.replace("APP", &app)).unwrap();
+        fs::write(self.path("perf.data"), writer.file_form()).unwrap();
         File::open(self.path("perf.data")).unwrap().set_modified(self.recorded_at).unwrap();
 
         let mut command = command(&[args, &["perf.data"]].concat());
@@ -101,15 +126,8 @@ impl Recorded {
 
     /// The stack of each sample with its lines, root first, and the warnings.
     fn stacks(&self, chains: &[&[&str]]) -> (Vec<String>, String) {
-        let outcome = self.run(&["--format=processed"], chains);
-        let spell = |frame: &crate::processed::Frame| match frame.line {
-            Some(line) => format!("{}:{line}", frame.name),
-            None => frame.name.clone(),
-        };
-        let samples = Processed::parse(outcome.text()).samples(0);
-        let stacks =
-            samples.iter().map(|sample| sample.stack.iter().map(spell).collect::<Vec<_>>());
-        (stacks.map(|stack| stack.join(" ")).collect(), outcome.stderr)
+        let outcome = self.run(&["--format=processed", "--kallsyms=kallsyms"], chains);
+        (spelled_stacks(&outcome), outcome.stderr)
     }
 
     #[track_caller]
@@ -122,6 +140,16 @@ impl Recorded {
         let (stacks, warnings) = self.stacks(&[chain]);
         assert!(stacks == [expected] && warnings.contains(words), "{stacks:?}\n{warnings}");
     }
+}
+
+fn spelled_stacks(outcome: &Outcome) -> Vec<String> {
+    let spell = |frame: &crate::processed::Frame| match frame.line {
+        Some(line) => format!("{}:{line}", frame.name),
+        None => frame.name.clone(),
+    };
+    let samples = Processed::parse(outcome.text()).samples(0);
+    let stacks = samples.iter().map(|sample| sample.stack.iter().map(spell).collect::<Vec<_>>());
+    stacks.map(|stack| stack.join(" ")).collect()
 }
 
 #[test]
@@ -145,7 +173,10 @@ fn only_a_system_call_leaves_a_return_address_as_the_first_user_frame() {
 
 #[test]
 fn an_lbr_leaf_has_no_inlined_frames_and_no_line() {
-    let recorded = Recorded { attributes: ", branch_sample_type: CALL_STACK", ..Recorded::new() };
+    let mut recorded = Recorded { needs_perf: true, ..Recorded::new() };
+    // The second word is `branch_sample_type`, with the bit of the call stack.
+    (recorded.writer.attr[3], recorded.writer.attr[9]) =
+        (recorded.writer.attr[3] | BRANCH_STACK, 1 << 11);
     recorded.assert_stack(&[IN_NAP, "1493 main+0xe (APP)"], "main:42 work");
 }
 
@@ -198,10 +229,9 @@ fn a_stripped_program_is_named_from_its_debug_file_wherever_that_is_kept() {
         format!(".cache/debuginfod_client/{BUILD_ID}/debuginfo"),
         ".debug/app".into(),
     ] {
-        let mut recorded = Recorded::new();
+        let recorded = Recorded::new();
         recorded.install("app.stripped", "app");
         recorded.install("app", &place);
-        recorded.map(1);
         // perf 6.1 prints offsets into the file, and 6.12 addresses in the process.
         for chain in [["455", "498"], ["555500001455", "555500001498"]] {
             let frames = chain.map(|address| format!("{address} [unknown] (APP)"));
@@ -213,48 +243,46 @@ fn a_stripped_program_is_named_from_its_debug_file_wherever_that_is_kept() {
 #[test]
 fn without_a_build_id_only_the_file_that_ran_is_trusted() {
     let mut recorded = Recorded::without_build_ids();
-    let inode = recorded.path("app").metadata().unwrap().ino();
-    recorded.map(inode);
     recorded.assert_stack(&[IN_NAP], "work:22 nap:19");
 
-    let mut other_file = Recorded::without_build_ids();
-    other_file.map(inode);
-    other_file.assert_warning(&[IN_NAP], "work", "may be another build");
+    let other_file = Recorded { inode: recorded.inode, ..Recorded::without_build_ids() };
+    other_file.assert_warning(&[IN_NAP], "[app]", "may be another build");
 
     // The file arrived after the recording, but with an old mtime.
     File::open(recorded.path("app")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     recorded.recorded_at = SystemTime::now() - HOUR;
-    recorded.assert_warning(&[IN_NAP], "work", "changed after the recording");
+    recorded.assert_warning(&[IN_NAP], "[app]", "changed after the recording");
 
     let mut foreign = Recorded::without_build_ids();
-    foreign.preamble += "# hostname : web-7\n";
-    foreign.assert_warning(&[IN_NAP], "work", "function names may be wrong");
-    foreign.run(&["folded", "--no-inline"], &[&[IN_NAP]]).says("function names may be wrong");
+    foreign.writer.text(HOST, "web-7");
+    foreign.assert_warning(&[IN_NAP], "[app]", "no function names");
+    let bare = foreign.run(&["folded", "--no-inline"], &[&[IN_NAP]]);
+    assert_eq!(bare.says("no function names").text(), "app;[app] 1\n");
     assert_eq!(foreign.run(&["folded", "--symfs=/"], &[&[IN_NAP]]).text(), "app;work;nap 1\n");
 }
 
 #[test]
 fn another_kernel_does_not_get_the_names_of_this_one() {
-    let mut recorded = Recorded::without_build_ids();
-    recorded.assert_stack(&[SYSCALL], "do_syscall_64");
-    recorded.preamble += "# hostname : web-7\n";
-    recorded.assert_warning(&[SYSCALL], "do_syscall_64", "--kallsyms");
+    let through_perf = Recorded { needs_perf: true, ..Recorded::new() };
+    assert_eq!(through_perf.run(&["folded"], &[&[SYSCALL]]).text(), "app;do_syscall_64 1\n");
 
-    for preamble in ["# os release : 2.6.9-other\n", ""] {
-        recorded.preamble = preamble.into();
+    for (feature, text) in [(HOST, "web-7"), (RELEASE, "2.6.9-other")] {
+        let mut recorded = Recorded::new();
+        recorded.writer.text(feature, text);
         let folded = |option| recorded.run(&["folded", option], &[&[SYSCALL], &[SYSCALL]]);
         for outcome in [folded("--weight=count"), folded("--no-inline")] {
             assert_eq!(outcome.says("--kallsyms").text(), "app;[kernel.kallsyms] 2\n");
             assert!(!outcome.stderr.contains("kptr_restrict"), "{}", outcome.stderr);
         }
-        assert_eq!(folded("--kallsyms=copy").text(), "app;do_syscall_64 2\n");
+        assert_eq!(folded("--kallsyms=kallsyms").text(), "app;do_syscall_64 2\n");
     }
 }
 
 #[test]
 fn the_missing_program_behind_empty_dwarf_stacks_is_named() {
-    let mut recorded = Recorded { attributes: ", sample_stack_user: 8192", ..Recorded::new() };
-    recorded.map(1);
+    let mut recorded = Recorded { needs_perf: true, ..Recorded::new() };
+    // This is the field of a copy of the stack.
+    recorded.writer.attr[3] |= 0x2000;
     assert!(!recorded.run(&["folded"], &[&[]]).stderr.contains("is missing"));
     fs::remove_file(recorded.path("app")).unwrap();
     recorded.run(&["folded"], &[&[]]).says("/app (100% of the samples) is missing");

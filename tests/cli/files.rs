@@ -125,7 +125,8 @@ fn a_closed_output_pipe_ends_it_quietly() {
 #[test]
 fn perf_is_run_on_a_perf_data_without_a_shell() {
     let (folder, name) = (tempfile::tempdir().unwrap(), "-x; $(y).data");
-    fs::write(folder.path().join(name), "PERFILE2").unwrap();
+    fs::write(folder.path().join(name), crate::perf_data::writer::Writer::for_perf().file_form())
+        .unwrap();
     let convert = || run_alone_in(folder.path(), &["--", name], b"");
     convert().fails(1).says("perf, which is not installed");
 
@@ -139,7 +140,8 @@ fn perf_is_run_on_a_perf_data_without_a_shell() {
     );
     let outcome = convert();
     outcome
-        .says("<script><--input=-x; $(y).data><--header><--ns><--show-task-events>")
+        .says("<script><--header><--ns><--show-task-events>")
+        .says("<--input=-x; $(y).data>")
         .says("<+pid,+ip,+sym");
     assert_eq!(outcome.profile().samples().count(), 90);
 

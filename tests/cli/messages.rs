@@ -14,7 +14,7 @@ fn no_samples_is_an_error_that_quotes_perf() {
 
 #[test]
 fn other_formats_are_named() {
-    run(&[], b"PERFILE2\x68\0\0\0").fails(1).says("perf script");
+    run(&[], b"PERFILE2\x68\0\0\0").fails(1).says("perf.data is cut off");
     run(&[], b"\x28\xb5\x2f\xfd...").fails(1).says("zstd -dc");
     run(&[], b"\xfd7zXZ\0...").fails(1).says("xz -dc");
     run(&[], b"BZh91AY&SY...").fails(1).says("bzip2 -dc");

@@ -9,27 +9,17 @@ use tempfile::TempDir;
 
 use crate::files::write_script;
 use crate::harness::{Outcome, command, feed, folder_with, run, tick};
+use crate::perf_data::writer::{USER, Writer, words};
 use crate::signals::send;
 
-const PIPE_HEADER: &[u8] = b"PERFILE2\x10\0\0\0\0\0\0\0";
-
-/// A record of 16 bytes, of the type of a sample.
-const RECORD: &[u8] = b"\x09\0\0\0\0\0\x10\0--------";
-
-/// A perf.data in the usual form, with one record and no features.
-fn usual_form() -> Vec<u8> {
-    let words = [104, 0, 0, 0, 104, RECORD.len() as u64, 0, 0, 0, 0, 0, 0];
-    [b"PERFILE2", &words.map(u64::to_le_bytes).concat()[..], RECORD].concat()
-}
-
-/// A folder with `perf.data`, and a `perf` whose `script` runs `body`.
+/// A folder with `perf.data`, and a `perf` that runs `body`.
 struct FakePerf(TempDir);
 
 impl FakePerf {
     fn new(data: &[u8], body: &str) -> Self {
         let folder = folder_with(&[]);
         std::fs::write(folder.path().join("perf.data"), data).unwrap();
-        let script = format!("PATH=/usr/bin:/bin; [ $1 = script ] || exit 0; {body}");
+        let script = format!("PATH=/usr/bin:/bin; {body}");
         write_script(&folder.path().join("perf"), &script);
         Self(folder)
     }
@@ -37,7 +27,6 @@ impl FakePerf {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = command(args);
         command.current_dir(&self.0).env("PATH", self.0.path());
-        command.env("PERF_GECKO_SPAN_SAMPLES", "1");
         command
     }
 
@@ -71,77 +60,98 @@ fn assert_all_end(mut child: Child, pids: &[String]) -> Outcome {
     child.wait_with_output().unwrap().into()
 }
 
-/// Answers the survey with samples at the seconds 1 to 12, which is enough for three perfs.
-const SURVEY: &str = r#"case $* in *--fields=*) seq -f ' 1 %g.000000000: cycles: ' 12; exit; esac"#;
-
 /// Hangs, with a child of its own.
 const HANG: &str = "sleep 100 & echo $! >>pids; echo $$ >>pids; wait";
 
 #[test]
 fn no_perf_outlives_any_signal() {
     for signal in [Signal::TERM, Signal::INT, Signal::KILL] {
-        for (body, processes) in [(HANG.into(), 2), (format!("{SURVEY}; {HANG}"), 6)] {
-            let perf = FakePerf::new(&usual_form(), &body);
-            let child = perf.command(&["folded", "-j3", "perf.data"]).spawn().unwrap();
-            let pids = perf.pids(processes);
-            send(&child, signal);
-            let outcome = assert_all_end(child, &pids);
-            assert_eq!((outcome.code, outcome.stdout.len()), (None, 0));
-        }
+        let perf = FakePerf::new(&Writer::for_perf().file_form(), HANG);
+        let child = perf.command(&["folded", "perf.data"]).spawn().unwrap();
+        let pids = perf.pids(2);
+        send(&child, signal);
+        let outcome = assert_all_end(child, &pids);
+        assert_eq!((outcome.code, outcome.stdout.len()), (None, 0));
     }
 }
 
 #[test]
 fn sigterm_does_not_wait_for_a_stuck_perf_on_a_pipe() {
-    let sample = "case $* in *--ns*) echo 'a 1/1 1.000000: 5 cycles:';; *) exit; esac";
+    let sample = "echo 'a 1/1 1.000000: 5 cycles:'";
     let perf = FakePerf::new(b"", &format!("{sample}; {HANG}"));
     let mut child = perf.command(&["report", "--json"]).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
-    input.write_all(&[PIPE_HEADER, RECORD].concat()).unwrap();
+    input.write_all(&Writer::for_perf().pipe_form()).unwrap();
     let pids = perf.pids(2);
     send(&child, Signal::TERM);
     assert_eq!(assert_all_end(child, &pids).says("cut short").json()["samples"], 1);
 }
 
 #[test]
-fn a_hole_is_an_error_and_ends_the_other_perfs() {
-    // The first perf prints all it should. The second ends too soon, and the third hangs.
-    for (status, words) in [(9, "exit status: 9"), (0, "before it had printed all")] {
-        let print = "seq -f 'a 1/1 %g.000000000: 1 cycles:'";
-        let body = format!(
-            "{SURVEY}; case $* in *--time=0.*) {print} 12;; \
-             *--time=2.*) until [ -s pids ]; do sleep 0.1; done; {print} 2; exit {status};; \
-             *) {HANG}; esac"
-        );
-        let perf = FakePerf::new(&usual_form(), &body);
-        let child = perf.command(&["report", "-j3", "--json", "perf.data"]).spawn().unwrap();
-        let outcome = assert_all_end(child, &perf.pids(1));
-        assert_eq!(outcome.says(words).code, Some(1));
-        assert_eq!(Outcome { code: Some(0), ..outcome }.json()["samples"], 2);
+fn a_perf_that_ends_before_the_last_sample_has_failed() {
+    let mut writer = Writer::for_perf();
+    // This feature has the times of the first and of the last sample.
+    writer.feature(21, words(&[1_000_000_000, 3_000_000_000]));
+    let run = |samples: u32, option: &str| {
+        let body = format!("seq -f 'a 1/1 %g.000000000: 1 cycles:' {samples}");
+        FakePerf::new(&writer.file_form(), &body).run(&["report", "--json", option, "perf.data"])
+    };
+    assert_eq!(run(3, "--strict").json()["samples"], 3);
+    assert_eq!(run(2, "--perf-arg=--time=1,2").json()["samples"], 2);
+    run(2, "--strict").fails(1);
+    let outcome = run(2, "--perf-arg=--ns");
+    assert_eq!(outcome.says("ended before the last sample").code, Some(1));
+    assert_eq!(Outcome { code: Some(0), ..outcome }.json()["samples"], 2);
+}
+
+#[test]
+fn perf_is_run_for_all_that_is_not_known_and_for_nothing_else() {
+    let changed = |change: fn(&mut Writer)| {
+        let mut writer = Writer::new();
+        change(writer.sample(&[USER, 1]));
+        writer
+    };
+    let cases = [
+        (changed(|_| {}), "--no-inline", None),
+        (changed(|_| {}), "--perf-arg=--ns", Some("--perf-arg")),
+        (Writer::for_perf(), "--no-inline", Some("branch stacks")),
+        // These are the counters of a group, and then the flag of deferred call chains.
+        (changed(|it| it.attr[3] |= 0x10), "--no-inline", Some("a field or a flag")),
+        (changed(|it| it.attr[5] |= 1 << 38), "--no-inline", Some("a field or a flag")),
+        (changed(|it| _ = it.feature(18, Vec::new())), "--no-inline", Some("a hardware trace")),
+        // These are the registers and the stack that DWARF needs on arm64.
+        (
+            changed(|it| (it.attr[3], it.attr[10]) = (it.attr[3] | 0x3000, (1 << 33) - 1)),
+            "--no-inline",
+            Some("another architecture"),
+        ),
+    ];
+    for (writer, option, reason) in cases {
+        for data in [writer.file_form(), writer.pipe_form()] {
+            let perf = FakePerf::new(&data, "cat >/dev/null; echo 'perf 1/1 1.000000: 1 cycles:'");
+            let outcome = perf.run(&["folded", option, "perf.data"]);
+            assert_eq!(outcome.text().starts_with("perf"), reason.is_some(), "{reason:?}");
+            std::fs::remove_file(perf.0.path().join("perf")).unwrap();
+            if let Some(reason) = reason {
+                perf.run(&["folded", option, "perf.data"]).fails(1).says(reason).says("takes perf");
+            }
+        }
     }
 }
 
 #[test]
-fn a_perf_that_takes_only_one_span_reads_alone() {
-    let body = "case $* in *--time=*) echo Invalid time string >&2; exit 1; esac; \
-                seq -f 'a 1/1 %g.000000000: 1 cycles:' 12";
-    let outcome = FakePerf::new(&usual_form(), body).run(&["report", "-j3", "--json", "perf.data"]);
-    assert_eq!(outcome.json()["samples"], 12);
-    assert!(!outcome.stderr.contains("Invalid"));
-}
-
-#[test]
 fn a_refused_file_is_cut_short_or_needs_a_newer_perf() {
-    let (whole, refuse) = (usual_form(), "echo incompatible file format >&2; exit 255");
+    let (whole, refuse) =
+        (Writer::for_perf().file_form(), "echo incompatible file format >&2; exit 255");
     FakePerf::new(&whole, refuse).run(&["perf.data"]).fails(1).says("a newer perf may read it");
 
-    let cut = FakePerf::new(&whole[..110], refuse).run(&["perf.data"]);
+    let cut = FakePerf::new(&whole[..300], refuse).run(&["perf.data"]);
     assert!(!cut.fails(1).says("shorter than its header says").stderr.contains("newer"));
 }
 
 #[test]
 fn a_cut_recording_passes_neither_strict_nor_a_gate() {
-    let whole = [PIPE_HEADER, RECORD, RECORD].concat();
+    let whole = Writer::for_perf().pipe_form();
     let body = "cat >/dev/null; printf 'a 1/1 1.000000: 5 cycles:\\n\\t10 main (/a)\\n\\n'";
     for (data, is_cut) in [(&whole[..], false), (&whole[..whole.len() - 3], true)] {
         let perf = FakePerf::new(data, body);

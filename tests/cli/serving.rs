@@ -210,7 +210,9 @@ fn a_finished_profile_is_written_as_the_outputs_name_says() {
 
 #[test]
 fn view_shows_a_partial_read_and_then_exits_with_1() {
-    let folder = folder_with(&[("perf.data", "PERFILE2")]);
+    let folder = folder_with(&[]);
+    let data = crate::perf_data::writer::Writer::for_perf().file_form();
+    std::fs::write(folder.path().join("perf.data"), data).unwrap();
     let script = "echo 'a 1/1 1.000000: cycles:'; exit 3";
     crate::files::write_script(&folder.path().join("perf"), script);
     let mut view = command(&["view", "perf.data"]);

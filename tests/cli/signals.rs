@@ -99,8 +99,11 @@ fn a_hang_up_writes_at_once_except_under_nohup() {
 #[test]
 fn a_signal_while_a_file_is_read_leaves_the_output_untouched() {
     // A perf that never ends stands in for a long file.
-    let folder = folder_with(&[("perf.data", "PERFILE2"), ("out.json", "old")]);
-    let script = r#"[ "$1" = script ] || exit; echo 'a 1/1 1.000000: cycles:'; : > started; while echo; do /bin/sleep 0.1; done"#;
+    let folder = folder_with(&[("out.json", "old")]);
+    let data = crate::perf_data::writer::Writer::for_perf().file_form();
+    std::fs::write(folder.path().join("perf.data"), data).unwrap();
+    let script =
+        r#"echo 'a 1/1 1.000000: cycles:'; : > started; while echo; do /bin/sleep 0.1; done"#;
     crate::files::write_script(&folder.path().join("perf"), script);
     let child = command(&["perf.data", "-o", "out.json"])
         .current_dir(&folder)

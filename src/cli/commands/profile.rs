@@ -7,7 +7,7 @@ use super::serve::Delivery;
 use crate::Error;
 use crate::cli::Failure;
 use crate::cli::console::Console;
-use crate::cli::input::Stream;
+use crate::cli::input::{Content, Stream};
 use crate::cli::options::{Args, Command};
 use crate::cli::run::Run;
 use crate::diagnostics::{Warning, WarningKind};
@@ -92,13 +92,14 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 
 /// All of `stream`, if it is a profile. Otherwise nothing is taken from it.
 fn finished_profile(stream: &mut Stream) -> std::io::Result<Option<Vec<u8>>> {
+    let Content::Text(text) = &mut stream.content else { return Ok(None) };
     let mut start = Vec::new();
-    stream.text.by_ref().take(2048).read_to_end(&mut start)?;
+    text.by_ref().take(2048).read_to_end(&mut start)?;
     if is_profile(&start) {
-        return stream.text.read_to_end(&mut start).map(|_| Some(start));
+        return text.read_to_end(&mut start).map(|_| Some(start));
     }
-    let rest = std::mem::replace(&mut stream.text, Box::new(std::io::empty()));
-    stream.text = Box::new(Cursor::new(start).chain(rest));
+    let rest = std::mem::replace(text, Box::new(std::io::empty()));
+    *text = Box::new(Cursor::new(start).chain(rest));
     Ok(None)
 }
 

@@ -1,6 +1,7 @@
 //! What the command line asks for.
 
 use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -9,12 +10,11 @@ use super::generate::Generated;
 use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
-use crate::cli::perf::PerfOptions;
 use crate::cli::record::RecordOptions;
 use crate::measure::Weight;
 use crate::output::terminal::tree::Limits;
 use crate::output::viewer::Palette;
-use crate::settings::{Filter, Format, Settings};
+use crate::settings::{Format, Settings};
 use crate::text::is_control;
 
 /// Text to print instead of doing anything.
@@ -72,6 +72,20 @@ pub struct Args {
     pub repeatable_words: Vec<String>,
 }
 
+/// How to read a perf.data.
+#[derive(Debug, Default)]
+pub struct PerfOptions {
+    /// Whether to leave out inlined functions and lines.
+    pub no_inline: bool,
+    /// Whether perf may read a file that another user owns.
+    pub force: bool,
+    pub symfs: Option<PathBuf>,
+    pub vmlinux: Option<PathBuf>,
+    pub kallsyms: Option<PathBuf>,
+    /// Further arguments for `perf script`.
+    pub extra: Vec<OsString>,
+}
+
 impl Args {
     pub fn writes_profile(&self) -> bool {
         match self.command {
@@ -84,17 +98,6 @@ impl Args {
             | Command::Callers
             | Command::Folded => false,
         }
-    }
-
-    /// The filter, if one recording alone tells which samples its `--time` selects.
-    pub fn time_filter_for_perf(&self) -> Option<&Filter> {
-        let filter = &self.settings.filter;
-        // `+1` counts from the start of the earliest of the recordings that are merged.
-        let is_merged = self.inputs.len() > 1 && self.command != Command::Diff;
-        if filter.times.is_empty() || is_merged && filter.has_relative_times() {
-            return None;
-        }
-        Some(filter)
     }
 
     pub fn embeds_source(&self) -> bool {

@@ -12,12 +12,12 @@ const SUMMARY_COLUMN: usize = 26;
 
 pub const PURPOSE: &str = env!("CARGO_PKG_DESCRIPTION");
 
-pub const INPUT: &str = "FILE is `perf script` text, plain or gzipped, or a perf.data, on which perf \
-    is then run. Several FILEs make one result. Without FILE, or with `-`, standard input is read; \
+pub const INPUT: &str = "FILE is `perf script` text or a perf.data, plain or gzipped. \
+    Several FILEs make one result. Without FILE, or with `-`, standard input is read; \
     if that is a terminal, ./perf.data is.";
 
-const DIFF_INPUT: &str = "OLD and NEW are `perf script` text, plain or gzipped, or a perf.data, on \
-    which perf is then run. One may be `-`, for standard input. In a terminal they default to \
+const DIFF_INPUT: &str = "OLD and NEW are `perf script` text or a perf.data, plain or gzipped. \
+    One may be `-`, for standard input. In a terminal they default to \
     ./perf.data.old and ./perf.data.";
 
 const RECORD_TARGET: &str = "TARGET is `-p PID`, `-a` or `-- COMMAND`. CPU time and waits are recorded, \

@@ -1,11 +1,11 @@
-//! A perf.data as input, with real perf and real compilers.
+//! A perf.data as input. The tests that are ignored need real perf and real compilers.
 
 mod debug_files;
 mod frames;
 mod settings;
-mod several_perfs;
 mod streams;
 mod trust;
+pub mod writer;
 
 use crate::harness::Outcome;
 use crate::processed::Processed;

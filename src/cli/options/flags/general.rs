@@ -48,8 +48,7 @@ pub const GENERAL: &[Flag] = &[
         short: Some('j'),
         takes: Takes::Text("N"),
         summary: "Cores to use; the output is the same for any N",
-        detail: "This many threads read the text, and as many perfs print a large perf.data. By \
-                 default the cores available, up to 4. More than 8 are never used.",
+        detail: "By default the cores available, up to 4. More than 8 are never used.",
         apply: |args, value| set(&mut args.jobs, Some(value.count()?)),
         ..Flag::PLAIN
     },

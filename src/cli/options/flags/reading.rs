@@ -6,7 +6,7 @@ use crate::measure::Weight;
 pub const PERF_DATA: &[Flag] = &[
     Flag {
         long: "no-inline",
-        summary: "Leave the frames of a perf.data as perf prints them",
+        summary: "Give the frames of a perf.data only their symbols",
         detail: "Otherwise inlined functions and source lines are added from local debug \
                  information.",
         apply: |args, _| set(&mut args.perf.no_inline, true),
@@ -15,7 +15,7 @@ pub const PERF_DATA: &[Flag] = &[
     Flag {
         long: "force",
         short: Some('f'),
-        summary: "Read a perf.data that another user owns",
+        summary: "Let perf read a perf.data that another user owns",
         apply: |args, _| set(&mut args.perf.force, true),
         ..Flag::PLAIN
     },
@@ -43,7 +43,7 @@ pub const PERF_DATA: &[Flag] = &[
     Flag {
         long: "perf-arg",
         takes: Takes::Text("ARG"),
-        summary: "Pass ARG on to perf script; may be repeated",
+        summary: "Read through perf script, with ARG; may be repeated",
         apply: |args, value| add(&mut args.perf.extra, [value.raw.into()]),
         ..Flag::PLAIN
     },

@@ -3,6 +3,8 @@
 //! A return address is the one after the call, so it can belong to the next line or to another
 //! inlined function. For such a frame the address before it is looked up.
 
+use crate::record::{CallKind, EventKind};
+
 /// How the user part of a call chain was found. The kernel's part always has return addresses.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Unwinder {
@@ -13,24 +15,6 @@ pub enum Unwinder {
     Dwarf,
     /// The CPU's last branch record has the address of each call instruction.
     Lbr,
-}
-
-/// The unwinder of each event that has call chains.
-#[derive(Default)]
-pub struct Unwinding {
-    events: Vec<(String, Unwinder)>,
-}
-
-impl Unwinding {
-    pub fn add_event(&mut self, name: &str, unwinder: Unwinder) {
-        self.events.push((name.into(), unwinder));
-    }
-
-    /// An event that perf prints under another name is taken to be like the first.
-    pub fn unwinder(&self, event: &[u8]) -> Unwinder {
-        let named = self.events.iter().find(|(name, _)| name.as_bytes() == event);
-        named.or(self.events.first()).map(|&(_, unwinder)| unwinder).unwrap_or_default()
-    }
 }
 
 /// What the address of a frame points at.
@@ -102,33 +86,33 @@ pub struct ChainWalk {
 }
 
 impl ChainWalk {
-    pub fn new(event: &[u8], unwinder: Unwinder) -> Self {
-        const SWITCHES: [&str; 3] = ["sched:sched_switch", "offcpu-time", "context-switches"];
+    pub fn new(event: EventKind, unwinder: Unwinder) -> Self {
         Self {
             unwinder,
             callee: None,
             // The event tells this even if the chain has no kernel frames, or no names for them.
-            is_in_syscall: event.starts_with(b"syscalls:") || event.starts_with(b"raw_syscalls:"),
-            is_return_probe: event.ends_with(b"__return"),
-            is_switch: SWITCHES.iter().any(|name| event.starts_with(name.as_bytes())),
+            is_in_syscall: event.is_syscall(),
+            is_return_probe: event == EventKind::Exit(CallKind::Probe),
+            is_switch: matches!(event, EventKind::Switch | EventKind::OffCpuTime),
         }
     }
 
-    /// What the next frame's address points at. `offset` is its distance from its symbol's start.
-    pub fn next(&mut self, code: CodeKind, offset: Option<u32>) -> AddressKind {
+    /// What the next frame's address points at.
+    #[inline]
+    pub fn next(&mut self, code: CodeKind, is_function_start: bool) -> AddressKind {
         let callee = self.callee.replace(code);
         self.is_in_syscall |= code == CodeKind::SyscallEntry;
         let is_user = code == CodeKind::User;
         let is_first_user_frame = is_user && callee != Some(CodeKind::User);
         // In place of the instruction that ran, perf 6.1 and 6.12 print the target of the last call.
-        if is_first_user_frame && self.unwinder == Unwinder::Lbr && offset == Some(0) {
+        if is_first_user_frame && self.unwinder == Unwinder::Lbr && is_function_start {
             return AddressKind::Function;
         }
         let is_return = match callee {
             None if self.is_return_probe => true,
             // `--user-callchains` and `--off-cpu` give no kernel frames that would tell. Nearly all
             // waits are in system calls, though none returns to the start of a function.
-            None if self.is_switch && is_user => offset != Some(0),
+            None if self.is_switch && is_user => !is_function_start,
             _ if is_first_user_frame => self.is_in_syscall,
             _ if is_user => self.unwinder == Unwinder::FramePointers,
             None | Some(CodeKind::InterruptEntry) => false,
@@ -142,15 +126,17 @@ impl ChainWalk {
 mod tests {
     use super::Unwinder::*;
     use super::*;
+    use crate::record::EventName;
 
     /// Names that start with `u` are user code, and `u0` is at the start of its function. In the
     /// result, `i` is an instruction, `r` a return address, and `f` only a function.
     fn kinds(event: &str, unwinder: Unwinder, leaf_first: &str) -> String {
-        let mut walk = ChainWalk::new(event.as_bytes(), unwinder);
+        let mut walk =
+            ChainWalk::new(EventKind::of(EventName::parse(event.as_bytes()), b""), unwinder);
         let letter = |name: &str| {
             let kernel = CodeKind::of_kernel_function(name.as_bytes());
             let code = if name.starts_with('u') { CodeKind::User } else { kernel };
-            match walk.next(code, Some(if name == "u0" { 0 } else { 5 })) {
+            match walk.next(code, name == "u0") {
                 AddressKind::Instruction => 'i',
                 AddressKind::ReturnAddress => 'r',
                 AddressKind::Function => 'f',

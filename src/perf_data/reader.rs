@@ -1,0 +1,266 @@
+//! Gives the records of a perf.data one by one, with names on their frames.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::mpsc::sync_channel;
+
+use linux_perf_event_reader::SampleFormat;
+
+use super::decoder::{BATCH_SIZE, Batch, Decoder, Ending, What};
+use super::framing::{ANOTHER_APPENDED, Unpacked};
+use super::header::Header;
+use super::order::Input;
+use super::places::{NewPlace, PlacedCode, PlacedFrame};
+use crate::debug_info::{
+    AddressKind, ChainWalk, CodeKind, Detail, DsoId, Expansion, Place, Provenance, SearchPaths,
+    Symbolizer, Unwinder,
+};
+use crate::diagnostics::{Warning, WarningKind};
+use crate::error::Error;
+use crate::record::{EventKind, Location, Record, RecordKind, Sample, SideBand, SourceLine};
+use crate::record_source::{Outcome, Source};
+use crate::symbols::{DsoKind, is_kernel_address};
+use crate::text::{grouped, plural};
+
+/// How many bytes of batches the decoder may be ahead. It then goes on while symbols are loaded.
+const LOOK_AHEAD: usize = 8 << 20;
+
+/// A place, with what has been looked up for it.
+struct NamedPlace {
+    code: CodeKind,
+    /// Whether it is the first instruction of its function.
+    is_function_start: bool,
+    address: u64,
+    /// The dso and the offset in it. Other places come with their expansions.
+    in_dso: (DsoId, u64),
+    /// For an instruction there, and for a return address.
+    expansions: [Option<Expansion>; 2],
+}
+
+pub struct PerfDataReader {
+    header: Header,
+    event_names: Vec<Vec<u8>>,
+    /// Known from each event's first sample on.
+    event_kinds: Vec<Option<EventKind>>,
+    /// How many of the header's fields have been given; `None` once all have.
+    given_fields: Option<usize>,
+    next_batch: Box<dyn FnMut() -> Batch>,
+    batch: Batch,
+    /// How many records of `batch` have been given.
+    given_records: usize,
+    symbolizer: Symbolizer,
+    places: Vec<NamedPlace>,
+    /// These two are kept for the warnings.
+    provenance: Provenance,
+    paths: SearchPaths,
+}
+
+impl PerfDataReader {
+    /// `inputs` have the records of the recording that `header` describes, which must have no
+    /// [`Header::unreadable_part`]. With more than one job, another thread decodes them.
+    pub fn new(
+        header: Header,
+        mut inputs: Vec<Input>,
+        paths: SearchPaths,
+        detail: Detail,
+        is_live: bool,
+        jobs: usize,
+    ) -> io::Result<Self> {
+        if header.is_compressed() {
+            inputs = inputs.into_iter().map(|it| Box::new(Unpacked::new(it)) as Input).collect();
+        }
+        let (events, dsos) = (header.events.clone(), header.dsos(paths.clone()));
+        let provenance = dsos.provenance.clone();
+        let decoder = move || Decoder::new(events, inputs, dsos, detail, is_live);
+        let next_batch: Box<dyn FnMut() -> Batch> = if jobs == 1 {
+            let mut decoder = decoder();
+            Box::new(move || decoder.next_batch())
+        } else {
+            let (sender, receiver) = sync_channel(LOOK_AHEAD / BATCH_SIZE);
+            std::thread::Builder::new().name("decoder".into()).spawn(move || {
+                let mut decoder = decoder();
+                loop {
+                    let batch = decoder.next_batch();
+                    let is_last = batch.ending.is_some();
+                    // Sending fails once the reader has been dropped.
+                    if sender.send(batch).is_err() || is_last {
+                        break;
+                    }
+                }
+            })?;
+            Box::new(move || receiver.recv().expect("the decoder's last batch has an ending"))
+        };
+        Ok(Self {
+            event_names: header.events.iter().map(|event| event.name()).collect(),
+            event_kinds: vec![None; header.events.len()],
+            header,
+            given_fields: Some(0),
+            next_batch,
+            batch: Batch::default(),
+            given_records: 0,
+            symbolizer: Symbolizer::new(detail),
+            places: Vec::new(),
+            provenance,
+            paths,
+        })
+    }
+
+    fn add_place(&mut self, NewPlace { address, code }: NewPlace) {
+        let is_in_kernel = is_kernel_address(address);
+        let mut place = NamedPlace {
+            code: if is_in_kernel { CodeKind::Kernel } else { CodeKind::User },
+            is_function_start: false,
+            address,
+            in_dso: Default::default(),
+            expansions: [None, None],
+        };
+        let mut plain = |symbolizer: &mut Symbolizer, symbol, dso, source| {
+            let frame = Location { address, symbol, offset: None, dso, inlined: false };
+            let expansion = Some(symbolizer.plain(frame, source));
+            place.expansions = [expansion.clone(), expansion];
+        };
+        match &code {
+            PlacedCode::Named { name, dso, line } => {
+                let source =
+                    line.as_ref().map(|(file, line)| SourceLine { file, line: Some(*line) });
+                plain(&mut self.symbolizer, name, dso, source);
+            }
+            // A BPF program is one function, and its dso is named after that.
+            PlacedCode::InDso { files, .. } if files.kind == DsoKind::Bpf => {
+                plain(&mut self.symbolizer, &files.path, &files.path, None);
+            }
+            &PlacedCode::InDso { id, ref files, offset } => {
+                self.symbolizer.add_dso(id, || Arc::clone(files));
+                let symbol = self.symbolizer.symbol_at(id, offset);
+                if files.kind.is_in_kernel() {
+                    place.code = CodeKind::of_kernel_function(symbol.unwrap_or_default().0);
+                }
+                place.is_function_start = matches!(symbol, Some((_, 0)));
+                place.in_dso = (id, offset);
+            }
+        }
+        self.places.push(place);
+    }
+}
+
+pub const CUT_PIPE: &str = "the perf.data ends in the middle of a record, so its last samples may be \
+    missing. Let `perf record` finish before the pipe is closed";
+
+const DAMAGED: &str = "the perf.data is damaged. Copy it again, and not through a terminal such as \
+    that of `ssh -t`, which changes bytes";
+
+/// What to tell the user of an error of [`super::framing`].
+pub fn describe_error(error: io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::InvalidData => DAMAGED.into(),
+        io::ErrorKind::UnexpectedEof => {
+            "the perf.data is cut off before its first sample. Copy it again".into()
+        }
+        _ => Error::Read(error).to_string(),
+    }
+}
+
+/// Leaves the functions at `frames` in [`Symbolizer::callchain`].
+fn name_frames(
+    frames: &[PlacedFrame],
+    mut walk: ChainWalk,
+    places: &mut [NamedPlace],
+    symbolizer: &mut Symbolizer,
+) {
+    symbolizer.start_sample();
+    for frame in frames {
+        let place = &mut places[frame.place()];
+        let kind = walk.next(place.code, place.is_function_start);
+        let is_return = kind == AddressKind::ReturnAddress && !frame.is_exact();
+        let expansion = place.expansions[usize::from(is_return)].get_or_insert_with(|| {
+            let (id, offset) = place.in_dso;
+            let files = Arc::clone(symbolizer.files(id));
+            let (address, dso) = (place.address, &files.path[..]);
+            let frame = Location { address, symbol: b"", offset: None, dso, inlined: false };
+            symbolizer.look_up(id, frame, Place::Offset(offset), is_return)
+        });
+        symbolizer.push(expansion);
+    }
+}
+
+impl Source for PerfDataReader {
+    fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        if let Some(given) = self.given_fields.take()
+            && given < self.header.fields(&self.event_names).len()
+        {
+            self.given_fields = Some(given + 1);
+            let kind = RecordKind::Header(self.header.fields(&self.event_names)[given]);
+            return Ok(Some(Record { line: 0, kind }));
+        }
+        while self.given_records == self.batch.records.len() {
+            if self.batch.ending.is_some() {
+                return Ok(None);
+            }
+            (self.batch, self.given_records) = ((self.next_batch)(), 0);
+            for place in std::mem::take(&mut self.batch.new_places) {
+                self.add_place(place);
+            }
+        }
+
+        let (batch, record) = (&self.batch, &self.batch.records[self.given_records]);
+        self.given_records += 1;
+        let (comm, sample_id) = (&batch.text[record.comm.clone()], record.sample_id);
+        let kind = match record.what {
+            What::SideBand(what) => RecordKind::SideBand { comm, sample_id, what },
+            What::Comm { pid, tid, is_exec } => {
+                let what = SideBand::Comm { pid, tid, name: comm, is_exec };
+                RecordKind::SideBand { comm, sample_id, what }
+            }
+            What::Sample { event: index, period, ref payload, ref frames } => {
+                let (event, payload) =
+                    (&self.header.events[index], batch.text[payload.clone()].trim_ascii());
+                let kind = *self.event_kinds[index].get_or_insert_with(|| event.kind(payload));
+                // Unlike perf, our unwinder gives return addresses, just as frame pointers do.
+                let walk = ChainWalk::new(kind, Unwinder::FramePointers);
+                name_frames(
+                    &batch.frames[frames.clone()],
+                    walk,
+                    &mut self.places,
+                    &mut self.symbolizer,
+                );
+                RecordKind::Sample(Sample {
+                    comm,
+                    sample_id,
+                    period,
+                    event: &self.event_names[index],
+                    payload,
+                    split_payload: &[],
+                    callchain: &self.symbolizer.callchain,
+                    has_chain: event.has(SampleFormat::CALLCHAIN),
+                    has_empty_chain: false,
+                    branch: None,
+                    symbols: &self.symbolizer.symbols,
+                })
+            }
+        };
+        Ok(Some(Record { line: 0, kind }))
+    }
+
+    fn finish(self: Box<Self>) -> Outcome {
+        let Ending { error, record_count, damaged_count } = self.batch.ending.unwrap_or_default();
+        let (mut cut, mut failure) = (self.header.cut, None);
+        match error {
+            Some(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                cut = cut.or(Some(CUT_PIPE));
+            }
+            Some(error) => {
+                let records = grouped(record_count);
+                failure = Some(format!("after {records} records: {}", describe_error(error)));
+            }
+            None if self.header.has_another_appended => failure = Some(ANOTHER_APPENDED.into()),
+            None => {}
+        }
+        if damaged_count > 0 {
+            let records = plural(damaged_count, "record");
+            failure.get_or_insert(format!("skipped {records}: {DAMAGED}"));
+        }
+        let mut warnings = Vec::from_iter(cut.map(|cut| Warning::new(WarningKind::CutOff, cut)));
+        warnings.extend(self.symbolizer.warnings(&self.provenance, &self.paths));
+        Outcome { warnings, has_skipped: false, failure }
+    }
+}
