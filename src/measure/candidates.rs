@@ -74,12 +74,12 @@ pub fn choose(
 
 /// The events that enter calls whose ends are known. If `ranked` has an exit, its enter is taken.
 fn calls(recording: &Recording, ranked: &Ranked<'_>) -> Result<Vec<EventId>, Error> {
-    let mut enters = Vec::new();
+    let (mut enters, mut seen) = (Vec::new(), foldhash::HashSet::default());
     for &(id, event) in ranked {
         let enter =
             if matches!(event.kind, EventKind::Exit(_)) { event.paired_event } else { Some(id) };
         let has_ends = |&enter: &EventId| recording.events.get(enter).stats.timed_calls > 0;
-        enters.extend(enter.filter(has_ends).filter(|enter| !enters.contains(enter)));
+        enters.extend(enter.filter(has_ends).filter(|&enter| seen.insert(enter)));
     }
     let has_pairs = recording.events.all().any(|event| event.paired_event.is_some());
     if enters.is_empty() && has_pairs && recording.rejected.count > 0 {

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
+use super::axis::TimeAxis;
+use super::profile_data::{ProfileData, TrackKind};
 use super::samples::ThreadRows;
-use super::weights::weight;
-use super::{ProfileData, Timeline, Track, TrackKind};
+use super::tracks::Track;
 use crate::measure::Unit;
-use crate::model::{Event, EventId, ThreadId};
+use crate::model::{Event, EventId};
 use crate::record::EventKind;
 use crate::settings::Tracks;
 
@@ -30,7 +31,7 @@ pub struct Counted {
     pub label: String,
     pub unit: Unit,
     /// Each capture has its own id for an event, and a measured event can have several spellings.
-    /// There are none for the CPU time of tracks that merge threads.
+    /// They are sorted. There are none for the CPU time of tracks that merge threads.
     events: Vec<EventId>,
 }
 
@@ -90,7 +91,8 @@ fn measured_event(data: &ProfileData<'_>) -> Option<Counted> {
     } else {
         measure.weight.to_string()
     };
-    let events = measure.events.clone();
+    let mut events = measure.events.clone();
+    events.sort_unstable();
     Some(Counted { name: event.title().into(), label, unit: measure.unit, events })
 }
 
@@ -99,44 +101,43 @@ fn is_countable(event: &Event) -> bool {
     event.kind != EventKind::OffCpuTime && !event.stats.is_trace
 }
 
-impl Timeline<'_> {
-    /// The counters that add up what happened on these main `tracks`. Empty ones are left out.
-    pub fn counters(&self, tracks: &[&Track]) -> Vec<Counter<'_>> {
-        let (axis, threads) = (&self.axis, tracks.iter().flat_map(|track| &track.threads));
-        let counters = self.counted.iter().filter_map(|counted| {
-            if counted.events.is_empty() {
-                tracks.iter().find(|track| track.threads.len() > 1)?;
-                let of_thread =
-                    |&id| ThreadRows::new(&self.data, axis, TrackKind::Main, id).samples;
-                let rows = threads.clone().flat_map(of_thread);
-                let bins = axis.end / axis.interval.saturating_mul(INTERVALS_PER_CPU_BIN).max(1);
-                let amounts = rows.map(|row| (row.time, row.cpu_time));
-                return Counter::new(counted, axis.end, bins.clamp(1, BINS), amounts);
-            }
-            let amounts = threads.clone().flat_map(|&thread| self.amounts(counted, thread));
-            Counter::new(counted, axis.end, BINS, amounts)
-        });
-        counters.collect()
-    }
-
-    /// The time and the amount of each sample that `thread` adds to a counter, in any order.
-    fn amounts(&self, counted: &Counted, thread: ThreadId) -> impl Iterator<Item = (u64, u64)> {
-        let Self { data, axis, .. } = self;
-        let all_series = counted.events.iter().filter_map(move |&id| data.rows.find(thread, id));
-        all_series.flat_map(move |series| {
-            let (event, measure) = (data.event_of(series), &data.measure);
-            series.rows(true).map(move |row| {
-                let amount = if measure.has_event(series.event) || measure.weight.is_period() {
-                    weight(data, series, &row).unwrap_or(0)
-                } else if event.kind.measures_cpu_time() {
-                    row.period.max(row.sample_count.into())
-                } else {
-                    // The row's weight is that of `--weight`, which does not apply to this event.
-                    row.period.max(1).saturating_mul(row.sample_count.into())
-                };
-                (axis.sample_time(event, row.time), amount)
-            })
-        })
+impl Counted {
+    /// The counter that adds up what happened on these main `tracks`, unless that is nothing.
+    pub fn counter(
+        &self,
+        data: &ProfileData<'_>,
+        axis: &TimeAxis,
+        tracks: &[&Track],
+    ) -> Option<Counter<'_>> {
+        let threads = tracks.iter().flat_map(|track| &track.threads);
+        if self.events.is_empty() {
+            tracks.iter().find(|track| track.threads.len() > 1)?;
+            let rows =
+                threads.flat_map(|&id| ThreadRows::new(data, axis, TrackKind::Main, id).samples);
+            let bins = axis.end / axis.interval.saturating_mul(INTERVALS_PER_CPU_BIN).max(1);
+            let amounts = rows.map(|row| (row.time, row.cpu_time));
+            return Counter::new(self, axis.end, bins.clamp(1, BINS), amounts);
+        }
+        let all_series = threads.flat_map(|&id| data.series(id));
+        let amounts = all_series
+            .filter(|it| self.events.binary_search(&it.event).is_ok())
+            .flat_map(|series| {
+                let event = data.event_of(series);
+                let has_weight =
+                    data.measure.has_event(series.event) || data.measure.weight.is_period();
+                series.rows(true).map(move |row| {
+                    let amount = if has_weight {
+                        data.weight(series, &row).unwrap_or(0)
+                    } else if event.kind.measures_cpu_time() {
+                        row.period.max(row.sample_count.into())
+                    } else {
+                        // The row's weight is that of `--weight`, which does not apply to this event.
+                        row.period.max(1).saturating_mul(row.sample_count.into())
+                    };
+                    (axis.sample_time(event, row.time), amount)
+                })
+            });
+        Counter::new(self, axis.end, BINS, amounts)
     }
 }
 

@@ -14,9 +14,11 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
+use super::axis::TimeAxis;
+use super::profile_data::{ProfileData, TrackKind};
 use super::samples::{self, SampleRow, ThreadRows};
 use super::shares::{Excesses, Weighed};
-use super::{ProfileData, TimeAxis, Track, TrackKind};
+use super::tracks::Track;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::model::ThreadId;
 use crate::text::{duration, printable, some_of};
@@ -212,10 +214,7 @@ impl EvenRows {
     pub fn warnings(&self, data: &ProfileData<'_>) -> Vec<Warning> {
         let (settings, mut warnings) = (data.settings, Vec::new());
         if let Some(worst) = self.miscounts.iter().map(|&(_, share)| share).reduce(f64::max) {
-            let events = self.miscounts.iter().filter_map(|&(kind, _)| match kind {
-                TrackKind::Event(event) => Some(data.recording.events.get(event)),
-                TrackKind::Main | TrackKind::Waits => data.event(),
-            });
+            let events = self.miscounts.iter().filter_map(|&(kind, _)| data.event_on(kind));
             let remedy = if settings.plain {
                 "`--plain` has one row for each sample all the same"
             } else {

@@ -1,8 +1,8 @@
 //! Gathers a track's markers: its events, calls, waits, stalls and lost samples.
 
 use super::axis::TimeAxis;
-use super::profile_data::ProfileData;
-use super::tracks::{Track, TrackKind};
+use super::profile_data::{ProfileData, TrackKind};
+use super::tracks::Track;
 use crate::model::{EventId, StackId, Stall, Syscall, ThreadId, Wait};
 use crate::record::Fields;
 use crate::store::{DataLoss, Series};

@@ -7,7 +7,7 @@
 //! 1. `profile_data` decides what is measured, and `axis` where the profile starts and ends.
 //! 2. `tracks` groups the threads into tracks.
 //! 3. `samples` turns each stored row into a [`SampleRow`]. That has two amounts, which need not
-//!    agree: a *weight* for the call tree (see `weights`), and a *CPU time* for the track's graph.
+//!    agree: a *weight* for the call tree, and a *CPU time* for the track's graph.
 //! 4. `even_rows` repeats or cuts samples and waits, so that counting rows gives true shares.
 //! 5. `output::viewer::with_gaps` adds rows without a stack where the thread did not run. Before
 //!    that, the processed format closes the short gaps (`output::processed::cpu_graph`).
@@ -24,19 +24,17 @@ mod samples;
 mod shares;
 mod tracks;
 mod warnings;
-mod weights;
 
 pub use axis::TimeAxis;
-pub use counters::Counted;
+pub use counters::{Counted, Counter};
 pub use markers::{MarkerPayload, MarkerRow};
-pub use profile_data::ProfileData;
+pub use profile_data::{ProfileData, TrackKind};
 pub use samples::SampleRow;
-pub use tracks::{MOST_VISIBLE, Track, TrackKind};
+pub use tracks::{MOST_VISIBLE, Track};
 
 use std::collections::BTreeSet;
 
 use crate::error::Error;
-use crate::measure::Unit;
 use crate::model::Recording;
 use crate::settings::{Settings, Tracks};
 use crate::store::Rows;
@@ -80,14 +78,8 @@ impl<'a> Timeline<'a> {
         for kind in kinds {
             tracks.push(tracks::total(&data, &tracks, kind));
         }
-        Ok(Self {
-            counted: counters::counted(&data),
-            data,
-            axis,
-            tracks,
-            even_rows,
-            opens_on_total,
-        })
+        let counted = counters::counted(&data);
+        Ok(Self { counted, data, axis, tracks, even_rows, opens_on_total })
     }
 
     /// The rows for the samples and waits of `track`, sorted by time.
@@ -110,19 +102,9 @@ impl<'a> Timeline<'a> {
         rows
     }
 
-    /// The unit of the weights on `track`.
-    pub fn unit(&self, track: &Track) -> Unit {
-        weights::unit(&self.data, track)
-    }
-
-    /// Whether the weights on `track` are CPU time or waits.
-    pub fn weighs_thread_time(&self, track: &Track) -> bool {
-        weights::weighs_thread_time(&self.data, track)
-    }
-
-    /// How busy `track` is: the weight of its samples, and of its waits if those have weight.
-    pub fn weight(&self, track: &Track) -> u128 {
-        weights::total_weight(&self.data, track)
+    /// The counters that add up what happened on these main `tracks`.
+    pub fn counters(&self, tracks: &[&Track]) -> Vec<Counter<'_>> {
+        self.counted.iter().filter_map(|it| it.counter(&self.data, &self.axis, tracks)).collect()
     }
 
     /// The markers of `track`, sorted by their start.
@@ -132,19 +114,13 @@ impl<'a> Timeline<'a> {
 
     /// Roughly how many samples and markers `track` has.
     pub fn row_count(&self, track: &Track) -> u64 {
-        let count = |&thread| {
-            let rows = match track.kind {
-                TrackKind::Main => self.data.series(thread).map(|series| series.rows.len()).sum(),
-                kind => self
-                    .data
-                    .shown_series(kind, thread)
-                    .iter()
-                    .map(|it| it.rows.len())
-                    .sum::<usize>(),
-            };
-            let has_waits = !matches!(track.kind, TrackKind::Event(_));
-            (rows + if has_waits { self.data.waits(thread).count() } else { 0 }) as u64
+        let count = |&thread| match track.kind {
+            TrackKind::Event(id) => self.data.rows.find(thread, id).map_or(0, |it| it.rows.len()),
+            TrackKind::Main | TrackKind::Waits => {
+                let rows: usize = self.data.series(thread).map(|series| series.rows.len()).sum();
+                rows + self.data.waits(thread).count()
+            }
         };
-        track.threads.iter().map(count).sum()
+        track.threads.iter().map(count).sum::<usize>() as u64
     }
 }

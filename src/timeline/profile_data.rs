@@ -1,12 +1,24 @@
 //! The data that a profile is made of, and the decisions about it that hold for all its tracks.
 
-use super::TrackKind;
 use crate::error::Error;
-use crate::measure::{CpuTimeScale, Measure, no_weight};
+use crate::measure::{CpuTimeScale, Measure, Unit, WeightSource, no_weight};
 use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::settings::{Settings, Tracks};
 use crate::store::{KeptWaits, Row, Rows, Series};
+use crate::symbols::Category;
+
+/// What a track shows of its threads.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TrackKind {
+    /// The measured event's samples, and all markers.
+    #[default]
+    Main,
+    /// The call tree of another event.
+    Event(EventId),
+    /// The waits, where they cannot share a call tree with the measured event's samples.
+    Waits,
+}
 
 /// A recording, the rows that the store holds of it, and the choice of what is measured.
 pub struct ProfileData<'a> {
@@ -72,6 +84,19 @@ impl<'a> ProfileData<'a> {
         self.measure.main_event(self.recording)
     }
 
+    /// The event whose samples are on tracks of `kind`.
+    pub fn event_on(&self, kind: TrackKind) -> Option<&'a Event> {
+        self.event_id_on(kind).map(|id| self.recording.events.get(id))
+    }
+
+    fn event_id_on(&self, kind: TrackKind) -> Option<EventId> {
+        match kind {
+            TrackKind::Main => self.measure.events.first().copied(),
+            TrackKind::Event(id) => Some(id),
+            TrackKind::Waits => None,
+        }
+    }
+
     pub fn event_of(&self, series: &Series) -> &'a Event {
         self.recording.events.get(series.event)
     }
@@ -106,9 +131,59 @@ impl<'a> ProfileData<'a> {
         self.time_scales[event.index()].filter(|_| weighs_time)
     }
 
-    /// Whether the periods of the measured event are turned into time.
-    pub fn has_time_scale(&self) -> bool {
-        self.measure.events.first().is_some_and(|&event| self.time_scale(event).is_some())
+    /// Whether the periods on tracks of `kind` are turned into time.
+    pub fn has_time_scale(&self, kind: TrackKind) -> bool {
+        self.event_id_on(kind).is_some_and(|id| self.time_scale(id).is_some())
+    }
+
+    /// A row's weight in its track's unit. It is `None` under `--weight wait`, where samples only
+    /// draw the CPU graph.
+    pub fn weight(&self, series: &Series, row: &Row) -> Option<u64> {
+        let measure = &self.measure;
+        if let Some(scale) = self.time_scale(series.event) {
+            Some(scale.nanoseconds(row.weight))
+        } else if measure.has_event(series.event) {
+            Some(row.weight.saturating_mul(measure.factor(WeightSource::Event(series.event))?))
+        } else if measure.weight.is_period() {
+            Some(row.weight)
+        } else {
+            // `--weight` applies only to the measured event.
+            Some(row.sample_count.into())
+        }
+    }
+
+    /// The unit of the weights on tracks of `kind`.
+    pub fn unit(&self, kind: TrackKind) -> Unit {
+        match (kind, self.event_on(kind)) {
+            _ if self.has_time_scale(kind) => Unit::Nanoseconds,
+            (TrackKind::Main, Some(event)) if !event.stats.is_trace => self.measure.unit,
+            (TrackKind::Event(_), Some(event)) => self.measure.unit_of_other(self.recording, event),
+            _ => Unit::Nanoseconds,
+        }
+    }
+
+    /// Whether those weights are CPU time or waits. They may then be rounded, unlike the times of
+    /// system calls or of a hardware trace, which can be a few nanoseconds each.
+    pub fn weighs_thread_time(&self, kind: TrackKind) -> bool {
+        let is_thread_time = |Event { kind, stats, .. }: &Event| {
+            (kind.measures_cpu_time() || *kind == EventKind::OffCpuTime) && !stats.is_trace
+        };
+        self.unit(kind) == Unit::Nanoseconds && self.event_on(kind).is_none_or(is_thread_time)
+    }
+
+    /// How busy `threads` are on a track of `kind`: the weight of their samples, and of their waits
+    /// if those have weight. An idle CPU's samples are left out, or it would pass for the busiest.
+    pub fn total_weight(&self, kind: TrackKind, threads: &[ThreadId]) -> u128 {
+        let weighs_waits =
+            kind == self.kind_with_waits && (self.weighs_waits() || kind == TrackKind::Waits);
+        let is_work =
+            |row: &Row| self.recording.stacks.leaf_frame(row.stack).category != Category::Idle;
+        let all_series = threads.iter().flat_map(|&thread| self.shown_series(kind, thread));
+        let samples = all_series.flat_map(|series| {
+            series.rows(true).filter(is_work).filter_map(|row| self.weight(series, &row))
+        });
+        let waits = threads.iter().filter(|_| weighs_waits).map(|&it| self.wait_time_of(it));
+        samples.chain(waits).map(u128::from).sum()
     }
 
     /// The rows of `thread`, in one series for each event.
@@ -139,17 +214,11 @@ impl<'a> ProfileData<'a> {
     /// Whether the samples on tracks of `kind` differ in weight. The rows of a hardware trace are
     /// changes of stack, none of which may be left out. So they have weights only if the format has.
     pub fn weights_vary(&self, kind: TrackKind) -> bool {
-        let (event, vary) = match kind {
-            TrackKind::Main => (self.event(), self.measured_weights_vary),
-            TrackKind::Event(id) => {
-                let event = self.recording.events.get(id);
-                (Some(event), self.measure.weights_vary(self.recording, &[id]))
-            }
-            TrackKind::Waits => (None, false),
-        };
-        event.is_some_and(|event| match event.stats.is_trace {
-            true => self.settings.format.has_weights(),
-            false => vary && event.kind != EventKind::OffCpuTime,
+        self.event_on(kind).is_some_and(|event| match kind {
+            _ if event.stats.is_trace => self.settings.format.has_weights(),
+            _ if event.kind == EventKind::OffCpuTime => false,
+            TrackKind::Event(id) => self.measure.weights_vary(self.recording, &[id]),
+            TrackKind::Main | TrackKind::Waits => self.measured_weights_vary,
         })
     }
 
@@ -216,7 +285,8 @@ impl<'a> ProfileData<'a> {
 
     fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {
-            return self.measure.can_add_waits(self.recording) || self.has_time_scale();
+            return self.measure.can_add_waits(self.recording)
+                || self.has_time_scale(TrackKind::Main);
         }
         self.event().is_none_or(|Event { kind, .. }| {
             kind.measures_cpu_time() || *kind == EventKind::OffCpuTime || kind.is_scheduler()

@@ -1,9 +1,7 @@
 //! Turns the store's rows into the rows of a track: its samples with their CPU time, and its waits.
 
 use super::axis::TimeAxis;
-use super::profile_data::ProfileData;
-use super::tracks::TrackKind;
-use super::weights::weight;
+use super::profile_data::{ProfileData, TrackKind};
 use crate::model::{Phase, StackId, ThreadId, Wait, WaitFrame};
 use crate::store::{Row, Series};
 use crate::symbols::Category;
@@ -115,7 +113,7 @@ fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &m
     };
     rows.reserve(series.rows.len() + 1);
     for row in series.rows(shows_dropped) {
-        let (time, weight) = (axis.sample_time(event, row.time), weight(data, series, &row));
+        let (time, weight) = (axis.sample_time(event, row.time), data.weight(series, &row));
         let cpu_time = cpu_time_of(&row);
         is_idle = data.recording.stacks.leaf_frame(row.stack).category == Category::Idle;
         let mut sample =

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::axis::TimeAxis;
-use super::profile_data::ProfileData;
-use super::weights::total_weight;
+use super::profile_data::{ProfileData, TrackKind};
 use crate::model::{EventId, GroupKey, StackId, ThreadId};
 use crate::record::EventKind;
 use crate::settings::Tracks;
@@ -19,19 +18,8 @@ pub const MOST_VISIBLE: usize = 15;
 /// Nobody looks through more tracks than this.
 pub const MANY_TRACKS: usize = 100;
 
-/// What a track shows of its threads.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TrackKind {
-    /// The measured event's samples, and all markers.
-    Main,
-    /// The call tree of another event.
-    Event(EventId),
-    /// The waits, where they cannot share a call tree with the measured event's samples.
-    Waits,
-}
-
 /// One row of the viewer's timeline: one or more threads.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Track {
     pub kind: TrackKind,
     /// The name of its thread or group of threads, after that of its event: `page-faults [app]`.
@@ -52,6 +40,12 @@ pub struct Track {
 }
 
 impl Track {
+    /// The main thread of a process that does not exist.
+    pub fn made_up(name: &str, pid: i32) -> Self {
+        let (name, process_name) = (name.into(), name.into());
+        Self { name, process_name, pid, tid: pid, is_main: true, ..Self::default() }
+    }
+
     /// `8`, or `8.1` for the second process that had pid 8, which would otherwise get no track.
     pub fn process_id(&self) -> String {
         match self.pid_reuse {
@@ -71,7 +65,7 @@ pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
     let mut groups = groups(data);
     if !data.event().is_some_and(|event| event.kind.measures_cpu_time() && event.stats.has_times) {
         // The viewer opens a Gecko profile on the track with the most CPU time, or else on the first.
-        groups.sort_by_cached_key(|group| Reverse(measured_sample_count(data, group)));
+        groups.sort_by_cached_key(|group| Reverse(data.total_weight(TrackKind::Main, group)));
     }
     let reuses = data.recording.threads.pid_reuses();
     let main: Vec<_> =
@@ -84,7 +78,8 @@ pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
 /// so in a build, where none of a thousand processes has much, but not in a server with idle threads.
 pub fn are_too_many(data: &ProfileData<'_>, tracks: &[Track]) -> bool {
     let main = tracks.iter().filter(|track| track.kind == TrackKind::Main);
-    let mut weights: Vec<_> = main.map(|track| total_weight(data, track)).collect();
+    let mut weights: Vec<_> =
+        main.map(|track| data.total_weight(track.kind, &track.threads)).collect();
     weights.sort_unstable_by_key(|&weight| Reverse(weight));
     weights.len() > MANY_TRACKS
         && weights[MOST_VISIBLE..].iter().sum::<u128>() > weights.iter().sum::<u128>() / 10
@@ -96,15 +91,10 @@ pub fn total(data: &ProfileData<'_>, tracks: &[Track], kind: TrackKind) -> Track
     Track {
         kind,
         name: name(data, kind, "All threads"),
-        process_name: "All threads".into(),
-        pid: i32::MAX,
-        pid_reuse: 0,
-        tid: i32::MAX,
         is_main: kind == TrackKind::Main,
         is_total: true,
-        start: 0,
-        end: None,
         threads: of_kind.flat_map(|track| &track.threads).copied().collect(),
+        ..Track::made_up("All threads", i32::MAX)
     }
 }
 
@@ -117,14 +107,6 @@ fn name(data: &ProfileData<'_>, kind: TrackKind, threads: &str) -> String {
         }
         TrackKind::Waits => format!("Off CPU [{threads}]"),
     }
-}
-
-fn measured_sample_count(data: &ProfileData<'_>, threads: &[ThreadId]) -> u64 {
-    let series = threads.iter().flat_map(|&thread| data.series(thread));
-    series
-        .filter(|series| data.measure.has_event(series.event))
-        .map(|series| series.sample_count)
-        .sum()
 }
 
 fn has_anything_to_show(data: &ProfileData<'_>, thread: ThreadId) -> bool {
@@ -257,7 +239,10 @@ fn extra_tracks(data: &ProfileData<'_>, main: &Track) -> Vec<Track> {
 
 fn has_own_call_tree(data: &ProfileData<'_>, series: &Series) -> bool {
     let event = data.event_of(series);
+    // The stacks at the exits of calls are those of their enters, so one call tree is enough.
+    let enter = event.paired_event.filter(|_| event.is_paired_exit());
     !data.measure.has_event(series.event)
+        && enter.is_none_or(|enter| !data.recording.events.get(enter).stats.has_frames)
         && event.stats.has_frames
         && event.kind != EventKind::OffCpuTime
         && series.rows(data.shows_dropped(series)).any(|row| row.stack != StackId::EMPTY)

@@ -6,9 +6,9 @@ use super::tables::{FrameLocations, StackRow, Tables, Text};
 use crate::model::StackId;
 use crate::output::json::Streamed;
 use crate::output::viewer::{
-    CpuDeltas, MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
+    MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
 };
-use crate::timeline::{MarkerRow, SampleRow, Timeline, Track};
+use crate::timeline::{Timeline, Track};
 
 // The viewer wants all of these keys, even where no row has the cell.
 const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
@@ -67,14 +67,6 @@ struct MarkerStack {
     samples: Table<[[u32; 1]; 1]>,
 }
 
-/// A marker with the numbers of its name and its stack in the track's tables.
-struct NumberedMarker<'a> {
-    row: MarkerRow<'a>,
-    name: u32,
-    stack: Option<u32>,
-    writer: &'a ThreadWriter<'a>,
-}
-
 /// What the tracks of one profile share.
 pub struct ThreadWriter<'a> {
     pub timeline: &'a Timeline<'a>,
@@ -95,20 +87,13 @@ impl<'a> ThreadWriter<'a> {
         tables: &'t mut Tables<'a>,
     ) -> impl Serialize + use<'a, 't> {
         tables.reset();
-        let mut cpu_deltas = CpuDeltas::default();
-        let (rows, axis) = (self.timeline.rows(track), &self.timeline.axis);
-        let plain = self.timeline.data.settings.plain;
+        let (rows, plain) = (self.timeline.rows(track), self.timeline.data.settings.plain);
         // Each gap adds up to two rows.
         let mut samples = Vec::with_capacity(rows.len() * 3);
-        let add = |row: SampleRow| {
+        with_gaps(rows, track, self.timeline, |row, cpu_delta| {
             let stack = row.stack.map(|stack| tables.stack(stack, row.wait_frame));
-            samples.push((stack, milliseconds(row.time), cpu_deltas.next(row.cpu_time)));
-        };
-        if plain {
-            rows.into_iter().for_each(add)
-        } else {
-            with_gaps(rows, track, axis, add)
-        }
+            samples.push((stack, milliseconds(row.time), cpu_delta));
+        });
         let markers = self.markers(track, tables);
 
         let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
@@ -139,36 +124,18 @@ impl<'a> ThreadWriter<'a> {
         let mut names = MarkerNames::default();
         let numbers = rows.iter().map(|row| {
             let name = names.number(recording, row, |name| tables.frames.marker_name(name));
-            let stack = if row.stack == StackId::EMPTY {
-                None
-            } else {
-                Some(tables.stack(row.stack, None))
-            };
-            (name, stack)
+            (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
         });
         let numbers: Vec<_> = numbers.collect();
-        let markers = rows.into_iter().zip(numbers);
-        Streamed::new(markers.map(move |(row, (name, stack))| NumberedMarker {
-            row,
-            name,
-            stack,
-            writer: self,
+        Streamed::new(rows.into_iter().zip(numbers).map(move |(row, (name, stack))| {
+            let stack = stack.map(|stack| {
+                ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
+            });
+            let data = MarkerData { recording, schemas: self.schemas, payload: row.payload, stack };
+            // The phase is 0 for an instant, and 1 for an interval.
+            let phase = u8::from(row.end.is_some());
+            let category = marker_category(recording, &row) as u8;
+            (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
         }))
-    }
-}
-
-impl Serialize for NumberedMarker<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { row, name, stack, writer } = self;
-        let recording = writer.timeline.data.recording;
-        let stack = stack.map(|stack| {
-            ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
-        });
-        let data = MarkerData { recording, schemas: writer.schemas, payload: row.payload, stack };
-        // The phase is 0 for an instant, and 1 for an interval.
-        let phase = u8::from(row.end.is_some());
-        let category = marker_category(recording, row) as u8;
-        (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
-            .serialize(serializer)
     }
 }

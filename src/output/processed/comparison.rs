@@ -16,7 +16,7 @@ use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, Palette};
 use crate::settings::Settings;
 use crate::symbols::file_name;
-use crate::timeline::TimeAxis;
+use crate::timeline::{TimeAxis, Track};
 
 /// Only totals are known, so the rows are simply spread over this much time.
 const LENGTH_NS: u64 = 1_000_000_000;
@@ -72,7 +72,7 @@ pub fn write_comparison(
             }
         }
         samples.set_weights(row_weights.into_iter());
-        Thread::new(name, pid, samples, Markers::<[(); 0]>::default())
+        Thread::new(&Track::made_up(name, pid), samples, Markers::<[(); 0]>::default())
     };
     let mut threads = [
         track("before", 1, |old, _| old),

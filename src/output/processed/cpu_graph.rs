@@ -11,27 +11,17 @@
 //! the waits in bridged gaps are moved on to the next gap that is not bridged.
 //!
 //! Further rows with the sample's stack would fill the graph too. But when several tracks are
-//! selected, the viewer drops the weights and counts rows, so they would count as samples.
+//! selected, the viewer drops the weights and counts rows, so they would change the shares.
 
+use crate::measure::Weight;
 use crate::timeline::SampleRow;
 
 /// A gap of up to this many intervals between two samples is drawn as light work, not as sleep.
 /// The samples do not tell when in the gap the thread ran, so its CPU time is spread over all of it.
 const SHORT_GAP_INTERVALS: u64 = 16;
 
-/// Which short gaps [`arrange`] bridges, by letting a sample last until the next.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Bridging {
-    Never,
-    /// Only those without waits. Where waits have weight, their rows must stay at their true times.
-    EmptyGaps,
-    /// Those with waits too. Once the oldest of the postponed waits is [`SHORT_GAP_INTERVALS`] late,
-    /// one gap is left open, and takes them all. Their weights and their markers stay exact.
-    GapsWithWaits,
-}
-
 /// Bridges the short gaps between `rows`. They must be sorted by time, and so is the result.
-pub fn arrange(rows: Vec<SampleRow>, interval: u64, bridging: Bridging) -> Vec<SampleRow> {
+pub fn arrange(rows: Vec<SampleRow>, interval: u64, weight: &Weight) -> Vec<SampleRow> {
     let short_gap = interval.saturating_mul(SHORT_GAP_INTERVALS);
     let mut arranged = Vec::<SampleRow>::with_capacity(rows.len());
     // The rows of the waits since the last gap that was not bridged.
@@ -42,11 +32,11 @@ pub fn arrange(rows: Vec<SampleRow>, interval: u64, bridging: Bridging) -> Vec<S
             continue;
         }
         let is_recent = |earlier: &SampleRow| row.time - earlier.time <= short_gap;
-        let may_bridge = match bridging {
-            Bridging::Never => false,
-            Bridging::EmptyGaps => waits.is_empty(),
-            Bridging::GapsWithWaits => waits.first().is_none_or(is_recent),
-        };
+        // Once the oldest of the postponed waits is a short gap late, one gap is left open, and takes
+        // them all. Where waits have weight, their rows must stay at their true times.
+        let may_postpone = |oldest| !weight.includes_waits() && is_recent(oldest);
+        // Without weights, the sidebar adds up the times between rows.
+        let may_bridge = !weight.is_count() && waits.first().is_none_or(may_postpone);
         match arranged.last_mut() {
             Some(last) if may_bridge && is_recent(last) && is_work(last) && is_work(&row) => {
                 last.length = None;

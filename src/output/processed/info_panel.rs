@@ -43,7 +43,7 @@ impl InfoSection {
 pub fn of_profile(timeline: &Timeline<'_>, reading_warnings: &[Warning]) -> Vec<InfoSection> {
     let data = &timeline.data;
     let mut overview = overview("Recording", data.recording, &data.measure);
-    if data.has_time_scale() {
+    if data.has_time_scale(TrackKind::Main) {
         let is_cycles = data.event().is_some_and(Event::has_periods_of_cycles);
         let basis = if is_cycles { "the cycles" } else { "the number of samples" };
         let words = format!("Estimated from {basis}. `--weight period` shows the exact periods");

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use crate::model::Recording;
 use crate::timeline::{MOST_VISIBLE, Timeline, Track, TrackKind};
 
 /// A track starts hidden if the heaviest one has this many times its weight.
@@ -28,11 +27,9 @@ struct RankedTrack<'t> {
 
 impl<'t> TrackLayout<'t> {
     pub fn new(timeline: &'t Timeline<'_>) -> Self {
-        let recording = timeline.data.recording;
-        let shown = timeline.tracks.iter().filter(|track| !repeats_enters(recording, track));
-        let mut ranked: Vec<_> = shown
+        let mut ranked: Vec<_> = (timeline.tracks.iter())
             .map(|track| {
-                let weight = timeline.weight(track);
+                let weight = timeline.data.total_weight(track.kind, &track.threads);
                 let interest = interest(timeline, track).unwrap_or(weight);
                 RankedTrack { track, weight, interest, is_visible: false }
             })
@@ -60,14 +57,6 @@ impl<'t> TrackLayout<'t> {
         let selected = tracks.iter().position(|track| is_selected(track)).unwrap_or(0);
         Self { tracks, visible_count, selected, total_weight }
     }
-}
-
-/// The stacks at the exits of calls are those of their enters, so one call tree is enough.
-fn repeats_enters(recording: &Recording, track: &Track) -> bool {
-    let TrackKind::Event(event) = track.kind else { return false };
-    let exit = recording.events.get(event);
-    let enter = exit.paired_event.map(|enter| recording.events.get(enter));
-    exit.is_paired_exit() && enter.is_some_and(|enter| enter.stats.has_frames)
 }
 
 /// How likely a track is to be what the user looks for, if its weight does not tell.

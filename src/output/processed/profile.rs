@@ -12,7 +12,7 @@ use super::layout::TrackLayout;
 use super::rounding;
 use super::samples::samples;
 use super::tables::Tables;
-use super::thread::{Markers, Samples, Thread};
+use super::thread::{Markers, Thread};
 use crate::diagnostics::Warning;
 use crate::model::StackId;
 use crate::output::json::Streamed;
@@ -57,28 +57,14 @@ pub fn write(
     let threads = layout.tracks.iter().map(|track| {
         let tables = &mut *tables.borrow_mut();
         let samples = samples(timeline, track, rounds, tables);
-        thread(timeline, track, samples, markers(timeline, track, &schemas, tables))
+        let mut thread = Thread::new(track, samples, markers(timeline, track, &schemas, tables));
+        // The viewer shows a main thread's name in place of its process's, which may name the host.
+        if track.is_main && data.recording.captures().len() > 1 {
+            thread.name.clone_from(&track.process_name);
+        }
+        thread
     });
     write_document(&meta, Streamed::new(threads), &counters, &tables, source_files, out)
-}
-
-fn thread<D>(
-    timeline: &Timeline<'_>,
-    track: &Track,
-    samples: Samples,
-    markers: Markers<D>,
-) -> Thread<D> {
-    let mut thread = Thread::new(&track.name, track.pid, samples, markers);
-    // The viewer shows a main thread's name in place of its process's, which may name the host.
-    if track.is_main && timeline.data.recording.captures().len() > 1 {
-        thread.name.clone_from(&track.process_name);
-    }
-    thread.pid = track.process_id();
-    thread.process_name.clone_from(&track.process_name);
-    (thread.is_main_thread, thread.tid) = (track.is_main, track.tid);
-    (thread.register_time, thread.unregister_time) =
-        (milliseconds(track.start), track.end.map(milliseconds));
-    thread
 }
 
 fn markers<'a>(
@@ -90,11 +76,7 @@ fn markers<'a>(
     let (recording, rows, mut names) =
         (timeline.data.recording, timeline.markers(track), MarkerNames::default());
     let causes = rows.iter().map(|row| {
-        if row.stack == StackId::EMPTY {
-            None
-        } else {
-            Some(MarkerCause { stack: tables.stack(row.stack, None) })
-        }
+        (row.stack != StackId::EMPTY).then(|| MarkerCause { stack: tables.stack(row.stack, None) })
     });
     let causes: Vec<_> = causes.collect();
     Markers {

@@ -1,11 +1,11 @@
 //! Makes a track's table of samples: its rows arranged for the CPU graph, and its weights rounded.
 
-use super::cpu_graph::{self, Bridging};
+use super::cpu_graph::arrange;
 use super::frames::FrameRow;
 use super::rounding;
 use super::tables::Tables;
 use super::thread::Samples;
-use crate::output::viewer::{CpuDeltas, with_gaps};
+use crate::output::viewer::with_gaps;
 use crate::symbols::Category;
 use crate::timeline::{Timeline, Track};
 
@@ -16,25 +16,15 @@ pub fn samples(
     rounds: bool,
     tables: &mut Tables<'_>,
 ) -> Samples {
-    let rows = timeline.rows(track);
-    let weight = &timeline.data.measure.weight;
-    let bridging = if weight.is_count() {
-        // Without weights, the sidebar adds up the times between rows.
-        Bridging::Never
-    } else if weight.includes_waits() {
-        Bridging::EmptyGaps
-    } else {
-        Bridging::GapsWithWaits
-    };
-    let rows = cpu_graph::arrange(rows, timeline.axis.interval, bridging);
-    let (mut samples, mut cpu_deltas) = (Samples::new(timeline.unit(track)), CpuDeltas::default());
-    let mut weights = Vec::new();
-    with_gaps(rows, track, &timeline.axis, |row| {
+    let data = &timeline.data;
+    let rows = arrange(timeline.rows(track), timeline.axis.interval, &data.measure.weight);
+    let (mut samples, mut weights) = (Samples::new(data.unit(track.kind)), Vec::new());
+    with_gaps(rows, track, timeline, |row, cpu_delta| {
         let stack = row.stack.map(|stack| tables.sample(stack, row.wait_frame, row.weight));
-        samples.push(row.time, stack, cpu_deltas.next(row.cpu_time));
+        samples.push(row.time, stack, cpu_delta);
         weights.push(if stack.is_some() { row.weight } else { 0 });
     });
-    if rounds && timeline.weighs_thread_time(track) {
+    if rounds && data.weighs_thread_time(track.kind) {
         let total = weights.iter().fold(0_u64, |sum, &weight| sum.saturating_add(weight));
         // In this order, the self time of each function, each line and each stack stays within a
         // step, and so does the CPU time without the waits.

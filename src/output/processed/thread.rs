@@ -4,29 +4,30 @@ use serde::Serialize;
 
 use crate::measure::Unit;
 use crate::output::viewer::{Number, milliseconds};
+use crate::timeline::Track;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Thread<D> {
     pub name: String,
     /// Such a thread becomes the row of its process.
-    pub is_main_thread: bool,
-    pub process_name: String,
+    is_main_thread: bool,
+    process_name: String,
     pub process_type: &'static str,
     /// A number would break the viewer's list of threads.
-    pub pid: String,
-    pub tid: i32,
+    pid: String,
+    tid: i32,
     process_startup_time: u8,
     process_shutdown_time: (),
-    pub register_time: f64,
-    pub unregister_time: Option<f64>,
+    register_time: f64,
+    unregister_time: Option<f64>,
     paused_ranges: [(); 0],
     show_markers_in_timeline: bool,
     samples: Samples,
     markers: Markers<D>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Samples {
     length: usize,
@@ -63,19 +64,18 @@ pub struct Markers<D> {
 }
 
 impl<D> Thread<D> {
-    /// The main thread of a process of the same name.
-    pub fn new(name: &str, pid: i32, samples: Samples, markers: Markers<D>) -> Self {
+    pub fn new(track: &Track, samples: Samples, markers: Markers<D>) -> Self {
         Self {
-            name: name.into(),
-            is_main_thread: true,
-            process_name: name.into(),
+            name: track.name.clone(),
+            is_main_thread: track.is_main,
+            process_name: track.process_name.clone(),
             process_type: "default",
-            pid: pid.to_string(),
-            tid: pid,
+            pid: track.process_id(),
+            tid: track.tid,
             process_startup_time: 0,
             process_shutdown_time: (),
-            register_time: 0.0,
-            unregister_time: None,
+            register_time: milliseconds(track.start),
+            unregister_time: track.end.map(milliseconds),
             paused_ranges: [],
             show_markers_in_timeline: markers.has_any_on_track,
             samples,
@@ -92,17 +92,7 @@ impl Samples {
             // The viewer has no other unit.
             Unit::Count => "samples",
         };
-        let (time_deltas, latest_time, stack, thread_cpu_delta) = Default::default();
-        Self {
-            length: 0,
-            time_deltas,
-            latest_time,
-            stack,
-            weight_type,
-            weight: None,
-            thread_cpu_delta,
-            unit,
-        }
+        Self { weight_type, unit, ..Self::default() }
     }
 
     /// Rows have to come in the order of their times.

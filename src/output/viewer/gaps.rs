@@ -1,18 +1,30 @@
 //! Marks the times in which a thread did not run, with rows that have no stack.
 
-use crate::timeline::{SampleRow, TimeAxis, Track};
+use crate::timeline::{SampleRow, Timeline, Track};
 
 /// Emits a track's sorted rows, and a row without a stack on each side of every gap.
 ///
 /// The viewer lets a sample last until the next row, and spreads its CPU time back to the row
 /// before. Without the empty rows, sleep would look like work. Samples of 1 ms at 10 and 50 ms
 /// get empty rows at 9, 11, 49 and 51 ms.
+///
+/// Each row comes with its `threadCPUDelta`, in whole microseconds. `--plain` gets no empty rows.
 pub fn with_gaps(
     rows: Vec<SampleRow>,
     track: &Track,
-    axis: &TimeAxis,
-    mut emit: impl FnMut(SampleRow),
+    timeline: &Timeline<'_>,
+    mut add: impl FnMut(SampleRow, u64),
 ) {
+    // What does not make a whole microsecond is carried over, so that the total stays true.
+    let (axis, mut carried) = (&timeline.axis, 0_u64);
+    let mut emit = |row: SampleRow| {
+        let nanoseconds = carried.saturating_add(row.cpu_time);
+        carried = nanoseconds % 1000;
+        add(row, nanoseconds / 1000);
+    };
+    if timeline.data.settings.plain {
+        return rows.into_iter().for_each(emit);
+    }
     // A track's first row is at its start. Otherwise the viewer shows "the buffer was empty".
     let start = rows.first().map_or(track.start, |first| first.time.min(track.start));
     let mut previous = SampleRow { length: Some(0), ..SampleRow::empty(start) };

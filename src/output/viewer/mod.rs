@@ -13,4 +13,4 @@ pub use gaps::with_gaps;
 pub use markers::{MarkerData, MarkerNames, is_on_track, marker_category};
 pub use meta::CommonMeta;
 pub use schema::{Field, SchemaHead, Schemas};
-pub use time::{CpuDeltas, Number, milliseconds};
+pub use time::{Number, milliseconds};

@@ -26,29 +26,3 @@ impl Number {
         }
     }
 }
-
-/// Turns the CPU times of a track's rows into `threadCPUDelta`s, which are whole microseconds.
-#[derive(Default)]
-pub struct CpuDeltas {
-    /// What did not make a whole microsecond is carried over, so that the total stays true.
-    carried: u64,
-}
-
-impl CpuDeltas {
-    pub fn next(&mut self, nanoseconds: u64) -> u64 {
-        let total = self.carried.saturating_add(nanoseconds);
-        self.carried = total % 1000;
-        total / 1000
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cpu_time_under_a_microsecond_is_carried() {
-        let mut deltas = CpuDeltas::default();
-        assert_eq!([400, 400, 400, 2900, 900].map(|time| deltas.next(time)), [0, 0, 1, 3, 1]);
-    }
-}
