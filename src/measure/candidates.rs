@@ -1,13 +1,23 @@
 //! Finds the events that can supply a weight, and words the error if there are none.
 
-use super::Request;
-use super::Weight;
 use super::spellings::{disjoint_spellings, named};
+use super::weight::Weight;
 use crate::error::Error;
 use crate::error::opening::{EMPTY_INPUT, UNKNOWN_EVENT};
+use crate::filter::Filter;
 use crate::model::{Event, EventId, Recording};
 use crate::record::EventKind;
 use crate::text::{plural, printable, some_of};
+
+/// What the user asked to be measured.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub weight: &'a Weight,
+    /// The name that `--event` gives.
+    pub event: Option<&'a str>,
+    /// If it leaves no samples, the error says what it could have selected.
+    pub filter: &'a Filter,
+}
 
 /// Events, the most preferred first.
 pub type Ranked<'a> = Vec<(EventId, &'a Event)>;

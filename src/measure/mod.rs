@@ -17,40 +17,26 @@
 //! added here alone, and the compiler lists the questions that it has to answer.
 
 mod candidates;
-mod cpu_time;
 #[cfg(feature = "cli")]
 mod reports;
 mod spellings;
-mod unit;
-mod warnings;
 mod weight;
-mod wording;
+
+pub use candidates::Request;
+#[cfg(feature = "cli")]
+pub use spellings::privilege_levels;
+pub use weight::Unit;
+pub use weight::{SampleWeight, Weight, enters_wanted_calls};
 
 use std::cmp::Reverse;
 
+use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::error::Error;
-use crate::filter::Filter;
 use crate::model::{CaptureId, Event, EventId, Recording, WaitSource};
 use crate::record::EventKind;
+use crate::text::{duration, printable};
 use candidates::Ranked;
-
-pub use cpu_time::CpuTimeScale;
-#[cfg(feature = "cli")]
-pub use spellings::privilege_levels;
-pub use unit::Unit;
-pub use warnings::weight_warnings;
-pub use weight::{SampleWeight, Weight, enters_wanted_calls};
-pub use wording::no_weight;
-
-/// What the user asked to be measured.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub weight: &'a Weight,
-    /// The name that `--event` gives.
-    pub event: Option<&'a str>,
-    /// If it leaves no samples, the error says what it could have selected.
-    pub filter: &'a Filter,
-}
+use weight::scales_fields;
 
 /// Where a weight comes from. A store adds up each source by itself, because it is not yet known
 /// which of them will count.
@@ -222,6 +208,48 @@ impl Measure {
             Unit::Count
         }
     }
+
+    /// `cycles:u (120), cycles:k (7)`, or `the waits`.
+    pub fn describe(&self, recording: &Recording) -> String {
+        if self.weight.is_waits_only() || self.events.is_empty() {
+            "the waits".into()
+        } else {
+            recording.events.describe(|event| self.has_event(event))
+        }
+    }
+
+    /// Names the events that are not measured and pass `include`, if there are any.
+    /// `treatment` is "left out" or "shown as markers".
+    pub fn warn_of_others(
+        &self,
+        recording: &Recording,
+        treatment: &str,
+        include: impl Fn(EventId) -> bool,
+    ) -> Option<Warning> {
+        let is_cpu_time = self.main_event(recording).is_some_and(|it| it.kind.measures_cpu_time());
+        // A user who asks for waits or calls knows that they are made from several events.
+        let is_used = |event: &Event| match self.weight {
+            Weight::Wait => true,
+            Weight::Wall => event.kind.is_scheduler() || event.kind == EventKind::OffCpuTime,
+            Weight::Duration => event.paired_event.is_some_and(|enter| self.has_event(enter)),
+            // Beside CPU time, these are recorded for the waits. That is the usual way to record,
+            // so it deserves no warning.
+            Weight::Period | Weight::Count | Weight::Field(_) => {
+                is_cpu_time && (event.kind == EventKind::Switch || event.kind.is_wakeup())
+            }
+        };
+        let others = recording.events.describe(|id| {
+            !self.has_event(id) && !is_used(recording.events.get(id)) && include(id)
+        });
+        if others.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "the samples are {}; {treatment}: {others}. `--event NAME` chooses another",
+            self.describe(recording)
+        );
+        Some(Warning::new(WarningKind::OtherEvents, message))
+    }
 }
 
 /// Whether two intervals between samples are known, and differ by more than a fifth. A sample of
@@ -243,4 +271,132 @@ fn time_factor(recording: &Recording, event: &Event) -> Result<u64, Error> {
             event.title()
         ))
     })
+}
+
+/// How many nanoseconds of CPU time one unit of an event's periods stands for.
+///
+/// A sample of the mean period stands for one [interval](Recording::interval). So at 3 GHz, a
+/// sample of 1,500,000 cycles is 0.5 ms. Shares stay exactly those of the periods.
+#[derive(Clone, Copy)]
+pub struct CpuTimeScale(f64);
+
+impl CpuTimeScale {
+    /// One scale for all `events`. There is none unless each of them measures CPU time, has periods
+    /// that are not time already, and has a known interval.
+    pub fn of<'a>(recording: &Recording, events: impl Iterator<Item = &'a Event>) -> Option<Self> {
+        let (mut nanoseconds, mut periods) = (0.0, 0.0);
+        for event in events {
+            if !event.kind.measures_cpu_time()
+                || event.has_periods_of_cpu_time()
+                || event.stats.is_trace
+            {
+                return None;
+            }
+            nanoseconds += event.stats.samples.count as f64 * recording.interval(event)? as f64;
+            periods += event.stats.period_sum as f64;
+        }
+        if periods > 0.0 { Some(Self(nanoseconds / periods)) } else { None }
+    }
+
+    pub fn nanoseconds(self, periods: u64) -> u64 {
+        (periods as f64 * self.0).round() as u64
+    }
+}
+
+/// The error for a result in which nothing has weight, although the input has samples or waits.
+pub fn no_weight(recording: &Recording, request: Request<'_>, measure: &Measure) -> Error {
+    if !measure.events.is_empty() || measure.weight.includes_waits() {
+        let measured = measure.describe(recording);
+        Error::NoSamples(format!("--focus and --ignore leave no samples of {measured}"))
+    } else if recording.rejected.count > 0 {
+        candidates::no_samples(recording, request)
+    } else {
+        Error::NoSamples("no samples in the input, only waits. `--weight wait` weighs those".into())
+    }
+}
+
+pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning> {
+    let mut without_weight = Occurrences::default();
+    for (event, _) in measure.weighted_events(recording) {
+        without_weight.add(event.stats.bad_weights.count, event.stats.bad_weights.first_line);
+    }
+    let mut warnings = Vec::new();
+    match &measure.weight {
+        Weight::Field(field) if without_weight.count > 0 => {
+            let message = format!(
+                "`{}` is missing, negative or no number in {}. Those weigh 0",
+                printable(field),
+                without_weight.describe("sample")
+            );
+            warnings.push(Warning::new(WarningKind::MissingWeights, message));
+        }
+        Weight::Duration if without_weight.count > 0 => {
+            let message = format!(
+                "{} of the calls have no recorded end, and weigh 0. A call that is under way when \
+                 the recording ends has none",
+                without_weight.count
+            );
+            warnings.push(Warning::new(WarningKind::MissingWeights, message));
+        }
+        Weight::Wall => warnings.extend(inexact_wall_time(recording, measure)),
+        Weight::Period | Weight::Count | Weight::Wait | Weight::Duration | Weight::Field(_) => {}
+    }
+    if let Weight::Field(field) = &measure.weight {
+        warnings.extend(sampled_field(recording, measure, field));
+    }
+    if measure.whole_weight(recording) > u64::MAX.into() {
+        let message = format!(
+            "the weights add up to more than {}, and sums stop there, so shares are too even. \
+             Check that the weight is no address or error code",
+            u64::MAX
+        );
+        warnings.push(Warning::new(WarningKind::SaturatedWeights, message));
+    }
+    warnings
+}
+
+fn sampled_field(recording: &Recording, measure: &Measure, field: &str) -> Option<Warning> {
+    let is_scaled = |event: &Event| scales_fields(event) && event.stats.has_periods_above_one();
+    let mut events = measure.weighted_events(recording).map(|(event, _)| event);
+    let event = events.find(|event| is_scaled(event) || event.skips_events())?;
+    let consequence = if is_scaled(event) {
+        "an estimate: each value is multiplied by its sample's period"
+    } else {
+        "too low. Record with periods, and print with `-F +period`"
+    };
+    let message = format!(
+        "{} was sampled, so the sum of `{}` is {consequence}",
+        printable(event.title()),
+        printable(field)
+    );
+    Some(Warning::new(WarningKind::SampledTracepoint, message))
+}
+
+fn inexact_wall_time(recording: &Recording, measure: &Measure) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if recording.waits().count == 0 {
+        warnings.push(Warning::new(
+            WarningKind::InexactWallTime,
+            "the input has no waits, so `--weight wall` is CPU time alone. Record with \
+             `--switch-events -e sched:sched_switch` too",
+        ));
+    }
+    if measure.events.is_empty() {
+        warnings.push(Warning::new(
+            WarningKind::InexactWallTime,
+            "the input has no samples of CPU time, so `--weight wall` is the waits alone. \
+             Record with `-e cpu-clock/freq=999/` too",
+        ));
+    }
+    let estimated =
+        measure.weighted_events(recording).find(|(event, _)| !event.has_periods_of_cpu_time());
+    if let Some((event, interval)) = estimated {
+        let message = format!(
+            "each sample of {} is taken for {} of CPU time. The periods of `cpu-clock` are exact",
+            printable(event.title()),
+            duration(interval)
+        );
+        warnings.push(Warning::new(WarningKind::InexactWallTime, message));
+    }
+    warnings
 }

@@ -1,7 +1,6 @@
 //! What only the commands that print no profile, such as `report` and `diff`, ask of a measure.
 
-use super::Request;
-use super::{Measure, Unit, Weight, WeightSource};
+use super::{Measure, Request, Unit, Weight, WeightSource};
 use crate::error::Error;
 use crate::model::{Event, Recording};
 use crate::record::EventKind;

@@ -1,18 +1,22 @@
-//! The top level of a processed profile.
+//! The top level of a processed profile: `meta`, and the `counters` under each process.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
 
-use super::counters::Counter;
 use super::info_panel::InfoSection;
 use super::shared::{libs, shared};
 use super::tables::Tables;
+use crate::measure::Unit;
 use crate::model::Stacks;
 use crate::output::json;
-use crate::output::viewer::{CommonMeta, Field, SchemaHead};
+use crate::output::viewer::{CommonMeta, Field, Number, SchemaHead, milliseconds};
 use crate::source_files::SourceFiles;
+use crate::text::duration;
+use crate::timeline::{Counted, Timeline, Track, TrackKind};
 
 const PROCESSED_VERSION: u32 = 66;
 
@@ -91,4 +95,112 @@ pub fn write_document(
     document.end()?;
     writeln!(out)?;
     out.flush()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Counter {
+    name: String,
+    category: &'static str,
+    description: String,
+    pid: String,
+    main_thread_index: usize,
+    samples: CounterSamples,
+    display: CounterDisplay,
+}
+
+/// Each count is what happened since the time before.
+#[derive(Serialize)]
+struct CounterSamples {
+    length: usize,
+    time: Vec<f64>,
+    count: Vec<Number>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CounterDisplay {
+    graph_type: &'static str,
+    unit: &'static str,
+    color: &'static str,
+    marker_schema_location: (),
+    sort_weight: usize,
+    label: String,
+    tooltip_rows: Vec<TooltipRow>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct TooltipRow {
+    r#type: &'static str,
+    source: &'static str,
+    format: TooltipFormat,
+    label: String,
+    requires_preview_selection: bool,
+}
+
+#[derive(Serialize)]
+struct TooltipFormat {
+    unit: &'static str,
+}
+
+/// The counters of all processes. `tracks` are in the order of the profile's `threads`.
+pub fn counters(timeline: &Timeline<'_>, tracks: &[&Track]) -> Vec<Counter> {
+    let mut processes = BTreeMap::<_, Vec<usize>>::new();
+    for (index, track) in tracks.iter().enumerate() {
+        if track.kind == TrackKind::Main && !track.is_total {
+            processes.entry(track.process()).or_default().push(index);
+        }
+    }
+    let mut counters = Vec::new();
+    for indices in processes.values() {
+        let own_tracks: Vec<_> = indices.iter().map(|&index| tracks[index]).collect();
+        let main = indices[own_tracks.iter().position(|track| track.is_main).unwrap_or(0)];
+        for counter in timeline.counters(&own_tracks) {
+            let Counted { name, label, unit, .. } = counter.counted;
+            let points = counter.points.iter();
+            let (time, count) =
+                points.map(|&(time, sum)| (milliseconds(time), Number::new(sum, *unit))).unzip();
+            counters.push(Counter {
+                name: name.into(),
+                category: "perf",
+                description: name.into(),
+                pid: tracks[main].process_id(),
+                main_thread_index: main,
+                samples: CounterSamples { length: counter.points.len(), time, count },
+                display: CounterDisplay::new(label, *unit, counter.bin_width, counters.len()),
+            });
+        }
+    }
+    counters
+}
+
+impl CounterDisplay {
+    fn new(label: &str, unit: Unit, bin_width: u64, sort_weight: usize) -> Self {
+        let (unit_name, format, color, subject) = match unit {
+            Unit::Nanoseconds => ("ms", "number", "blue", format!("{label} (ms)")),
+            Unit::Bytes => ("bytes", "bytes", "orange", label.into()),
+            Unit::Count => ("count", "number", "green", label.into()),
+        };
+        let row = |source, range: &str| TooltipRow {
+            r#type: "value",
+            source,
+            format: TooltipFormat { unit: format },
+            label: format!("{subject} in {range}"),
+            requires_preview_selection: source == "selection-total",
+        };
+        Self {
+            graph_type: "line-rate",
+            unit: unit_name,
+            color,
+            marker_schema_location: (),
+            sort_weight,
+            label: label.into(),
+            tooltip_rows: vec![
+                row("count", &format!("these {}", duration(bin_width))),
+                row("selection-total", "the selection"),
+                row("committed-range-total", "the whole graph"),
+            ],
+        }
+    }
 }

@@ -4,8 +4,7 @@
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::frames::{FrameRow, FrameTable, FuncRow};
-use super::tables::Tables;
+use super::tables::{FrameRow, FrameTable, FuncRow, Tables};
 use crate::output::json::Streamed;
 
 /// The `type` of a resource that is a library.

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde::ser::{Error, Serialize, Serializer};
 
+use super::rows::milliseconds;
 use super::schema::{COLOR, Keys, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
-use super::time::milliseconds;
 use crate::model::{EventId, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup};
 use crate::output::json::Prepared;
 use crate::output::json_object::JsonObject;

@@ -1,5 +1,9 @@
-//! Marks the times in which a thread did not run, with rows that have no stack.
+//! A track's rows in the viewer's terms: its units, and the rows without a stack that mark the times
+//! in which a thread did not run. Times stay integer nanoseconds until they are written.
 
+use serde::Serialize;
+
+use crate::measure::Unit;
 use crate::timeline::{SampleRow, Timeline, Track};
 
 /// Emits a track's sorted rows, and a row without a stack on each side of every gap.
@@ -52,5 +56,28 @@ pub fn with_gaps(
         let previous_end = previous.time.saturating_add(previous.length.unwrap_or(axis.interval));
         let latest = track.end.filter(|&exit| exit > previous.time).unwrap_or(axis.end);
         emit(SampleRow::empty(previous_end.min(latest).max(previous.time)));
+    }
+}
+
+pub fn milliseconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e6
+}
+
+/// An amount in the unit that the viewer expects. A whole one is written without `.0`.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Number {
+    Whole(i128),
+    Fractional(f64),
+}
+
+impl Number {
+    /// Turns nanoseconds into milliseconds, and leaves other units as they are.
+    pub fn new(amount: i128, unit: Unit) -> Self {
+        match unit {
+            Unit::Nanoseconds if amount % 1_000_000 == 0 => Self::Whole(amount / 1_000_000),
+            Unit::Nanoseconds => Self::Fractional(amount as f64 / 1e6),
+            Unit::Bytes | Unit::Count => Self::Whole(amount),
+        }
     }
 }
