@@ -25,8 +25,7 @@ mod weight;
 pub use candidates::Request;
 #[cfg(feature = "cli")]
 pub use spellings::privilege_levels;
-pub use weight::Unit;
-pub use weight::{SampleWeight, Weight, enters_wanted_calls};
+pub use weight::{SampleWeight, Unit, Weight, enters_wanted_calls};
 
 use std::cmp::Reverse;
 

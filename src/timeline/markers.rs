@@ -3,7 +3,7 @@
 use super::axis::TimeAxis;
 use super::profile_data::{ProfileData, TrackKind};
 use super::tracks::Track;
-use crate::model::{EventId, StackId, Stall, Syscall, ThreadId, Wait};
+use crate::model::{EventId, StackId, Stall, Syscall, Wait};
 use crate::record::Fields;
 use crate::store::{DataLoss, Series};
 
@@ -41,7 +41,21 @@ pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> V
         for series in data.series(thread).filter(|series| data.is_marked(series.event)) {
             add_events(data, axis, series, &mut markers);
         }
-        add_waits(data, axis, thread, &mut markers);
+        // Waits without a time are laid end to end from the start.
+        let mut untimed_end = 0_u64;
+        markers.extend(data.waits(thread).map(|wait| {
+            let start = if wait.is_timed() { axis.since_start(wait.start) } else { untimed_end };
+            let end = start.saturating_add(wait.length());
+            if !wait.is_timed() {
+                untimed_end = end;
+            }
+            MarkerRow {
+                start,
+                end: Some(end),
+                stack: wait.stack,
+                payload: MarkerPayload::Wait(wait),
+            }
+        }));
         let losses = data.rows.threads.get(thread).into_iter().flat_map(|rows| &rows.losses);
         markers.extend(losses.map(|(time, loss, _)| MarkerRow {
             start: axis.since_start(*time),
@@ -50,30 +64,18 @@ pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> V
             payload: MarkerPayload::DataLoss(loss),
         }));
     }
-    add_stalls(data, axis, track, &mut markers);
+    // A stall is marked once on each track that has one of its threads.
+    let threads: foldhash::HashSet<_> = track.threads.iter().collect();
+    let is_here = |stall: &&Stall| stall.threads.iter().any(|thread| threads.contains(thread));
+    markers.extend(data.recording.stalls.iter().filter(is_here).map(|stall| MarkerRow {
+        start: axis.since_start(stall.start),
+        // A stall can reach beyond `--time`.
+        end: Some(axis.since_start(stall.end).min(axis.end)),
+        stack: stall.wait.map_or(StackId::EMPTY, |wait| wait.stack),
+        payload: MarkerPayload::Stall(stall),
+    }));
     markers.sort_by_key(|marker| marker.start);
     markers
-}
-
-/// A stall is marked once on each track that has one of its threads.
-fn add_stalls<'a>(
-    data: &ProfileData<'a>,
-    axis: &TimeAxis,
-    track: &Track,
-    markers: &mut Vec<MarkerRow<'a>>,
-) {
-    let threads: foldhash::HashSet<_> = track.threads.iter().collect();
-    for stall in &data.recording.stalls {
-        if stall.threads.iter().any(|thread| threads.contains(thread)) {
-            markers.push(MarkerRow {
-                start: axis.since_start(stall.start),
-                // A stall can reach beyond `--time`.
-                end: Some(axis.since_start(stall.end).min(axis.end)),
-                stack: stall.wait.map_or(StackId::EMPTY, |wait| wait.stack),
-                payload: MarkerPayload::Stall(stall),
-            });
-        }
-    }
 }
 
 fn add_events<'a>(
@@ -87,7 +89,7 @@ fn add_events<'a>(
         event: series.event,
         syscall,
         cpu,
-        period: if event.stats.periods.is_some() { Some(period) } else { None },
+        period: event.stats.periods.and(Some(period)),
         fields,
     };
     if event.has_markers {
@@ -103,35 +105,8 @@ fn add_events<'a>(
     markers.extend(series.rows.iter().map(|row| {
         // After thinning, a row of CPU time holds the periods of all the samples that it stands for.
         let summed_periods = if event.kind.measures_cpu_time() { row.sample_count } else { 1 };
-        MarkerRow {
-            start: axis.sample_time(event, row.time),
-            end: None,
-            stack: row.stack,
-            payload: payload(
-                None,
-                row.cpu.get(),
-                row.period / u64::from(summed_periods),
-                Default::default(),
-            ),
-        }
+        let period = row.period / u64::from(summed_periods);
+        let payload = payload(None, row.cpu.get(), period, Default::default());
+        MarkerRow { start: axis.sample_time(event, row.time), end: None, stack: row.stack, payload }
     }));
-}
-
-fn add_waits<'a>(
-    data: &ProfileData<'a>,
-    axis: &TimeAxis,
-    thread: ThreadId,
-    markers: &mut Vec<MarkerRow<'a>>,
-) {
-    let mut placer = axis.wait_placer();
-    for wait in data.waits(thread) {
-        let start = placer.start_of(wait, wait.start, wait.end);
-        let end = start.saturating_add(wait.length());
-        markers.push(MarkerRow {
-            start,
-            end: Some(end),
-            stack: wait.stack,
-            payload: MarkerPayload::Wait(wait),
-        });
-    }
 }

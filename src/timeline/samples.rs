@@ -11,7 +11,7 @@ pub struct ThreadRows {
     /// They are not sorted by time if several events supply them, as on a hybrid CPU.
     pub samples: Vec<SampleRow>,
     /// The blocked and the runnable phases of its waits, each with whether its time is real. That of
-    /// a total of `perf record --off-cpu` is made up.
+    /// a total of `perf record --off-cpu` is not.
     pub waits: Vec<(SampleRow, bool)>,
 }
 
@@ -151,9 +151,8 @@ fn add_series(data: &ProfileData<'_>, axis: &TimeAxis, series: &Series, rows: &m
 }
 
 fn waits(data: &ProfileData<'_>, axis: &TimeAxis, thread: ThreadId) -> Vec<(SampleRow, bool)> {
-    let mut placer = axis.wait_placer();
     let row = |(wait, Phase { frame, start, end }, weight): (&Wait, _, u64)| {
-        let (time, length) = (placer.start_of(wait, start, end), Some(end - start));
+        let (time, length) = (axis.since_start(start), Some(end - start));
         let (stack, wait_frame) = (Some(wait.stack), Some(frame));
         (SampleRow { time, stack, wait_frame, weight, cpu_time: 0, length }, wait.is_timed())
     };

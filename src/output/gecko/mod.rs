@@ -13,9 +13,7 @@ use serde::ser::{Error, Serialize, Serializer};
 
 use crate::output::json::{Prepared, Streamed, write_document};
 use crate::output::names::FunctionNames;
-use crate::output::viewer::{
-    CommonMeta, Field, Number, Palette, SchemaHead, Schemas, milliseconds,
-};
+use crate::output::viewer::{CommonMeta, Number, Palette, Schemas, milliseconds};
 use crate::timeline::{Counted, Timeline, Track, TrackKind};
 use ordered::map_in_order;
 use tables::{FrameLocations, Tables};
@@ -58,24 +56,16 @@ struct Meta<'a> {
     shutdown_time: (),
     /// Keeps the viewer from asking Mozilla's servers for symbols.
     presymbolicated: bool,
-    marker_schema: Vec<SchemaJson<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     configuration: Option<Configuration>,
 }
 
 /// The only place in this format for sentences that the viewer shows under Profile Info.
-#[derive(Default, serde::Serialize)]
+#[derive(serde::Serialize)]
 struct Configuration {
     features: Vec<String>,
     threads: [(); 0],
     capacity: u8,
-}
-
-#[derive(serde::Serialize)]
-struct SchemaJson<'a> {
-    #[serde(flatten)]
-    head: &'a SchemaHead,
-    data: &'a [Field],
 }
 
 /// A track whose turn has come to be written.
@@ -143,22 +133,15 @@ pub fn write(
         FunctionNames::new(&timeline.data.recording.stacks, timeline.data.settings.short_names);
     let locations = FrameLocations::new(names, timeline.even_rows.wait_factor);
     let writer = &ThreadWriter { timeline, schemas: &schemas, locations: &locations };
-    let marker_schema =
-        schemas.all.iter().map(|schema| SchemaJson { head: &schema.head, data: &schema.fields });
-    let mut common = CommonMeta::new(timeline, palette);
+    let mut common = CommonMeta::new(timeline, &schemas, palette);
     // The viewer drops `arguments` when it imports this format.
     if let Some(command) = &common.arguments {
         common.product.clone_from(command);
     }
     let features: Vec<_> = timeline.warnings_about_rows().iter().map(ToString::to_string).collect();
-    let meta = Meta {
-        configuration: (!features.is_empty())
-            .then(|| Configuration { features, ..Default::default() }),
-        common,
-        shutdown_time: (),
-        presymbolicated: true,
-        marker_schema: marker_schema.collect(),
-    };
+    let configuration =
+        (!features.is_empty()).then_some(Configuration { features, threads: [], capacity: 0 });
+    let meta = Meta { common, shutdown_time: (), presymbolicated: true, configuration };
     let all_rows: u64 = timeline.tracks.iter().map(|track| timeline.row_count(track)).sum();
     let mut tracks: Vec<_> = timeline.tracks.iter().collect();
     let empty_main =
@@ -170,14 +153,9 @@ pub fn write(
             let track = tracks[index];
             let rows = timeline.row_count(track);
             let is_small = rows <= LARGE_TRACK.min(all_rows / 2);
-            let prepared = if is_small {
-                Some(Prepared::new(
-                    &writer.thread(track, &mut tables),
-                    rows as usize * BYTES_PER_ROW,
-                ))
-            } else {
-                None
-            };
+            let size = rows as usize * BYTES_PER_ROW;
+            let prepared =
+                is_small.then(|| Prepared::new(&writer.thread(track, &mut tables), size));
             ReadyTrack { writer, track, prepared }
         }
     };

@@ -13,7 +13,7 @@ use super::tables::Tables;
 use crate::measure::Unit;
 use crate::model::Stacks;
 use crate::output::json;
-use crate::output::viewer::{CommonMeta, Field, Number, SchemaHead, milliseconds};
+use crate::output::viewer::{CommonMeta, Number, milliseconds};
 use crate::source_files::SourceFiles;
 use crate::text::duration;
 use crate::timeline::{Counted, Timeline, Track, TrackKind};
@@ -39,14 +39,6 @@ pub struct Meta<'a> {
     /// Only one track is selected, because with several the viewer shows counts in place of weights.
     pub initial_selected_threads: [usize; 1],
     pub extra: Vec<InfoSection>,
-    pub marker_schema: Vec<SchemaJson<'a>>,
-}
-
-#[derive(serde::Serialize)]
-pub struct SchemaJson<'a> {
-    #[serde(flatten)]
-    pub head: &'a SchemaHead,
-    pub fields: &'a [Field],
 }
 
 impl<'a> Meta<'a> {
@@ -63,7 +55,6 @@ impl<'a> Meta<'a> {
             initial_visible_threads: (0..visible_count).collect(),
             initial_selected_threads: [0],
             extra: Vec::new(),
-            marker_schema: Vec::new(),
         }
     }
 }

@@ -28,7 +28,7 @@ use crate::output::viewer::{
 };
 use crate::source_files::SourceFiles;
 use crate::timeline::{MOST_VISIBLE, Timeline, Track, TrackKind};
-use document::{Meta, SchemaJson, counters, write_document};
+use document::{Meta, counters, write_document};
 use samples::{LEAST_ROUNDED_NS, samples};
 use tables::Tables;
 use thread::{Markers, Thread};
@@ -51,14 +51,10 @@ pub fn write(
     let layout = TrackLayout::new(timeline);
 
     let schemas = Schemas::new(data);
-    let mut meta =
-        Meta::new(CommonMeta::new(timeline, palette), &data.recording.stacks, layout.visible_count);
+    let common = CommonMeta::new(timeline, &schemas, palette);
+    let mut meta = Meta::new(common, &data.recording.stacks, layout.visible_count);
     meta.initial_selected_threads = [layout.selected];
     meta.extra = info_panel::of_profile(timeline, reading_warnings);
-    let marker_schemas = schemas.all.iter();
-    meta.marker_schema.extend(
-        marker_schemas.map(|schema| SchemaJson { head: &schema.head, fields: &schema.fields }),
-    );
 
     let names = FunctionNames::new(&data.recording.stacks, data.settings.short_names);
     let tables = RefCell::new(Tables::new(&names));
@@ -125,44 +121,33 @@ struct TrackLayout<'t> {
     total_weight: u128,
 }
 
-struct RankedTrack<'t> {
-    track: &'t Track,
-    weight: u128,
-    interest: u128,
-    is_visible: bool,
-}
-
 impl<'t> TrackLayout<'t> {
     fn new(timeline: &'t Timeline<'_>) -> Self {
-        let mut ranked: Vec<_> = (timeline.tracks.iter())
-            .map(|track| {
-                let weight = timeline.data.total_weight(track.kind, &track.threads);
-                let interest = interest(timeline, track).unwrap_or(weight);
-                RankedTrack { track, weight, interest, is_visible: false }
-            })
-            .collect();
-        let is_main = |ranked: &RankedTrack<'_>| ranked.track.kind == TrackKind::Main;
-        let is_real = |ranked: &RankedTrack<'_>| is_main(ranked) && !ranked.track.is_total;
-        let weights = || ranked.iter().filter(|it| is_real(it)).map(|it| it.weight);
+        let weighed =
+            |track: &'t Track| (track, timeline.data.total_weight(track.kind, &track.threads));
+        let mut ranked: Vec<_> = timeline.tracks.iter().map(weighed).collect();
+        let is_main = |track: &Track| track.kind == TrackKind::Main;
+        let is_real = |track: &Track| is_main(track) && !track.is_total;
+        let weights = || ranked.iter().filter(|it| is_real(it.0)).map(|&(_, weight)| weight);
         let (heaviest, total_weight) = (weights().max().unwrap_or(0), weights().sum());
 
-        ranked.sort_by_key(|it| Reverse((is_main(it), it.track.is_total, it.interest, it.weight)));
-        let first = ranked.iter().position(|it| is_real(it) || timeline.opens_on_total);
-        let selected_track = ranked[first.unwrap_or(0)].track;
-        let is_selected = |track: &Track| std::ptr::eq(track, selected_track);
-        let notable = ranked.iter_mut().filter(|it| {
-            is_selected(it.track) || (is_main(it) && it.weight >= heaviest.div_ceil(HIDDEN_RATIO))
+        ranked.sort_by_cached_key(|&(track, weight)| {
+            Reverse((is_main(track), track.is_total, interest(timeline, track), weight))
         });
-        let mut visible_count = 0;
-        for ranked in notable.take(MOST_VISIBLE) {
-            ranked.is_visible = true;
-            visible_count += 1;
+        let first = ranked.iter().position(|it| is_real(it.0) || timeline.opens_on_total);
+        let first = ranked[first.unwrap_or(0)].0;
+        let (mut visible, mut hidden): (Vec<_>, Vec<_>) =
+            ranked.into_iter().partition(|&(track, weight)| {
+                std::ptr::eq(track, first)
+                    || (is_main(track) && weight >= heaviest.div_ceil(HIDDEN_RATIO))
+            });
+        hidden.extend(visible.drain(visible.len().min(MOST_VISIBLE)..));
+        for group in [&mut visible, &mut hidden] {
+            group.sort_by_key(|&(track, weight)| Reverse((is_main(track), weight)));
         }
-
-        ranked.sort_by_key(|it| Reverse((it.is_visible, is_main(it), it.weight)));
-        let tracks: Vec<_> = ranked.into_iter().map(|it| it.track).collect();
-        let selected = tracks.iter().position(|track| is_selected(track)).unwrap_or(0);
-        Self { tracks, visible_count, selected, total_weight }
+        let tracks: Vec<_> = visible.iter().chain(&hidden).map(|&(track, _)| track).collect();
+        let selected = tracks.iter().position(|&track| std::ptr::eq(track, first)).unwrap_or(0);
+        Self { tracks, visible_count: visible.len(), selected, total_weight }
     }
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::rows::milliseconds;
+use super::schema::{MarkerSchema, Schemas};
 use crate::model::{Frame, Header, Recording};
 use crate::symbols::Category;
 use crate::timeline::{ProfileData, TimeAxis, Timeline};
@@ -40,6 +41,7 @@ pub struct CommonMeta<'a> {
     logical_cpus: Option<u32>,
     sample_units: SampleUnits,
     categories: Vec<CategoryInfo>,
+    marker_schema: &'a [MarkerSchema],
 }
 
 #[derive(Serialize)]
@@ -52,9 +54,10 @@ struct SampleUnits {
 }
 
 impl<'a> CommonMeta<'a> {
-    pub fn new(timeline: &Timeline<'a>, palette: Palette) -> Self {
+    pub fn new(timeline: &Timeline<'a>, schemas: &'a Schemas, palette: Palette) -> Self {
         let Timeline { data, axis, .. } = timeline;
         let mut meta = Self::of(data.recording, axis, title(timeline), palette);
+        meta.marker_schema = &schemas.all;
         if data.settings.include_args {
             let captures = data.recording.captures().iter();
             let commands = captures.filter_map(|capture| data.recording.command(&capture.header));
@@ -90,6 +93,7 @@ impl<'a> CommonMeta<'a> {
                 thread_cpu_delta: "\u{b5}s",
             },
             categories: palette.categories(),
+            marker_schema: &[],
         }
     }
 }
@@ -167,7 +171,7 @@ impl Default for Palette {
 
 impl Palette {
     /// `meta.categories`, in the order of [`Category`]'s discriminants, and then the system's.
-    pub fn categories(self) -> Vec<CategoryInfo> {
+    fn categories(self) -> Vec<CategoryInfo> {
         let categories = Category::ALL.map(|category| CategoryInfo {
             name: category.name(),
             color: self.color(category),
@@ -193,7 +197,7 @@ impl Palette {
 
 /// One element of `meta.categories`.
 #[derive(Serialize)]
-pub struct CategoryInfo {
+struct CategoryInfo {
     name: &'static str,
     color: &'static str,
     subcategories: &'static [&'static str],

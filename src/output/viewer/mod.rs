@@ -7,8 +7,6 @@ mod rows;
 mod schema;
 
 pub use markers::{MarkerData, MarkerNames, is_on_track, marker_category};
-pub use meta::CommonMeta;
-pub use meta::{COLORS, Palette, category_number};
-pub use rows::with_gaps;
-pub use rows::{Number, milliseconds};
-pub use schema::{Field, SchemaHead, Schemas};
+pub use meta::{COLORS, CommonMeta, Palette, category_number};
+pub use rows::{Number, milliseconds, with_gaps};
+pub use schema::Schemas;

@@ -1,11 +1,14 @@
 //! Tells the viewer how to show each kind of marker, and under which keys its fields are.
 
+use std::collections::BTreeMap;
+
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 
 use crate::model::{Column, Event, EventId};
 use crate::output::json_object::Spelled;
 use crate::record::{EventKind, LARGEST_EXACT};
+use crate::settings::Format;
 use crate::timeline::ProfileData;
 
 pub const WAIT: &str = "OffCPU";
@@ -23,29 +26,37 @@ const RESERVED_KEYS: [&str; 7] =
 /// A label names at most this many fields of an enter, and of its exit. The tooltip has them all.
 const LABEL_FIELDS: usize = 8;
 
-/// One element of `meta.markerSchema`.
-#[derive(PartialEq)]
-pub struct MarkerSchema {
-    pub head: SchemaHead,
-    /// The two formats have this list under different keys.
-    pub fields: Vec<Field>,
-}
+/// Where the viewer shows a kind of marker.
+type Display = &'static [&'static str];
 
-/// The part of a schema that both formats spell alike.
+/// The viewer draws all markers on a track in black, so waits and switches would be one long bar.
+const OFF_TRACK: Display = &["marker-chart", "marker-table"];
+
+/// In the Gecko format, only the track of a main thread has this strip.
+const ON_TRACK: Display = &["marker-chart", "marker-table", "timeline-overview"];
+
+/// A marker that explains a gap is drawn where the gap is. `timeline-fileio` does that on any track.
+const ON_ANY_TRACK: Display =
+    &["marker-chart", "marker-table", "timeline-overview", "timeline-fileio"];
+
+/// One element of `meta.markerSchema`.
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct SchemaHead {
+pub struct MarkerSchema {
     name: String,
-    display: &'static [&'static str],
+    display: Display,
     table_label: String,
     chart_label: String,
     /// The key of the marker's colour.
     color_field: String,
+    /// One list, under the key that the format has for it.
+    #[serde(flatten)]
+    fields: BTreeMap<&'static str, Vec<Field>>,
 }
 
 /// How the viewer shows one key of a marker's data.
 #[derive(PartialEq, Serialize)]
-pub struct Field {
+struct Field {
     key: String,
     label: String,
     format: &'static str,
@@ -77,50 +88,23 @@ pub struct Schemas {
 }
 
 impl MarkerSchema {
-    fn new(name: &str, label: String, fields: Vec<Field>) -> Self {
-        Self::with_color_key(name, label, fields, COLOR)
-    }
-
-    fn with_color_key(name: &str, label: String, mut fields: Vec<Field>, color: &str) -> Self {
+    /// `label` is the text on a marker, and `color` the key of its colour.
+    fn new(
+        format: Format,
+        name: &str,
+        display: Display,
+        label: &str,
+        mut fields: Vec<Field>,
+        color: &str,
+    ) -> Self {
         fields.push(Field { hidden: true, ..field(color, "Colour", "string") });
-        let head = SchemaHead {
-            name: name.into(),
-            display: &["marker-chart", "marker-table", "timeline-overview"],
-            table_label: label.clone(),
-            chart_label: label,
-            color_field: color.into(),
+        let key = match format {
+            Format::Gecko => "data",
+            Format::Processed => "fields",
         };
-        Self { head, fields }
-    }
-
-    /// A stall is drawn on the thread's track. In the Gecko format `timeline-overview` does that for
-    /// a main thread alone, and `timeline-fileio` for any.
-    fn of_stall() -> Self {
-        let fields = vec![
-            field("threads", "Stalled threads", "integer"),
-            field("waker", "Ended by", "string"),
-            field("wakerTid", "Waker's thread id", "string"),
-            field("wakerStack", "Waker's stack", "string"),
-        ];
-        let label = "stall{marker.data.waker ? ', ended by ' : ''}{marker.data.waker}";
-        let mut schema = Self::new(STALL, label.into(), fields);
-        schema.head.display =
-            &["marker-chart", "marker-table", "timeline-overview", "timeline-fileio"];
-        schema
-    }
-
-    /// Keeps the markers off the thread's track. The viewer draws them all in black there, and a
-    /// thread's waits and switches would be one long bar.
-    fn off_the_track(mut self) -> Self {
-        self.head.display = &["marker-chart", "marker-table"];
-        self
-    }
-
-    /// A marker that explains a gap is also drawn on the thread's track, where the gap is.
-    fn of_gap(name: &str, label: &str, field: Field) -> Self {
-        let mut schema = Self::new(name, label.into(), vec![field]);
-        schema.head.display = &["marker-chart", "marker-table", "timeline-fileio"];
-        schema
+        let (name, table_label, chart_label) = (name.into(), label.into(), label.into());
+        let fields = BTreeMap::from([(key, fields)]);
+        Self { name, display, table_label, chart_label, color_field: color.into(), fields }
     }
 }
 
@@ -140,28 +124,28 @@ impl Schemas {
             field("runnable", "Runnable for", "duration"),
             field("end", "End", "string"),
         ];
+        let wait_label = "{marker.data.reason} ({marker.data.state})\
+                          {marker.data.waker ? ', woken by ' : ''}{marker.data.waker}";
+        let stall_fields = vec![
+            field("threads", "Stalled threads", "integer"),
+            field("waker", "Ended by", "string"),
+            field("wakerTid", "Waker's thread id", "string"),
+            field("wakerStack", "Waker's stack", "string"),
+        ];
+        let stall_label = "stall{marker.data.waker ? ', ended by ' : ''}{marker.data.waker}";
+        let (count, message) =
+            (field("count", "Samples", "integer"), field("message", "Error", "string"));
+        let format = data.settings.format;
+        let schema = |name, display, label, fields| {
+            MarkerSchema::new(format, name, display, label, fields, COLOR)
+        };
         let mut all = vec![
-            MarkerSchema::new(
-                WAIT,
-                "{marker.data.reason} ({marker.data.state})\
-                 {marker.data.waker ? ', woken by ' : ''}{marker.data.waker}"
-                    .into(),
-                wait_fields,
-            )
-            .off_the_track(),
-            MarkerSchema::of_gap(
-                LOST,
-                "{marker.data.count} lost",
-                field("count", "Samples", "integer"),
-            ),
-            MarkerSchema::of_gap(
-                TRACE_ERROR,
-                "{marker.data.message}",
-                field("message", "Error", "string"),
-            ),
+            schema(WAIT, OFF_TRACK, wait_label, wait_fields),
+            schema(LOST, ON_ANY_TRACK, "{marker.data.count} lost", vec![count]),
+            schema(TRACE_ERROR, ON_ANY_TRACK, "{marker.data.message}", vec![message]),
         ];
         if !data.recording.stalls.is_empty() {
-            all.push(MarkerSchema::of_stall());
+            all.push(schema(STALL, ON_ANY_TRACK, stall_label, stall_fields));
         }
         let (events, mut by_name) = (&data.recording.events, HashMap::default());
         let mut keys: Vec<_> = std::iter::repeat_with(Keys::default).take(events.len()).collect();
@@ -171,18 +155,18 @@ impl Schemas {
                 _ => None,
             };
             let keys = &mut keys[id.index()];
-            let mut schema = describe(event, exit, keys);
+            let mut schema = describe(format, event, exit, keys);
             // Each capture has events of its own. Those of one name share a schema if they can.
-            let known = by_name.get(&schema.head.name).map(|&index: &usize| &all[index]);
+            let known = by_name.get(&schema.name).map(|&index: &usize| &all[index]);
             let is_shared = known == Some(&schema);
             if known.is_some() && !is_shared {
-                schema.head.name = format!("{} #{}", schema.head.name, event.capture.index() + 1);
+                schema.name = format!("{} #{}", schema.name, event.capture.index() + 1);
             }
-            keys.type_entry = Spelled::entry("type", &schema.head.name);
+            keys.type_entry = Spelled::entry("type", &schema.name);
             if is_shared {
                 continue;
             }
-            by_name.insert(schema.head.name.clone(), all.len());
+            by_name.insert(schema.name.clone(), all.len());
             all.push(schema);
         }
         Self { all, keys }
@@ -194,7 +178,7 @@ impl Schemas {
 }
 
 /// The schema of an event's markers. Fills in the `keys` that it gives their fields.
-fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchema {
+fn describe(format: Format, event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchema {
     let mut taken: HashSet<String> = RESERVED_KEYS.map(String::from).into_iter().collect();
     // Gives `key`, or if that is taken `field_key`, `field_key_2` and so on. The payload's fields ask
     // first, so that they keep their own keys.
@@ -217,7 +201,7 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
                 continue;
             }
             let key = claim(&column.key, prefix);
-            fields.push(field(&key, &column.key, format(column)));
+            fields.push(field(&key, &column.key, field_format(column)));
             if event.kind.is_label_field(&column.key) {
                 own_labels.push(field_label(&column.key, &key));
             }
@@ -250,8 +234,8 @@ fn describe(event: &Event, exit: Option<&Event>, keys: &mut Keys) -> MarkerSchem
     if label.is_empty() && period_format.is_some() {
         label = format!("period={{marker.data.{period}}}");
     }
-    let schema = MarkerSchema::with_color_key(&marker_type, label, fields, &color_key);
-    if event.kind.is_scheduler() { schema.off_the_track() } else { schema }
+    let display = if event.kind.is_scheduler() { OFF_TRACK } else { ON_TRACK };
+    MarkerSchema::new(format, &marker_type, display, &label, fields, &color_key)
 }
 
 /// Calls and other tracepoints keep the viewer's default blue. They can number millions, and a colour
@@ -267,7 +251,7 @@ fn event_color(kind: EventKind) -> Option<&'static str> {
 }
 
 /// The viewer's `string` shows numbers too, so it serves for columns of mixed kinds.
-fn format(column: &Column) -> &'static str {
+fn field_format(column: &Column) -> &'static str {
     let is_id = column.key.ends_with("pid") || column.key.ends_with("tid");
     match (column.has_integers, column.has_hex) {
         _ if column.has_text || column.has_decimals => "string",
