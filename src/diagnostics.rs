@@ -85,7 +85,8 @@ pub enum WarningKind {
     /// The recordings differ in their events, rates, periods or privilege levels.
     UnlikeRecordings,
 
-    /// Periods vary, which the Gecko format cannot show.
+    /// Periods vary and the format has no weights, so the samples were resampled, unless `--plain`
+    /// forbids that.
     PeriodsVary,
     /// Only a share of the samples, waits or markers is in the profile.
     Thinned,

@@ -102,7 +102,8 @@ impl Settings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
-    /// The Gecko format, version 29, which other tools read too. Every sample counts 1.
+    /// The Gecko format, version 29, which other tools read too. It has no weights, so samples whose
+    /// periods vary are resampled to rows that weigh alike.
     #[default]
     Gecko,
     /// The viewer's processed format, version 66, which has weights and source lines.
