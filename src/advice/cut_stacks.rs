@@ -90,22 +90,24 @@ impl<'a> CutStacks<'a> {
     fn remedy(&self, ends_in_jit: bool) -> String {
         use CallGraph::{Dwarf, FramePointers, LastBranchRecord};
         let runtimes = Runtime::shown_by(&self.recording.stacks);
-        let other = match (&runtimes[..], self.recording.common(Header::call_graph)) {
-            ([Runtime::Python], _) if !is_by_record(self.recording) => return PYTHON_REMEDY.into(),
-            ([Runtime::Java], Some(FramePointers)) if ends_in_jit => {
+        let call_graph = self.recording.common(Header::call_graph);
+        let is_ours = is_by_record(self.recording);
+        let other = match (&runtimes[..], call_graph) {
+            ([Runtime::Python], _) if !is_ours => return PYTHON_REMEDY.into(),
+            // Under DWARF, perf itself stops at Java's code with or without this option.
+            ([Runtime::Java], _)
+                if ends_in_jit && (is_ours || call_graph == Some(FramePointers)) =>
+            {
                 Some("start Java with `-XX:+PreserveFramePointer`")
             }
-            // perf follows Java's code only by frame pointers, and libc often only by DWARF.
-            ([Runtime::Java], _) | (_, None) => None,
-            ([Runtime::Node | Runtime::DotNet | Runtime::Go], Some(FramePointers)) => None,
-            ([Runtime::Node | Runtime::DotNet | Runtime::Go], Some(_)) => {
-                Some("record with `--call-graph fp`")
-            }
-            _ if ends_in_jit => None,
+            ([Runtime::Java], _) if !is_ours => None,
+            ([Runtime::Node | Runtime::Go], Some(FramePointers)) | (_, None) => None,
+            ([Runtime::Node | Runtime::Go], Some(_)) => Some("record with `--call-graph fp`"),
+            _ if ends_in_jit && !is_ours => None,
             (_, Some(FramePointers | LastBranchRecord)) => Some("record with `--call-graph dwarf`"),
             (_, Some(Dwarf { size: Some(CallGraph::LARGEST_STACK_COPY..) })) => {
-                return "perf can copy no more of the stack for DWARF. Build with frame pointers, \
-                        and record with `--call-graph fp`"
+                return "perf can copy no more of the stack for DWARF, nor past a page that was \
+                        never used. Build with frame pointers, and record with `--call-graph fp`"
                     .into();
             }
             (_, Some(Dwarf { .. })) => Some("record with `--call-graph dwarf,65528`"),

@@ -26,7 +26,7 @@ pub struct Program {
     pub runtime: Option<Runtime>,
     /// The 11 of Python 3.11.
     pub python_version: Option<u32>,
-    /// Whether frame pointers give its stacks. If that is not known, they do not.
+    /// Whether all its native code keeps frame pointers. If that is not known, it does not.
     pub has_frame_pointers: bool,
 }
 
@@ -82,20 +82,28 @@ impl Program {
             let (_, minor) = file_name(path).split_once("python3.")?;
             minor.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
         });
-        // No tables say how to unwind the code that these compile, and their stacks are often deeper
-        // than any copy. So frame pointers serve them better, even if a library has none.
-        let compiles_code =
-            matches!(runtime, Some(Runtime::Node | Runtime::Java | Runtime::DotNet));
         // In the program itself, any function without one may be the user's. In a small Rust program
         // nearly all others are the standard library's, which has them.
-        let has_frame_pointers = compiles_code
-            || code.is_some_and(|code| {
-                code.always_has_frame_pointers
-                    || (code.functions > 0
-                        && code.without_frame_pointer == 0
-                        && libraries.all(|it| it.is_some_and(|it| it.mostly_has_frame_pointers())))
-            });
+        let has_frame_pointers = code.is_some_and(|code| {
+            code.always_has_frame_pointers
+                || (code.functions > 0
+                    && code.without_frame_pointer == 0
+                    && libraries.all(|it| it.is_some_and(|it| it.mostly_has_frame_pointers())))
+        });
         Self { runtime, python_version, has_frame_pointers }
+    }
+
+    /// Whether the samples of CPU time need DWARF. A wait needs it without frame pointers in any
+    /// case, since it always begins in libc.
+    ///
+    /// Node's event loop keeps large buffers on the stack, which cut the copy for DWARF short. And
+    /// only our own unwinder, which is for x86-64, gets past compiled code under DWARF.
+    pub fn needs_dwarf_for_samples(&self) -> bool {
+        match self.runtime {
+            Some(Runtime::Node) => false,
+            Some(Runtime::Java | Runtime::DotNet) if !cfg!(target_arch = "x86_64") => false,
+            _ => !self.has_frame_pointers,
+        }
     }
 
     /// Says so if this is a Python that is too old to name its functions.
