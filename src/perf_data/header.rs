@@ -16,7 +16,7 @@ use linux_perf_event_reader::{AttrFlags, SampleFormat};
 use super::event::Event;
 use super::framing::{Added, Cursor, RecordHeader, append, read_record};
 use super::tracepoint::read_tracing_data;
-use crate::debug_info::{BuildId, Dsos, Provenance, SearchPaths};
+use crate::debug_info::{BuildId, Dsos, Provenance, SearchPaths, Unwinder};
 use crate::input::is_perf_data;
 use crate::record::HeaderField;
 use crate::scan::span;
@@ -313,7 +313,14 @@ impl Header {
                 HeaderField::Period { event, period: rate, has_periods }
             })
         });
-        facts.into_iter().chain(rates).flatten().collect()
+        let unwinders = self.events.iter().map(|event| {
+            let unwinder = event.unwinder()?;
+            Some(HeaderField::Unwinder {
+                stack_copy: (unwinder == Unwinder::Dwarf).then_some(event.attr.sample_stack_user),
+                uses_branches: unwinder == Unwinder::Lbr,
+            })
+        });
+        facts.into_iter().chain(rates).chain(unwinders).flatten().collect()
     }
 
     /// The programs and libraries, as far as the header knows them.
