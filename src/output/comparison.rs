@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::analysis::diff::{BySide, Diff, Side};
-use crate::output::folded;
+use crate::output::folded::{Sample, write_lines};
 use crate::output::processed::{ComparedSide, Comparison, write_comparison};
 use crate::output::viewer::Palette;
 use crate::settings::Settings;
@@ -11,9 +11,9 @@ use crate::settings::Settings;
 /// `comm;root;…;leaf OLD NEW`
 pub fn write_folded(diff: &Diff, out: impl Write) -> io::Result<()> {
     let means = diff.runs.mean_weights(|entry| (entry.comm, entry.stack));
-    let lines = rounded(&means)
-        .map(|((comm, stack), weights)| (diff.runs.comms.get(comm as usize), stack, weights));
-    folded::write_lines(&diff.runs.stacks, lines, out)
+    let samples = rounded(&means).map(|((comm, stack), weights)| Sample { comm, stack, weights });
+    let comm = |number| diff.runs.comms.get(number as usize);
+    write_lines(&diff.runs.stacks, comm, samples.collect(), out)
 }
 
 pub fn write_profile(
