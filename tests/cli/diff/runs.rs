@@ -73,6 +73,23 @@ fn equal_builds_are_not_changed_only_if_the_runs_are_steady_enough_to_show_it() 
     assert_eq!(unsure["runs_needed"], 250);
 }
 
+/// If each function were tested at the 1% level by itself, several would differ by chance.
+#[test]
+fn equal_builds_with_hundreds_of_noisy_functions_show_no_change() {
+    let names: Vec<_> = (0..400).map(|number| format!("f{number}")).collect();
+    let mut state = 1_u64;
+    let mut count = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        // About 20, give or take 6.
+        (state >> 24).count_ones().saturating_sub(10) as usize * 2
+    };
+    let mut run = |_| recording(&names.iter().map(|it| (&**it, count())).collect::<Vec<_>>());
+    let runs: Vec<_> = (0..10).map(&mut run).collect();
+    let json = compare(&["--json"], &runs[..5], &runs[5..]).json();
+    assert_eq!(columns(&json["functions"], &["significant"]), json!(vec![[false]; 400]));
+    assert_eq!(json["verdict"], "not_changed");
+}
+
 #[test]
 fn the_suggested_number_of_runs_settles_the_question() {
     let side =
