@@ -72,37 +72,27 @@ pub fn without_addresses(name: &str) -> Cow<'_, str> {
     }
 }
 
-/// Takes out the number by which a runtime counts the functions that it compiles:
-/// `Cart$$Lambda$7.run`, Julia's `julia_relax_1184` and LuaJIT's `TRACE_12::a.lua:3`.
-pub(super) fn split_counter(name: &str) -> Option<(String, u64)> {
+/// `name` with neither addresses, nor the number by which a runtime counts the functions that it
+/// compiles: `Cart$$Lambda$7.run`, Julia's `julia_relax_1184` and LuaJIT's `TRACE_12::a.lua:3`.
+pub fn without_run_numbers(name: &str) -> Cow<'_, str> {
     const JULIA: [&str; 5] = ["julia_", "japi1_", "japi3_", "jfptr_", "jlcapi_"];
     if JULIA.iter().any(|start| name.starts_with(start)) {
-        return split_last_number(name);
+        return without_last_number(name).into();
     }
-    // The offset of the `$` or `_` before the number.
-    let separator = if name.starts_with("TRACE_") && name.contains("::") {
-        "TRACE".len()
-    } else {
-        name.find("$$Lambda$")? + "$$Lambda".len()
-    };
-    let digits = leading_digits(&name[separator + 1..]);
-    let rest = &name[separator + 1 + digits.len()..];
-    Some(([&name[..separator], rest].concat(), digits.parse().ok()?))
-}
-
-/// `relax_1184` is `relax` and 1184.
-pub(super) fn split_last_number(name: &str) -> Option<(String, u64)> {
-    let (rest, number) = name.rsplit_once('_')?;
-    Some((rest.into(), number.parse().ok()?))
-}
-
-/// `name` with neither addresses nor counters.
-pub fn without_run_numbers(name: &str) -> Cow<'_, str> {
     let name = without_addresses(name);
-    match split_counter(&name) {
-        Some((without_counter, _)) => without_counter.into(),
-        None => name,
-    }
+    let is_trace = name.starts_with("TRACE_") && name.contains("::");
+    let counter = if is_trace {
+        Hash::new("TRACE_", 1, "", "TRACE")
+    } else {
+        Hash::new("$$Lambda$", 1, "", "$$Lambda")
+    };
+    if let Cow::Owned(shorter) = without_hashes(&name, &[counter]) { shorter.into() } else { name }
+}
+
+/// `relax_1184` is `relax`.
+pub(super) fn without_last_number(name: &str) -> &str {
+    let numbered = name.rsplit_once('_').filter(|(_, last)| last.parse::<u64>().is_ok());
+    numbered.map_or(name, |(start, _)| start)
 }
 
 /// Java unpacks a native library from its jar under a name with a long random number or a UUID:
@@ -138,22 +128,21 @@ mod tests {
 
     #[test]
     fn addresses_and_counters_are_removed() {
-        for (name, expected, counter) in [
-            ("Main$$Lambda$2/0x00007fcbb0000c28.apply(int)", "Main$$Lambda.apply(int)", Some(2)),
-            ("Main$$Lambda/0x00007fcbb0000c28.run()", "Main$$Lambda.run()", None),
-            ("Main$$Lambda$7/1804094807.run()", "Main$$Lambda.run()", Some(7)),
-            ("shop.Cart$$Lambda$73.101464973.apply", "shop.Cart$$Lambda.apply", Some(73)),
-            ("a.LambdaForm$MH/1804094807.invoke", "a.LambdaForm$MH.invoke", None),
-            ("jdk.proxy2.$Proxy12.find(int)", "jdk.proxy.$Proxy.find(int)", None),
-            ("a.GeneratedMethodAccessor15.invoke()", "a.GeneratedMethodAccessor.invoke()", None),
-            ("A$$EnhancerBySpringCGLIB$$9f3c01ab.f()", "A$$EnhancerBySpringCGLIB.f()", None),
-            ("julia_relax_1184", "julia_relax", Some(1184)),
-            ("TRACE_12::a.lua:3", "TRACE::a.lua:3", Some(12)),
-            ("julia_init", "julia_init", None),
-            ("sha_256", "sha_256", None),
+        for (name, expected) in [
+            ("Main$$Lambda$2/0x00007fcbb0000c28.apply(int)", "Main$$Lambda.apply(int)"),
+            ("Main$$Lambda/0x00007fcbb0000c28.run()", "Main$$Lambda.run()"),
+            ("Main$$Lambda$7/1804094807.run()", "Main$$Lambda.run()"),
+            ("shop.Cart$$Lambda$73.101464973.apply", "shop.Cart$$Lambda.apply"),
+            ("a.LambdaForm$MH/1804094807.invoke", "a.LambdaForm$MH.invoke"),
+            ("jdk.proxy2.$Proxy12.find(int)", "jdk.proxy.$Proxy.find(int)"),
+            ("a.GeneratedMethodAccessor15.invoke()", "a.GeneratedMethodAccessor.invoke()"),
+            ("A$$EnhancerBySpringCGLIB$$9f3c01ab.f()", "A$$EnhancerBySpringCGLIB.f()"),
+            ("julia_relax_1184", "julia_relax"),
+            ("TRACE_12::a.lua:3", "TRACE::a.lua:3"),
+            ("julia_init", "julia_init"),
+            ("sha_256", "sha_256"),
         ] {
             assert_eq!(without_run_numbers(name), expected);
-            assert_eq!(split_counter(name).map(|(_, counter)| counter), counter);
         }
     }
 

@@ -3,7 +3,7 @@
 
 use super::dso::{DsoKind, file_name, module_name};
 use super::run_names::{
-    Hash, split_counter, split_last_number, without_addresses, without_hashes, without_random_part,
+    Hash, without_hashes, without_last_number, without_random_part, without_run_numbers,
 };
 use super::signature::Signature;
 
@@ -43,8 +43,6 @@ pub struct StableName {
     pub path: Option<String>,
     /// The place in the script.
     pub position: Option<LineAndColumn>,
-    /// The number that a runtime or a compiler gave the function.
-    pub counter: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,29 +66,23 @@ impl StableName {
             return Self { path: Some(path.into()), position, ..Self::plain(base) };
         }
 
-        let name = without_addresses(without_symbol_version(without_local_number(name)));
+        let name = without_run_numbers(without_symbol_version(without_local_number(name)));
         let name = without_hashes(&name, &OF_A_BUILD);
-        let (name, counter) = match split_counter(&name).or_else(|| split_ocaml_stamp(&name)) {
-            Some((name, counter)) => (name.into(), Some(counter)),
-            None => (name, None),
-        };
-        let signature = Signature::of(&name);
+        let signature = Signature::of(without_ocaml_stamp(&name));
         let parameters = match signature.parameters {
             "" => None,
             parameters => Some([parameters, signature.qualifiers].concat()),
         };
-        Self { parameters, counter, ..Self::plain(signature.without_parameters()) }
+        Self { parameters, ..Self::plain(signature.without_parameters()) }
     }
 }
 
 /// OCaml's compiler numbers all names of a module, so an edit renumbers those after it:
 /// `Stdlib.List.map_233`, which is `camlStdlib__List__map_233` before it is demangled.
-fn split_ocaml_stamp(name: &str) -> Option<(String, u64)> {
-    let module = match name.strip_prefix("caml") {
-        Some(module) => module,
-        None => name.split_once('.')?.0,
-    };
-    if module.starts_with(char::is_uppercase) { split_last_number(name) } else { None }
+fn without_ocaml_stamp(name: &str) -> &str {
+    let module = name.strip_prefix("caml").or(name.split_once('.').map(|(module, _)| module));
+    let is_ocaml = module.is_some_and(|module| module.starts_with(char::is_uppercase));
+    if is_ocaml { without_last_number(name) } else { name }
 }
 
 /// Splits `/app/a.js:3:12` into the path and the position. Python has no position.

@@ -11,10 +11,6 @@ use super::sides::{BySide, Side};
 use crate::diagnostics::Warning;
 use crate::model::{FunctionId, StackId};
 
-/// Runs are taken to have done unlike work only if one side's are this many times as long. A
-/// smaller difference is more likely a slowdown, which `--normalize` would hide.
-const UNLIKE_LENGTHS: f64 = 1.5;
-
 pub struct Diff {
     /// Their table of stacks has one function for each pair that matches.
     pub runs: Runs,
@@ -112,37 +108,5 @@ impl Diff {
     pub fn scale(&self) -> f64 {
         let recorded = self.runs.mean(|run| run.weight).old;
         if self.is_normalized && recorded > 0.0 { self.total.means().old / recorded } else { 1.0 }
-    }
-
-    /// How many times as long one side's runs are, if that suggests that they did more of the same
-    /// work: they have as many times the samples, spread over the same functions.
-    pub fn unlike_lengths(&self) -> Option<f64> {
-        let ratio = |means: BySide<f64>| means.new / means.old;
-        let length = ratio(self.runs.mean(|run| run.duration_ns));
-        let samples = ratio(self.runs.mean(|run| run.samples));
-        let is_near = |ratio: f64| (1.0 / UNLIKE_LENGTHS..UNLIKE_LENGTHS).contains(&ratio);
-        if self.is_normalized
-            || !length.is_normal()
-            || is_near(length)
-            || !is_near(samples / length)
-        {
-            return None;
-        }
-        // What is left of the significant changes once OLD is scaled to NEW's total.
-        let scale = ratio(self.total.means());
-        let changed = self.functions.iter().filter(|function| function.own.is_significant());
-        let left: f64 = changed
-            .map(|function| function.own.means())
-            .map(|means| (means.new - means.old * scale).abs())
-            .sum();
-        let is_in_both =
-            |it: &&FunctionChange| it.own.means().old > 0.0 && it.own.means().new > 0.0;
-        // A program with a single function looks the same when that function gets slower.
-        let has_several = self.functions.iter().filter(is_in_both).count() > 1;
-        if has_several && left < self.total.means().change().abs() / 4.0 {
-            Some(length)
-        } else {
-            None
-        }
     }
 }

@@ -3,16 +3,11 @@
 //! Most match by their file names without versions. A program may also have been renamed, as from
 //! `bench-main` to `bench-branch`, and is then recognised by its functions.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::runs::Runs;
 use super::sides::{BySide, Side};
 use crate::symbols::{StableName, stable_library};
-
-/// A program is compared only with a few others: those that have one of its rarest functions.
-/// Comparing all with all would take minutes for a test suite that builds 10,000 programs.
-const RAREST_FUNCTIONS: usize = 4;
-const PROGRAMS_FOR_EACH_FUNCTION: usize = 16;
 
 /// The files that have one name, apart from their versions.
 #[derive(Default)]
@@ -77,29 +72,20 @@ fn programs_missing_from<'a>(
 /// half of its functions with the larger, or if they are the only two that are left.
 fn renamed_programs<'a>(programs: BySide<Vec<Program<'a>>>) -> BTreeMap<&'a str, &'a str> {
     let BySide { old, new } = &programs;
-    let mut having = BTreeMap::<&str, VecDeque<usize>>::new();
+    // Only a function that no other program of NEW has can point to a match. That also spares a
+    // test suite of 10,000 programs from comparing all with all.
+    let mut owners = BTreeMap::<&str, Option<usize>>::new();
     for (index, program) in new.iter().enumerate() {
         for function in &program.functions {
-            having.entry(function).or_default().push_back(index);
+            owners.entry(function).and_modify(|owner| *owner = None).or_insert(Some(index));
         }
     }
 
     let (mut renamed, mut unmatched) = (BTreeMap::new(), Vec::new());
     let mut is_taken = vec![false; new.len()];
     for program in old {
-        let mut known: Vec<_> = program.functions.iter().map(String::as_str).collect();
-        known.retain(|function| having.contains_key(function));
-        known.sort_by_key(|function| having[function].len());
-        let mut candidates = BTreeSet::<usize>::new();
-        for function in known.into_iter().take(RAREST_FUNCTIONS) {
-            let indices = having.entry(function).or_default();
-            while indices.front().is_some_and(|&index| is_taken[index]) {
-                indices.pop_front();
-            }
-            let first = indices.iter().take(PROGRAMS_FOR_EACH_FUNCTION);
-            candidates.extend(first.filter(|&&index| !is_taken[index]));
-        }
-
+        let owners = program.functions.iter().filter_map(|function| *owners.get(&**function)?);
+        let candidates: BTreeSet<_> = owners.filter(|&index| !is_taken[index]).collect();
         let shared = |index: usize| program.functions.intersection(&new[index].functions).count();
         match candidates.into_iter().rev().max_by_key(|&index| shared(index)) {
             Some(best)

@@ -108,7 +108,7 @@ fn find_matches<'a>(
     for (library, bases) in namesakes {
         for spellings in bases.into_values() {
             let folders = folders_to_keep(&spellings);
-            let groups = tell_apart(spellings, runs.count());
+            let groups = tell_apart(spellings);
             let has_namesakes = groups.len() > 1;
             for spellings in groups {
                 matches.push(MatchedFunction {

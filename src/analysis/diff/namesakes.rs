@@ -2,7 +2,8 @@
 //!
 //! Such namesakes are the overloads of a method, a `get` in `users/views.py` and in
 //! `orders/views.py`, or the anonymous functions of one script. They are split by their file, then
-//! by their parameters, then by their line, and last by the number that a runtime gave them.
+//! by their parameters, and last by their line. Those that differ only in a number that a runtime
+//! gave them, as Java's lambdas do, count as one function.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,10 +25,6 @@ impl Spelling<'_> {
         self.sightings.iter().any(|sighting| sighting.run.side == side)
     }
 
-    fn runs(&self) -> BTreeSet<RunId> {
-        self.sightings.iter().map(|sighting| sighting.run).collect()
-    }
-
     /// A script function has its file in its name. A native one has it from debug information.
     fn path(&self) -> Option<&str> {
         self.name.path.as_deref().or(self.symbol.declaration.map(|declaration| declaration.file))
@@ -41,7 +38,7 @@ impl Spelling<'_> {
 }
 
 /// Divides the spellings of one base name into functions.
-pub fn tell_apart(spellings: Vec<Spelling<'_>>, run_count: usize) -> Vec<Vec<Spelling<'_>>> {
+pub fn tell_apart(spellings: Vec<Spelling<'_>>) -> Vec<Vec<Spelling<'_>>> {
     if spellings.len() == 1 {
         return vec![spellings];
     }
@@ -50,7 +47,6 @@ pub fn tell_apart(spellings: Vec<Spelling<'_>>, run_count: usize) -> Vec<Vec<Spe
         .into_iter()
         .flat_map(|group| split(group, |spelling| spelling.name.parameters.clone()))
         .flat_map(|group| split(group, Spelling::position))
-        .flat_map(|group| split_by_counter(group, run_count))
         .collect()
 }
 
@@ -115,37 +111,4 @@ fn split<'a, D: Ord>(
         groups.entry(group).or_default().push(spelling);
     }
     groups.into_values().collect()
-}
-
-/// Splits namesakes that a runtime has numbered, such as Java's lambdas.
-///
-/// Lambda 74 of one run can be lambda 75 of the next, so only the order means something. They match
-/// in order if every run has as many of them, and otherwise they count as one function.
-fn split_by_counter(mut spellings: Vec<Spelling<'_>>, run_count: usize) -> Vec<Vec<Spelling<'_>>> {
-    if spellings.iter().any(|spelling| spelling.name.counter.is_none()) {
-        return vec![spellings];
-    }
-    spellings.sort_by_key(|spelling| spelling.name.counter);
-    let mut groups = Vec::<Vec<_>>::new();
-    // This stays true while each number has the same rank in all runs that have it.
-    let mut is_regular = true;
-    // For each run, how many of its namesakes have been ranked so far.
-    let mut ranks = BTreeMap::<RunId, usize>::new();
-    for spelling in spellings {
-        let mut own_ranks = BTreeSet::new();
-        for run in spelling.runs() {
-            let next_rank = ranks.entry(run).or_default();
-            own_ranks.insert(*next_rank);
-            *next_rank += 1;
-        }
-        is_regular &= own_ranks.len() == 1;
-        let rank = own_ranks.first().copied().unwrap_or(0);
-        groups.resize_with(groups.len().max(rank + 1), Vec::new);
-        groups[rank].push(spelling);
-    }
-    if is_regular && ranks.len() == run_count && ranks.values().all(|&n| n == groups.len()) {
-        groups
-    } else {
-        vec![groups.into_iter().flatten().collect()]
-    }
 }

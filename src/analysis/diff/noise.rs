@@ -287,20 +287,14 @@ impl Variances {
         }
         let pooled =
             (values.old.squared_deviations + values.new.squared_deviations) / degrees_of_freedom;
-        // If one side has few runs and an outlier among them, the pooled variance would hide it.
-        let of_means = values.map(|side| {
-            let own = side.standard_deviation().unwrap_or(0.0).powi(2);
-            let is_smaller_side = side.count * 2.0 < values.old.count + values.new.count;
-            let variance = if is_smaller_side { pooled.max(own) } else { pooled };
-            variance.max(self.least) / side.count
-        });
-        let standard_error = (of_means.old + of_means.new).sqrt();
+        let variance = pooled.max(self.least);
+        let standard_error = (variance / values.old.count + variance / values.new.count).sqrt();
         let t = |chance: f64| -StudentsT::ppf(chance, degrees_of_freedom);
         let margin = t(FALSE_ALARMS * part) * standard_error;
         Precision {
             margin: margin.min(margin_of_one_pair(pooled.max(self.usual))),
             half_width: t(MISSES) * standard_error,
-            noise: pooled.max(self.least).sqrt(),
+            noise: variance.sqrt(),
         }
     }
 }

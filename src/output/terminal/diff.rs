@@ -5,8 +5,8 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::analysis::diff::{BySide, USUAL_NOISE, main_caller};
 use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncertainty, Verdict};
-use crate::analysis::diff::{USUAL_NOISE, main_caller};
 use crate::model::FunctionId;
 use crate::output::terminal::page::Page;
 use crate::output::terminal::width::{Style, Terminal, fit_name, shorten};
@@ -244,12 +244,13 @@ impl<'a> Screen<'a> {
             ))?;
             page.line("  perf-gecko diff old-*.data --vs new-*.data")?;
         }
-        if let Some(ratio) = self.diff.unlike_lengths() {
-            let (longer, ratio) = if ratio > 1.0 { ("NEW", ratio) } else { ("OLD", 1.0 / ratio) };
-            page.paragraph(&format!(
-                "{longer} ran {ratio:.1} times as long. If it did more work, --normalize compares \
-                 the shares alone. That also hides a slowdown of everything."
-            ))?;
+        // A total that changed by less than half is more likely a slowdown than more work.
+        let BySide { old, new } = self.diff.total.means();
+        if self.diff.total.is_significant() && old.max(new) >= old.min(new) * 1.5 {
+            page.paragraph(
+                "If the runs did unlike amounts of work, --normalize compares the shares alone. \
+                 That also hides a slowdown of everything.",
+            )?;
         }
         Ok(())
     }

@@ -60,18 +60,14 @@ fn numbers_that_a_runtime_counts_up_may_differ_in_every_run() {
 }
 
 #[test]
-fn lambdas_match_in_order_only_where_that_is_safe() {
+fn the_numbered_lambdas_of_a_class_are_one_function() {
     let lambdas = |numbers: [u32; 2], counts: [usize; 2]| {
         let [first, second] =
             numbers.map(|number| format!("void A$$Lambda${number}/1234567.run()"));
         [jit(&[(&first, counts[0]), (&second, counts[1])])]
     };
-    let old = lambdas([3, 4], [10, 50]);
-    assert_eq!(
-        rows(&old, &lambdas([7, 8], [20, 45])),
-        json!([["A$$Lambda$7.run()", 10], ["A$$Lambda$8.run()", -5]])
-    );
-    assert_eq!(rows(&old, &lambdas([4, 5], [10, 50])), json!([["A$$Lambda.run()", 0]]));
+    let (old, new) = (lambdas([3, 4], [10, 50]), lambdas([4, 5], [20, 45]));
+    assert_eq!(rows(&old, &new), json!([["A$$Lambda.run()", 5]]));
 }
 
 #[test]

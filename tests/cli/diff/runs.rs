@@ -158,7 +158,7 @@ fn one_long_wait_is_evidence_only_if_several_runs_repeat_it() {
 }
 
 #[test]
-fn normalize_is_suggested_only_for_runs_of_unlike_length() {
+fn normalize_is_suggested_only_for_very_unlike_totals() {
     let screen = |slowdown: f64| {
         let new = shop(200, 400, &QUIET.map(|own| own * slowdown));
         compare(&[], &shop(200, 400, &QUIET), &new).text().replace("\n ", "")
