@@ -91,6 +91,15 @@ impl Recording {
         (&self.stacks, &mut self.captures[index])
     }
 
+    /// Exchanges the table of stacks with `other`, together with the patterns that mark its frames.
+    /// The statistics stay, since they are about one recording.
+    #[cfg(feature = "cli")]
+    pub fn swap_stacks(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.stacks, &mut other.stacks);
+        std::mem::swap(&mut self.stacks.stats, &mut other.stacks.stats);
+        std::mem::swap(&mut self.patterns, &mut other.patterns);
+    }
+
     /// Starts a capture, in which all threads and events are new.
     pub fn add_capture(&mut self, file: Option<String>) {
         self.captures.push(Capture::default());

@@ -46,7 +46,6 @@ pub use outermost::{
 pub use owner::Owner;
 pub use pattern::{Marks, Pattern, PatternSet, short_pattern};
 pub use plumbing::{is_c_library, is_interpreter_glue};
-pub use run_names::{without_random_part, without_run_numbers};
 pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
@@ -55,6 +54,5 @@ pub use symbol::Symbol;
 #[cfg(feature = "cli")]
 pub use {
     dso::module_name,
-    run_names::without_addresses,
     stable::{LineAndColumn, StableName, stable_library},
 };

@@ -62,7 +62,7 @@ fn leading_digits(text: &str) -> &str {
 
 /// `Cart$$Lambda$7/0x00007f1c44000a08.run` is `Cart$$Lambda$7.run`. Java 8 to 11 have a decimal
 /// number in the place of the address, also in `LambdaForm$MH/1804094807.invoke`.
-pub fn without_addresses(name: &str) -> Cow<'_, str> {
+fn without_addresses(name: &str) -> Cow<'_, str> {
     let name = without_hashes(name, &OF_THE_JVM);
     let Some(class) = name.find("$$Lambda").or(name.find("LambdaForm$")) else { return name };
     let Some(end) = name[class..].find(['/', '.']).map(|at| class + at) else { return name };

@@ -5,6 +5,7 @@ use super::category::{Category, Subcategory};
 use super::kernel::KernelEntry;
 use super::owner::Owner;
 use super::pattern::Marks;
+use super::run_names::{without_random_part, without_run_numbers};
 use crate::record::Declaration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,5 +45,13 @@ impl<'a> Symbol<'a> {
             line: None,
             declaration: None,
         }
+    }
+
+    /// Its name and library without what is new in each run of a program, if they have any of that.
+    pub fn without_run_numbers(&self) -> Option<(String, String)> {
+        let (name, library) = (without_run_numbers(self.name), without_random_part(self.library));
+        let has_any = name != self.name || library != self.library;
+        // A frame without a symbol is named after its library.
+        has_any.then(|| (name.replace(self.library, &library), library.into()))
     }
 }

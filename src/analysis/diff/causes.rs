@@ -12,12 +12,13 @@
 //! is blamed together with its callees, as `parse` is if it calls `malloc` more often than before.
 
 use std::collections::BTreeSet;
+use std::mem::replace;
 
-use super::changes::FunctionChange;
-use super::estimator::Estimator;
-use super::moves::unmoved_part;
+use super::functions::{Estimator, FunctionChange, totals_by_function};
+use super::noise::Estimate;
 use super::sides::BySide;
 use crate::model::{FunctionId, StackId, Stacks};
+use crate::symbols::abbreviations;
 
 /// How many functions are picked at most. Each costs a few passes over all stacks.
 const MOST_CAUSES: usize = 12;
@@ -53,73 +54,145 @@ fn concentration(means: BySide<f64>) -> f64 {
     means.change() * means.relative_change()
 }
 
-/// The findings, in the order in which they were picked. This also sets
+/// First the functions that are picked, in that order, then the `total`, and then every other
+/// function whose self weight changed, the largest change first. This also sets
 /// [`FunctionChange::change_in_callees`].
-pub fn find_causes(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) -> Vec<Finding> {
+pub fn findings(
+    estimator: &Estimator<'_>,
+    functions: &mut [FunctionChange],
+    total: &Estimate,
+) -> Vec<Finding> {
+    let mut findings = find_causes(estimator, functions);
+    findings.extend(total.proven.map(|proven| Finding { subject: Subject::Everything, proven }));
+    // Those that were not picked, such as `malloc` beneath a function that was, still count.
+    let mut others: Vec<_> = functions.iter().filter_map(finding_in_own_code).collect();
+    others.retain(|other| findings.iter().all(|picked| picked.subject != other.subject));
+    others.sort_by(|a, b| b.proven.abs().total_cmp(&a.proven.abs()));
+    findings.extend(others);
+    findings
+}
+
+fn find_causes(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) -> Vec<Finding> {
     let stacks = &estimator.runs.stacks;
+    // Each comes with what is left of its total, without the stacks that were set aside.
     let mut candidates: Vec<_> = functions
         .iter()
-        .filter(|function| function.total.is_significant() && function.role.can_be_blamed)
-        .map(|function| function.id)
+        .filter(|function| function.total.is_significant())
+        .map(|function| (function.id, function.total.means()))
         .collect();
-    let (mut findings, mut unexplained) = (Vec::new(), estimator.means.clone());
+    let (mut findings, mut is_set_aside) = (Vec::new(), vec![false; stacks.stack_count()]);
     for _ in 0..MOST_CAUSES {
-        if candidates.is_empty() {
-            break;
+        candidates.retain(|(id, left)| {
+            left.change() / functions[id.index()].total.means().change() >= 0.5
+        });
+        let Some((id, left)) = pick(&candidates, functions) else { break };
+        let has_it = stacks_through(stacks, id);
+        let beneath = estimator.means.iter().copied().filter(|(stack, _)| has_it[stack.index()]);
+        let unexplained =
+            beneath.clone().filter(|(stack, _)| !replace(&mut is_set_aside[stack.index()], true));
+        let explained = totals_by_function(stacks, unexplained);
+        for (other, left) in &mut candidates {
+            *left = BySide::from_fn(|side| left[side] - explained[other.index()][side]);
         }
-        let left = estimator.by_function(unexplained.iter().copied());
-        let left = |id: FunctionId| left[id.index()].total;
-        candidates
-            .retain(|&id| left(id).change() / functions[id.index()].total.means().change() >= 0.5);
-        let Some(id) = best_candidate(&candidates, functions, |id| concentration(left(id))) else {
-            break;
-        };
-        candidates.retain(|&other| other != id);
-        let is_beneath = stacks_through(stacks, id);
-        unexplained.retain(|(stack, _)| !is_beneath[stack.index()]);
 
         let function = &functions[id.index()];
         let own_part = function.own.means().change() / function.total.means().change();
+        let leaves = beneath.map(|(stack, _)| estimator.leaf(stack));
         if function.own.is_significant() && own_part >= MOSTLY {
-            findings.extend(function.finding_in_own_code());
-        } else if let Some(proven) = proven_with_callees(estimator, functions, id, &is_beneath) {
+            findings.extend(finding_in_own_code(function));
+        } else if let Some(proven) = proven_with_callees(estimator, functions, id, leaves.collect())
+        {
             findings.push(Finding { subject: Subject::WithCallees(id), proven });
-            functions[id.index()].change_in_callees = Some(left(id).change().round() as i128);
+            functions[id.index()].change_in_callees = Some(left.change().round() as i128);
         }
     }
     findings
 }
 
-/// The candidate with the highest score, and of a tie the innermost.
-fn best_candidate(
-    candidates: &[FunctionId],
+/// Of the `candidates` that can be blamed, the one in whose weights the change is most concentrated.
+/// The user's own go before the system's, and of a tie the innermost wins.
+fn pick(
+    candidates: &[(FunctionId, BySide<f64>)],
     functions: &[FunctionChange],
-    score: impl Fn(FunctionId) -> f64,
-) -> Option<FunctionId> {
+) -> Option<(FunctionId, BySide<f64>)> {
     let role = |id: FunctionId| functions[id.index()].role;
-    let has_users = candidates.iter().any(|&id| role(id).is_users);
-    let eligible = || candidates.iter().copied().filter(|&id| role(id).is_users == has_users);
-    let best = eligible().map(&score).reduce(f64::max)?;
-    eligible().filter(|&id| score(id) >= best * NEARLY).max_by_key(|&id| role(id).depth)
+    let candidates = candidates.iter().copied().filter(|&(id, _)| role(id).can_be_blamed);
+    let has_users = candidates.clone().any(|(id, _)| role(id).is_users);
+    let eligible = candidates.filter(|&(id, _)| role(id).is_users == has_users);
+    let best = eligible.clone().map(|(_, means)| concentration(means)).reduce(f64::max)?;
+    let tied = eligible.filter(|&(_, means)| concentration(means) >= best * NEARLY);
+    tied.max_by_key(|&(id, _)| role(id).depth)
+}
+
+/// The caller, near or far, that most of the change of `subject` came through, with the mean weights
+/// that came through it. `means` are those of each stack.
+///
+/// Say that `malloc` grew from 400 to 700, all through `xmalloc`, and that the part of it under
+/// `parse` grew from 100 to 400. Then the answer is `parse`.
+pub fn main_caller(
+    subject: Subject,
+    stacks: &Stacks,
+    means: &[(StackId, BySide<f64>)],
+    functions: &[FunctionChange],
+) -> Option<(FunctionId, BySide<f64>)> {
+    let (id, estimate) = match subject {
+        Subject::Everything => return None,
+        Subject::OwnCode(id) => (id, functions[id.index()].own),
+        Subject::WithCallees(id) => (id, functions[id.index()].total),
+    };
+    let has_it = stacks_through(stacks, id);
+    let callers =
+        means.iter().filter(|(stack, _)| has_it[stack.index()]).filter_map(|&(leaf, means)| {
+            let mut stack = leaf;
+            while stacks.leaf_frame(stack).function != id {
+                stack = stacks.caller(stack);
+            }
+            let counts = stack == leaf || subject == Subject::WithCallees(id);
+            // Every wait passes through the scheduler, so that is no answer.
+            counts.then(|| (stacks.without_scheduler(stack), means))
+        });
+    // An overload or another instance of a template would look like the function calling itself.
+    let short_name = |function| abbreviations(stacks.name(function)).last();
+    let candidates: Vec<_> = (0..stacks.function_count())
+        .map(FunctionId::from)
+        .zip(totals_by_function(stacks, callers))
+        .filter(|(_, means)| means.change() / estimate.means().change() > 0.5)
+        .filter(|&(caller, _)| short_name(caller) != short_name(id))
+        .collect();
+    pick(&candidates, functions)
+}
+
+fn finding_in_own_code(function: &FunctionChange) -> Option<Finding> {
+    let proven = match &function.moved {
+        Some(moved) => unmoved_part(function.own.proven?, &moved.together)?,
+        None => function.own.proven?,
+    };
+    Some(Finding { subject: Subject::OwnCode(function.id), proven })
 }
 
 /// The proven change of a function's total, without the work that only came from other callers.
-/// If `main;work` becomes `main;helper;work`, then `helper` is new, but nothing got slower.
+/// If `main;work` becomes `main;helper;work`, then `helper` is new, but nothing got slower. `leaves`
+/// are those of the stacks through it.
 fn proven_with_callees(
     estimator: &Estimator<'_>,
     functions: &[FunctionChange],
     id: FunctionId,
-    is_beneath: &[bool],
+    mut leaves: BTreeSet<FunctionId>,
 ) -> Option<f64> {
     let total = &functions[id.index()].total;
-    let beneath = estimator.means.iter().filter(|(stack, _)| is_beneath[stack.index()]);
-    let mut leaves: BTreeSet<_> = beneath.map(|&(stack, _)| estimator.leaf(stack)).collect();
     let moves = leaves.iter().filter_map(|leaf| functions[leaf.index()].moved);
     leaves.extend(moves.map(|moved| moved.partner).collect::<Vec<_>>());
 
-    let together = estimator.of_leaves(&leaves);
+    let together = estimator.of_leaves(leaves.iter().copied());
     let came_from_elsewhere = together.means().change() / total.means().change() < MOSTLY;
     if came_from_elsewhere { unmoved_part(total.proven?, &together) } else { total.proven }
+}
+
+/// What is left of the significant `change` of a function, if some of it is work that moved there.
+/// `together` is the estimate for all the places that the work moved between.
+fn unmoved_part(change: f64, together: &Estimate) -> Option<f64> {
+    let overall = together.proven?;
+    if overall * change > 0.0 { Some(overall.clamp(-change.abs(), change.abs())) } else { None }
 }
 
 /// For each stack, whether `function` is on it.
@@ -131,47 +204,4 @@ fn stacks_through(stacks: &Stacks, function: FunctionId) -> Vec<bool> {
             has_it[stacks.caller(stack).index()] || stacks.leaf_frame(stack).function == function;
     }
     has_it
-}
-
-/// The part that a function plays in the program, as far as that matters for blaming it.
-#[derive(Clone, Copy, Default)]
-pub struct Role {
-    /// How far from the root it is at most.
-    pub depth: u32,
-    /// Whether it is the user's own code, and not that of the system.
-    pub is_users: bool,
-    /// Not so for a frame without a name, a label such as `[blocked]`, and the code that only
-    /// starts the user's, such as `start_thread`.
-    pub can_be_blamed: bool,
-}
-
-/// Indexed by function.
-pub fn roles(stacks: &Stacks) -> Vec<Role> {
-    #[derive(Clone, Copy, Default)]
-    struct FromRoot {
-        depth: u32,
-        has_users_code: bool,
-    }
-    let mut from_root = vec![FromRoot::default(); stacks.stack_count()];
-    let mut roles = vec![Role::default(); stacks.function_count()];
-    let mut starters = BTreeSet::new();
-    for stack in (1..stacks.stack_count()).map(StackId::from) {
-        let (frame, caller) = (stacks.leaf_frame(stack), stacks.caller(stack));
-        let (above, is_users) = (from_root[caller.index()], frame.is_users_function());
-        let depth = above.depth + 1;
-        from_root[stack.index()] =
-            FromRoot { depth, has_users_code: above.has_users_code || is_users };
-        if is_users && !above.has_users_code {
-            starters.extend(stacks.walk(caller).map(|frame| frame.function));
-        }
-        let role = &mut roles[frame.function.index()];
-        role.depth = role.depth.max(depth);
-        role.is_users |= is_users;
-        role.can_be_blamed = !frame.is_unknown && !frame.is_label();
-    }
-    for starter in starters {
-        let role = &mut roles[starter.index()];
-        role.can_be_blamed &= role.is_users;
-    }
-    roles
 }

@@ -27,7 +27,8 @@ pub fn shown_names(runs: &Runs) -> BTreeMap<&str, String> {
     let stacks = &runs.stacks;
     let (mut stable_names, mut libraries) =
         (BTreeMap::new(), BTreeMap::<_, LibraryVersions<'_>>::new());
-    for function in (0..stacks.function_count()).map(Into::into) {
+    let functions = (0..stacks.function_count()).map(Into::into);
+    for function in functions.filter(|&function| !runs.sightings(function).is_empty()) {
         let file = stacks.library(function);
         let stable_name = stable_names.entry(file).or_insert_with(|| stable_library(file));
         let library = libraries.entry(stable_name.clone()).or_default();

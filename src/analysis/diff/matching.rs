@@ -7,24 +7,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::inlines::{remove_one_sided_inlines, warn_of_inlines};
 use super::libraries::shown_names;
 use super::namesakes::{Spelling, folders_to_keep, path_end, tell_apart};
-use super::runs::Runs;
+use super::runs::{RunId, Runs, Sighting};
 use super::sides::Side;
-use crate::diagnostics::Warning;
+use crate::diagnostics::{Warning, WarningKind};
 use crate::intern::Texts;
-use crate::model::{FrameId, StackId, Stacks};
+use crate::model::{FrameId, Stacks};
 use crate::symbols::{StableName, Symbol, file_name};
+use crate::text::{printable, some_of};
+
+/// Inlined frames that are left out are worth a warning if they have this much of the weight.
+const NOTICEABLE: f64 = 0.01;
 
 /// The spellings that are one function.
-pub struct MatchedFunction<'a> {
+struct MatchedFunction<'a> {
     name: String,
-    pub library: &'a str,
-    pub spellings: Vec<Spelling<'a>>,
+    library: &'a str,
+    spellings: Vec<Spelling<'a>>,
 }
 
-/// Replaces the stacks of `runs` by ones in which functions that match are the same function.
+/// Gives the functions of `runs` that match one id. Stacks that become alike stay apart, as those of
+/// a function's tiers do.
 pub fn match_functions(runs: &mut Runs) -> Vec<Warning> {
     let libraries = shown_names(runs);
     let mut matches = find_matches(runs, &libraries);
@@ -49,21 +53,18 @@ pub fn match_functions(runs: &mut Runs) -> Vec<Warning> {
             Some(stacks.intern_frame(&symbol))
         })
         .collect();
-    // A caller's stack comes before those of its callees.
-    let mut new_ids = vec![StackId::EMPTY; source.stack_count()];
-    for stack in (1..source.stack_count()).map(StackId::from) {
-        let caller = new_ids[source.caller(stack).index()];
-        new_ids[stack.index()] = match new_frames[source.leaf(stack).index()] {
-            Some(frame) => stacks.push(caller, frame),
-            None => caller,
-        };
-    }
-
     let new_comms = renamed_comms(&runs.comms, &libraries);
-    for entry in runs.sides.old.iter_mut().flat_map(|run| &mut run.stacks) {
-        entry.comm = new_comms[entry.comm as usize];
+
+    let source = std::mem::replace(&mut runs.stacks, stacks);
+    let new_ids = runs.stacks.take_stacks(source, &new_frames);
+    for side in Side::BOTH {
+        for entry in runs.sides[side].iter_mut().flat_map(|run| &mut run.stacks) {
+            entry.stack = new_ids[entry.stack.index()];
+            if side == Side::Old {
+                entry.comm = new_comms[entry.comm as usize];
+            }
+        }
     }
-    runs.replace_stacks(stacks, &new_ids);
     Vec::from_iter(warning)
 }
 
@@ -83,7 +84,10 @@ fn find_matches<'a>(
     let mut is_listed = vec![false; stacks.function_count()];
     for frame in (0..stacks.frame_count()).map(FrameId::from) {
         let (symbol, function) = (stacks.symbol(frame), stacks.frame(frame).function);
-        if std::mem::replace(&mut is_listed[function.index()], true) {
+        // The table also has the functions of other events, and those that `--focus` left out.
+        if runs.sightings(function).is_empty()
+            || std::mem::replace(&mut is_listed[function.index()], true)
+        {
             continue;
         }
         let library = &libraries[symbol.library];
@@ -161,4 +165,66 @@ fn renamed_comms(comms: &Texts, libraries: &BTreeMap<&str, String>) -> Vec<u32> 
         }
     }
     new_comms
+}
+
+/// Removes the inlined functions that some runs could not have shown, and returns them. Their weight
+/// goes to the functions that they were inlined into.
+///
+/// With debug information, the samples of an inlined `stir` have the stack `knead;stir`. Without it
+/// they have `knead`. Comparing the two would show `stir` as gone, and `knead` as much slower.
+///
+/// A run that has no inlined frame at all in a library most likely lacks its debug information, as
+/// a baseline that was kept as text does. A function that such a run does have is kept: it was
+/// inlined in one build and is called in the other.
+fn remove_one_sided_inlines<'a>(
+    matches: &mut Vec<MatchedFunction<'a>>,
+) -> Vec<MatchedFunction<'a>> {
+    let sightings = |found: &MatchedFunction<'a>| -> Vec<Sighting> {
+        found.spellings.iter().flat_map(|spelling| spelling.sightings).copied().collect()
+    };
+    // For each library, whether each run that has it has inlined frames in it.
+    let mut has_inlines = BTreeMap::<&str, BTreeMap<RunId, bool>>::new();
+    for found in matches.iter() {
+        let runs = has_inlines.entry(found.library).or_default();
+        for sighting in sightings(found) {
+            *runs.entry(sighting.run).or_default() |= sighting.is_inlined;
+        }
+    }
+    let is_one_sided = |found: &mut MatchedFunction<'a>| {
+        let sightings = sightings(found);
+        sightings.iter().all(|sighting| sighting.is_inlined)
+            && has_inlines[found.library].values().any(|has_any| !has_any)
+    };
+    matches.extract_if(.., is_one_sided).collect()
+}
+
+/// Names the libraries in which the functions that were `left_out` have a noticeable weight.
+fn warn_of_inlines(runs: &Runs, left_out: &[MatchedFunction<'_>]) -> Option<Warning> {
+    let mut library_of = BTreeMap::new();
+    for found in left_out {
+        library_of
+            .extend(found.spellings.iter().map(|spelling| (spelling.function, found.library)));
+    }
+    let mut libraries = BTreeSet::new();
+    for (_, run) in runs.all() {
+        let mut weights = BTreeMap::<&str, f64>::new();
+        for entry in &run.stacks {
+            let leaf = runs.stacks.leaf_frame(entry.stack).function;
+            if let Some(library) = library_of.get(&leaf.index()) {
+                *weights.entry(library).or_default() += entry.weight as f64;
+            }
+        }
+        weights.retain(|_, weight| *weight > run.weight as f64 * NOTICEABLE);
+        libraries.extend(weights.into_keys());
+    }
+    if libraries.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "only some of the recordings have inlined frames in {}, so inlined functions count as part \
+         of their callers there. To compare them too, build both sides with -g and give each as a \
+         perf.data",
+        some_of(libraries.into_iter().map(printable))
+    );
+    Some(Warning::new(WarningKind::UnlikeRecordings, message))
 }

@@ -26,7 +26,6 @@ use distrs::{Normal, StudentsT};
 use super::sides::{BySide, Side};
 use crate::analysis::tree::Amount;
 use crate::measure::Unit;
-use crate::store::Sum;
 
 /// The chance that equal builds show a growth of the total. That of a fall is the same.
 const FALSE_ALARMS: f64 = 0.01;
@@ -96,24 +95,19 @@ pub struct Squares {
 }
 
 impl Squares {
-    pub fn of_samples(sum: Sum) -> Self {
-        Self { sampled: sum.weight as f64, sampled_squares: sum.squares, ..Self::default() }
+    pub fn of_samples(sampled: f64, sampled_squares: f64) -> Self {
+        Self { sampled, sampled_squares, ..Self::default() }
     }
 
-    pub fn of_measurements(sum: Sum, unit: Unit) -> Self {
-        let (measured, measured_squares) = (sum.weight as f64, sum.squares);
-        let scatter = match (unit, sum.count as f64) {
+    pub fn of_measurements(count: f64, measured: f64, measured_squares: f64, unit: Unit) -> Self {
+        let scatter = match (unit, count) {
             (Unit::Bytes | Unit::Count, _) => 0.0,
-            (Unit::Nanoseconds, ..2.0) => sum.squares,
-            (Unit::Nanoseconds, count) => {
-                (sum.squares - measured.powi(2) / count).max(0.0) * count / (count - 1.0)
+            (Unit::Nanoseconds, ..2.0) => measured_squares,
+            (Unit::Nanoseconds, _) => {
+                (measured_squares - measured.powi(2) / count).max(0.0) * count / (count - 1.0)
             }
         };
         Self { measured, measured_squares, scatter, ..Self::default() }
-    }
-
-    pub fn has_measurements(self) -> bool {
-        self.measured > 0.0
     }
 
     fn typical_sample(self) -> f64 {
@@ -142,11 +136,12 @@ impl Amount for Squares {
 pub struct Observed {
     weight: BySide<Moments>,
     share: BySide<Moments>,
-    pub squares: BySide<Squares>,
+    squares: BySide<Squares>,
 }
 
 impl Observed {
-    pub fn add_run(&mut self, side: Side, weight: f64, total: f64) {
+    pub fn add_run(&mut self, side: Side, weight: f64, total: f64, squares: Squares) {
+        self.squares[side] = self.squares[side].plus(squares);
         self.weight[side].add(weight);
         self.share[side].add(ratio(weight, total));
     }
@@ -321,10 +316,8 @@ mod tests {
         let (runs, mut observed) = (BySide { old, new }, Observed::default());
         for side in Side::BOTH {
             for &(weight, total) in runs[side] {
-                observed.add_run(side, weight, total);
+                observed.add_run(side, weight, total, Squares::of_samples(1.0, 1.0));
             }
-            observed.squares[side] =
-                Squares { sampled: 1.0, sampled_squares: 1.0, ..Squares::default() };
         }
         let totals = runs.map(|runs| runs.iter().map(|run| run.1).sum::<f64>() / runs.len() as f64);
         let scale = BySide { old: 1.0, new: 1.0 };

@@ -1,29 +1,29 @@
 //! Keeps what a comparison needs from each recording, so that the recording itself can be dropped.
 //!
-//! All runs of both sides share one table of stacks. A further run therefore costs a short list of
-//! weights, and the stacks that no earlier run had.
-
-use std::collections::BTreeMap;
+//! All runs of both sides are read into one table of stacks. A further run therefore costs a short
+//! list of weights, and the stacks that no earlier run had.
 
 use super::noise::Squares;
 use super::sides::{BySide, Side};
+use crate::advice;
 use crate::analysis::Measurement;
 use crate::analysis::tree::Amount;
+use crate::diagnostics::{Warning, WarningKind};
+use crate::error::Error;
 use crate::intern::Texts;
-use crate::model::{FunctionId, StackCopier, StackId, Stacks};
-use crate::symbols::{Symbol, without_addresses, without_random_part};
+use crate::measure::{Measure, Unit, are_unlike_rates, privilege_levels};
+use crate::model::{FunctionId, Recording, StackId, Stacks};
+use crate::text::printable;
 
 #[derive(Default)]
 pub struct Runs {
+    /// The table that the runs were read into. It is put here once all are read.
     pub stacks: Stacks,
     pub sides: BySide<Vec<RunWeights>>,
     /// The names of threads. They are told apart only for `--folded`.
     pub comms: Texts,
-    /// For each side and stack, the sums over all runs from which `noise` estimates how precise
-    /// the stack's weight is.
-    pub(super) squares: BySide<BTreeMap<StackId, Squares>>,
     /// For each function, the runs that have it.
-    pub(super) sightings: Vec<Vec<Sighting>>,
+    sightings: Vec<Vec<Sighting>>,
 }
 
 /// What is kept of one recording.
@@ -37,12 +37,28 @@ pub struct RunWeights {
     pub stacks: Vec<StackWeight>,
 }
 
-#[derive(Clone, Copy)]
+/// The samples of one stack in one run, added up.
+#[derive(Clone, Copy, PartialEq)]
 pub struct StackWeight {
+    pub stack: StackId,
     /// An index into [`Runs::comms`].
     pub comm: u32,
-    pub stack: StackId,
     pub weight: u64,
+    count: u32,
+    sum_of_squares: f64,
+    /// Whether each stands for a period. If not, each was measured, as a wait is.
+    pub is_sampled: bool,
+}
+
+impl StackWeight {
+    pub(super) fn squares(self, unit: Unit) -> Squares {
+        let weight = self.weight as f64;
+        if self.is_sampled {
+            Squares::of_samples(weight, self.sum_of_squares)
+        } else {
+            Squares::of_measurements(self.count.into(), weight, self.sum_of_squares, unit)
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,41 +77,22 @@ pub struct Sighting {
 impl Runs {
     pub fn add(&mut self, side: Side, file: String, measurement: &Measurement<'_>) {
         let Measurement { recording, totals, measure, .. } = measurement;
-        let run = RunId { side, index: self.sides[side].len() as u32 };
+        let entries = totals.by_source(measure).map(|(source, label, stack, sum)| StackWeight {
+            stack,
+            comm: label,
+            weight: sum.weight,
+            count: sum.count.try_into().unwrap_or(u32::MAX),
+            sum_of_squares: sum.squares,
+            is_sampled: measure.is_sampled(recording, source),
+        });
+        let mut stacks: Vec<_> = entries.collect();
         // The totals come in the order of a hash table, but the output must not depend on that.
-        let mut sums: Vec<_> = totals.by_source(measure).collect();
-        sums.sort_unstable_by_key(|&(source, label, stack, _)| (stack, label, source));
-
-        let mut copier = StackCopier::new(&recording.stacks);
-        let mut stacks = Vec::with_capacity(sums.len());
-        for (source, label, stack, sum) in sums {
-            let stack = copier.copy_with(stack, &mut self.stacks, |frame, target| {
-                // If a name kept an address that is new in each run, no stack that passes through
-                // it could be shared between runs.
-                let symbol = recording.stacks.symbol(frame);
-                let library = without_random_part(symbol.library);
-                let name = without_addresses(symbol.name).replace(symbol.library, &library);
-                let copy =
-                    target.intern_frame(&Symbol { name: &name, library: &library, ..symbol });
-
-                let frame = target.frame(copy);
-                let sighting = Sighting { run, is_inlined: frame.is_inlined() };
-                self.sightings.resize(target.function_count(), Vec::new());
-                let sightings = &mut self.sightings[frame.function.index()];
-                if !sightings.contains(&sighting) {
-                    sightings.push(sighting);
-                }
-                copy
-            });
-            let comm = self.comms.intern(totals.label(label)) as u32;
-            stacks.push(StackWeight { comm, stack, weight: sum.weight });
-            let squares = self.squares[side].entry(stack).or_default();
-            *squares = squares.plus(if measure.is_sampled(recording, source) {
-                Squares::of_samples(sum)
-            } else {
-                Squares::of_measurements(sum, measure.unit)
-            });
+        stacks.sort_unstable_by_key(|it| (it.stack, it.comm, it.weight, it.count, it.is_sampled));
+        for entry in &mut stacks {
+            entry.comm = self.comms.intern(totals.label(entry.comm)) as u32;
         }
+        let run = RunId { side, index: self.sides[side].len() as u32 };
+        self.add_sightings(run, &recording.stacks, &stacks);
 
         let sum = measurement.sum();
         self.sides[side].push(RunWeights {
@@ -108,8 +105,24 @@ impl Runs {
         });
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.sides.old.len() + self.sides.new.len()
+    fn add_sightings(&mut self, run: RunId, stacks: &Stacks, entries: &[StackWeight]) {
+        let mut has_frame = vec![false; stacks.frame_count()];
+        for stack in with_callers(stacks, entries.iter().map(|entry| entry.stack)) {
+            has_frame[stacks.leaf(stack).index()] = true;
+        }
+        self.sightings.resize(stacks.function_count(), Vec::new());
+        for (frame, _) in stacks.frames().zip(has_frame).filter(|&(_, is_in_run)| is_in_run) {
+            let sighting = Sighting { run, is_inlined: frame.is_inlined() };
+            let sightings = &mut self.sightings[frame.function.index()];
+            if !sightings.contains(&sighting) {
+                sightings.push(sighting);
+            }
+        }
+    }
+
+    /// OLD's runs, and then NEW's.
+    pub(super) fn all(&self) -> impl Iterator<Item = (Side, &RunWeights)> {
+        Side::BOTH.into_iter().flat_map(|side| self.sides[side].iter().map(move |run| (side, run)))
     }
 
     pub(super) fn sightings(&self, function: FunctionId) -> &[Sighting] {
@@ -133,32 +146,117 @@ impl Runs {
     }
 
     /// The mean weights of the stacks, added up for each `key` and sorted by it.
-    pub fn mean_weights<K: Ord>(&self, key: impl Fn(&StackWeight) -> K) -> Vec<(K, BySide<f64>)> {
-        let mut sums = BTreeMap::<K, BySide<f64>>::new();
-        for side in Side::BOTH {
-            for run in &self.sides[side] {
-                for entry in &run.stacks {
-                    sums.entry(key(entry)).or_default()[side] += entry.weight as f64 * run.scale;
+    pub fn mean_weights<K: Ord + Copy>(
+        &self,
+        key: impl Fn(&StackWeight) -> K,
+    ) -> Vec<(K, BySide<f64>)> {
+        let mut sums = Vec::<(K, BySide<f64>)>::new();
+        for (side, run) in self.all() {
+            let on_its_side = |weight| BySide::from_fn(|it| if it == side { weight } else { 0.0 });
+            sums.extend(
+                run.stacks.iter().map(|it| (key(it), on_its_side(it.weight as f64 * run.scale))),
+            );
+            sums.sort_by_key(|&(key, _)| key);
+            sums.dedup_by(|next, first| {
+                if next.0 == first.0 {
+                    first.1 = first.1.plus(next.1);
                 }
-            }
+                next.0 == first.0
+            });
         }
-        let mean =
-            |sum: BySide<f64>| BySide::from_fn(|side| sum[side] / self.sides[side].len() as f64);
-        sums.into_iter().map(|(key, sum)| (key, mean(sum))).collect()
+        for (_, sum) in &mut sums {
+            *sum = BySide::from_fn(|side| sum[side] / self.sides[side].len() as f64);
+        }
+        sums
     }
+}
 
-    /// Moves to another table of stacks. `new_ids` has the place in it of each present stack.
-    pub(super) fn replace_stacks(&mut self, stacks: Stacks, new_ids: &[StackId]) {
-        self.stacks = stacks;
-        self.sightings = Vec::new();
-        for side in Side::BOTH {
-            for entry in self.sides[side].iter_mut().flat_map(|run| &mut run.stacks) {
-                entry.stack = new_ids[entry.stack.index()];
-            }
-            for (stack, squares) in std::mem::take(&mut self.squares[side]) {
-                let sum = self.squares[side].entry(new_ids[stack.index()]).or_default();
-                *sum = sum.plus(squares);
-            }
+/// The `sampled` stacks and all their callers, each once. A caller comes before its callees.
+pub(super) fn with_callers(
+    stacks: &Stacks,
+    sampled: impl Iterator<Item = StackId>,
+) -> impl Iterator<Item = StackId> {
+    let mut is_used = vec![false; stacks.stack_count()];
+    for mut stack in sampled {
+        while !std::mem::replace(&mut is_used[stack.index()], true)
+            && stacks.caller(stack) != StackId::EMPTY
+        {
+            stack = stacks.caller(stack);
         }
     }
+    (0..is_used.len()).filter(move |&index| is_used[index]).map(StackId::from)
+}
+
+/// A recording that is kept to say what all runs of its side measure.
+pub struct FirstRun {
+    pub file: String,
+    pub recording: Recording,
+    pub measure: Measure,
+}
+
+impl FirstRun {
+    /// Fails if another run's weights cannot be compared with this one's, and warns if they can
+    /// only with care.
+    pub fn check_alike(
+        &self,
+        file: &str,
+        recording: &Recording,
+        measure: &Measure,
+    ) -> Result<Vec<Warning>, Error> {
+        if measure.weight.is_always_time() {
+            return Ok(Vec::new());
+        }
+        let (Some(first_event), Some(event)) =
+            (self.measure.main_event(&self.recording), measure.main_event(recording))
+        else {
+            return Ok(Vec::new());
+        };
+
+        let (first_file, file) = (printable(&self.file), printable(file));
+        let (first_name, name) = (printable(first_event.title()), printable(event.title()));
+        if first_event.parsed_name().identity() != event.parsed_name().identity() {
+            return Err(Error::NoSamples(format!(
+                "unlike events cannot be compared: {first_file} has {first_name}, and {file} has \
+                 {name}. Choose one that both have with `--event`, or record both alike"
+            )));
+        }
+        let counts_samples = measure.counts_samples(recording);
+        if self.measure.counts_samples(&self.recording) != counts_samples
+            && (first_event.stats.has_periods_above_one() || event.stats.has_periods_above_one())
+        {
+            return Err(Error::NoSamples(format!(
+                "only {} has the periods of {name}. Print both with `-F +period`, or use \
+                 `--weight count`",
+                if counts_samples { first_file } else { file }
+            )));
+        }
+
+        let mut warnings = Vec::new();
+        if levels(&self.recording, &self.measure) != levels(recording, measure) {
+            let message = format!(
+                "{first_name} and {name} do not cover the same code, so some changes are not \
+                 real. Record both with the same modifiers and privileges"
+            );
+            warnings.push(Warning::new(WarningKind::UnlikeRecordings, message));
+        }
+        if counts_samples
+            && event.kind.measures_cpu_time()
+            && are_unlike_rates(self.recording.interval(first_event), recording.interval(event))
+        {
+            warnings.push(advice::unlike_rates());
+        }
+        Ok(warnings)
+    }
+}
+
+/// Whether the measured events count in user space, and whether they do in the kernel.
+fn levels(recording: &Recording, measure: &Measure) -> [bool; 2] {
+    let mut all = [false; 2];
+    for (event, _) in measure.weighted_events(recording) {
+        let own = privilege_levels(event.parsed_name());
+        // An event without a modifier counts at all levels.
+        let has_none = own == [false; 3];
+        all = [all[0] || own[0] || has_none, all[1] || own[1] || has_none];
+    }
+    all
 }

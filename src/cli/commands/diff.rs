@@ -11,7 +11,8 @@ use crate::cli::input::InputPath;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
-use crate::model::{Recording, Stacks};
+use crate::filter::Patterns;
+use crate::model::Recording;
 use crate::output::terminal::diff::Screen;
 use crate::output::{comparison, diff_json};
 use crate::pipeline::totals::Question;
@@ -24,17 +25,17 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let mut reader = RunReader {
         run: &mut run,
         runs: Runs::default(),
-        later_runs: Vec::new(),
+        shared: Recording::default(),
         warnings: Vec::new(),
     };
+    reader.shared.patterns = Patterns::new(&args.settings.filter);
     let (old_files, new_files) = args.inputs.split_at(args.first_new_input.unwrap_or(1));
     let old = reader.read_side(Side::Old, old_files, None)?;
     let new = reader.read_side(Side::New, new_files, Some(&old))?;
-    let RunReader { runs, later_runs, mut warnings, .. } = reader;
-    let recordings: Vec<_> =
-        [&old.recording, &new.recording].into_iter().chain(&later_runs).collect();
-    check_patterns(&args.settings.filter, &recordings)?;
-    warnings.extend(pattern_warnings(&args.settings.filter, &recordings));
+    let RunReader { mut runs, shared, mut warnings, .. } = reader;
+    check_patterns(&args.settings.filter, &[&shared])?;
+    warnings.extend(pattern_warnings(&args.settings.filter, &[&shared]));
+    runs.stacks = shared.stacks;
 
     let diff = Diff::new(runs, BySide { old, new }, args.normalize);
     warnings.extend(diff.warnings.iter().cloned());
@@ -70,9 +71,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 struct RunReader<'r, 'a> {
     run: &'r mut Run<'a>,
     runs: Runs,
-    /// All runs but the first of each side, without their stacks. They are kept only if there are
-    /// patterns, as for `--focus`, since a pattern need match in only one of the runs.
-    later_runs: Vec<Recording>,
+    /// Holds the stacks and the patterns between two runs. A pattern need match in only one of them.
+    shared: Recording,
     /// Those that concern two files rather than one.
     warnings: Vec<Warning>,
 }
@@ -87,18 +87,9 @@ impl RunReader<'_, '_> {
     ) -> Result<FirstRun, Failure> {
         let first = self.read(side, &files[0], old)?;
         for path in &files[1..] {
-            let later = self.read(side, path, old.or(Some(&first)))?;
-            if self.has_patterns() {
-                let mut recording = later.recording;
-                recording.stacks = Stacks::default();
-                self.later_runs.push(recording);
-            }
+            self.read(side, path, old.or(Some(&first)))?;
         }
         Ok(first)
-    }
-
-    fn has_patterns(&self) -> bool {
-        self.run.args.settings.filter.patterns().next().is_some()
     }
 
     fn read(
@@ -110,6 +101,7 @@ impl RunReader<'_, '_> {
         let (args, run) = (self.run.args, &mut *self.run);
         let question = Question::cost(if args.folded { Split::Comm } else { Split::Nothing });
         let mut collector = question.collector(&args.settings);
+        collector.share_stacks(&mut self.shared);
         run.read(path, run.open(path)?, &mut collector)?;
         if run.signals.was_stopped() {
             let message = format!("{path} was cut short, so there is nothing to compare");
@@ -133,11 +125,7 @@ impl RunReader<'_, '_> {
         self.runs.add(side, file.clone(), &measurement);
 
         let (measure, mut recording) = (measurement.measure, collector.into_recording());
-        // The stacks are most of a recording. They are needed again only to suggest names for a
-        // mistyped pattern.
-        if !self.has_patterns() {
-            recording.stacks = Stacks::default();
-        }
+        self.shared.swap_stacks(&mut recording);
         Ok(FirstRun { file, recording, measure })
     }
 }

@@ -71,6 +71,13 @@ impl<S: Store> Collector<S> {
         self.sink.recording()
     }
 
+    /// Makes a new collector go on with the table of stacks that it takes from `earlier`.
+    #[cfg(feature = "cli")]
+    pub fn share_stacks(&mut self, earlier: &mut Recording) {
+        self.sink.recording_mut().swap_stacks(earlier);
+        self.resolver.drops_run_numbers = true;
+    }
+
     /// Drops the store and all else that was needed only for reading.
     #[cfg(feature = "cli")]
     pub fn into_recording(self) -> Recording {

@@ -62,6 +62,8 @@ struct CacheKey {
 #[derive(Default)]
 pub struct Resolver {
     namer: Namer,
+    /// Whether names lose what is new in each run of a program, so that runs can share their stacks.
+    pub drops_run_numbers: bool,
     /// The [`SymbolTable`] whose ids the caches below are keyed by.
     table_id: u64,
     /// The cache for frames whose result depends on nothing but their own text, indexed by
@@ -243,10 +245,13 @@ impl Resolver {
                 Owner::User if is_systems_header => Owner::System,
                 owner => owner,
             };
-            let frame =
-                stacks.intern_frame(&Symbol { owner, marks, declaration, category, ..symbol });
+            let stable = if self.drops_run_numbers { symbol.without_run_numbers() } else { None };
+            let (name, library) =
+                stable.as_ref().map_or((symbol.name, symbol.library), |it| (&it.0, &it.1));
+            let symbol = Symbol { name, library, owner, marks, declaration, category, ..symbol };
+            let frame = stacks.intern_frame(&symbol);
             // The advice on missing symbols would not help a frame whose name was wrong.
-            if symbol.is_unknown && name == Name::AsPrinted {
+            if symbol.is_unknown && key.name == Name::AsPrinted {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));
             }
             match first {

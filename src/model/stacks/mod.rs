@@ -4,19 +4,15 @@
 //! line. A stack is a frame on top of its caller's stack.
 
 mod cause;
-mod copy;
 mod frame;
 mod functions;
 mod roots;
-mod run_names;
 mod stack_table;
 mod stats;
 mod tables;
 
 #[cfg(feature = "cli")]
 pub use cause::{Cause, Layer};
-#[cfg(feature = "cli")]
-pub use copy::StackCopier;
 pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 pub use roots::{Root, RootWeight, Roots, StartFinder};
 pub use stack_table::StackId;

@@ -70,8 +70,30 @@ impl StackTable {
     }
 
     fn add_row(&mut self, caller: StackId, leaf: FrameId) {
-        let no_frame = FrameId::from(u32::MAX as usize);
-        self.rows.push(Node { caller, leaf, latest_callee: (no_frame, StackId::EMPTY) });
+        self.rows.push(Node { caller, leaf, latest_callee: no_callee() });
+    }
+
+    /// Gives each stack the leaf that `new_leaf` has for its present one, or takes the leaf out. Gives
+    /// the id that each stack has from now on. Stacks that become alike stay apart.
+    #[cfg(feature = "cli")]
+    pub fn replace_leaves(
+        &mut self,
+        new_leaf: impl Fn(FrameId) -> Option<FrameId>,
+    ) -> Vec<StackId> {
+        self.lookup = HashMap::default();
+        let mut new_ids = vec![StackId::EMPTY; self.rows.len()];
+        let mut length = 1;
+        self.rows[0].latest_callee = no_callee();
+        for index in 1..self.rows.len() {
+            let (caller, leaf) = (new_ids[self.rows[index].caller.index()], self.rows[index].leaf);
+            new_ids[index] = new_leaf(leaf).map_or(caller, |leaf| {
+                self.rows[length] = Node { caller, leaf, latest_callee: no_callee() };
+                length += 1;
+                StackId::from(length - 1)
+            });
+        }
+        self.rows.truncate(length);
+        new_ids
     }
 
     pub fn caller(&self, stack: StackId) -> StackId {
@@ -85,6 +107,10 @@ impl StackTable {
     pub fn len(&self) -> usize {
         self.rows.len()
     }
+}
+
+fn no_callee() -> (FrameId, StackId) {
+    (FrameId::from(u32::MAX as usize), StackId::EMPTY)
 }
 
 #[cfg(test)]

@@ -92,10 +92,53 @@ impl Stacks {
         }
     }
 
-    /// Makes `frame` a frame of the function with this name and library.
-    pub(super) fn rename(&mut self, frame: FrameId, name: &str, library: &str) {
-        let function = self.functions.intern_like(self.frame(frame).function, name, library);
-        self.frames.redefine(frame.index(), Frame { function, ..self.frame(frame) });
+    /// Removes from all names what is new in each run of a program, such as the address in a Java
+    /// lambda's name. Two hosts then have one row for that lambda, and not one each.
+    ///
+    /// The ids of frames and stacks stay valid. Two frames may now be equal, but a function has
+    /// several frames anyway, and results are added up by function.
+    pub fn remove_run_numbers(&mut self) {
+        for id in (0..self.frame_count()).map(FrameId::from) {
+            let Some((name, library)) = self.symbol(id).without_run_numbers() else { continue };
+            let function = self.functions.intern_like(self.frame(id).function, &name, &library);
+            self.frames.redefine(id.index(), Frame { function, ..self.frame(id) });
+        }
+    }
+
+    /// Takes over the stacks of `other`, whose frames are replaced by the `new_frames` of this table.
+    /// A frame that has none is left out. Gives the id here of each stack of `other`.
+    #[cfg(feature = "cli")]
+    pub fn take_stacks(&mut self, other: Self, new_frames: &[Option<FrameId>]) -> Vec<StackId> {
+        self.stacks = other.stacks;
+        self.stacks.replace_leaves(|leaf| new_frames[leaf.index()])
+    }
+
+    /// Drops the stacks that are no longer in use, and renumbers the others. `visit` is given a
+    /// function, and must call it on every id that is still in use. That updates the id in place.
+    /// All other ids become invalid.
+    pub fn retain(&mut self, visit: impl FnOnce(&mut dyn FnMut(&mut StackId))) {
+        let old = std::mem::take(self);
+        // The copies made so far, by their old ids.
+        let (mut stacks, mut frames) =
+            (vec![None; old.stack_count()], vec![None; old.frame_count()]);
+        stacks[StackId::EMPTY.index()] = Some(StackId::EMPTY);
+        let mut uncopied = Vec::new();
+        visit(&mut |stack| {
+            *stack = loop {
+                match stacks[stack.index()] {
+                    Some(copy) => break copy,
+                    None => uncopied.push(std::mem::replace(stack, old.caller(*stack))),
+                }
+            };
+            while let Some(callee) = uncopied.pop() {
+                let leaf = old.leaf(callee);
+                let frame = frames[leaf.index()]
+                    .get_or_insert_with(|| self.intern_frame(&old.symbol(leaf)));
+                *stack = self.push(*stack, *frame);
+                stacks[callee.index()] = Some(*stack);
+            }
+        });
+        self.stats = old.stats;
     }
 
     /// A frame that stands for something other than code.
@@ -237,5 +280,42 @@ impl Stacks {
     #[cfg(any(test, feature = "cli"))]
     pub fn file_count(&self) -> usize {
         self.files.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::Declaration;
+
+    fn add(stacks: &mut Stacks, path: &str) -> StackId {
+        path.split(';').fold(StackId::EMPTY, |caller, name| {
+            let frame = stacks.label_frame(name, "app");
+            stacks.push(caller, frame)
+        })
+    }
+
+    fn names(stacks: &Stacks, stack: StackId) -> Vec<&str> {
+        stacks.walk(stack).map(|frame| stacks.name(frame.function)).collect()
+    }
+
+    #[test]
+    fn retain_keeps_the_visited_stacks_whole_and_no_others() {
+        let mut stacks = Stacks::default();
+        add(&mut stacks, "gone;lost");
+        let main = add(&mut stacks, "main");
+        let next = Symbol {
+            file: Some("iter.rs"),
+            line: Some(7),
+            declaration: Some(Declaration { file: "iter.rs", ..Declaration::default() }),
+            ..Symbol::new("next", "app", Category::User)
+        };
+        let frame = stacks.intern_frame(&next);
+        let mut kept = stacks.push(main, frame);
+
+        stacks.retain(|keep| keep(&mut kept));
+        assert_eq!(names(&stacks, kept), ["next", "main"]);
+        assert_eq!(stacks.symbol(stacks.leaf(kept)), next);
+        assert_eq!((stacks.stack_count(), stacks.function_count()), (3, 3));
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::analysis::diff::{BySide, USUAL_NOISE, main_caller};
+use crate::analysis::diff::{BySide, USUAL_NOISE};
 use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncertainty, Verdict};
 use crate::model::FunctionId;
 use crate::output::terminal::page::Page;
@@ -110,9 +110,9 @@ impl<'a> Screen<'a> {
         }
         // Nobody will change `malloc`, but they can change what calls it.
         if !function.role.is_users
-            && let Some(through) = main_caller(self.diff, subject)
+            && let Some((caller, _)) = self.diff.main_caller(subject)
         {
-            text += &format!(" through {}", self.short_name(through.caller));
+            text += &format!(" through {}", self.short_name(caller));
         }
         text
     }
@@ -193,9 +193,9 @@ impl<'a> Screen<'a> {
         if rank >= ROWS_WITH_CALLER || !needs_caller {
             return None;
         }
-        let through = main_caller(self.diff, row)?;
-        let change = through.means.new.round() as i128 - through.means.old.round() as i128;
-        Some(format!("{} through {}", self.signed(change), self.short_name(through.caller)))
+        let (caller, means) = self.diff.main_caller(row)?;
+        let change = means.new.round() as i128 - means.old.round() as i128;
+        Some(format!("{} through {}", self.signed(change), self.short_name(caller)))
     }
 
     fn write_other_functions(&self, page: &mut Page<impl Write>) -> io::Result<()> {
