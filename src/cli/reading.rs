@@ -77,13 +77,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// Reads one open input into `collector`, and keeps its warnings and errors for later.
+    /// Reads one open input into `collector`, and keeps its warnings and errors for later. Gives
+    /// whether it was whole.
     pub fn read<S: Store>(
         &mut self,
         path: &InputPath,
         stream: Stream,
         collector: &mut Collector<S>,
-    ) -> Result<(), Failure> {
+    ) -> Result<bool, Failure> {
         let has_others = self.args.inputs.len() > 1;
         let named = |message: &dyn std::fmt::Display| {
             if has_others { format!("{path}: {message}") } else { message.to_string() }
@@ -130,7 +131,7 @@ impl Run<'_> {
         }
         self.warn_about(path, warnings);
         self.errors.extend(error.map(|error| named(&error)));
-        Ok(())
+        Ok(!coverage.is_cut_off && !coverage.has_failed)
     }
 
     /// Why no result may be made from an input that was read this far, if that is so.

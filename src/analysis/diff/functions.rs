@@ -79,7 +79,7 @@ pub struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub fn new(runs: &'a Runs, measure: &'a Measure) -> Self {
+    pub fn new(runs: &'a Runs, measure: &'a Measure, is_normalized: bool) -> Self {
         let (weights, samples) = (runs.mean(|run| run.weight), runs.mean(|run| run.samples));
         let totals = runs.sides.map(|runs| {
             runs.iter().map(|run| run.weight as f64 * run.scale).sum::<f64>() / runs.len() as f64
@@ -93,6 +93,11 @@ impl<'a> Estimator<'a> {
         let periods = BySide::from_fn(|side| totals[side] / samples[side].max(1.0));
         let weighs_periods = measure.weight.is_period() && is_all_sampled;
         let coarsest_period = if weighs_periods { periods.old.max(periods.new) } else { 0.0 };
+        // Scaling a run up to the same total also makes its weights too high.
+        let missing = match runs.missing() {
+            BySide { old, new } if is_normalized => BySide::from_fn(|_| old + new),
+            missing => missing,
+        };
 
         let own_sums = runs.all().map(|(_, run)| {
             let mut sums = HashMap::<_, RunSum>::default();
@@ -107,7 +112,7 @@ impl<'a> Estimator<'a> {
             means: runs.mean_weights(|entry| entry.stack),
             measure,
             own_sums: own_sums.collect(),
-            test: Test { totals, coarsest_period, scale, tests_shares: is_all_sampled },
+            test: Test { totals, coarsest_period, scale, tests_shares: is_all_sampled, missing },
         }
     }
 

@@ -74,6 +74,8 @@ pub struct Uncertainty {
     pub runs_needed: u64,
     /// If the means differ by more than the limit: how many runs would show a change of that size.
     pub runs_to_confirm: Option<u64>,
+    /// The side that may lack so much that more runs like these would not settle it.
+    pub incomplete_side: Option<Side>,
 }
 
 impl Diff {
@@ -82,7 +84,7 @@ impl Diff {
             runs.normalize();
         }
         let warnings = match_functions(&mut runs);
-        let estimator = Estimator::new(&runs, &first.new.measure);
+        let estimator = Estimator::new(&runs, &first.new.measure, normalize);
         let mut functions = estimator.of_functions();
         let total = estimator.of_leaves(functions.iter().map(|function| function.id));
         let findings = findings(&estimator, &mut functions, &total);
@@ -148,10 +150,14 @@ impl Diff {
         let runs_for = |size| rounded_up(runs_to_show(size, estimate.noise).max(at_least as f64));
         let (means, runs_needed) = (estimate.means(), runs_for(size));
         let runs_to_confirm = Some(runs_for(means.change().abs().max(size)));
+        let missing = self.runs.missing();
+        let worse_side = if missing.old > missing.new { Side::Old } else { Side::New };
         Verdict::CannotTell(Uncertainty {
             limit,
             subject,
-            detectable: self.detectable_growth(estimate),
+            detectable: self.detectable_growth(estimate)
+                + self.runs.mean(|run| run.lost_weight as u64).old,
+            incomplete_side: Some(worse_side).filter(|&side| missing[side] > size / 2.0),
             runs_needed,
             runs_to_confirm: runs_to_confirm.filter(|&runs| runs < runs_needed),
         })

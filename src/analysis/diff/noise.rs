@@ -1,7 +1,7 @@
 //! Tests whether a weight changed by more than the noise between runs.
 //!
 //! A weight, such as the total or that of a function, has one value in each run. The two sides'
-//! means are compared by Student's t-test. Three things are added to that test:
+//! means are compared by Student's t-test. Four things are added to that test:
 //!
 //! - **Shares.** A busy machine slows all functions alike, so a function's share of its run is far
 //!   steadier than its weight. The share is therefore tested too. A share also rises when the rest
@@ -15,6 +15,8 @@
 //!   test is a z-test. A change that would be significant in a single pair of runs is significant in
 //!   more runs too, unless they show a larger noise. Without that rule, two runs a side would detect
 //!   less than one, because the t-test distrusts a variance that comes from so few.
+//! - **Missing samples.** perf loses samples in bursts, so all of them may be one function's. A growth
+//!   therefore counts only beyond what OLD may lack, and a fall only beyond what NEW may lack.
 //!
 //! Two variances are thus worked out without comparing runs (see [`Variances`]). One replaces the
 //! observed variance for a single pair. The other is a floor under it, since a few runs can agree by
@@ -154,7 +156,7 @@ pub struct Estimate {
     /// The change, if it is significant. If only the share shows it, then this is no more than the
     /// function changed relative to the rest, because the remainder may be the machine's doing.
     pub proven: Option<f64>,
-    /// The least change of the weight that would have been significant.
+    /// The least change of the weight that would have been significant, with no samples missing.
     pub margin: f64,
     /// The upper 95% confidence bound on the size of the change. "Not changed" rests on this.
     pub bound: f64,
@@ -188,6 +190,8 @@ pub struct Test {
     /// Whether all weights are sampled. Waits and sizes do not follow the machine's speed, so their
     /// shares are no steadier than they are themselves.
     pub tests_shares: bool,
+    /// By how much any weight of each side may be too low.
+    pub missing: BySide<f64>,
 }
 
 impl Test {
@@ -229,22 +233,26 @@ impl Test {
 
         let (change, change_of_share) = (means.change(), share.map(|side| side.mean).change());
         let rest = BySide::from_fn(|side| self.totals[side] - means[side]);
-        let proven = if change.abs() > by_weight.margin {
-            Some(change)
+        let missing = self.missing;
+        let certain = change.abs() - if change > 0.0 { missing.old } else { missing.new };
+        let proven = if certain > by_weight.margin {
+            Some(change.signum() * certain)
         } else if self.tests_shares
+            && certain > 0.0
             && change * change_of_share > 0.0
             && means.relative_change().abs() > rest.relative_change().abs()
-            && change_of_share.abs() > by_share().margin
+            && change_of_share.abs() > by_share().margin + (missing.old + missing.new) / total
             && rest.new > 0.0
         {
             // Takes the rest of the program as the measure of the machine's speed.
             let at_old_speed = means.new * rest.old / rest.new;
-            Some(change.signum() * change.abs().min((at_old_speed - means.old).abs()))
+            Some(change.signum() * certain.min((at_old_speed - means.old).abs()))
         } else {
             None
         };
         let Precision { margin, half_width, noise } = by_weight;
-        Estimate { weight: *weight, proven, margin, bound: change.abs() + half_width, noise }
+        let bound = (change + missing.new).max(missing.old - change) + half_width;
+        Estimate { weight: *weight, proven, margin, bound, noise }
     }
 }
 
@@ -321,7 +329,8 @@ mod tests {
         }
         let totals = runs.map(|runs| runs.iter().map(|run| run.1).sum::<f64>() / runs.len() as f64);
         let scale = BySide { old: 1.0, new: 1.0 };
-        Test { totals, coarsest_period: 1.0, scale, tests_shares: true }.estimate(&observed)
+        Test { totals, coarsest_period: 1.0, scale, tests_shares: true, missing: BySide::default() }
+            .estimate(&observed)
     }
 
     fn totals(values: &[f64]) -> Vec<(f64, f64)> {

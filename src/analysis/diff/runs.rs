@@ -34,6 +34,10 @@ pub struct RunWeights {
     pub duration_ns: u64,
     /// What its weights are multiplied by. It is 1 without `--normalize`.
     pub scale: f64,
+    /// About what the samples that perf lost would have weighed.
+    pub lost_weight: f64,
+    /// Whether the recording was read to its end. If not, nothing tells how much is missing.
+    pub is_whole: bool,
     pub stacks: Vec<StackWeight>,
 }
 
@@ -75,7 +79,7 @@ pub struct Sighting {
 }
 
 impl Runs {
-    pub fn add(&mut self, side: Side, file: String, measurement: &Measurement<'_>) {
+    pub fn add(&mut self, side: Side, file: String, measurement: &Measurement<'_>, is_whole: bool) {
         let Measurement { recording, totals, measure, .. } = measurement;
         let entries = totals.by_source(measure).map(|(source, label, stack, sum)| StackWeight {
             stack,
@@ -101,6 +105,8 @@ impl Runs {
             weight: sum.weight,
             duration_ns: recording.duration(),
             scale: 1.0,
+            lost_weight: lost_weight(measurement),
+            is_whole,
             stacks,
         });
     }
@@ -133,6 +139,14 @@ impl Runs {
     pub fn mean(&self, value: impl Fn(&RunWeights) -> u64) -> BySide<f64> {
         self.sides
             .map(|runs| runs.iter().map(|run| value(run) as f64).sum::<f64>() / runs.len() as f64)
+    }
+
+    /// The mean weight that each side's runs may lack. It is infinite if one of them is cut short.
+    pub fn missing(&self) -> BySide<f64> {
+        let of_run = |run: &RunWeights| {
+            if run.is_whole { run.lost_weight * run.scale } else { f64::INFINITY }
+        };
+        self.sides.map(|runs| runs.iter().map(of_run).sum::<f64>() / runs.len() as f64)
     }
 
     /// Scales every run to the mean total of NEW.
@@ -169,6 +183,21 @@ impl Runs {
         }
         sums
     }
+}
+
+/// perf only counts what it lost. The events are taken to have the same shares in that as in the
+/// rest, but any of their samples may be of the function or the thread that is asked about.
+fn lost_weight(measurement: &Measurement<'_>) -> f64 {
+    let Measurement { recording, measure, .. } = measurement;
+    let lost = recording.counts.lost_samples.count as f64;
+    let seen = recording.events.all().map(|event| event.seen).sum::<u64>().max(1) as f64;
+    let of_events = measure.weighted_events(recording).map(|(event, factor)| {
+        let mean = event.stats.weight as f64 / event.stats.samples.count.max(1) as f64;
+        event.seen as f64 * mean * factor as f64
+    });
+    let of_waits =
+        if measure.weight.includes_waits() { recording.waits().time as f64 } else { 0.0 };
+    (of_events.sum::<f64>() + of_waits) * lost / seen
 }
 
 /// The `sampled` stacks and all their callers, each once. A caller comes before its callees.

@@ -102,7 +102,7 @@ impl RunReader<'_, '_> {
         let question = Question::cost(if args.folded { Split::Comm } else { Split::Nothing });
         let mut collector = question.collector(&args.settings);
         collector.share_stacks(&mut self.shared);
-        run.read(path, run.open(path)?, &mut collector)?;
+        let is_whole = run.read(path, run.open(path)?, &mut collector)?;
         if run.signals.was_stopped() {
             let message = format!("{path} was cut short, so there is nothing to compare");
             return Err(Failure::Other(message));
@@ -122,7 +122,7 @@ impl RunReader<'_, '_> {
                 }
             }
         }
-        self.runs.add(side, file.clone(), &measurement);
+        self.runs.add(side, file.clone(), &measurement, is_whole);
 
         let (measure, mut recording) = (measurement.measure, collector.into_recording());
         self.shared.swap_stacks(&mut recording);

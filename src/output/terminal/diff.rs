@@ -10,7 +10,7 @@ use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncert
 use crate::model::FunctionId;
 use crate::output::terminal::page::Page;
 use crate::output::terminal::width::{Style, Terminal, fit_name, shorten};
-use crate::text::{duration, grouped, plural};
+use crate::text::{duration, grouped, plural, printable};
 
 /// Without `--top`, so that the whole fits a screen.
 const ROWS: usize = 8;
@@ -256,19 +256,30 @@ impl<'a> Screen<'a> {
     }
 
     fn cannot_tell(&self, uncertainty: &Uncertainty) -> String {
-        let Uncertainty { limit, subject, detectable, runs_needed, runs_to_confirm } = *uncertainty;
+        let Uncertainty {
+            limit,
+            subject,
+            detectable,
+            runs_needed,
+            runs_to_confirm,
+            incomplete_side,
+        } = *uncertainty;
         let what = match self.function(subject) {
             Some(function) => self.short_name(function.id),
             None => "the total".into(),
         };
+        let doubt = format!("These runs cannot tell whether {what} changed by {limit}%");
+        if let Some(side) = incomplete_side {
+            return format!("{doubt}: {}", self.what_is_missing(side));
+        }
         let size = match self.percent_of_old(detectable) {
             Some(percent) if subject == Subject::Everything => format!("{percent:.0}%"),
             Some(percent) => format!("{percent:.0}% of OLD's total"),
             None => self.amount(detectable.round() as u64),
         };
         let mut text = format!(
-            "These runs cannot tell whether {what} changed by {limit}%. They could have shown a \
-             change of {size} or more. At this noise, about {} runs a side would settle it",
+            "{doubt}. They could have shown a change of {size} or more. At this noise, about {} runs \
+             a side would settle it",
             grouped(runs_needed)
         );
         if let Some(runs) = runs_to_confirm {
@@ -276,6 +287,19 @@ impl<'a> Screen<'a> {
             text += &format!(", and {} would show whether the {seen} is real", grouped(runs));
         }
         text + "."
+    }
+
+    fn what_is_missing(&self, side: Side) -> String {
+        let runs = &self.diff.runs;
+        if let Some(run) = runs.sides[side].iter().find(|run| !run.is_whole) {
+            return format!("{} is cut short. Record it again.", printable(&run.file));
+        }
+        format!(
+            "perf lost samples worth about {} in a run of {}. Record again, with a larger buffer \
+             (`-m`) or a lower rate (`-F`).",
+            self.amount(runs.missing()[side].round() as u64),
+            if side == Side::Old { "OLD" } else { "NEW" },
+        )
     }
 
     fn function(&self, subject: Subject) -> Option<&'a FunctionChange> {

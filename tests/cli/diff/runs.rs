@@ -116,6 +116,48 @@ fn the_total_counts_even_if_no_function_stands_out() {
 }
 
 #[test]
+fn what_perf_lost_may_have_been_anything() {
+    let side = |work, lost: u64| {
+        let loss = record("app 1/1", 0, &format!("PERF_RECORD_LOST lost {lost}"), "");
+        vec![loss + &recording(&[("main;work", work), ("main;log", 100)]); 3]
+    };
+    let verdict = |old: &[String], new: &[String], args: &[&str]| {
+        let outcome = compare(&[&["--json", "--fail-over", "5"], args].concat(), old, new);
+        serde_json::from_slice::<serde_json::Value>(&outcome.stdout).unwrap()["verdict"].clone()
+    };
+    // The loss hides a growth by half, and then makes equal builds differ.
+    assert_eq!(verdict(&side(500, 0), &side(500, 300), &[]), "cannot_tell");
+    assert_eq!(verdict(&side(300, 200), &side(500, 0), &[]), "cannot_tell");
+    assert_eq!(verdict(&side(500, 0), &side(200, 300), &["--normalize"]), "cannot_tell");
+    // A small loss hides little, and none can explain a growth of its own side.
+    assert_eq!(verdict(&side(500, 3), &side(500, 3), &[]), "not_changed");
+    assert_eq!(verdict(&side(300, 200), &side(800, 0), &[]), "changed");
+    assert_eq!(verdict(&side(500, 0), &side(700, 300), &[]), "changed");
+
+    let screen = compare(&[], &side(500, 0), &side(500, 300));
+    let words = screen.text().split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("perf lost samples worth about 300.0 ms in a run of NEW"), "{words}");
+}
+
+#[test]
+fn a_run_that_is_cut_short_proves_only_that_its_side_is_slower() {
+    let whole = |work| vec![recording(&[("main;work", work)]); 3];
+    let cut = |work| {
+        let mut runs = whole(work);
+        let length = runs[2].len();
+        runs[2].truncate(length - 8);
+        runs
+    };
+    for (old, new) in [(whole(500), cut(500)), (whole(500), cut(250)), (cut(250), whole(500))] {
+        let words =
+            compare(&[], &old, &new).text().split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains("cannot tell") && words.contains("2 is cut short"), "{words}");
+        compare(&["--fail-over", "5"], &old, &new).fails(1).says("no verdict");
+    }
+    assert!(compare(&[], &whole(250), &cut(500)).text().contains("Changed: work grew"));
+}
+
+#[test]
 fn two_runs_a_side_show_what_one_does() {
     let (old, new) = (shop(200, 400, &[0.92, 1.08]), shop(200, 400, &[1.9, 2.1]));
     assert_eq!(compare(&["--fail-over", "5"], &old, &new).code, Some(3));
