@@ -32,6 +32,8 @@ pub struct RunWeights {
     pub samples: u64,
     pub weight: u64,
     pub duration_ns: u64,
+    /// Its first time in microseconds, to which perf's text cuts it. `None` for text without times.
+    start_us: Option<u64>,
     /// What its weights are multiplied by. It is 1 without `--normalize`.
     pub scale: f64,
     /// About what the samples that perf lost would have weighed.
@@ -104,6 +106,7 @@ impl Runs {
             samples: sum.count,
             weight: sum.weight,
             duration_ns: recording.duration(),
+            start_us: recording.span.map(|(first, _)| first / 1000),
             scale: 1.0,
             lost_weight: lost_weight(measurement),
             is_whole,
@@ -124,6 +127,16 @@ impl Runs {
                 sightings.push(sighting);
             }
         }
+    }
+
+    /// The file of another run of which the latest of `side` is a copy: the two start in the same
+    /// microsecond and have the same samples.
+    pub fn earlier_copy(&self, side: Side) -> Option<&str> {
+        let latest = self.sides[side].last().filter(|run| run.start_us.is_some())?;
+        let mut others = self.all().map(|(_, run)| run).filter(|&run| !std::ptr::eq(run, latest));
+        let copy =
+            others.find(|run| run.start_us == latest.start_us && run.stacks == latest.stacks);
+        Some(&copy?.file)
     }
 
     /// OLD's runs, and then NEW's.

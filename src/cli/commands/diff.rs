@@ -1,6 +1,11 @@
 //! The `diff` command: reads the runs one at a time, writes the comparison and sets the exit status.
 
+use std::fmt::Display;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::serve::Delivery;
 use crate::Error;
@@ -20,6 +25,7 @@ use crate::pipeline::{check_patterns, pattern_warnings};
 use crate::store::Split;
 
 pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    check_distinct_files(&args.inputs)?;
     let mut delivery = Delivery::prepare(args)?;
     let mut run = Run::start(args, console)?;
     let mut reader = RunReader {
@@ -66,6 +72,23 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         written => written.and_then(|_| run.print_warnings(&warnings)).and(gate),
     };
     delivery.finish(&run, outcome)
+}
+
+/// One run that counts twice agrees with itself exactly, so the noise would seem smaller than it is.
+fn given_twice(first: &dyn Display, again: &dyn Display) -> Failure {
+    Failure::Usage(format!("{first} and {again} are the same run. Give each run once"))
+}
+
+fn check_distinct_files(inputs: &[InputPath]) -> Result<(), Failure> {
+    let mut seen = HashMap::default();
+    for input in inputs {
+        if let Some(Ok(file)) = input.as_path().map(Path::metadata)
+            && let Some(first) = seen.insert((file.dev(), file.ino()), input)
+        {
+            return Err(given_twice(first, input));
+        }
+    }
+    Ok(())
 }
 
 struct RunReader<'r, 'a> {
@@ -123,6 +146,9 @@ impl RunReader<'_, '_> {
             }
         }
         self.runs.add(side, file.clone(), &measurement, is_whole);
+        if let Some(first) = self.runs.earlier_copy(side) {
+            return Err(given_twice(&first, &file));
+        }
 
         let (measure, mut recording) = (measurement.measure, collector.into_recording());
         self.shared.swap_stacks(&mut recording);

@@ -16,9 +16,20 @@ fn recording(stacks: &[(&str, usize)]) -> String {
     each.zip(0..).map(|(stack, at)| tick("app 1/1", at * 1000, stack)).collect()
 }
 
+/// The same `text` as recorded later, with `number` in front of the seconds of each time.
+fn later(text: &str, number: usize) -> String {
+    let move_line = |line: &str| {
+        let is_time =
+            |word: &&str| word.strip_suffix(':').is_some_and(|it| it.parse::<f64>().is_ok());
+        let time = line.split_whitespace().find(is_time);
+        time.map_or(line.into(), |time| line.replacen(time, &format!("{}{time}", number + 1), 1))
+    };
+    text.split_inclusive('\n').map(move_line).collect()
+}
+
 fn diff(args: &[&str], [old, new]: &[String; 2]) -> Outcome {
     run_in(
-        folder_with(&[("old", old), ("new", new)]),
+        folder_with(&[("old", old), ("new", &later(new, 0))]),
         &[&["diff", "old", "new"], args].concat(),
         "",
     )
@@ -30,8 +41,8 @@ fn compare(args: &[&str], old: &[String], new: &[String]) -> Outcome {
         |side: &str, count| (0..count).map(|run| format!("{side}{run}")).collect::<Vec<_>>();
     let names = [names("old", old.len()), names("new", new.len())].concat();
     let names: Vec<_> = names.iter().map(String::as_str).collect();
-    let files: Vec<_> =
-        names.iter().copied().zip(old.iter().chain(new).map(String::as_str)).collect();
+    let texts: Vec<_> = old.iter().chain(new).zip(0..).map(|(text, at)| later(text, at)).collect();
+    let files: Vec<_> = names.iter().copied().zip(texts.iter().map(String::as_str)).collect();
     let (old_names, new_names) = names.split_at(old.len());
     run_in(folder_with(&files), &[&["diff"], old_names, &["--vs"], new_names, args].concat(), "")
 }

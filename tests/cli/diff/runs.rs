@@ -42,8 +42,9 @@ fn a_regression_shows_through_noise_that_hides_it_in_the_total() {
 #[test]
 fn a_long_path_gives_way_to_the_number_of_runs() {
     let name = format!("{}/old-1.txt", "artifacts".repeat(9));
-    let folder = folder_with(&[(&name, &recording(&[("main", 100)]))]);
-    let screen = run_in(&folder, &["diff", &name, &name, "--vs", &name], "");
+    let [a, b, c] = [100, 101, 102].map(|count| recording(&[("main", count)]));
+    let folder = folder_with(&[(&name, &a), ("b", &b), ("c", &c)]);
+    let screen = run_in(&folder, &["diff", &name, "b", "--vs", "c"], "");
     assert!(screen.text().contains("/old-1.txt and 1 more: 2 runs of"), "{}", screen.text());
 }
 
@@ -271,6 +272,27 @@ fn advice_comes_once_and_every_run_is_checked() {
     compare(&[], &side, &[side[0].clone(), faults]).fails(1).says("new1 has page-faults");
     let with_retry = [side[0].clone(), recording(&[("main;retry", 1)])];
     assert_eq!(compare(&["--focus", "retry"], &side, &with_retry).code, Some(0));
+}
+
+#[test]
+fn one_run_given_twice_is_wrong_usage_under_any_name() {
+    let [a, b] = [100, 101].map(|count| recording(&[("main", count)]));
+    let timeless = "app 1/1 cpu-clock: \n\t401010 main+0x10 (/opt/app)\n\n";
+    let folder =
+        folder_with(&[("a", &a), ("copy", &a), ("b", &b), ("t", timeless), ("u", timeless)]);
+    std::os::unix::fs::symlink("t", folder.path().join("link")).unwrap();
+    for (line, names) in [
+        ("a a --vs b", "a and a"),
+        ("a --vs b ./a", "a and ./a"),
+        ("a copy --vs b", "a and copy"),
+        ("b a --vs -", "a and standard input"),
+        ("t link", "t and link"),
+    ] {
+        let args: Vec<_> = ["diff"].into_iter().chain(line.split(' ')).collect();
+        run_in(&folder, &args, &a).fails(2).says(&format!("{names} are the same run"));
+    }
+    // Without times, two runs can be equal.
+    run_in(&folder, &["diff", "t", "u"], "").text();
 }
 
 #[test]
