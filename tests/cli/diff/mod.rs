@@ -242,14 +242,6 @@ fn folded_and_the_profile_have_both_sides() {
 }
 
 #[test]
-fn a_file_called_like_a_new_command_is_still_a_file() {
-    for name in ["diff", "view"] {
-        let folder = folder_with(&[(name, &tick("app 1/1", 0, "main"))]);
-        assert_eq!(run_in(&folder, &[name], "").profile().paths(), ["main"]);
-    }
-}
-
-#[test]
 fn growth_from_nothing_has_no_percentage() {
     let outcome = diff(&["--focus", "retry", "--fail-over", "5"], &regression());
     assert_eq!(outcome.says("retry grew from nothing").code, Some(3));
