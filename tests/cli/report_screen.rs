@@ -131,6 +131,13 @@ fn a_caller_is_listed_unless_a_callee_has_nearly_all_its_samples() {
 }
 
 #[test]
+fn two_functions_whose_short_names_are_equal_get_a_number() {
+    let [one, other] = ["A", "B"].map(|name| format!("sort<{}>", name.repeat(80)));
+    let rows = table(&screen(&[], &ticks(&[&one, &one, &other])), "Functions by self");
+    assert_eq!(rows, ["sort<…>  app", "sort<…> #2  app"]);
+}
+
+#[test]
 fn a_row_needs_half_a_percent() {
     let has_row = |others: usize| {
         let stacks = [vec!["main;rare"], vec!["main;a"; others / 2], vec!["main;b"; others / 2]];

@@ -38,15 +38,19 @@ impl<W: Write> Page<W> {
         self.terminal.width.saturating_sub(figures.width() + self.bar_width() + 2)
     }
 
-    /// Writes figures, a bar, a name and a remark. A narrow terminal shortens the remark first, and
-    /// a very narrow one loses the bar as well.
+    /// A `name` and a `remark` as they fit after `figures` and a bar. The remark is shortened first.
+    pub fn fit_row(&self, figures: &str, name: &str, remark: &str) -> (String, String) {
+        let room = self.room_after(figures).max(8);
+        let remark = shorten(remark, room.saturating_sub(name.width() + 2).max(room / 4));
+        (fit_name(name, room - if remark.is_empty() { 0 } else { remark.width() + 2 }), remark)
+    }
+
+    /// Writes figures, a bar, a name and a remark. A very narrow terminal gets no bar or remark.
     pub fn row(&mut self, figures: &str, share: f64, name: &str, remark: &str) -> io::Result<()> {
-        let room = self.room_after(figures);
-        if room < 8 {
+        if self.room_after(figures) < 8 {
             return self.line(&format!("{figures} {name}"));
         }
-        let remark = shorten(remark, room.saturating_sub(name.width() + 2).max(room / 4));
-        let name = fit_name(name, room - if remark.is_empty() { 0 } else { remark.width() + 2 });
+        let (name, remark) = self.fit_row(figures, name, remark);
         let bar = self.terminal.paint(Style::Bar, &bar(share, self.bar_width()));
         write!(self.out, "{figures} {bar} {name}")?;
         if !remark.is_empty() {

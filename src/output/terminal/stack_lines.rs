@@ -11,9 +11,9 @@ use crate::analysis::wakers::Waker;
 use crate::model::{Cause, Layer, StackId, Stacks};
 use crate::symbols::{abbreviations, takes_lock};
 
-/// The columns that one name of a path gets at most. `handle (server.js:13:36)` fits, but not with
-/// the folders of its file.
-pub const NAME_WIDTH: usize = 32;
+/// In a line of several names, one loses its folders, parameters and types until it has this many
+/// columns. `handle (server.js:13:36)` fits, but not with the folders of its file.
+const NAME_WIDTH: usize = 32;
 
 /// `stack` from caller to callee in at most `width` columns: `handle > time_sleep > … > take_gil`.
 ///
@@ -65,16 +65,14 @@ pub fn short_cause(cause: Cause<&str>, width: usize) -> String {
     shorten(&spell(spell(false).width() > width), width)
 }
 
-/// A name for a line of several. One that `is_bare` also loses its file and its parameters.
-fn short_name(name: &str, is_bare: bool) -> String {
-    let name = without_version(name);
-    let bare = is_bare.then(|| abbreviations(name).last()).flatten();
-    fit_name(bare.as_deref().unwrap_or(name), NAME_WIDTH)
-}
-
-/// `clock_nanosleep` for `clock_nanosleep@GLIBC_2.2.5`.
-pub fn without_version(name: &str) -> &str {
-    name.split_once("@GLIBC").map_or(name, |(name, _)| name.trim_end_matches('@'))
+/// A name for a line of several. One that `is_bare` keeps only the function itself.
+pub fn short_name(name: &str, is_bare: bool) -> String {
+    // The version in `clock_nanosleep@GLIBC_2.2.5` tells nothing.
+    let name = name.split_once("@GLIBC").map_or(name, |(name, _)| name.trim_end_matches('@'));
+    let fitting = abbreviations(name).find(|form| !is_bare && form.width() <= NAME_WIDTH);
+    let form = fitting.or_else(|| abbreviations(name).last()).unwrap_or_default();
+    // Cutting into the name itself makes it hard to know, so that gets more room where there is some.
+    fit_name(&form, if is_bare { NAME_WIDTH } else { NAME_WIDTH * 3 / 2 })
 }
 
 /// Writes a line of `lead` and `stack`, unless no stack was recorded.

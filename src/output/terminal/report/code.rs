@@ -8,7 +8,7 @@ use crate::analysis::summary::{FunctionRow, LineRow, Neighbour, PathStep};
 use crate::analysis::tree::SAME_SAMPLES;
 use crate::model::Layer;
 use crate::output::terminal::page::{Page, share};
-use crate::output::terminal::stack_lines::{NAME_WIDTH, without_version};
+use crate::output::terminal::stack_lines::short_name;
 use crate::output::terminal::tree::repeated;
 use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
@@ -74,17 +74,23 @@ fn write_table(
     weight: fn(&FunctionRow<'_>) -> u64,
 ) -> io::Result<()> {
     page.columns(&view.titles(["", "Self", "Total"]), title)?;
-    functions.iter().try_for_each(|function| {
+    let mut labels = Vec::new();
+    for function in functions {
         let figures =
             view.figures(weight(function), function.self_weight, &view.percent(function.total));
         // The name of `[postgres]` is its library, and it may stand for many functions.
-        let remark = if function.layer == Layer::Unnamed && function.library != UNKNOWN {
-            "no symbols"
-        } else {
-            function.library
+        let has_no_symbols = function.layer == Layer::Unnamed && function.library != UNKNOWN;
+        let remark = if has_no_symbols { "no symbols" } else { function.library };
+        // Two instances of a template read alike once they have lost their types.
+        let label = page.fit_row(&figures, function.name, remark);
+        labels.push(label.clone());
+        let (name, remark) = match labels.iter().filter(|&other| *other == label).count() {
+            1 => label,
+            number => (format!("{} #{number}", label.0), label.1),
         };
-        page.row(&figures, view.share(weight(function)), function.name, remark)
-    })
+        page.row(&figures, view.share(weight(function)), &name, &remark)?;
+    }
+    Ok(())
 }
 
 pub fn write_focus(view: View<'_>, rows: usize, page: &mut Page<impl Write>) -> io::Result<()> {
@@ -251,7 +257,7 @@ fn path(view: View<'_>) -> Vec<String> {
             steps.extend((!steps.is_empty()).then(|| "…".to_string()));
             continue;
         }
-        let mut text = repeated(without_version(name), run.len(), NAME_WIDTH);
+        let mut text = repeated(&short_name(name, false), run.len(), usize::MAX);
         if share(total, stated) < SAME_SAMPLES {
             stated = total;
             text += &format!(" ({})", view.percent(total));

@@ -28,7 +28,7 @@ pub fn write(view: View<'_>, blocked: &BlockedRows, page: &mut Page<impl Write>)
         (_, Some(cpu)) => write_cores(view, cpu, page)?,
         _ => {}
     }
-    page.line(&headline(view))?;
+    page.paragraph(&headline(view))?;
     // `perf-gecko record` starts the program itself, and perf only runs `cat` to time it.
     if let Some(command) = summary.command.as_ref().filter(|it| !it.ends_with(" -- cat")) {
         let line = summary.host.map_or(command.clone(), |host| format!("{host}: {command}"));
@@ -52,7 +52,7 @@ pub fn write(view: View<'_>, blocked: &BlockedRows, page: &mut Page<impl Write>)
         write_tasks(view, "Threads", &summary.threads, page)?;
     }
     // The leaves of waits and tracepoints are all in one library.
-    if summary.ranks_causes {
+    if summary.ranks_causes || view.measurement.measure.weight.includes_waits() {
         return Ok(());
     }
     let libraries = summary.ranked_libraries().into_iter().map(|it| (it.name.into(), it.weight));
@@ -148,7 +148,8 @@ fn headline(view: View<'_>) -> String {
             if measure.weight.includes_waits() { "in threads that only sleep" } else { "idle" };
         text += &format!(" and {} {whose}", view.amount(summary.weight - summary.ranked_weight));
     }
-    match &summary.processes[..] {
+    let processes: Vec<_> = summary.processes.iter().filter(|it| it.ranked_weight > 0).collect();
+    match &processes[..] {
         [] => {}
         [process] => text += &format!(", in {} {}", process.name, process.pid),
         all @ [first, ..] if all.iter().all(|process| process.name == first.name) => {
