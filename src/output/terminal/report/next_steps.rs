@@ -17,9 +17,13 @@ pub struct NextStep {
 /// The most useful first.
 pub fn next_steps(measurement: &Measurement<'_>, summary: &Summary<'_>) -> Vec<NextStep> {
     let settings = measurement.settings;
-    let mut steps = Vec::new();
+    let mut steps = Vec::<NextStep>::new();
     let mut offer = |command, options: &[&str]| {
-        steps.push(NextStep { command, options: options.iter().map(|&it| it.into()).collect() });
+        // Only `report` is worth running twice.
+        if command == "report" || steps.iter().all(|step| step.command != command) {
+            steps
+                .push(NextStep { command, options: options.iter().map(|&it| it.into()).collect() });
+        }
     };
     // Only `latency` shows which calls fail, and which single ones were slow.
     if summary.ranks_causes && summary.waits.is_empty() && !summary.syscalls.is_empty() {
