@@ -1,4 +1,6 @@
-//! What every report is made from.
+//! What every report is made from, and the order of its rows.
+
+use std::cmp::Reverse;
 
 use crate::measure::Measure;
 use crate::model::{Frame, Recording, StackId};
@@ -33,4 +35,14 @@ impl Measurement<'_> {
         self.stacks().for_each(|(_, sum)| all.add(sum));
         all
     }
+}
+
+/// Sorts by a weight, and then by a second one. Equal items keep their order.
+pub fn heaviest_first<T>(
+    items: impl IntoIterator<Item = T>,
+    weights: impl Fn(&T) -> (u64, u64),
+) -> Vec<T> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    items.sort_by_cached_key(|item| Reverse(weights(item)));
+    items
 }

@@ -8,14 +8,12 @@ pub mod callers;
 pub mod diff;
 pub mod latency;
 pub mod measurement;
-mod rules;
-pub mod sort;
 pub mod summary;
 pub mod times;
 pub mod tree;
 pub mod wakers;
 pub mod workers;
 
+pub use callers::Rules;
 pub use measurement::Measurement;
-pub use rules::Rules;
 pub use summary::Summary;

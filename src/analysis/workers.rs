@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::measurement::Measurement;
-use super::sort::heaviest_first;
+use super::measurement::{Measurement, heaviest_first};
 use crate::measure::{WeightSource, privilege_levels};
 use crate::model::{Event, EventId, Identity, StackId, ThreadId};
 use crate::store::{Sum, ThreadWaits, WaitSum};

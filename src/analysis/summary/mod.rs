@@ -2,8 +2,7 @@
 //! `output::terminal::report` picks from it what fits on a screen.
 
 mod causes;
-mod focus;
-mod functions;
+mod ranking;
 mod spikes;
 mod stalls;
 mod states;
@@ -15,8 +14,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::measurement::Measurement;
-use super::sort::heaviest_first;
+use super::measurement::{Measurement, heaviest_first};
 use super::times::ShownTimes;
 use super::tree::Tree;
 use super::workers::Workers;
@@ -24,8 +22,7 @@ use crate::advice::CutStacks;
 use crate::measure::{Unit, WeightSource};
 use crate::model::{CaptureId, Identity};
 use causes::{Causes, is_idle, total};
-pub use focus::{FocusSummary, Neighbour};
-pub use functions::{FunctionRow, LineRow, NamedWeight, PathStep, Ranking};
+pub use ranking::{FocusSummary, FunctionRow, LineRow, NamedWeight, Neighbour, PathStep, Ranking};
 pub use spikes::Spike;
 pub use stalls::{LongTurn, ReportedStall, ThreadName};
 pub use states::{CpuUse, MainCause, States};
@@ -151,8 +148,8 @@ impl<'a> Summary<'a> {
             cpu: CpuUse::new(measurement),
             processes,
             threads,
-            categories: functions::categories(stacks, &tree),
-            libraries: functions::libraries(&ranking.functions),
+            categories: ranking::categories(stacks, &tree),
+            libraries: ranking::libraries(&ranking.functions),
             ranking,
             ranks_causes: causes.as_ref().is_some_and(|causes| !causes.has_samples),
             ranking_of_causes: causes.map(|Causes { charges, paths, .. }| {
@@ -176,7 +173,7 @@ impl<'a> Summary<'a> {
     }
 
     pub fn ranked_libraries(&self) -> Vec<NamedWeight<'a>> {
-        functions::libraries(&self.ranking().functions)
+        ranking::libraries(&self.ranking().functions)
     }
 
     /// The ranking that the screen shows.

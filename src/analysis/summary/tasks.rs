@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::analysis::measurement::Measurement;
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::{Measurement, heaviest_first};
 use crate::model::{GroupKey, ThreadId};
 use crate::settings::Tracks;
 use crate::store::Sum;

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::analysis::measurement::Measurement;
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::{Measurement, heaviest_first};
 use crate::model::{Cause, StackId, State};
 use crate::store::{Distribution, LatencyKey};
 

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::width::{Style, Terminal, fit_name, pad};
 use crate::analysis::callers::CallerRow;
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::heaviest_first;
 use crate::measure::Unit;
 use crate::text::printable;
 

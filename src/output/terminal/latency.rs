@@ -7,7 +7,7 @@ use super::page::{Page, share};
 use super::stack_lines::{short_stack, write_stack, write_waker};
 use super::width::{Style, Terminal, fit_name};
 use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::heaviest_first;
 use crate::model::Stacks;
 use crate::store::Distribution;
 use crate::text::duration;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::view::{ROWS, View};
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::heaviest_first;
 use crate::analysis::summary::{FunctionRow, LineRow, Neighbour, PathStep};
 use crate::analysis::tree::SAME_SAMPLES;
 use crate::model::Layer;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::view::View;
 use super::waits::BlockedRows;
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::heaviest_first;
 use crate::analysis::summary::{CpuUse, MainCause, States, TaskRow, ThreadName};
 use crate::measure::{Unit, privilege_levels};
 use crate::output::terminal::page::{Page, percent, share};

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use foldhash::HashMap;
 
 use super::view::View;
-use crate::analysis::sort::heaviest_first;
+use crate::analysis::measurement::heaviest_first;
 use crate::model::{StackId, ThreadId};
 use crate::output::terminal::page::{Page, share};
 use crate::output::terminal::stack_lines::short_stack;
