@@ -3,7 +3,7 @@
 //! Those in `perf_data`, `real_perf` and `real_viewer` need other programs, so `cargo test` lists
 //! them as ignored. `.ci/run` installs the programs and runs them.
 
-mod answers;
+mod callers;
 mod calls;
 mod causes;
 mod damaged_input;
@@ -14,6 +14,7 @@ mod fields;
 mod files;
 mod filtering;
 mod first_screen;
+mod folded;
 mod harness;
 mod hiding;
 mod latency;
@@ -34,9 +35,11 @@ mod real_viewer;
 mod record;
 mod recorder;
 mod recordings;
+mod report;
 mod report_screen;
 mod running_perf;
 mod saved_files;
+mod selection;
 mod serving;
 mod shares;
 mod sharing;
@@ -50,7 +53,6 @@ mod thinning;
 mod timeline;
 mod traces;
 mod tree;
-mod triage;
 mod truth;
 mod turns;
 mod waits;

@@ -1,66 +1,95 @@
-//! From the report's first screen to the cause: focus, the timeline and waits.
+//! What `report` works out: its totals, its timeline and its waits.
 
 use serde_json::json;
 
 use crate::harness::{
-    assert_near, columns, convert, record, report, run, sleep, switch, switch_in, tick, waking,
+    assert_near, columns, command, feed, fixture, record, report, run, sleep, switch, switch_in,
+    tick, waking,
 };
 use crate::profile::list;
 
+pub fn weighted(samples: &[(&str, u64, &str)]) -> String {
+    samples
+        .iter()
+        .zip(0..)
+        .map(|((who, period, stack), at)| {
+            record(who, at * 1000, &format!("{period} cycles: "), stack)
+        })
+        .collect()
+}
+
+#[test]
+fn report_weighs_by_period_and_counts_recursion_once() {
+    let input = weighted(&[
+        ("app 1/1", 70, "main;f;f;f"),
+        ("io 1/2", 20, "main;f;k_read"),
+        ("app 1/1", 10, "main"),
+    ]);
+    let report = run(&["report", "--json"], &input).json();
+    let function = |name, library, own, total| json!({"name": name, "library": library, "self": own, "total": total});
+    assert_eq!(
+        report["functions"],
+        json!([
+            function("f", "app", 70, 90),
+            function("read", "[kernel.kallsyms]", 20, 20),
+            function("main", "app", 10, 100)
+        ])
+    );
+    assert_eq!(
+        report["categories"],
+        json!([{"name": "User", "weight": 80}, {"name": "Kernel", "weight": 20}])
+    );
+    assert_eq!(
+        report["processes"],
+        json!([{"name": "app", "pid": 1, "samples": 3, "weight": 100}])
+    );
+    assert_eq!(
+        report["threads"][1],
+        json!({"name": "io", "pid": 1, "tid": 2, "samples": 1, "weight": 20})
+    );
+
+    let screen = run(&["report", "--top", "1"], &input);
+    for expected in
+        ["3 samples of cycles in 2.0 ms", " 70.00%   90.00% █████▋   f  app", "main > f ×3"]
+    {
+        assert!(screen.text().contains(expected), "{}", screen.text());
+    }
+    assert!(!screen.text().contains(" read ") && !screen.text().contains('\x1b'));
+}
+
+#[test]
+fn report_has_waits_and_system_calls() {
+    let report = run(&["report", "--json"], fixture("own/waits")).json();
+    let (wait, call) = (&report["waits"][0], &report["syscalls"][0]);
+    assert!(wait["count"] == 3 && list(&wait["stack"]).contains(&"nap".into()));
+    assert!(call["count"] == 3 && call["name"] == "clock_nanosleep");
+    assert!([wait, call].iter().all(|row| row["total_ns"].as_u64().unwrap() / 1_000_000 == 90));
+    assert!(run(&["report"], fixture("own/waits")).text().contains("main > nap > clock_nanosleep"));
+}
+
+#[test]
+fn report_fits_any_width() {
+    for width in [20, 40, 60, 80, 132] {
+        for case in ["recordings/cpp-inlined", "own/waits"] {
+            let outcome =
+                feed(command(&["report"]).env("COLUMNS", width.to_string()), &fixture(case));
+            assert!(
+                outcome.text().lines().all(|line| line.chars().count() <= width),
+                "{}",
+                outcome.text()
+            );
+        }
+    }
+}
+
 /// One sample in each millisecond, with these stacks in turn.
-fn ticks(stacks: &[&str], count: u64) -> String {
+pub fn ticks(stacks: &[&str], count: u64) -> String {
     stacks
         .iter()
         .cycle()
         .zip(0..count)
         .map(|(stack, at)| tick("app 1/1", at * 1000, stack))
         .collect()
-}
-
-fn parser() -> String {
-    ticks(
-        &[
-            "main;load;parse;lex",
-            "main;load;parse;parse;lex",
-            "main;load;parse;list;parse",
-            "main;check;parse",
-            "main;draw",
-        ],
-        5,
-    )
-}
-
-#[test]
-fn focus_has_callers_and_callees_and_counts_recursion_once() {
-    let report = report(&["--focus", "parse", "--weight", "count"], parser());
-    let focus = &report["focus"];
-    assert_eq!(
-        [&focus["self"], &focus["total"], &report["weight"], &report["whole_weight"]],
-        [2, 4, 4, 5]
-    );
-    assert_eq!(
-        focus["callers"],
-        json!([{"name": "load", "library": "app", "weight": 3}, {"name": "check", "library": "app", "weight": 1}])
-    );
-    assert_eq!(columns(&focus["callees"], &["name", "weight"]), json!([["lex", 2], ["list", 1]]));
-    assert!(run(&["report", "--focus", "parse"], parser()).text().contains("80.00% of the whole"));
-}
-
-#[test]
-fn focus_and_ignore_work_in_every_command() {
-    let args = ["--focus", "l*d", "--focus", "draw", "--ignore", "lex"];
-    let with =
-        |command: &'static str| run(&[&[command, "--weight=count"], &args[..]].concat(), parser());
-    assert_eq!(with("folded").text(), "app;main;draw 1\napp;main;load;parse;list;parse 1\n");
-    assert_eq!(with("callers").text(), "Samples  Caller\n      1  list\n      1  main\n");
-    assert_eq!(convert(&args, parser()).paths(), ["main;load;parse;list;parse", "main;draw"]);
-}
-
-#[test]
-fn a_pattern_that_matches_nothing_gets_the_nearest_names() {
-    for command in ["report", "folded", "callers", "--plain"] {
-        run(&[command, "--focus", "prase"], parser()).fails(1).says("The nearest names are: parse");
-    }
 }
 
 /// Two seconds at one sample in 4 ms, with as many again from 0.8 to 1.2 s.
@@ -142,14 +171,6 @@ fn the_timeline_adds_up_and_a_steady_one_points_at_nothing() {
             slices.iter().map(|slice| slice["weight"].as_u64().unwrap()).sum::<u64>()
         );
         assert_eq!(report["standouts"], json!([]));
-    }
-}
-
-#[test]
-fn time_counts_from_the_first_sample_and_an_end_of_zero_is_none() {
-    for (time, samples) in [("+0.002,+0.0045", 3), ("+0.007,", 3), (",+0.001", 2), ("100.008,0", 2)]
-    {
-        assert_eq!(report(&["--time", time], ticks(&["main"], 10))["samples"], samples, "{time}");
     }
 }
 
