@@ -12,7 +12,7 @@ use super::destination::Destination;
 use super::file_warnings::FileWarnings;
 use super::input::InputPath;
 use super::options::{Args, Command};
-use super::signals::{Activity, Signals};
+use super::signals::Signals;
 use super::writing::choose_destination;
 use crate::diagnostics::Warning;
 use crate::error::Error;
@@ -50,7 +50,7 @@ impl<'a> Run<'a> {
                 .is_some_and(|path| path.extension().is_some_and(|end| end == "gz"));
         let destination = choose_destination(args, gzip)?;
         args.inputs.iter().try_for_each(InputPath::check)?;
-        let signals = Signals::watch(Activity::FilesOnly, Arc::clone(console))
+        let signals = Signals::watch(args.open, Arc::clone(console))
             .map_err(|error| Failure::Other(format!("cannot watch for signals: {error}")))?;
         Ok(Self {
             args,

@@ -1,8 +1,12 @@
 //! Serves one profile to one viewer, on the loopback interface and at a path nobody can guess.
+//!
+//! The path keeps web pages out. It cannot keep out the machine's other users, who can read it on
+//! the browser's command line. So the server also asks the kernel whose socket the client's is.
 
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -24,6 +28,15 @@ struct Site {
     path: String,
     origin: String,
     profile: Vec<u8>,
+    users: Vec<u32>,
+    tell: Box<dyn Fn(Request) + Send + Sync>,
+}
+
+/// What became of a request for the profile.
+pub enum Request {
+    Fetched,
+    /// The client is another user's, or the kernel does not say whose it is.
+    Refused,
 }
 
 impl Server {
@@ -39,8 +52,14 @@ impl Server {
     }
 
     /// Lets pages from `origin` fetch `profile`, for as long as the program runs.
-    pub fn serve(self, profile: Vec<u8>, origin: &str) -> ! {
-        let site = Arc::new(Site { path: self.path, origin: origin.into(), profile });
+    pub fn serve(
+        self,
+        profile: Vec<u8>,
+        origin: String,
+        tell: impl Fn(Request) + Send + Sync + 'static,
+    ) -> ! {
+        let (path, users, tell) = (self.path, own_users(), Box::new(tell));
+        let site = Arc::new(Site { path, origin, profile, users, tell });
         let mut connections = VecDeque::<Weak<TcpStream>>::new();
         loop {
             let Ok((stream, _)) = self.listener.accept() else {
@@ -75,7 +94,7 @@ impl Site {
             let mut headers = [httparse::EMPTY_HEADER; 100];
             let mut request = httparse::Request::new(&mut headers);
             match request.parse(&buffer[..length]) {
-                Ok(httparse::Status::Complete(_)) => break self.respond(&request),
+                Ok(httparse::Status::Complete(_)) => break self.respond(&request, stream),
                 Ok(httparse::Status::Partial) if length < REQUEST_LIMIT => {}
                 Ok(httparse::Status::Partial) => {
                     break refusal("431 Request Header Fields Too Large");
@@ -84,11 +103,15 @@ impl Site {
             }
         };
         stream.write_all(format!("HTTP/1.1 {head}Connection: close\r\n\r\n").as_bytes())?;
-        stream.write_all(body)
+        stream.write_all(body)?;
+        if !body.is_empty() {
+            (self.tell)(Request::Fetched);
+        }
+        Ok(())
     }
 
     /// Gives the status line with the headers, and the body.
-    fn respond(&self, request: &httparse::Request<'_, '_>) -> (String, &[u8]) {
+    fn respond(&self, request: &httparse::Request<'_, '_>, stream: &TcpStream) -> (String, &[u8]) {
         let mut hosts =
             request.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("host"));
         // This guards against DNS rebinding, where a web page points its own domain at 127.0.0.1.
@@ -106,6 +129,12 @@ impl Site {
         };
         if request.path != Some(&self.path) {
             return refusal("404 Not Found");
+        }
+        // Only Linux lists its sockets with their owners. It can miss one while others come and go.
+        let user = || (0..3).find_map(|_| user_of_client(stream));
+        if cfg!(target_os = "linux") && !user().is_some_and(|user| self.users.contains(&user)) {
+            (self.tell)(Request::Refused);
+            return refusal("403 Forbidden");
         }
         match request.method {
             Some("GET") => (found(), &self.profile),
@@ -131,4 +160,41 @@ fn is_loopback(host: &[u8]) -> bool {
         .filter(|(_, port)| port.parse::<u16>().is_ok())
         .map_or(&*host, |(name, _)| name);
     ["127.0.0.1", "localhost", "[::1]"].contains(&name)
+}
+
+/// The ids under which the person who started us may connect. After `sudo` or `su`, the browser and
+/// the `sshd` of a tunnel still run under the id of the login. Root can read our memory anyway.
+fn own_users() -> Vec<u32> {
+    let of_login = [std::env::var("SUDO_UID").ok(), fs::read_to_string("/proc/self/loginuid").ok()];
+    let of_login = of_login.into_iter().filter_map(|id| id?.parse().ok());
+    of_login.chain([rustix::process::getuid().as_raw(), 0]).collect()
+}
+
+/// The owner of the socket at the other end of `stream`, from the kernel's lists of sockets.
+///
+/// ```text
+/// sl local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt  uid timeout inode
+/// 3: 0100007F:D2A4 0100007F:8F21 01 00000000:00000000 00:00000000 00000000 1000       0 48151
+/// ```
+fn user_of_client(stream: &TcpStream) -> Option<u32> {
+    let as_listed = |address: io::Result<SocketAddr>| match address.ok()? {
+        SocketAddr::V4(it) => {
+            Some(format!("{:08X}:{:04X}", u32::from_ne_bytes(it.ip().octets()), it.port()))
+        }
+        SocketAddr::V6(_) => None,
+    };
+    let (client, server) = (as_listed(stream.peer_addr())?, as_listed(stream.local_addr())?);
+    // A client's IPv6 socket reaches us as `::ffff:127.0.0.1`.
+    let mapped = format!("{:016}{:08X}", 0, u32::from_ne_bytes([0, 0, 0xff, 0xff]));
+    [("/proc/net/tcp", ""), ("/proc/net/tcp6", &*mapped)].into_iter().find_map(|(list, prefix)| {
+        let ends = format!(": {prefix}{client} {prefix}{server} ");
+        let mut lines = BufReader::new(File::open(list).ok()?).lines().map_while(Result::ok);
+        lines.find_map(|line| {
+            match line.split_once(&ends)?.1.split_whitespace().collect::<Vec<_>>()[..] {
+                // A socket that was closed has no inode, and is listed as root's.
+                [_, _, _, _, user, _, inode, ..] if inode != "0" => user.parse().ok(),
+                _ => None,
+            }
+        })
+    })
 }

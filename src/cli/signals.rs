@@ -4,10 +4,12 @@
 //! samples to write, and they are what the user waited for. So while we read a pipe, a signal must
 //! not end the program: the first Ctrl-C lets us read to the end, and a second one, or SIGTERM,
 //! makes us write what we have. A file can be read again, so there a signal simply ends us.
+//!
+//! A profile that is to be served exists only in our memory, so no signal cuts its making short.
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -34,15 +36,15 @@ pub enum Activity {
     /// Still reading, after one Ctrl-C.
     Draining,
     Writing,
-    /// Any signal ends the program, with this status.
-    Serving {
-        exit_status: u8,
-    },
+    /// Any signal ends the serving.
+    Serving,
 }
 
 struct SignalState {
     activity: Activity,
-    /// Whether SIGTERM or SIGHUP came. Then `--open` must not go on to serve.
+    /// Whether the result is made in memory, to be served.
+    is_for_server: bool,
+    /// Whether a signal has asked for the end. Then `--open` must not serve, or not go on with it.
     must_leave: bool,
     stopped_at: Option<Instant>,
     /// The other end of [`Signals::stop`]. Dropping it ends all reads.
@@ -52,17 +54,26 @@ struct SignalState {
 #[derive(Clone)]
 pub struct Signals {
     state: Arc<Mutex<SignalState>>,
+    /// Is notified when `must_leave` is set during the serving.
+    leaving: Arc<Condvar>,
     /// Counts the starts and the ends of writes, so it is odd during one.
     writes: Arc<AtomicU64>,
     pub stop: Stop,
 }
 
 impl Signals {
-    pub fn watch(activity: Activity, console: Arc<Console>) -> io::Result<Self> {
+    pub fn watch(is_for_server: bool, console: Arc<Console>) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
-        let state = SignalState { activity, must_leave: false, stopped_at: None, stop: Some(stop) };
+        let state = SignalState {
+            activity: Activity::FilesOnly,
+            is_for_server,
+            must_leave: false,
+            stopped_at: None,
+            stop: Some(stop),
+        };
         let signals = Self {
             state: Arc::new(Mutex::new(state)),
+            leaving: Arc::default(),
             writes: Arc::default(),
             stop: Stop::new(stopped),
         };
@@ -97,6 +108,10 @@ impl Signals {
         if (state.activity, activity) != (Activity::FilesOnly, Activity::Writing) {
             state.activity = activity;
         }
+        if activity == Activity::Serving {
+            // The signals that ended the recording do not count against the server.
+            state.stopped_at = None;
+        }
     }
 
     pub fn was_stopped(&self) -> bool {
@@ -105,6 +120,15 @@ impl Signals {
 
     pub fn must_leave(&self) -> bool {
         self.state().must_leave
+    }
+
+    /// Whether any input was a pipe, which cannot be read again. Ask before the serving starts.
+    pub fn has_read_pipe(&self) -> bool {
+        self.state().activity != Activity::FilesOnly
+    }
+
+    pub fn wait_until_told_to_leave(&self) {
+        drop(self.leaving.wait_while(self.state(), |state| !state.must_leave));
     }
 
     /// Runs a write that can block, in such a way that SIGTERM can end it if it is stuck.
@@ -124,7 +148,17 @@ impl Signals {
         let is_insisting =
             state.stopped_at.is_some_and(|at| at.elapsed() > DUPLICATE_SIGNAL_WINDOW);
         match state.activity {
-            Activity::Serving { exit_status } => std::process::exit(exit_status.into()),
+            Activity::Serving if !is_insisting => {
+                state.must_leave = true;
+                state.stopped_at.get_or_insert_with(Instant::now);
+                self.leaving.notify_all();
+            }
+            Activity::Reading | Activity::Draining | Activity::Writing
+                if state.is_for_server && is_insisting =>
+            {
+                state.must_leave = true;
+                console.warn("interrupted: saving the profile, and then leaving");
+            }
             activity if activity == Activity::FilesOnly || is_insisting => {
                 console.stop_progress();
                 end_by(signal);

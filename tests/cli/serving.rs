@@ -2,12 +2,16 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Child;
 use std::time::Duration;
 
 use rustix::process::Signal;
+use tempfile::TempDir;
 
-use crate::harness::{Outcome, command, fixture, folder_with, run, run_in, testdata};
+use crate::harness::{Outcome, command, feed, fixture, folder_with, run, run_in, testdata, tick};
 use crate::processed::Processed;
 
 pub struct Serving {
@@ -30,6 +34,7 @@ impl Serving {
 
     fn of(command: &mut std::process::Command) -> Self {
         let (mut child, mut link) = (command.spawn().unwrap(), String::new());
+        drop(child.stdin.take());
         BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut link).unwrap();
         let url = link
             .split_once("/from-url/http%3A%2F%2F")
@@ -219,4 +224,78 @@ fn view_shows_a_partial_read_and_then_exits_with_1() {
     let server = Serving::of(view.current_dir(&folder).env("PATH", folder.path()));
     assert!(server.get().starts_with("HTTP/1.1 200"));
     assert_eq!(server.stop().says("`perf script` failed").code, Some(1));
+}
+
+/// `view` on a recording from a pipe, with `folder` for its temporary files.
+fn view_piped(folder: &TempDir, args: &[&str]) -> Serving {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(tick("app 1/1", 0, "main").as_bytes()).unwrap();
+    drop(writer);
+    let mut view = command(&[&["view"], args].concat());
+    Serving::of(view.stdin(reader).current_dir(folder).env("TMPDIR", folder.path()))
+}
+
+fn files_in(folder: &TempDir) -> Vec<PathBuf> {
+    folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[test]
+fn a_piped_recording_that_no_viewer_has_fetched_is_saved_however_view_ends() {
+    for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+        let folder = folder_with(&[]);
+        let mut server = view_piped(&folder, &[]);
+        // Neither of these gives anyone the profile.
+        server.ask("HEAD", &server.path, &server.host);
+        server.ask("GET", "/", &server.host);
+        let child = server.child.take().unwrap();
+        crate::signals::send(&child, signal);
+        let outcome = Outcome::from(child.wait_with_output().unwrap());
+        let [saved] = &files_in(&folder)[..] else { panic!("{}", outcome.stderr) };
+        assert!(outcome.stderr.trim_end().contains(saved.to_str().unwrap()));
+        assert_eq!(outcome.stderr.contains("the profile is in"), signal != Signal::KILL);
+        assert_eq!(saved.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(Processed::parse(&std::fs::read_to_string(saved).unwrap()).samples(0).len(), 1);
+    }
+}
+
+#[test]
+fn no_copy_is_left_of_a_profile_that_exists_elsewhere() {
+    let folder = folder_with(&[]);
+    assert!(!view_piped(&folder, &[]).stop().stderr.contains("the profile is in"));
+    let _of_a_file = Serving::start(&[], &[("TMPDIR", folder.path().to_str().unwrap())]);
+    let _with_output = view_piped(&folder, &["-o", "out.json"]);
+    assert_eq!(files_in(&folder), [folder.path().join("out.json")]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_piped_recording_is_saved_if_the_output_cannot_be_written() {
+    let folder = folder_with(&[]);
+    let mut view = command(&["view", "-o", "/dev/full"]);
+    let outcome = feed(view.env("TMPDIR", folder.path()), &fixture("recordings/basic"));
+    outcome.fails(1).says("No space left").says(files_in(&folder)[0].to_str().unwrap());
+}
+
+#[test]
+#[ignore = "needs root, to act as other users"]
+fn only_the_user_who_started_it_gets_the_profile() {
+    if !rustix::process::getuid().is_root() {
+        return;
+    }
+    let server = Serving::start(&[], &[("SUDO_UID", "4001")]);
+    let port = server.host.split_once(':').unwrap().1;
+    let get_as = |user: u32, address: &str| {
+        let request = format!(r"GET {} HTTP/1.1\r\nHost: localhost\r\n\r\n", server.path);
+        let script = format!("exec 3<>/dev/tcp/{address}/{port}; printf '{request}' >&3; cat <&3");
+        let mut client = std::process::Command::new("bash");
+        let reply = client.args(["-c", &script]).uid(user).output().unwrap().stdout;
+        String::from_utf8(reply).unwrap()
+    };
+    let has_ipv6 = std::path::Path::new("/proc/net/tcp6").exists();
+    for address in ["127.0.0.1"].into_iter().chain(has_ipv6.then_some("::ffff:127.0.0.1")) {
+        assert!(get_as(4001, address).starts_with("HTTP/1.1 200"));
+        let refusal = get_as(4002, address);
+        assert!(refusal.starts_with("HTTP/1.1 403") && refusal.ends_with("\r\n\r\n"), "{refusal}");
+    }
+    server.stop().says("did not come from your user");
 }

@@ -1,7 +1,12 @@
 //! Delivers a profile: to its destination, and under `--open` to the viewer.
+//!
+//! What came through a pipe exists nowhere else. So it is saved to a file before it is served, and
+//! that file is removed only once a viewer has the profile. However the program ends, one has it.
 
 use std::fmt::Display;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Once};
 
 use serde::de::IgnoredAny;
 
@@ -11,7 +16,7 @@ use crate::cli::browser;
 use crate::cli::console::print;
 use crate::cli::options::Args;
 use crate::cli::run::Run;
-use crate::cli::server::Server;
+use crate::cli::server::{Request, Server};
 use crate::cli::signals::Activity;
 use crate::cli::writing::{Produce, encode};
 use crate::input::Gzip;
@@ -49,7 +54,8 @@ impl Delivery {
         let size = encode(&mut profile, run.gzip, produce).map_err(Error::Write)?;
         self.profile = profile;
         if run.args.output.is_some() {
-            run.write_as_is(&mut |out| out.write_all(&self.profile))?;
+            run.write_as_is(&mut |out| out.write_all(&self.profile))
+                .inspect_err(|_| say_where(run, save_if_piped(run, &self.profile)))?;
         }
         Ok(size)
     }
@@ -71,7 +77,8 @@ impl Delivery {
         let text = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
         serde_json::from_slice::<IgnoredAny>(text).map_err(|error| damaged(&error))?;
         if run.args.output.is_some() {
-            run.write(&mut |out| out.write_all(json))?;
+            run.write(&mut |out| out.write_all(json))
+                .inspect_err(|_| say_where(run, save_if_piped(run, &profile)))?;
         }
         self.profile = profile;
         Ok(())
@@ -80,10 +87,10 @@ impl Delivery {
     /// Serves until a signal comes, if there is a server. `outcome` is that of the command.
     pub fn finish(self, run: &Run<'_>, outcome: Result<(), Failure>) -> Result<(), Failure> {
         let Some(server) = self.server else { return outcome };
+        let saved =
+            if run.args.output.is_none() { save_if_piped(run, &self.profile) } else { None };
         if run.signals.must_leave() {
-            if run.args.output.is_none() {
-                save_to_temp_file(run, &self.profile)?;
-            }
+            say_where(run, saved);
             return outcome;
         }
         // What was read is shown all the same, and the exit status tells of the failure afterwards.
@@ -93,23 +100,56 @@ impl Delivery {
         if self.hides_idle_samples {
             link += "?hideIdleSamples";
         }
-        run.signals.enter(Activity::Serving { exit_status });
-        run.console.warn(&format!("serving {} until Ctrl-C", server.url()));
-        print(&format!("{link}\n"))?;
-        browser::show(&link, server.port, run.console);
-        server.serve(self.profile, &viewer.origin)
+        run.signals.enter(Activity::Serving);
+        let kept = saved.as_ref().map_or(String::new(), |path| {
+            format!("\nUntil the viewer has fetched it, it is also in {}", path.display())
+        });
+        run.console.warn(&format!("serving {} until Ctrl-C{kept}", server.url()));
+
+        let (port, console, spare) = (server.port, Arc::clone(run.console), saved.clone());
+        let first_refusal = Once::new();
+        let tell = move |request| match request {
+            Request::Fetched => _ = spare.as_ref().map(std::fs::remove_file),
+            Request::Refused => first_refusal.call_once(|| {
+                console.warn(
+                    "refused a request that did not come from your user. If it was your browser's, \
+                     save the profile with `-o FILE`, and load that",
+                );
+            }),
+        };
+        let served = print(&format!("{link}\n")).and_then(|()| {
+            browser::show(&link, port, run.console);
+            let serve = move || server.serve(self.profile, viewer.origin, tell);
+            std::thread::Builder::new().spawn(serve).map_err(Error::Write)?;
+            run.signals.wait_until_told_to_leave();
+            Ok(())
+        });
+        say_where(run, saved.filter(|path| path.exists()));
+        served.map(|()| std::process::exit(exit_status.into()))
     }
 }
 
-/// Keeps a profile that was to be served, when the program has to leave instead.
-fn save_to_temp_file(run: &Run<'_>, profile: &[u8]) -> Result<(), Failure> {
-    let file = tempfile::Builder::new()
-        .prefix("perf-gecko-")
-        .suffix(".json")
-        .disable_cleanup(true)
-        .tempfile();
-    let file =
-        file.and_then(|mut file| file.write_all(profile).map(|()| file)).map_err(Error::Write)?;
-    run.console.say(&format!("not serving; the profile is in {}", file.path().display()));
-    Ok(())
+/// Writes `profile` to a new file that only this user can read, if it cannot be made again.
+fn save_if_piped(run: &Run<'_>, profile: &[u8]) -> Option<PathBuf> {
+    if !run.signals.has_read_pipe() {
+        return None;
+    }
+    let suffix = if profile.starts_with(b"\x1f\x8b") { ".json.gz" } else { ".json" };
+    let save_in = |folder: PathBuf| -> io::Result<PathBuf> {
+        let mut file =
+            tempfile::Builder::new().prefix("perf-gecko-").suffix(suffix).tempfile_in(folder)?;
+        file.write_all(profile)?;
+        Ok(file.keep()?.1)
+    };
+    // On a server in trouble, /tmp is often full.
+    let saved = save_in(std::env::temp_dir()).or_else(|_| save_in(".".into()));
+    let warn = |error| run.console.say(&format!("cannot save a copy of the profile: {error}"));
+    saved.map_err(warn).ok()
+}
+
+fn say_where(run: &Run<'_>, saved: Option<PathBuf>) {
+    if let Some(path) = saved {
+        run.console
+            .say(&format!("no viewer has fetched it, so the profile is in {}", path.display()));
+    }
 }
