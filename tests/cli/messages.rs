@@ -125,9 +125,14 @@ fn each_commands_help_starts_with_one_screen_and_has_the_rare_options_after_it()
     let names: Vec<_> =
         usages.filter_map(|usage| Some(usage.split_once(" [OPTIONS]")?.0)).collect();
     assert!(names.contains(&"report") && names.contains(&"diff"));
+    let purposes = overview.lines().filter(|line| line.contains("[OPTIONS]"));
+    assert!(purposes.map(|line| line.rfind("  ")).all(|column| column == Some(42)), "{overview}");
     for name in names {
         let (short, long) = (run(&[name, "-h"], ""), run(&[name, "--help"], ""));
-        let (screen, rest) = (short.text(), long.text().strip_prefix(short.text()).unwrap());
+        let screen = short.text().split_once("`--help` goes on").unwrap().0;
+        let rest = long.text().strip_prefix(screen).unwrap();
+        let options = screen.split_once("Common options:\n").unwrap().1;
+        assert!((3..=6).contains(&options.trim_end().lines().count()), "{screen}");
         assert!(screen.lines().count() <= 26 && screen.contains("Examples:"), "{screen}");
         assert!(!screen.contains("--jobs") && rest.contains("--jobs"), "{name}");
         assert!(long.text().lines().all(|line| line.len() <= 80), "{}", long.text());

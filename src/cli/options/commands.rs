@@ -21,6 +21,8 @@ pub struct About {
     pub name: &'static str,
     pub operands: &'static str,
     pub purpose: &'static str,
+    /// The long names of the few flags that most jobs need. The help leads with them.
+    pub common_flags: &'static [&'static str],
     /// Command lines, each with what it does.
     pub examples: &'static [(&'static str, &'static str)],
 }
@@ -41,6 +43,7 @@ pub const COMMANDS: &[About] = &[
         name: "",
         operands: "[FILE...]",
         purpose: "write a profile, to load later",
+        common_flags: &["event", "focus", "time", "output"],
         examples: &[
             (
                 "perf script -F +pid | perf-gecko > out.json",
@@ -57,6 +60,7 @@ pub const COMMANDS: &[About] = &[
         name: "record",
         operands: "TARGET",
         purpose: "run perf record, then report",
+        common_flags: &["pid", "all-cpus", "duration", "no-waits", "output"],
         examples: &[
             ("perf-gecko record -- ./app --its-option", "A command, until it ends"),
             ("perf-gecko record -p PID --duration 10", "A server and its workers, for 10 seconds"),
@@ -67,6 +71,7 @@ pub const COMMANDS: &[About] = &[
         name: "view",
         operands: "[FILE...]",
         purpose: "open it in the Firefox Profiler",
+        common_flags: &["weight", "focus", "hide-system", "time", "output"],
         examples: &[
             ("perf-gecko view perf.data", "All that a recording holds, down to the hot lines"),
             ("perf record -g -o - -p PID | perf-gecko view", "Record until Ctrl-C, and look"),
@@ -78,6 +83,7 @@ pub const COMMANDS: &[About] = &[
         name: "report",
         operands: "[FILE...]",
         purpose: "a summary for the terminal",
+        common_flags: &["focus", "time", "weight", "hide-system", "top", "json"],
         examples: &[
             ("perf-gecko report perf.data", "Where the time goes, and when"),
             (
@@ -93,6 +99,7 @@ pub const COMMANDS: &[About] = &[
         name: "tree",
         operands: "[FILE...]",
         purpose: "the call tree, top down or inverted",
+        common_flags: &["focus", "invert", "hide-system", "depth", "weight"],
         examples: &[
             ("perf-gecko tree perf.data --hide-system", "Your own code, as a tree"),
             ("perf-gecko tree perf.data --focus malloc --invert", "All the ways to a function"),
@@ -103,6 +110,7 @@ pub const COMMANDS: &[About] = &[
         name: "latency",
         operands: "[FILE...]",
         purpose: "how long waits and calls take",
+        common_flags: &["focus", "time", "top", "json"],
         examples: &[
             (
                 "perf-gecko latency perf.data",
@@ -119,6 +127,7 @@ pub const COMMANDS: &[About] = &[
         name: "callers",
         operands: "[FILE...]",
         purpose: "who causes an event",
+        common_flags: &["event", "by", "weight", "match", "top"],
         examples: &[
             (
                 "perf-gecko callers perf.data --by flags",
@@ -132,6 +141,7 @@ pub const COMMANDS: &[About] = &[
         name: "folded",
         operands: "[FILE...]",
         purpose: "folded stacks, for flame graphs",
+        common_flags: &["weight", "focus", "hide-system"],
         examples: &[
             ("perf-gecko folded perf.data | flamegraph.pl > out.svg", "A flame graph"),
             (
@@ -143,8 +153,9 @@ pub const COMMANDS: &[About] = &[
     About {
         command: Command::Diff,
         name: "diff",
-        operands: "OLD... [--vs] NEW...",
-        purpose: "what changed",
+        operands: "OLD NEW",
+        purpose: "what changed; or OLD... --vs NEW...",
+        common_flags: &["vs", "fail-over", "normalize", "hide-system", "open"],
         examples: &[
             ("perf-gecko diff perf.data.old perf.data", "What got slower, and what is only noise"),
             (

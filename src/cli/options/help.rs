@@ -78,20 +78,7 @@ fn is_own(section: &Section, command: Command) -> bool {
     section.commands.contains(&command) && !section.commands.contains(&Command::Profile)
 }
 
-/// The flags of `command` that are on its first screen, and the others.
-fn common_and_rare(command: Command) -> (Vec<&'static Flag>, Vec<&'static Flag>) {
-    let (mut common, mut rare) = (Vec::new(), Vec::new());
-    for (section, flag) in flags::all().filter(|(section, _)| section.commands.contains(&command)) {
-        if flag.is_common || is_own(section, command) {
-            common.push(flag);
-        } else {
-            rare.push(flag);
-        }
-    }
-    (common, rare)
-}
-
-pub fn short_help(command: Command) -> String {
+fn first_screen(command: Command) -> String {
     let about = command.about();
     let mut text = if command == Command::Profile {
         let line = |about: &About| format!("  {:<40}  {}\n", synopsis(about), about.purpose);
@@ -102,8 +89,13 @@ pub fn short_help(command: Command) -> String {
         format!("Usage: {}\n       {}\n\nExamples:\n{examples}", synopsis(about), about.purpose)
     };
     text += "\nCommon options:\n";
-    text.extend(common_and_rare(command).0.into_iter().map(flag_line));
+    let called = |&name: &&str| flags::of(command).find(|flag| flag.long == name);
+    text.extend(about.common_flags.iter().filter_map(called).map(flag_line));
     text
+}
+
+pub fn short_help(command: Command) -> String {
+    first_screen(command) + "\n`--help` goes on with the other options.\n"
 }
 
 pub fn long_help(command: Command) -> String {
@@ -112,7 +104,7 @@ pub fn long_help(command: Command) -> String {
         Command::Diff => DIFF_INPUT,
         _ => INPUT,
     };
-    let mut text = format!("{}\n{}", short_help(command), wrap(input, 0));
+    let mut text = format!("{}\n{}", first_screen(command), wrap(input, 0));
     text += &if command == Command::Profile { all_in_full() } else { rare_options(command) };
     text + "\nExit status:\n" + &wrap(EXIT_STATUS, 2)
 }
@@ -125,7 +117,8 @@ fn rare_options(command: Command) -> String {
         }
     }
     text += "\nOther options (`perf-gecko --help` describes each in full):\n";
-    text.extend(common_and_rare(command).1.into_iter().map(flag_line));
+    let is_rare = |flag: &&Flag| !command.about().common_flags.contains(&flag.long);
+    text.extend(flags::of(command).filter(is_rare).map(flag_line));
     text
 }
 

@@ -19,7 +19,6 @@ pub const FILES: &[Flag] = &[
         long: "output",
         short: Some('o'),
         takes: Takes::Path("FILE"),
-        is_common: true,
         summary: "Write to FILE; a name ending in .gz compresses",
         detail: "FILE is replaced only once the output is whole. `-o -` writes to standard \
                  output even if that is a terminal.",
@@ -82,8 +81,7 @@ pub const GENERAL: &[Flag] = &[
     Flag {
         long: "help",
         short: Some('h'),
-        is_common: true,
-        summary: "This screen; --help goes on with the other options",
+        summary: "Print this help; -h prints only its first screen",
         apply: |args, value| {
             set(
                 &mut args.print,

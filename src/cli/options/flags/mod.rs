@@ -53,8 +53,6 @@ pub struct Flag {
     pub long: &'static str,
     pub short: Option<char>,
     pub takes: Takes,
-    /// Whether a newcomer needs it, so that it is on the first screen of the help.
-    pub is_common: bool,
     /// One line, without a full stop.
     pub summary: &'static str,
     /// Further sentences, for the full help and the man page.
@@ -78,7 +76,6 @@ impl Flag {
         long: "",
         short: None,
         takes: Takes::Nothing,
-        is_common: false,
         summary: "",
         detail: "",
         apply: |_, _| Ok(()),
@@ -158,6 +155,7 @@ mod tests {
                 assert!(spellings.insert(flag.long.to_owned()), "{}", flag.long);
                 assert!(short.is_none_or(|short| spellings.insert(short)), "{}", flag.long);
             }
+            assert!(about.common_flags.iter().all(|&name| spellings.contains(name)));
         }
         for (_, flag) in all() {
             // The completions put it between single quotes and square brackets.

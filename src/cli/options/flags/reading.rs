@@ -54,7 +54,6 @@ pub const SELECTION: &[Flag] = &[
         long: "event",
         short: Some('e'),
         takes: Takes::Text("NAME"),
-        is_common: true,
         summary: "Use the samples of this event, such as cycles",
         detail: "`cycles` also matches `cycles:u` and `cpu_core/cycles/`, unless an event has just \
                  that name. The default is an event that measures CPU time, or for `callers` a \
@@ -64,7 +63,6 @@ pub const SELECTION: &[Flag] = &[
     Flag {
         long: "weight",
         takes: Takes::Text("W"),
-        is_common: true,
         summary: "Add up period, count, wait, wall, duration or a field",
         detail: "What a stack weighs: the periods of its samples (the default), their number, \
                  its waits, its CPU time and waits together, the time inside the calls that it \
@@ -76,7 +74,6 @@ pub const SELECTION: &[Flag] = &[
     Flag {
         long: "focus",
         takes: Takes::Text("PATTERN"),
-        is_common: true,
         summary: "Only the stacks through this function or library",
         detail: "PATTERN can also name a library or a source file. `*` matches anything, and \
                  parameters may be left out. May be repeated. `report` adds the callers, the \
@@ -102,7 +99,6 @@ pub const SELECTION: &[Flag] = &[
     },
     Flag {
         long: "hide-system",
-        is_common: true,
         summary: "Hide the kernel, system libraries and interpreters",
         detail: "Also the standard library of each language, even where it is inlined. What is \
                  left is your own code, with the cost of all that it calls.",
@@ -148,7 +144,6 @@ pub const SELECTION: &[Flag] = &[
     Flag {
         long: "time",
         takes: Takes::Text("START,END"),
-        is_common: true,
         summary: "Only this span: 737.5,738 or, from the start, +1,+2",
         detail: "In seconds, as perf prints them or as the timeline counts them. Either side may \
                  be left out. Several spans are separated by spaces.",

@@ -20,7 +20,6 @@ pub const JSON: &[Flag] = &[Flag {
 pub const TREE: &[Flag] = &[
     Flag {
         long: "invert",
-        is_common: true,
         summary: "Start from the leaves, and show their callers",
         detail: "With --focus, start from that function.",
         apply: |args, _| set(&mut args.invert, true),
@@ -29,7 +28,6 @@ pub const TREE: &[Flag] = &[
     Flag {
         long: "min",
         takes: Takes::Text("PERCENT"),
-        is_common: true,
         summary: "Sum the calls below this share into one row",
         detail: "The default is 0.5, or more if the tree would not fit two screens.",
         apply: |args, value| set(&mut args.tree_limits.min_percent, Some(value.percent()?)),
@@ -38,7 +36,6 @@ pub const TREE: &[Flag] = &[
     Flag {
         long: "depth",
         takes: Takes::Text("N"),
-        is_common: true,
         summary: "Show only N levels of calls",
         apply: |args, value| set(&mut args.tree_limits.depth, Some(value.count()?)),
         ..Flag::PLAIN
@@ -98,7 +95,7 @@ pub const DIFF: &[Flag] = &[
     Flag {
         long: "fail-over",
         takes: Takes::Text("PERCENT"),
-        summary: "Exit 3 if the total or a function grew by more than PERCENT",
+        summary: "Exit 3 if the total or a function grew by over PERCENT",
         detail: "PERCENT is a share of OLD's total. Growth within the noise never fails.",
         apply: |args, value| set(&mut args.fail_over, Some(value.percent()?)),
         ..Flag::PLAIN
