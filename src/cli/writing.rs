@@ -1,6 +1,7 @@
 //! Writes a command's result to its destination, through a buffer and perhaps gzip.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::fs::{DirEntry, File, Metadata};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::Path;
 
 use flate2::Compression;
@@ -8,10 +9,11 @@ use flate2::write::GzEncoder;
 
 use super::Failure;
 use super::destination::{Destination, identity};
-use super::options::Args;
+use super::options::{Args, Command};
 use super::run::Run;
 use super::signals::Activity;
 use crate::error::Error;
+use crate::source_files::is_source;
 
 /// A function that writes a whole result to the stream that it is given.
 pub type Produce<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
@@ -45,7 +47,7 @@ fn cannot_write(path: &Path, error: &io::Error) -> Failure {
     Failure::Other(format!("cannot write {}: {error}", path.display()))
 }
 
-/// Fails if the result could not be written, or would overwrite an input or flood a terminal.
+/// Fails if the result could not be written, or would overwrite a file that is read, or flood a terminal.
 pub fn choose_destination(args: &Args, gzip: bool) -> Result<Destination, Failure> {
     if args.output.is_none()
         && !args.open
@@ -61,21 +63,52 @@ pub fn choose_destination(args: &Args, gzip: bool) -> Result<Destination, Failur
                 .into(),
         ));
     }
-    let Some(output) = args.output.as_deref() else { return Ok(Destination::Stdout) };
-    let file = |path: &Path| {
-        path.metadata().ok().filter(|file| file.is_file()).map(|file| identity(&file))
-    };
-    let mut inputs = args
-        .inputs
-        .iter()
-        .filter_map(|input| file(input.as_path().unwrap_or(Path::new("/dev/stdin"))));
-    if inputs.any(|input| Some(input) == file(output)) {
+    let named = args.output.as_deref().filter(|path| path.as_os_str() != "-");
+    let output = named.unwrap_or(Path::new("/dev/stdout"));
+    if let Some(what) = read_as(output, args) {
+        let name = output.display();
         return Err(Failure::Usage(format!(
-            "{} is the input; choose another name for the output",
-            output.display()
+            "{name} is {what}; choose another name for the output"
         )));
     }
+    let Some(output) = named else { return Ok(Destination::Stdout) };
     Destination::prepare(output).map_err(|error| cannot_write(output, &error))
+}
+
+/// What `output` is, if it is a file that the command reads or may come to read.
+///
+/// The command line names some of these. The others, such as programs, are found only while the
+/// recording is read, so they are known by their kind. No result of ours is of such a kind.
+fn read_as(output: &Path, args: &Args) -> Option<&'static str> {
+    let file = identity(&output.metadata().ok().filter(Metadata::is_file)?);
+    let is_output = |path: &Path| path.metadata().is_ok_and(|other| identity(&other) == file);
+    // `perf record --threads` and `--kcore` write a folder, with `data`, `data.0` and `kcore_dir`.
+    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten();
+    let holds_output = |folder: &Path| {
+        let is_data = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b"data");
+        let mut parts = entries(folder).filter(is_data).chain(entries(&folder.join("kcore_dir")));
+        parts.any(|part| is_output(&part.path()))
+    };
+    let mut inputs = args.inputs.iter().map(|it| it.as_path().unwrap_or(Path::new("/dev/stdin")));
+
+    let mut start = Vec::new();
+    _ = File::open(output).and_then(|file| file.take(8).read_to_end(&mut start));
+    let path = output.canonicalize().ok()?;
+    let name = path.file_name()?.as_encoded_bytes();
+    let reads_source = args.embeds_source() || args.command == Command::Report;
+    if inputs.any(|input| is_output(input) || holds_output(input)) {
+        Some("the input")
+    } else if args.option_files.iter().any(|path| is_output(path)) {
+        Some("read for an option")
+    } else if start.starts_with(b"\x7fELF") {
+        Some("a program")
+    } else if start.starts_with(b"DTiJ") || name.starts_with(b"perf-") && name.ends_with(b".map") {
+        Some("a JIT's list of functions")
+    } else if reads_source && is_source(&path) && !start.is_empty() && !start.starts_with(b"{") {
+        Some("a source file")
+    } else {
+        None
+    }
 }
 
 /// Runs `produce` behind a buffer and perhaps gzip, and gives the size before compression.

@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::diagnostics::Warning;
+#[cfg(feature = "cli")]
+pub use file_kind::is_source;
 use problem::SourceProblem;
 use roots::AllowedFolders;
 

@@ -50,6 +50,49 @@ fn a_file_is_replaced_only_by_a_whole_profile() {
 }
 
 #[test]
+fn no_file_that_is_read_is_the_output() {
+    let text = tick("app 1/1", 0, "main");
+    let files = [
+        ("in.txt", &*text),
+        ("rec/data", "PERFILE2"),
+        ("rec/data.1", "samples"),
+        ("rec/kcore_dir/kallsyms", "symbols"),
+        ("rules", "main"),
+        ("pids", "1"),
+        ("symbols", "ffff T f"),
+        ("app", "\x7fELF"),
+        ("perf-1.map", "1000 10 f"),
+        ("app.c", "int main() {}"),
+    ];
+    let folder = folder_with(&files);
+    symlink("rules", folder.path().join("link")).unwrap();
+    for command_line in [
+        "rec -o rec/data",
+        "rec -o rec/data.1",
+        "rec -o rec/kcore_dir/kallsyms",
+        "callers in.txt --rules rules -o link",
+        "in.txt --pid 2,file://pids -o pids",
+        "in.txt --kallsyms symbols --save-only symbols",
+        "in.txt -o app",
+        "in.txt -o perf-1.map",
+        "in.txt --source -o app.c",
+        "report in.txt --focus main -o app.c",
+    ] {
+        let args: Vec<_> = command_line.split(' ').collect();
+        run_in(&folder, &args, "").fails(2).says("choose another name");
+    }
+    let mut appending = under_shell("exec >>in.txt", &["in.txt"]);
+    feed(appending.current_dir(&folder), b"").fails(2).says("is the input");
+    for (name, content) in files {
+        assert_eq!(fs::read_to_string(folder.path().join(name)).unwrap(), content);
+    }
+    // An earlier result is replaced, whatever it is called.
+    for _ in 0..2 {
+        run_in(&folder, &["in.txt", "--source", "-o", "profile.js"], "").text();
+    }
+}
+
+#[test]
 fn links_and_devices_are_written_through() {
     let (folder, input) = (tempfile::tempdir().unwrap(), fixture("recordings/basic"));
     let (at, expected) = (|name: &str| folder.path().join(name), run(&[], &input).stdout);

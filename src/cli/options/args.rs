@@ -36,6 +36,8 @@ pub struct Args {
     pub perf: PerfOptions,
     pub record: RecordOptions,
     pub output: Option<PathBuf>,
+    /// The files that options name for reading, such as that of `--rules`.
+    pub option_files: Vec<PathBuf>,
     pub gzip: bool,
     pub settings: Settings,
     /// `--format` and `--weight`, if they were given. Each can imply the other, and `settings` has

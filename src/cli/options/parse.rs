@@ -1,13 +1,15 @@
 //! From the words of the command line to what they ask for.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use lexopt::Arg;
 
 use super::args::{Args, Print, shell_word};
 use super::check::{check_conflicts, fill_in_defaults};
 use super::commands::{Command, SUBCOMMANDS};
-use super::flags::{self, Flag, Section};
+use super::flags::{self, Flag, Section, Takes};
 use super::value::FlagValue;
 use crate::cli::input::InputPath;
 
@@ -57,6 +59,7 @@ fn read_words(
                     .transpose()
                     .map_err(|error| error.to_string())?;
                 apply(args, flag, raw.as_deref().unwrap_or_default(), is_short)?;
+                args.option_files.extend(raw.iter().flat_map(|raw| files_read(flag, raw)));
                 if section.changes_result {
                     args.has_options_that_change_result = true;
                     let value = raw.map_or(String::new(), |raw| format!(" {}", shell_word(raw)));
@@ -109,6 +112,17 @@ pub fn words_to_repeat<'a>(args: &'a Args, name: &str) -> impl Iterator<Item = &
 
 fn subcommand(word: &OsStr) -> Option<Command> {
     SUBCOMMANDS.iter().find(|about| word == about.name).map(|about| about.command)
+}
+
+/// The files that `flag` reads if its value is `raw`: that path, or each `file://PATH` of a list.
+fn files_read(flag: &Flag, raw: &OsStr) -> Vec<PathBuf> {
+    if matches!(flag.takes, Takes::Path(_)) && !["output", "save-only"].contains(&flag.long) {
+        return vec![raw.into()];
+    }
+    let items = raw.as_bytes().split(|&byte| byte == b',');
+    items
+        .filter_map(|item| Some(OsStr::from_bytes(item.strip_prefix(b"file://")?).into()))
+        .collect()
 }
 
 fn apply(args: &mut Args, flag: &Flag, raw: &OsStr, is_short: bool) -> Result<(), String> {
