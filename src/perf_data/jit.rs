@@ -51,8 +51,7 @@ pub struct JitCode {
     is_jitdump: bool,
     /// Whether the functions have times on the clock of the samples.
     has_times: bool,
-    /// How far the addresses of lines lie beyond the code that they mean.
-    line_bias: u64,
+    has_sound_lines: bool,
     /// How much of the file has been read.
     read_to: u64,
     /// In the order in which they were written.
@@ -133,7 +132,7 @@ impl JitCode {
             entries.read_u32(),
             entries.read_u32(),
             entries.read_null_terminated_slice(),
-        ) && (found.is_none() || start.saturating_sub(self.line_bias) <= wanted)
+        ) && (found.is_none() || start <= wanted)
         {
             // The byte 255 stands for the file of the entry before.
             let file = found.filter(|_| file.slice() == b"\xff").map_or(file.slice(), |(it, _)| it);
@@ -205,9 +204,9 @@ impl JitCode {
             }
             // The only flag says that the times are those of the CPU's own counter.
             self.has_times &= flags & 1 == 0;
-            // V8 signs the padding. It adds the size of an ELF header to the addresses of lines,
-            // because it expects them to be read from a file of `perf inject`.
-            self.line_bias = if padding == 0xdead_beef { 64 } else { 0 };
+            // V8 signs the padding. In Node.js 20 and 24 its lines have freed memory in place of
+            // the file's name, with zeros in it that put all later entries out of step.
+            self.has_sound_lines = padding != 0xdead_beef;
             append(file, u64::from(size).saturating_sub(40), &mut bytes)?;
             self.read_to = bytes.len() as u64;
         }
@@ -226,7 +225,7 @@ impl JitCode {
     /// `body` is where in the file the part of `record` after its header is.
     fn take_record(&mut self, mut record: Cursor<'_>, body: Range<u64>) -> gimli::Result<()> {
         let (kind, _size, time) = (record.read_u32()?, record.read_u32()?, record.read_u64()?);
-        if kind == Entry::DebugInfo as u32 {
+        if kind == Entry::DebugInfo as u32 && self.has_sound_lines {
             self.next.lines = body;
         } else if kind == Entry::UnwindingInfo as u32 {
             self.next.unwinding = body;
