@@ -110,9 +110,11 @@ impl ChainWalk {
         }
         let is_return = match callee {
             None if self.is_return_probe => true,
+            // No call returns to the start of a function, but `execve` leads to that of `_start`.
+            _ if is_first_user_frame && is_function_start => false,
             // `--user-callchains` and `--off-cpu` give no kernel frames that would tell. Nearly all
-            // waits are in system calls, though none returns to the start of a function.
-            None if self.is_switch && is_user => !is_function_start,
+            // waits are in system calls.
+            None if self.is_switch && is_user => true,
             _ if is_first_user_frame => self.is_in_syscall,
             _ if is_user => self.unwinder == Unwinder::FramePointers,
             None | Some(CodeKind::InterruptEntry) => false,
@@ -160,6 +162,7 @@ mod tests {
             ("sched:sched_switch", FramePointers, "u u", "rr"),
             ("sched:sched_switch", FramePointers, "u0 u", "ir"),
             ("sched:sched_switch", FramePointers, "k asm_exc_page_fault u", "iri"),
+            ("raw_syscalls:sys_exit", FramePointers, "u0", "i"),
             ("offcpu-time", FramePointers, "u u", "rr"),
             ("probe_app:parse__return", Dwarf, "u u", "ri"),
             ("probe_app:parse", FramePointers, "u0 u", "ir"),
