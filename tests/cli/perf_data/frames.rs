@@ -125,6 +125,11 @@ fn code_that_was_compiled_at_run_time_has_its_lines() {
     for recorder in Recorder::with_each_perf() {
         recorder.build("jit.c", "-w");
         recorder.shell(&format!("{RECORD} -k 1 ./app && perf inject -j -i perf.data -o jit.data"));
-        assert_eq!(heaviest_stack(&recorder.run("--format=processed jit.data")), "spin:2");
+        for file in ["perf.data", "jit.data"] {
+            assert_eq!(
+                heaviest_stack(&recorder.run(&format!("--format=processed {file}"))),
+                "spin:2"
+            );
+        }
     }
 }

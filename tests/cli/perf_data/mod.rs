@@ -1,9 +1,13 @@
 //! A perf.data as input. The tests that are ignored need real perf and real compilers.
 
+mod damage;
 mod debug_files;
 mod frames;
+mod oracle;
+mod records;
 mod settings;
 mod streams;
+mod symbols;
 mod trust;
 pub mod writer;
 
