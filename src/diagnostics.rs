@@ -119,28 +119,56 @@ impl fmt::Display for Warning {
     }
 }
 
-/// How often something happened, and the line where it first did. A warning is given once for
-/// all its occurrences, and this tells the user where to look.
+/// Where a record is in its input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Position {
+    /// In a text, counted from 1.
+    Line(u64),
+    /// A perf.data has no lines, but `--time` selects by these nanoseconds.
+    #[cfg(feature = "cli")]
+    Time(u64),
+}
+
+impl Default for Position {
+    fn default() -> Self {
+        Self::Line(0)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            #[cfg(feature = "cli")]
+            Self::Time(time) => write!(f, "time {}", crate::text::seconds(*time)),
+        }
+    }
+}
+
+/// How often something happened, and where it first did. A warning is given once for all its
+/// occurrences, and this tells the user where to look. The reader of text needs only a line's number.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Occurrences {
+pub struct Occurrences<At = Position> {
     pub count: u64,
-    pub first_line: u64,
+    pub first: At,
 }
 
 impl Occurrences {
     /// `3 samples, first at line 7`
     pub fn describe(self, noun: &str) -> String {
-        format!("{}, first at line {}", plural(self.count, noun), self.first_line)
+        format!("{}, first at {}", plural(self.count, noun), self.first)
     }
+}
 
+impl<At> Occurrences<At> {
     /// These occurrences, unless there are none.
     pub fn if_any(self) -> Option<Self> {
         if self.count > 0 { Some(self) } else { None }
     }
 
-    pub fn add(&mut self, count: u64, line: u64) {
+    pub fn add(&mut self, count: u64, at: At) {
         if self.count == 0 {
-            self.first_line = line;
+            self.first = at;
         }
         self.count = self.count.saturating_add(count);
     }

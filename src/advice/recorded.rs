@@ -186,7 +186,7 @@ fn upside_down_stacks(recording: &Recording) -> Option<Warning> {
 }
 
 fn estimated_waits(recording: &Recording) -> Option<Warning> {
-    let Occurrences { count, first_line } = recording.counts.estimated_waits.if_any()?;
+    let Occurrences { count, first } = recording.counts.estimated_waits.if_any()?;
     let uses_scheduler =
         recording.captures().iter().any(|capture| capture.wait_source() == WaitSource::Scheduler);
     if recording.counts.has_switch_records || !uses_scheduler {
@@ -198,8 +198,7 @@ fn estimated_waits(recording: &Recording) -> Option<Warning> {
         None => remedy(recording, Some("`--switch-events`, printed by `--show-switch-events`")),
     };
     let waits = plural(count, "wait");
-    let message =
-        format!("the end of {waits} is an estimate, first at line {first_line}. {remedy}");
+    let message = format!("the end of {waits} is an estimate, first at {first}. {remedy}");
     Some(Warning::new(WarningKind::EstimatedWaits, message))
 }
 
@@ -258,6 +257,6 @@ fn first_event(recording: &Recording, test: impl Fn(&Event) -> bool) -> Option<S
 
 /// `cycles (120 samples from line 7)`
 fn describe(event: &Event) -> String {
-    let Occurrences { count, first_line } = event.stats.samples;
-    format!("{} ({} from line {first_line})", printable(event.title()), plural(count, "sample"))
+    let Occurrences { count, first } = event.stats.samples;
+    format!("{} ({} from {first})", printable(event.title()), plural(count, "sample"))
 }

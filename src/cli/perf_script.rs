@@ -17,13 +17,13 @@ use super::options::Args;
 use super::progress::Progress;
 use super::stoppable::{Stop, Stoppable};
 use crate::debug_info::{Detail, PrintedFrames, SearchPaths};
-use crate::diagnostics::{Warning, WarningKind};
+use crate::diagnostics::{Position, Warning, WarningKind};
 use crate::error::Error;
 use crate::perf_data::{
     ANOTHER_APPENDED, CUT_PIPE, Event, Header, Input, PIPE_HEADER_SIZE, describe_error, read_record,
 };
 use crate::pipeline::parallel_reader;
-use crate::record::Record;
+use crate::record::{Record, RecordKind};
 use crate::record_source::{Outcome, Source};
 use crate::script::Reader;
 use crate::text::seconds;
@@ -148,9 +148,16 @@ impl PerfScript {
 impl Source for PerfScript {
     fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         let Some(mut record) = self.reader.next_record()? else { return Ok(None) };
-        if let Some(sample) = record.sample() {
+        // The user never sees this text, so its lines would tell them nothing.
+        let time = match record.kind() {
+            RecordKind::Sample(sample) => sample.time_ns(),
+            RecordKind::SideBand { sample_id, .. } => sample_id.time,
+            RecordKind::Header(_) => None,
+        };
+        record.position = Position::Time(time.unwrap_or(0));
+        if record.sample().is_some() {
             // If the user has perf print no times, nothing can be checked.
-            self.awaited_time.take_if(|last| sample.time_ns().is_none_or(|time| time >= *last));
+            self.awaited_time.take_if(|last| time.is_none_or(|time| time >= *last));
         }
         self.frames.expand(&mut record);
         Ok(Some(record))

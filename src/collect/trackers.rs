@@ -44,7 +44,7 @@ impl Trackers {
         if may_state_wait(sink.recording(), event)
             && let Some(stated) = StatedWait::of(sink.recording_mut(), &sample, state)
         {
-            sink.wait(sample.thread, stated.wait, sample.selection, sink.line());
+            sink.wait(sample.thread, stated.wait, sample.selection, sink.position());
             if stated.replaces_sample {
                 return;
             }

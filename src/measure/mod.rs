@@ -317,7 +317,7 @@ pub fn no_weight(recording: &Recording, request: Request<'_>, measure: &Measure)
 pub fn weight_warnings(recording: &Recording, measure: &Measure) -> Vec<Warning> {
     let mut without_weight = Occurrences::default();
     for (event, _) in measure.weighted_events(recording) {
-        without_weight.add(event.stats.bad_weights.count, event.stats.bad_weights.first_line);
+        without_weight.add(event.stats.bad_weights.count, event.stats.bad_weights.first);
     }
     let mut warnings = Vec::new();
     match &measure.weight {

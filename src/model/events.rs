@@ -8,7 +8,7 @@ use super::gaps::Gaps;
 use super::header::Header;
 use super::sampling::{SHORTEST_CLOCK_PERIOD, Sampling};
 use super::stacks::Roots;
-use crate::diagnostics::Occurrences;
+use crate::diagnostics::{Occurrences, Position};
 use crate::intern::{Texts, index_type};
 use crate::record::{
     CallKind, EventKind, EventName, Fields, PayloadGrammar, Sample, Value, syscall_name,
@@ -183,9 +183,15 @@ impl EventStats {
     }
 
     /// Counts a sample. `period` is the printed one, unless `--time` has cut it.
-    pub fn add(&mut self, printed: &Sample<'_>, period: Option<u64>, line: u64, is_in_focus: bool) {
+    pub fn add(
+        &mut self,
+        printed: &Sample<'_>,
+        period: Option<u64>,
+        position: Position,
+        is_in_focus: bool,
+    ) {
         let amount = u128::from(period.unwrap_or(1));
-        self.samples.add(1, line);
+        self.samples.add(1, position);
         self.period_sum += amount;
         if is_in_focus {
             self.focused = (self.focused.0 + 1, self.focused.1 + amount);

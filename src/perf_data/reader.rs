@@ -15,7 +15,7 @@ use crate::debug_info::{
     AddressKind, ChainWalk, CodeKind, Detail, DsoId, Expansion, Place, Provenance, SearchPaths,
     Symbolizer, Unwinder,
 };
-use crate::diagnostics::{Warning, WarningKind};
+use crate::diagnostics::{Position, Warning, WarningKind};
 use crate::error::Error;
 use crate::record::{EventKind, Location, Record, RecordKind, Sample, SideBand, SourceLine};
 use crate::record_source::{Outcome, Source};
@@ -48,6 +48,7 @@ pub struct PerfDataReader {
     batch: Batch,
     /// How many records of `batch` have been given.
     given_records: usize,
+    latest_time: u64,
     symbolizer: Symbolizer,
     places: Vec<NamedPlace>,
     /// These two are kept for the warnings.
@@ -98,6 +99,7 @@ impl PerfDataReader {
             next_batch,
             batch: Batch::default(),
             given_records: 0,
+            latest_time: 0,
             symbolizer: Symbolizer::new(detail),
             places: Vec::new(),
             provenance,
@@ -190,7 +192,7 @@ impl Source for PerfDataReader {
         {
             self.given_fields = Some(given + 1);
             let kind = RecordKind::Header(self.header.fields(&self.event_names)[given]);
-            return Ok(Some(Record { line: 0, kind }));
+            return Ok(Some(Record { position: Position::Time(0), kind }));
         }
         while self.given_records == self.batch.records.len() {
             if self.batch.ending.is_some() {
@@ -238,7 +240,8 @@ impl Source for PerfDataReader {
                 })
             }
         };
-        Ok(Some(Record { line: 0, kind }))
+        self.latest_time = sample_id.time.unwrap_or(self.latest_time);
+        Ok(Some(Record { position: Position::Time(self.latest_time), kind }))
     }
 
     fn finish(self: Box<Self>) -> Outcome {

@@ -35,10 +35,12 @@ pub use side_band::{MemoryMap, SideBand};
 pub use split_payload::{PayloadSplitter, SplitPayload, append_key};
 pub use value::{LARGEST_EXACT, Value, ValueKind};
 
+use crate::diagnostics::Position;
+
 /// One record of `perf script` text: a sample, a `PERF_RECORD_*` line or a line of the header.
 #[derive(Debug)]
 pub struct Record<'a> {
-    pub(crate) line: u64,
+    pub(crate) position: Position,
     pub(crate) kind: RecordKind<'a>,
 }
 
@@ -66,7 +68,12 @@ pub enum RecordKind<'a> {
 impl<'a> Record<'a> {
     /// The number of its first line, counted from 1.
     pub fn line(&self) -> u64 {
-        self.line
+        match self.position {
+            Position::Line(line) => line,
+            // Only the command reads a perf.data.
+            #[cfg(feature = "cli")]
+            Position::Time(_) => 0,
+        }
     }
 
     /// What kind of record this is, and what it holds.

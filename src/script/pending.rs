@@ -4,6 +4,7 @@ use super::grammar::header::{header_field, unwinder};
 use super::grammar::record_line::{COMM_LIMIT, RecordLineKind};
 use super::grammar::side_band::{side_band, trace_error};
 use super::lex::token::RecordLineSpans;
+use crate::diagnostics::Position;
 use crate::record::{
     EventName, RawFrame, Record, RecordKind, Sample, SampleId, SideBand, SymbolTable,
     ends_in_buffer,
@@ -206,7 +207,7 @@ impl PendingRecord {
                 })
             }
         };
-        Some(Record { line: self.first_line, kind })
+        Some(Record { position: Position::Line(self.first_line), kind })
     }
 }
 

@@ -24,17 +24,17 @@ pub struct Problems {
     /// Whether any sample was [certain](PendingRecord::is_certain) to be perf's.
     has_certain_sample: bool,
     /// The samples whose lines have something in front, as those of a log do.
-    prefixed_samples: Occurrences,
+    prefixed_samples: Occurrences<u64>,
     first_prefix: Vec<u8>,
     /// How many bytes could not be read, since the last sample of a text that is perf's.
     pub(super) unparsed_bytes: usize,
-    stderr_lines: Occurrences,
+    stderr_lines: Occurrences<u64>,
     stderr_quotes: Vec<String>,
-    skipped_lines: Occurrences,
+    skipped_lines: Occurrences<u64>,
     first_skipped: String,
-    pub(super) long_lines: Occurrences,
-    pub(super) deep_stacks: Occurrences,
-    pub(super) deferred_chains: Occurrences,
+    pub(super) long_lines: Occurrences<u64>,
+    pub(super) deep_stacks: Occurrences<u64>,
+    pub(super) deferred_chains: Occurrences<u64>,
     /// The line in which the input broke off.
     pub(super) cut_at: Option<u64>,
     /// The line at which reading stopped, after too much that was not perf's.
@@ -71,7 +71,7 @@ impl Problems {
                 "Its lines have something in front of perf's text, as in a log: `{}` at line {}. \
                  Take that off, for example with `cut -b {}-`",
                 printable(&self.first_prefix),
-                self.prefixed_samples.first_line,
+                self.prefixed_samples.first,
                 self.first_prefix.len() + 1
             )
         } else if self.sample_count > 0 && !self.is_understood() {
@@ -79,7 +79,7 @@ impl Problems {
                 "It is not `perf script` text: {} could not be read, first line {}: `{}`. Give \
                  the perf.data, or the output of `perf script -F +pid`",
                 plural(self.skipped_lines.count, "line"),
-                self.skipped_lines.first_line,
+                self.skipped_lines.first,
                 self.first_skipped
             )
         } else {
@@ -101,10 +101,10 @@ impl Problems {
     /// Notes `count` lines that belong to no record, of which the first is `text`. Calls can come
     /// out of order, because the assembler holds unknown lines back until it knows what they were.
     pub(super) fn skip(&mut self, count: u64, line: u64, text: &[u8]) {
-        let is_first = self.skipped_lines.count == 0 || line < self.skipped_lines.first_line;
+        let is_first = self.skipped_lines.count == 0 || line < self.skipped_lines.first;
         self.skipped_lines.add(count, line);
         if is_first {
-            (self.skipped_lines.first_line, self.first_skipped) = (line, excerpt(text));
+            (self.skipped_lines.first, self.first_skipped) = (line, excerpt(text));
         }
     }
 
@@ -122,40 +122,40 @@ impl Problems {
     pub fn input_warnings(&self) -> Vec<Warning> {
         let mut warnings = Vec::new();
         if !self.stderr_quotes.is_empty() {
-            let Occurrences { count, first_line } = self.stderr_lines;
+            let Occurrences { count, first } = self.stderr_lines;
             let (lines, quotes) = (plural(count, "line"), self.stderr_quotes.join(" / "));
-            let message = format!("perf said ({lines} from line {first_line}): {quotes}");
+            let message = format!("perf said ({lines} from line {first}): {quotes}");
             warnings.push(Warning::new(WarningKind::PerfMessages, message));
         }
-        if let Some(Occurrences { count, first_line }) = self.skipped_lines.if_any() {
+        if let Some(Occurrences { count, first }) = self.skipped_lines.if_any() {
             let message = format!(
                 "skipped {} that could not be read as `perf script` text, first at line \
-                 {first_line}: `{}`. Keep other output out of the pipe, or print the text again",
+                 {first}: `{}`. Keep other output out of the pipe, or print the text again",
                 plural(count, "line"),
                 self.first_skipped
             );
             warnings.push(Warning::new(WarningKind::SkippedLines, message));
         }
-        if let Some(Occurrences { count, first_line }) = self.long_lines.if_any() {
+        if let Some(Occurrences { count, first }) = self.long_lines.if_any() {
             let message = format!(
-                "skipped the end of {} longer than {} MiB, first at line {first_line}. perf prints \
+                "skipped the end of {} longer than {} MiB, first at line {first}. perf prints \
                  nothing so long: check that the text kept its line ends",
                 plural(count, "line"),
                 LINE_LIMIT >> 20
             );
             warnings.push(Warning::new(WarningKind::LongLines, message));
         }
-        if let Some(Occurrences { count, first_line }) = self.deep_stacks.if_any() {
+        if let Some(Occurrences { count, first }) = self.deep_stacks.if_any() {
             let message = format!(
                 "skipped the outer frames of {} deeper than {STACK_LIMIT}, first at line \
-                 {first_line}. `perf script --max-stack N` prints fewer",
+                 {first}. `perf script --max-stack N` prints fewer",
                 plural(count, "stack")
             );
             warnings.push(Warning::new(WarningKind::DeepStacks, message));
         }
-        if let Some(Occurrences { count, first_line }) = self.deferred_chains.if_any() {
+        if let Some(Occurrences { count, first }) = self.deferred_chains.if_any() {
             let message = format!(
-                "skipped {} printed apart from the samples, first at line {first_line}. \
+                "skipped {} printed apart from the samples, first at line {first}. \
                  Leave out `--no-merge-callchains`",
                 plural(count, "user stack")
             );

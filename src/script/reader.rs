@@ -297,8 +297,8 @@ mod tests {
 
     /// Fails unless the two records are alike in all that was parsed.
     fn assert_same(fast: &Record<'_>, plain: &Record<'_>) {
-        let line = plain.line;
-        assert_eq!(fast.line, line);
+        let line = plain.line();
+        assert_eq!(fast.line(), line);
         let (Some(fast), Some(plain)) = (fast.sample(), plain.sample()) else {
             // `Debug` is derived for the other kinds, so it leaves nothing out.
             return assert_eq!(format!("{fast:?}"), format!("{plain:?}"));
@@ -338,7 +338,7 @@ mod tests {
             if let Some(sample) = record.sample().filter(|it| !it.split_payload.is_empty()) {
                 let (grammar, mut expected) = (PayloadGrammar::of_event(sample.event), Vec::new());
                 PayloadSplitter::default().split(grammar, sample.payload, &mut expected);
-                assert_eq!(sample.split_payload, expected, "at line {}", record.line);
+                assert_eq!(sample.split_payload, expected, "at line {}", record.line());
                 split_count += 1;
             }
         }

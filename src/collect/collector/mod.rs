@@ -99,7 +99,7 @@ impl<S: Store> Collector<S> {
     }
 
     pub fn push(&mut self, record: &Record<'_>) {
-        self.sink.set_line(record.line);
+        self.sink.set_position(record.position);
         match &record.kind {
             RecordKind::Sample(sample) => self.sample(sample),
             RecordKind::SideBand { comm, sample_id, what } => {
@@ -232,8 +232,8 @@ impl<S: Store> Collector<S> {
     /// Notes the time of a sample, and gives it back.
     fn advance_clock(&mut self, time: u64) -> u64 {
         if time < self.latest_time {
-            let line = self.sink.line();
-            self.sink.recording_mut().counts.steps_back_in_time.add(1, line);
+            let position = self.sink.position();
+            self.sink.recording_mut().counts.steps_back_in_time.add(1, position);
         }
         self.latest_time = self.latest_time.max(time);
         time

@@ -14,6 +14,7 @@ use crate::collect::context::Selection;
 use crate::collect::focus::FocusFilter;
 use crate::collect::hiding::Hiding;
 use crate::collect::stalls::StallFinder;
+use crate::diagnostics::Position;
 use crate::filter::Patterns;
 use crate::model::{EventId, Recording, StackId, Stall, StartFinder, ThreadId};
 use crate::record::SampleId;
@@ -26,8 +27,8 @@ use crate::store::{DataLoss, Store};
 pub struct Sink<S: ?Sized = dyn Store> {
     settings: Settings,
     recording: Recording,
-    /// The line of the record at hand, for warnings.
-    line: u64,
+    /// Where the record at hand is, for warnings.
+    position: Position,
     /// The spans of `--time`, on the shared clock.
     times: Ranges,
     focus: FocusFilter,
@@ -50,7 +51,7 @@ impl<S: Store> Sink<S> {
             stall_finder: settings.finds_stalls.then(|| StallFinder::new(store.keeps_turns())),
             settings,
             store,
-            line: 0,
+            position: Position::default(),
             focus: FocusFilter::default(),
             hiding: Hiding::default(),
             starts: StartFinder::default(),
@@ -81,13 +82,13 @@ impl<S: Store + ?Sized> Sink<S> {
         &self.store
     }
 
-    /// The line of the record at hand.
-    pub fn line(&self) -> u64 {
-        self.line
+    /// Where the record at hand is.
+    pub fn position(&self) -> Position {
+        self.position
     }
 
-    pub fn set_line(&mut self, line: u64) {
-        self.line = line;
+    pub fn set_position(&mut self, position: Position) {
+        self.position = position;
     }
 
     /// Drops the stacks that neither the store nor `others` refers to, and renumbers the rest.
@@ -176,8 +177,8 @@ impl<S: Store + ?Sized> Sink<S> {
     ) {
         let counts = &mut self.recording.counts;
         match loss {
-            DataLoss::LostSamples(count) => counts.lost_samples.add(count, self.line),
-            DataLoss::TraceError(_) => counts.trace_errors.add(1, self.line),
+            DataLoss::LostSamples(count) => counts.lost_samples.add(count, self.position),
+            DataLoss::TraceError(_) => counts.trace_errors.add(1, self.position),
         }
         if selection == Selection::Selected {
             let owner = self.track_owner(thread, cpu);

@@ -75,7 +75,7 @@ impl<S: Store + ?Sized> Sink<S> {
             return;
         }
         if own_time.is_none() {
-            event.stats.bad_weights.add(1, self.line);
+            event.stats.bad_weights.add(1, self.position);
         }
         marker.sample.stack = self.shown(marker.sample.stack);
         let comm = self.recording.threads.get(thread).comm();
@@ -129,11 +129,11 @@ impl<S: Store + ?Sized> Sink<S> {
                 }
                 SampleWeight::UntilExit => Outcome::AwaitsExit,
                 SampleWeight::Bad => {
-                    event.stats.bad_weights.add(1, self.line);
+                    event.stats.bad_weights.add(1, self.position);
                     Outcome::Weighs(0)
                 }
             };
-        event.stats.add(printed, resolved.period, self.line, is_in_focus);
+        event.stats.add(printed, resolved.period, self.position, is_in_focus);
         event.stats.has_times |= id.time.is_some();
         if let Outcome::Weighs(weight @ 1..) = outcome {
             self.count_root(resolved, weight, is_in_focus);

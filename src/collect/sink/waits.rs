@@ -4,6 +4,7 @@ use super::Sink;
 
 use crate::collect::context::{SampleContext, Selection};
 use crate::collect::stalls::StallFinder;
+use crate::diagnostics::Position;
 use crate::measure::WeightSource;
 use crate::model::{Recording, ThreadId, ThreadTurns, Turn, Wait, WaitEnd};
 use crate::store::{Store, WaitPhase};
@@ -15,7 +16,7 @@ impl<S: Store + ?Sized> Sink<S> {
     }
 
     /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
-    pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, line: u64) {
+    pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, position: Position) {
         if let Some(finder) = &mut self.stall_finder
             && let Some((place, length)) = finder.wait(&self.recording, thread, wait, selection)
             // A turn has many stacks, so `--focus` and `--ignore` cannot select among all turns.
@@ -40,7 +41,7 @@ impl<S: Store + ?Sized> Sink<S> {
                 self.recording.include_time(end);
             }
             if is_estimate {
-                self.recording.counts.estimated_waits.add(1, line);
+                self.recording.counts.estimated_waits.add(1, position);
             }
             let stats = &mut self.recording.current_capture_mut().waits[wait.source as usize];
             stats.count += 1;

@@ -15,6 +15,7 @@
 use std::collections::VecDeque;
 
 use crate::collect::context::Selection;
+use crate::diagnostics::Position;
 use crate::model::{StackId, State, Wait, WaitEnd, WaitSource, Wakeup};
 
 /// How long a switch can take. A `sched_switch` up to this long after a switch record is the same
@@ -54,8 +55,8 @@ pub struct TrackedWait {
     pub wait: Wait,
     /// What the filters said about the switch-out.
     pub selection: Selection,
-    /// The line of the switch-out.
-    pub line: u64,
+    /// Where the switch-out is in the input.
+    pub position: Position,
     /// Whether the `sched_switch` of its switch-out has come.
     has_tracepoint: bool,
     /// Whether the switch record of its switch-out has come.
@@ -82,13 +83,19 @@ pub struct ThreadWaits {
 }
 
 impl TrackedWait {
-    pub fn new(start: u64, state: State, stack: StackId, selection: Selection, line: u64) -> Self {
+    pub fn new(
+        start: u64,
+        state: State,
+        stack: StackId,
+        selection: Selection,
+        position: Position,
+    ) -> Self {
         let (ending, source) = (WaitEnd::Unfinished, WaitSource::Scheduler);
         let wait = Wait { start, end: start, ending, state, woken: None, stack, source };
         Self {
             wait,
             selection,
-            line,
+            position,
             has_tracepoint: false,
             has_record: false,
             is_woken_early: false,

@@ -42,7 +42,8 @@ impl WaitTracker {
         let id = |key| event.columns.integer(fields, key);
         if let Some(state) = state {
             self.learn_host_id(recording, thread, id("prev_pid"));
-            let wait = TrackedWait::new(sample.time, state, sample.stack, selection, sink.line());
+            let wait =
+                TrackedWait::new(sample.time, state, sample.stack, selection, sink.position());
             self.has_tracepoints = true;
             let outcome = self.threads.get_mut(thread).switch_tracepoint(wait);
             if let Some(next) = self.find(recording, id("next_pid")) {
@@ -108,7 +109,7 @@ impl WaitTracker {
         (self.is_active, self.has_switch_records) = (true, true);
         sink.recording_mut().counts.has_switch_records = true;
         let state = if preempted { State::RUNNABLE } else { State::BLOCKED };
-        let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.line());
+        let wait = TrackedWait::new(time, state, StackId::EMPTY, selection, sink.position());
         self.threads.get_mut(thread).switch_record(wait);
         self.release(sink, thread, self.usual_hold());
     }
@@ -149,7 +150,7 @@ impl WaitTracker {
             let woken = self.threads.get_mut(thread).take_early_wakeup().or(by_tid);
             let wait = Wait { woken, ..wait_without_stack(start, end, WaitEnd::Exact) };
             sink.recording_mut().counts.has_switch_records = true;
-            sink.wait(thread, wait, selection, sink.line());
+            sink.wait(thread, wait, selection, sink.position());
         }
     }
 
@@ -170,7 +171,7 @@ impl WaitTracker {
             let id = SampleId { pid: Some(pid), tid: Some(known.tid()), ..SampleId::default() };
             let selection = sink.select(thread, id, known.comm());
             let wait = wait_without_stack(start, end, WaitEnd::Unfinished);
-            sink.wait(thread, wait, selection, sink.line());
+            sink.wait(thread, wait, selection, sink.position());
             if sink.recording().threads.get(thread).is_in_result {
                 sink.recording_mut().never_ran.push(thread);
             }
@@ -201,7 +202,7 @@ impl WaitTracker {
     fn release(&mut self, sink: &mut Sink, thread: ThreadId, hold: Hold) {
         while let Some(tracked) = self.threads.get_mut(thread).release(hold) {
             if is_real_wait(sink.recording(), thread, &tracked) {
-                sink.wait(thread, tracked.wait, tracked.selection, tracked.line);
+                sink.wait(thread, tracked.wait, tracked.selection, tracked.position);
             }
         }
     }
@@ -223,8 +224,8 @@ fn wait_without_stack(start: u64, end: u64, ending: WaitEnd) -> Wait {
 
 fn count_if_late(sink: &mut Sink, outcome: Result<(), TooLate>, selection: Selection) {
     if outcome.is_err() && selection == Selection::Selected {
-        let line = sink.line();
-        sink.recording_mut().counts.late_scheduler_samples.add(1, line);
+        let position = sink.position();
+        sink.recording_mut().counts.late_scheduler_samples.add(1, position);
     }
 }
 
