@@ -27,6 +27,8 @@ index_type! {
 pub struct Event {
     /// The name as printed.
     pub name: String,
+    /// See [`Self::counted`].
+    counted: Vec<u8>,
     pub kind: EventKind,
     /// Whether it is `context-switches`: a counter, whose samples have the stack of a thread that
     /// leaves the CPU.
@@ -93,6 +95,12 @@ pub struct Events {
 impl Event {
     pub fn parsed_name(&self) -> EventName<'_> {
         EventName::parse(self.name.as_bytes())
+    }
+
+    /// What it counts and at which privilege levels, as far as the input states that. For example,
+    /// `perf record --all-user` leaves the kernel out, but puts no `:u` into the name.
+    pub fn counted(&self) -> EventName<'_> {
+        EventName::parse(&self.counted)
     }
 
     /// The name for messages and markers.
@@ -258,18 +266,19 @@ impl Events {
     }
 
     /// The event of this name. A new one is judged by its name and its first payload.
-    pub(super) fn intern(&mut self, name: &[u8], payload: &[u8], header: &Header) -> EventId {
+    pub(super) fn intern(&mut self, sample: &Sample<'_>, header: &Header) -> EventId {
         let earlier = self.events.len() - self.names.len();
-        let id = EventId::from(earlier + self.names.intern(name));
+        let id = EventId::from(earlier + self.names.intern(sample.event));
         if id.index() == self.events.len() {
-            self.add(id, name, payload, header);
+            self.add(id, sample, header);
         }
         id
     }
 
-    fn add(&mut self, id: EventId, name: &[u8], payload: &[u8], header: &Header) {
-        let parsed = EventName::parse(name);
-        let kind = EventKind::of(parsed, payload);
+    fn add(&mut self, id: EventId, sample: &Sample<'_>, header: &Header) {
+        let Sample { event: name, payload, .. } = *sample;
+        let (parsed, counted) = (EventName::parse(name), EventName::parse(sample.counted));
+        let kind = EventKind::of(counted, payload);
         let base_event = BaseEventId::from(self.base_names.intern(&parsed.identity()));
         self.first_with_base.entry(base_event.index()).or_insert(id);
         let paired_event = kind
@@ -280,13 +289,14 @@ impl Events {
             self.get_mut(other).paired_event = Some(id);
         }
         let is_counter = matches!(kind, EventKind::Counter | EventKind::Branches);
-        let columns = Columns::new(PayloadGrammar::of_event(name));
+        let columns = Columns::new(PayloadGrammar::of_event(sample.counted));
         let name = String::from_utf8_lossy(name).into_owned();
         self.events.push(Event {
             sampling: header.sampling(&name),
             name,
             kind,
-            counts_switches: parsed.usual_base() == b"context-switches",
+            counted: sample.counted.into(),
+            counts_switches: counted.usual_base() == b"context-switches",
             capture: self.capture,
             seen: 0,
             base_event,

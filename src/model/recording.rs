@@ -15,7 +15,7 @@ use super::threads::Threads;
 use super::wait::Wakeup;
 use crate::diagnostics::Occurrences;
 use crate::filter::Patterns;
-use crate::record::EventKind;
+use crate::record::{EventKind, Sample};
 
 /// The tables that a store's ids refer to. Recordings that are read together are its `captures`.
 #[derive(Default)]
@@ -109,9 +109,9 @@ impl Recording {
     }
 
     /// The event of this name in the current capture. A new one is judged by its first `payload`.
-    pub fn intern_event(&mut self, name: &[u8], payload: &[u8]) -> EventId {
+    pub fn intern_event(&mut self, sample: &Sample<'_>) -> EventId {
         let header = &self.captures[self.captures.len() - 1].header;
-        self.events.intern(name, payload, header)
+        self.events.intern(sample, header)
     }
 
     /// What tells a capture from the others; `None` if there are no others.

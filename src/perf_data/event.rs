@@ -11,7 +11,6 @@ use linux_perf_event_reader::{
 use super::framing::{Cursor, RecordHeader};
 use super::tracepoint::Tracepoint;
 use crate::debug_info::Unwinder;
-use crate::record::{EventKind, EventName};
 
 /// What a sample may hold for us to read it. The others, such as branch stacks and the counters of
 /// a group, need perf.
@@ -70,7 +69,7 @@ pub struct Event {
     pub tracepoint: Option<Tracepoint>,
     pub parse_info: RecordParseInfo,
     /// Its `type` and its `config`, which say what is counted.
-    counted: (u32, u64),
+    type_and_config: (u32, u64),
     /// Whether it has a field or a flag that we do not know.
     has_unknown_parts: bool,
 }
@@ -93,7 +92,7 @@ impl Event {
             given_name: None,
             tracepoint: None,
             parse_info: RecordParseInfo::new(&attr, Endianness::LittleEndian),
-            counted: (raw.endian().read_u32(&raw), word(8)),
+            type_and_config: (raw.endian().read_u32(&raw), word(8)),
             has_unknown_parts: word(24) & !KNOWN_FIELDS.bits() != 0
                 || word(40) != attr.flags.bits()
                 || later_fields.iter().any(|&byte| byte != 0),
@@ -113,7 +112,7 @@ impl Event {
     /// What perf calls the thing that is counted, whatever name the user gave it.
     fn generic_name(&self) -> Option<&[u8]> {
         // On a hybrid CPU, the upper half of a hardware event's `config` is the kind of core.
-        let index = self.counted.1 as u32 as usize;
+        let index = self.type_and_config.1 as u32 as usize;
         match self.attr.type_ {
             PerfEventType::Hardware(..) => HARDWARE_NAMES.get(index).map(|name| name.as_bytes()),
             PerfEventType::Software(_) => SOFTWARE_NAMES.get(index).map(|name| name.as_bytes()),
@@ -123,27 +122,28 @@ impl Event {
 
     /// The name that perf prints for it.
     pub fn name(&self) -> Vec<u8> {
+        self.given_name.clone().unwrap_or_else(|| self.counted())
+    }
+
+    /// A name that says what it counts, and whether it leaves out the kernel or user code.
+    pub fn counted(&self) -> Vec<u8> {
         let excludes = |what| self.attr.flags.contains(what);
         let modifier =
             match (excludes(AttrFlags::EXCLUDE_KERNEL), excludes(AttrFlags::EXCLUDE_USER)) {
-                (true, false) => &b":u"[..],
+                _ if self.tracepoint_id().is_some() => &b""[..],
+                (true, false) => b":u",
                 (false, true) => b":k",
                 _ => b"",
             };
-        match (&self.given_name, self.generic_name(), self.counted) {
-            (Some(given), ..) => given.clone(),
-            (None, Some(generic), _) => [generic, modifier].concat(),
+        match (self.generic_name(), &self.given_name, self.type_and_config) {
+            (Some(generic), ..) => [generic, modifier].concat(),
+            // Only the name says what an event of one particular CPU is.
+            (None, Some(given), _) => given.clone(),
             (None, None, (_, id)) if self.tracepoint_id().is_some() => {
                 format!("tracepoint:{id}").into()
             }
             (None, None, (pmu, config)) => format!("pmu{pmu}/config={config:#x}/").into(),
         }
-    }
-
-    /// What its samples mean. `payload` is that of any of them.
-    pub fn kind(&self, payload: &[u8]) -> EventKind {
-        let name = self.generic_name().map_or_else(|| self.name(), Vec::from);
-        EventKind::of(EventName::parse(&name), payload)
     }
 
     /// How its call chains were found, if it has any.

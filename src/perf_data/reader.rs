@@ -7,6 +7,7 @@ use std::sync::mpsc::sync_channel;
 use linux_perf_event_reader::SampleFormat;
 
 use super::decoder::{BATCH_SIZE, Batch, Decoder, Ending, What};
+use super::event::Event;
 use super::framing::{ANOTHER_APPENDED, Unpacked};
 use super::header::Header;
 use super::order::Input;
@@ -17,7 +18,9 @@ use crate::debug_info::{
 };
 use crate::diagnostics::{Position, Warning, WarningKind};
 use crate::error::Error;
-use crate::record::{EventKind, Location, Record, RecordKind, Sample, SideBand, SourceLine};
+use crate::record::{
+    EventKind, EventName, Location, Record, RecordKind, Sample, SideBand, SourceLine,
+};
 use crate::record_source::{Outcome, Source};
 use crate::symbols::{DsoKind, is_kernel_address};
 use crate::text::{grouped, plural};
@@ -40,6 +43,8 @@ struct NamedPlace {
 pub struct PerfDataReader {
     header: Header,
     event_names: Vec<Vec<u8>>,
+    /// What each event counts.
+    counted: Vec<Vec<u8>>,
     /// Known from each event's first sample on.
     event_kinds: Vec<Option<EventKind>>,
     /// How many of the header's fields have been given; `None` once all have.
@@ -92,7 +97,8 @@ impl PerfDataReader {
             Box::new(move || receiver.recv().expect("the decoder's last batch has an ending"))
         };
         Ok(Self {
-            event_names: header.events.iter().map(|event| event.name()).collect(),
+            event_names: header.events.iter().map(Event::name).collect(),
+            counted: header.events.iter().map(Event::counted).collect(),
             event_kinds: vec![None; header.events.len()],
             header,
             given_fields: Some(0),
@@ -216,7 +222,9 @@ impl Source for PerfDataReader {
             What::Sample { event: index, period, ref payload, ref frames } => {
                 let (event, payload) =
                     (&self.header.events[index], batch.text[payload.clone()].trim_ascii());
-                let kind = *self.event_kinds[index].get_or_insert_with(|| event.kind(payload));
+                let counted = &self.counted[index];
+                let kind = *self.event_kinds[index]
+                    .get_or_insert_with(|| EventKind::of(EventName::parse(counted), payload));
                 // Unlike perf, our unwinder gives return addresses, just as frame pointers do.
                 let walk = ChainWalk::new(kind, Unwinder::FramePointers);
                 name_frames(
@@ -230,6 +238,7 @@ impl Source for PerfDataReader {
                     sample_id,
                     period,
                     event: &self.event_names[index],
+                    counted,
                     payload,
                     split_payload: &[],
                     callchain: &self.symbolizer.callchain,

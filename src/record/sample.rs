@@ -30,6 +30,9 @@ pub struct Sample<'a> {
     pub(crate) sample_id: SampleId,
     pub(crate) period: Option<u64>,
     pub(crate) event: &'a [u8],
+    /// perf's own name for what the event counts, with the modifiers that are in effect. A perf.data
+    /// states that whatever the user has called the event. In a text it is `event`.
+    pub(crate) counted: &'a [u8],
     pub(crate) payload: &'a [u8],
     /// The payload as a [`super::SplitPayload`], or nothing if no lexer has split it.
     pub(crate) split_payload: &'a [u8],

@@ -192,11 +192,13 @@ impl PendingRecord {
             PendingKind::Sample => {
                 let has_chain = !self.callchain.is_empty();
                 let callchain = if has_chain { &self.callchain } else { self.ip.as_slice() };
+                let event = self.event();
                 RecordKind::Sample(Sample {
                     comm,
                     sample_id,
                     period: self.fields.period,
-                    event: self.event(),
+                    event,
+                    counted: event,
                     payload: self.payload(),
                     split_payload: &self.split_payload,
                     callchain,

@@ -310,6 +310,7 @@ mod tests {
                 sample_id,
                 period,
                 event,
+                counted: _,
                 payload,
                 // This has a test of its own, below.
                 split_payload: _,

@@ -221,7 +221,7 @@ impl<S: Store> Collector<S> {
 
     /// The event of a sample. Leaves the sample's fields in `self.fields`.
     fn event(&mut self, printed: &Sample<'_>) -> EventId {
-        let id = self.sink.recording_mut().intern_event(printed.event, printed.payload);
+        let id = self.sink.recording_mut().intern_event(printed);
         let event = self.sink.recording_mut().events.get_mut(id);
         event.seen += 1;
         let split = SplitPayload::decode(printed.split_payload);

@@ -155,3 +155,15 @@ fn samples_that_were_lost_at_the_very_end_are_counted_once() {
     writer.records.extend(words(&[32 << 48 | 13, 12, 0, 0]));
     run(&folder, &["folded"], &writer).says("lost 12 samples");
 }
+
+#[test]
+fn an_event_is_what_its_attributes_say_whatever_it_is_called() {
+    let (folder, mut writer) = with_perf_map("70000000 10 leaf\n");
+    // This type makes it `cpu-clock`. The feature has one name, after a count and an empty attribute.
+    writer.attr[0] |= 1;
+    writer.feature(12, [&words(&[1, 8 << 32])[..], b"ticks\0\0\0"].concat());
+    writer.sample(&[USER, JIT]).side_band(2, 0, &words(&[0, 5]));
+    let outcome = run(&folder, &["report"], &writer);
+    assert!(outcome.text().contains("of ticks") && outcome.text().contains("of CPU time"));
+    outcome.says("lost 5 samples, first at time 1.001003");
+}
