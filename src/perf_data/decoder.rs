@@ -20,7 +20,7 @@ use super::order::{Input, RawRecord, Sorter};
 use super::places::{NewPlace, PlacedFrame, Places};
 use super::processes::{Mapped, Processes};
 use crate::debug_info::{BuildId, Detail, Dsos, FileIdentity};
-use crate::record::{SampleId, SideBand};
+use crate::record::{PayloadGrammar, PayloadSplitter, SampleId, SideBand};
 use crate::scan::span;
 use crate::symbols::DsoKind;
 use crate::text::lossy;
@@ -58,11 +58,13 @@ pub struct Decoded {
 }
 
 pub enum What {
-    /// `event` is an index into the header's events.
     Sample {
+        /// An index into the header's events.
         event: usize,
         period: Option<u64>,
         payload: Range<usize>,
+        /// The payload's fields, which this thread has more time to find than the next.
+        split_payload: Range<usize>,
         frames: Range<usize>,
     },
     /// A thread took the name `comm`.
@@ -80,6 +82,11 @@ pub struct Decoder {
     places: Places,
     /// Whether `perf record` is still writing the input.
     is_live: bool,
+    /// The payload at hand, as text.
+    payload: Vec<u8>,
+    splitter: PayloadSplitter,
+    /// One for each event.
+    grammars: Vec<PayloadGrammar>,
     batch: Batch,
     ending: Ending,
     /// The lost samples that records have told of, and those that perf counted at the end.
@@ -97,6 +104,9 @@ impl Decoder {
     ) -> Self {
         let processes = Processes::new(dsos, events.iter().all(Event::has_monotonic_clock));
         Self {
+            payload: Vec::new(),
+            splitter: PayloadSplitter::default(),
+            grammars: events.iter().map(|it| PayloadGrammar::of_event(&it.counted())).collect(),
             events: Events::new(events),
             sorter: Sorter::new(inputs),
             places: Places::new(processes, detail),
@@ -171,19 +181,27 @@ impl Decoder {
 
     fn sample(&mut self, index: usize, sample: &SampleRecord<'_>) {
         let (event, batch) = (&self.events.all[index], &mut self.batch);
-        let (first_frame, payload_start) = (batch.frames.len(), batch.text.len());
+        let first_frame = batch.frames.len();
         self.places.add_frames(sample, &mut batch.frames);
-        if let (Some(tracepoint), Some(payload)) = (&event.tracepoint, &sample.raw)
+        let (mut payload, mut split_payload) = (0..0, 0..0);
+        if let (Some(tracepoint), Some(raw)) = (&event.tracepoint, &sample.raw)
             && let Some(spelling) = &tracepoint.spelling
         {
-            spelling.write(&payload.as_slice(), &mut batch.text);
+            self.payload.clear();
+            spelling.write(&raw.as_slice(), &mut self.payload);
+            let text = self.payload.trim_ascii();
+            payload = batch.text.len()..batch.text.len() + text.len();
+            batch.text.extend_from_slice(text);
+            self.splitter.split(self.grammars[index], text, &mut batch.text);
+            split_payload = payload.end..batch.text.len();
         }
         // perf prints the rate in place of a missing period, and later stages know that.
         let rate = || event.rate().filter(|_| event.tracepoint_id().is_none());
         let what = What::Sample {
             event: index,
             period: sample.period.or_else(rate),
-            payload: payload_start..batch.text.len(),
+            payload,
+            split_payload,
             frames: first_frame..batch.frames.len(),
         };
         let SampleRecord { pid, tid, cpu, timestamp: time, .. } = *sample;

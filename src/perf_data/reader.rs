@@ -219,9 +219,8 @@ impl Source for PerfDataReader {
                 let what = SideBand::Comm { pid, tid, name: comm, is_exec };
                 RecordKind::SideBand { comm, sample_id, what }
             }
-            What::Sample { event: index, period, ref payload, ref frames } => {
-                let (event, payload) =
-                    (&self.header.events[index], batch.text[payload.clone()].trim_ascii());
+            What::Sample { event: index, period, ref payload, ref split_payload, ref frames } => {
+                let (event, payload) = (&self.header.events[index], &batch.text[payload.clone()]);
                 let counted = &self.counted[index];
                 let kind = *self.event_kinds[index]
                     .get_or_insert_with(|| EventKind::of(EventName::parse(counted), payload));
@@ -240,7 +239,7 @@ impl Source for PerfDataReader {
                     event: &self.event_names[index],
                     counted,
                     payload,
-                    split_payload: &[],
+                    split_payload: &batch.text[split_payload.clone()],
                     callchain: &self.symbolizer.callchain,
                     has_chain: event.has(SampleFormat::CALLCHAIN),
                     has_empty_chain: false,
