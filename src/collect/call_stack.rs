@@ -7,7 +7,7 @@
 
 use crate::model::{FrameId, StackId, Stacks};
 use crate::record::{Branch, BranchKind};
-use crate::symbols::Category;
+use crate::symbols::{Category, without_compiler_suffix};
 
 /// The deepest stack. Deeper calls replace the leaf, because calls whose returns were lost would
 /// pile up without end.
@@ -138,11 +138,9 @@ impl StackEditor<'_> {
     /// Whether the leaf is a piece that the compiler split off `frame`, such as `f.cold`.
     fn is_in_part_of(&self, frame: FrameId) -> bool {
         let name = |frame| self.stacks.name(self.stacks.frame(frame).function);
-        let rest = self
-            .levels
-            .last()
-            .and_then(|&top| name(self.stacks.leaf(top)).strip_prefix(name(frame)));
-        rest.is_some_and(|rest| rest.starts_with('.') || rest.starts_with(" [clone"))
+        let whole = without_compiler_suffix;
+        let leaf = self.levels.last().map(|&top| name(self.stacks.leaf(top)));
+        leaf.is_some_and(|leaf| leaf.len() > name(frame).len() && whole(leaf) == whole(name(frame)))
     }
 
     fn push(&mut self, frame: FrameId) {

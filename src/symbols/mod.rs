@@ -49,6 +49,7 @@ pub use plumbing::{is_c_library, is_interpreter_glue};
 pub use safe_name::safe_name;
 pub use scheduler::is_scheduler_or_tracer;
 pub use script_function::ScriptFunction;
+pub use signature::without_compiler_suffix;
 pub use standard_library::is_toolchain_source;
 pub use symbol::Symbol;
 #[cfg(feature = "cli")]

@@ -10,8 +10,7 @@ use super::dso::dso_name;
 use super::glibc::public_name;
 use super::label::{label_fits, split_label};
 use super::run_names::without_run_numbers;
-use super::signature::{Signature, replace_ranges, type_arguments};
-use super::standard_library::is_compiler_suffix;
+use super::signature::{Signature, replace_ranges, type_arguments, without_compiler_suffix};
 
 /// The name of a function, a library or a source file, in which `*` stands for any text. So does
 /// the `…` of a shortened name, so that one can be pasted from a table.
@@ -95,9 +94,7 @@ impl Pattern {
     }
 
     fn is_unqualified_form_of(&self, form: &str) -> bool {
-        let form = form.split('@').next().unwrap_or(form);
-        let suffix = form.match_indices('.').find(|&(at, _)| is_compiler_suffix(&form[at + 1..]));
-        let form = suffix.map_or(form, |(at, _)| &form[..at]);
+        let form = without_compiler_suffix(form.split('@').next().unwrap_or(form));
         form.strip_suffix(&self.text).is_some_and(|scope| {
             scope.is_empty() || scope.ends_with("::") || scope.ends_with(['.', '/'])
         })

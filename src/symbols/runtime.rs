@@ -5,6 +5,7 @@
 //! The tier is cut from the name, so that all versions add up to one function.
 
 use super::category::{Category, Subcategory};
+use super::signature::without_compiler_suffix;
 use crate::scan::find;
 
 /// A runtime's name for a piece of code, taken apart.
@@ -30,11 +31,10 @@ pub fn recognise(symbol: &str) -> Option<RuntimeName> {
 /// Android names a method `a.B.f`. A name in C or Go can look the same, so this is only for the
 /// libraries that hold Java code.
 pub fn recognise_android(symbol: &str) -> Option<RuntimeName> {
-    let is_method = symbol.rsplit_once('.').is_some_and(|(class, method)| {
-        // An APK can hold native code too, with names such as `f.part.0` and `f.cold`.
-        let is_compiler_suffix = method.starts_with(char::is_numeric) || method == "cold";
-        !is_compiler_suffix && !class.starts_with("_Z") && !class.contains("::")
-    });
+    // An APK can hold native code too, with names such as `f.part.0` and `f.cold`.
+    let is_method = without_compiler_suffix(symbol)
+        .rsplit_once('.')
+        .is_some_and(|(class, _)| !class.starts_with("_Z") && !class.contains("::"));
     let as_printed = || RuntimeName::new(symbol.into(), Category::Java, Subcategory::Other);
     recognise(symbol).or_else(|| is_method.then(as_printed))
 }

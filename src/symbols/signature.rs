@@ -62,6 +62,39 @@ impl<'a> Signature<'a> {
     }
 }
 
+/// What compilers append to a copy or a piece of a function, each with an optional number.
+#[rustfmt::skip]
+const COMPILER_SUFFIXES: &[&str] = &[
+    "__uniq", "_omp_fn", "clone", "cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "part",
+    "specialized",
+];
+
+/// The function that the compiler made this one from. `f.isra.0` and the local `f.123` are `f`, and
+/// `f() [clone .cold]` and `f() (.llvm.123)` are `f()`.
+pub fn without_compiler_suffix(name: &str) -> &str {
+    // Whether the dot at `at` starts a tail that has nothing but suffixes and their numbers.
+    let starts_suffix = |&at: &usize| {
+        let word = name[at + 1..].split(['.', ']', ')']).next().unwrap_or_default();
+        let is_tail = |part: &str| {
+            part.bytes().all(|byte| byte.is_ascii_hexdigit()) || COMPILER_SUFFIXES.contains(&part)
+        };
+        let mut parts = name[at..].split(['.', ' ', '[', ']', '(', ')']);
+        // Go's `big.part` and Java's `Object.clone` are names of their own. A compiler's suffix is
+        // followed by a number, except for these two.
+        let is_from_compiler = word == "cold"
+            || name[at + 1 + word.len()..].starts_with(['.', ']'])
+            || word == "localalias";
+        at > 0 && COMPILER_SUFFIXES.contains(&word) && is_from_compiler && parts.all(is_tail)
+    };
+    let name = match name.match_indices('.').map(|(at, _)| at).find(starts_suffix) {
+        Some(at) => name[..at].trim_end_matches(" [clone ").trim_end_matches(" ("),
+        None => name,
+    };
+    // Only a number after the first dot counts, since Go's `a.f.func1.2` is a name.
+    let numbered = name.split_once('.').filter(|(_, number)| number.parse::<u64>().is_ok());
+    numbered.map_or(name, |(name, _)| name)
+}
+
 /// The offset of the `(` that matches the `)` at the end of `text`.
 fn opening_parenthesis(text: &str) -> Option<usize> {
     let mut depth = 0;

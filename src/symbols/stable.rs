@@ -5,7 +5,7 @@ use super::dso::{DsoKind, file_name, module_name};
 use super::run_names::{
     Hash, without_hashes, without_last_number, without_random_part, without_run_numbers,
 };
-use super::signature::Signature;
+use super::signature::{Signature, without_compiler_suffix};
 
 /// Rust's `::h0123456789abcdef` and `std[e28293b1aa0f68bd]`, the address of a frame without a
 /// symbol, and the tag of a BPF program.
@@ -15,20 +15,6 @@ const OF_A_BUILD: [Hash; 5] = [
     Hash::new("[", 12, "]", ""),
     Hash::new("+0x", 16, "", ""),
     Hash::new("bpf_prog_", 16, "_", "bpf_prog_"),
-];
-
-/// What compilers append to a copy or a piece of a function, each with an optional number.
-const CLONE_SUFFIXES: [&str; 10] = [
-    "llvm",
-    "isra",
-    "constprop",
-    "part",
-    "cold",
-    "lto_priv",
-    "localalias",
-    "__uniq",
-    "specialized",
-    "clone",
 ];
 
 /// A function's name, split into what stays and the details that may change. The details matter
@@ -58,7 +44,8 @@ impl StableName {
     }
 
     pub fn of(name: &str) -> Self {
-        let name = without_clone_suffixes(name);
+        // A parallel region of OpenMP is worth a row of its own.
+        let name = if name.contains("._omp_fn") { name } else { without_compiler_suffix(name) };
         let signature = Signature::of(name);
         if let Some(place) = signature.place() {
             let (path, position) = split_position(place);
@@ -66,7 +53,7 @@ impl StableName {
             return Self { path: Some(path.into()), position, ..Self::plain(base) };
         }
 
-        let name = without_run_numbers(without_symbol_version(without_local_number(name)));
+        let name = without_run_numbers(without_symbol_version(name));
         let name = without_hashes(&name, &OF_A_BUILD);
         let signature = Signature::of(without_ocaml_stamp(&name));
         let parameters = match signature.parameters {
@@ -96,34 +83,6 @@ fn split_position(place: &str) -> (&str, Option<LineAndColumn>) {
         Some((path, line)) => (path, Some(LineAndColumn { line, column: Some(last) })),
         None => (rest, Some(LineAndColumn { line: last, column: None })),
     }
-}
-
-/// `f.isra.0`, `f() [clone .cold]` and `f() (.llvm.123)` are `f` and `f()`.
-fn without_clone_suffixes(name: &str) -> &str {
-    // Whether the dot at `at` starts a tail that has nothing but suffixes and their numbers.
-    let starts_suffix = |&at: &usize| {
-        let word = name[at + 1..].split(['.', ']', ')']).next().unwrap_or_default();
-        let is_tail = |part: &str| {
-            part.bytes().all(|byte| byte.is_ascii_hexdigit()) || CLONE_SUFFIXES.contains(&part)
-        };
-        let mut parts = name[at..].split(['.', ' ', '[', ']', '(', ')']);
-        // Go's `big.part` and Java's `Object.clone` are names of their own. A compiler's suffix is
-        // followed by a number, except for these two.
-        let is_from_compiler = word == "cold"
-            || name[at + 1 + word.len()..].starts_with(['.', ']'])
-            || word == "localalias";
-        at > 0 && CLONE_SUFFIXES.contains(&word) && is_from_compiler && parts.all(is_tail)
-    };
-    match name.match_indices('.').map(|(at, _)| at).find(starts_suffix) {
-        Some(at) => name[..at].trim_end_matches(" [clone ").trim_end_matches(" ("),
-        None => name,
-    }
-}
-
-/// `f.123` is `f`, a local function that the compiler has numbered. Go's `a.f.func1.2` is a name.
-fn without_local_number(name: &str) -> &str {
-    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    name.split_once('.').filter(|(_, number)| is_number(number)).map_or(name, |(name, _)| name)
 }
 
 /// `memcpy@@GLIBC_2.14` is `memcpy`, but `memcpy@plt` is another function.

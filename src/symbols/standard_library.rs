@@ -5,7 +5,7 @@
 
 use super::category::Category;
 use super::script_function::ScriptFunction;
-use super::signature::Signature;
+use super::signature::{Signature, without_compiler_suffix};
 
 /// Whether the demangled `name` of a native function is one of C, C++, Rust or Go itself.
 pub fn is_standard_function(name: &str) -> bool {
@@ -107,23 +107,12 @@ const GO_ROUTINES: &[&str] = &[
     "memeqbody",
 ];
 
-/// Whether `text`, which follows a dot in a name, starts as what GCC or LLVM appended to a C
-/// function's name: the `part.0` of `sort.part.0`.
-pub fn is_compiler_suffix(text: &str) -> bool {
-    #[rustfmt::skip]
-    const SUFFIXES: &[&str] = &[
-        "cold", "part", "isra", "constprop", "lto_priv", "llvm", "localalias", "__uniq", "_omp_fn",
-    ];
-    let word = text.split('.').next().unwrap_or(text);
-    word.starts_with(|c: char| c.is_ascii_digit()) || SUFFIXES.contains(&word)
-}
-
 fn is_go(path: &str) -> bool {
-    let Some((package, function)) = path.split_once('.') else {
+    let Some((package, _)) = path.split_once('.') else {
         return GO_ROUTINES.contains(&path);
     };
     let root = package.split('/').next().unwrap_or(package);
-    GO_PACKAGES.contains(&root) && !is_compiler_suffix(function)
+    GO_PACKAGES.contains(&root) && without_compiler_suffix(path) != package
 }
 
 /// Whether a source file came with the compiler or the system's packages.
