@@ -117,6 +117,17 @@ pub fn file_name(path: &str) -> &str {
     memchr::memrchr(b'/', path.as_bytes()).map_or(path, |slash| &path[slash + 1..])
 }
 
+/// `path` without its first folders, from its file's name alone to the whole: `c`, `b/c`, `a/b/c`.
+pub fn path_ends(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[at + 1..]).chain([path])
+}
+
+/// The shortest end of `path` that none of the `others` has.
+pub fn unique_end<'a>(path: &'a str, others: impl Iterator<Item = &'a str> + Clone) -> &'a str {
+    let is_unique = |end: &&str| others.clone().all(|other| path_ends(other).all(|it| it != *end));
+    path_ends(path).find(is_unique).unwrap_or(path)
+}
+
 /// A dso without its folders. A name in brackets, such as `[anon:/x/y]`, is no path and stays whole.
 pub fn dso_name(dso: &str) -> &str {
     if dso.starts_with('[') || dso.ends_with('/') { dso } else { file_name(dso) }

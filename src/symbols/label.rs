@@ -1,7 +1,7 @@
 //! The label that tells apart two functions with one name, as in `flush [at disk.c]` and
 //! `main::{lambda}::operator() [at app.cpp:12]`.
 
-use super::dso::file_name;
+use super::dso::{file_name, unique_end};
 use super::safe_name::without_controls;
 use crate::record::Declaration;
 
@@ -30,13 +30,8 @@ pub fn with_label(name: &str, own: Declaration<'_>, others: &[Declaration<'_>]) 
     if own.file.is_empty() {
         return name.into();
     }
-    let is_unique = |end: &&str| {
-        others
-            .iter()
-            .all(|other| is_same_file(own.file, other.file) || !is_end_of_path(end, other.file))
-    };
-    let mut ends = own.file.rmatch_indices('/').map(|(at, _)| &own.file[at + 1..]);
-    let file = ends.find(is_unique).unwrap_or(own.file);
+    let files = others.iter().map(|other| other.file);
+    let file = unique_end(own.file, files.filter(|other| !is_same_file(own.file, other)));
     let shares_line =
         |other: &Declaration<'_>| other.line == own.line && is_same_file(own.file, other.file);
     let column = if others.iter().any(shares_line) { own.column } else { 0 };

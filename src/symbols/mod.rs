@@ -54,6 +54,6 @@ pub use standard_library::is_toolchain_source;
 pub use symbol::Symbol;
 #[cfg(feature = "cli")]
 pub use {
-    dso::module_name,
+    dso::{module_name, path_ends, unique_end},
     stable::{LineAndColumn, StableName, stable_library},
 };

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::abbreviate::abbreviations;
-use super::dso::dso_name;
+use super::dso::{dso_name, path_ends};
 use super::glibc::public_name;
 use super::label::{label_fits, split_label};
 use super::run_names::without_run_numbers;
@@ -83,8 +83,7 @@ impl Pattern {
     /// select all of a program that is called `server`.
     fn fits_file(&self, path: &str) -> bool {
         if self.text.contains('/') {
-            let mut ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-            return self.matches_whole(path) || ends.any(|end| self.matches_whole(end));
+            return path_ends(path).any(|end| self.matches_whole(end));
         }
         let looks_like_file =
             self.text.contains('.') || self.text.trim_start_matches('*').starts_with("lib");

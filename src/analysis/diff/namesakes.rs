@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::runs::{RunId, Sighting};
 use super::sides::{BySide, Side};
-use crate::symbols::{LineAndColumn, StableName, Symbol};
+use crate::symbols::{LineAndColumn, StableName, Symbol, path_ends};
 
 /// A function under one of its names. `parse.isra.0` of OLD and `parse` of NEW are two spellings.
 pub struct Spelling<'a> {
@@ -52,8 +52,7 @@ pub fn tell_apart(spellings: Vec<Spelling<'_>>) -> Vec<Vec<Spelling<'_>>> {
 
 /// The file's name with so many of the folders before it.
 pub fn path_end(path: &str, folders: usize) -> String {
-    let start = path.rmatch_indices('/').nth(folders).map_or(0, |(at, _)| at + 1);
-    path[start..].into()
+    path_ends(path).nth(folders).unwrap_or(path).into()
 }
 
 /// How many folders it takes to tell apart the files within each run. `users/views.py` and

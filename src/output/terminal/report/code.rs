@@ -12,6 +12,7 @@ use crate::output::terminal::stack_lines::short_name;
 use crate::output::terminal::tree::repeated;
 use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
+use crate::symbols::unique_end;
 
 /// The name and the library of an address in no mapping. Mostly the unwinder has lost its way.
 const UNKNOWN: &str = "[unknown]";
@@ -169,7 +170,9 @@ impl<'a> HotLines<'a> {
         for (line, text) in self.lines.iter().zip(&self.texts).take(rows) {
             let weight = Self::weight(line);
             let figures = view.figures(weight, line.self_weight, &view.percent(line.total));
-            let place = format!("{}:{}", short_path(line.file, &self.lines), line.line);
+            let others =
+                self.lines.iter().map(|other| other.file).filter(|&file| file != line.file);
+            let place = format!("{}:{}", unique_end(line.file, others), line.line);
             let room = page.room_after(&figures).saturating_sub(place.len() + 2);
             page.row(&figures, view.share(weight), &place, &fit_name(line.function, room))?;
             if let Some(text) = text {
@@ -178,16 +181,6 @@ impl<'a> HotLines<'a> {
         }
         Ok(())
     }
-}
-
-/// The file's name, with as many folders as tell it from the other `shown` files: `net/mod.rs`.
-fn short_path<'a>(path: &'a str, shown: &[&LineRow<'_>]) -> &'a str {
-    let is_unique =
-        |end: &&str| shown.iter().all(|other| other.file == path || !other.file.ends_with(end));
-    path.rmatch_indices('/')
-        .map(|(at, _)| &path[at..])
-        .find(is_unique)
-        .map_or(path, |end| &end[1..])
 }
 
 /// The text of each of the `shown` lines. The highest line among `all` shows how long a file has
