@@ -35,6 +35,15 @@ pub trait Emit<'a>: FnMut(&[u8], Value<'a>) {}
 impl<'a, F: FnMut(&[u8], Value<'a>)> Emit<'a> for F {}
 
 impl Value<'_> {
+    /// Whether it is what a system call returns when it fails: its error number, negated.
+    /// `syscalls:sys_exit_*` prints that in hex.
+    pub(crate) fn is_errno(self) -> bool {
+        match self {
+            Self::Hex(number) => Self::Integer(number as i64).is_errno(),
+            _ => matches!(self, Self::Integer(-4095..=-1)),
+        }
+    }
+
     /// Whether it is to be shown as a number. Long hex is an address, which nobody wants in decimal.
     pub(crate) fn is_number(self) -> bool {
         match self {

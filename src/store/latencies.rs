@@ -142,8 +142,9 @@ impl Latencies {
             is_estimate: false,
         };
         let result = || recording.events.get(event.paired_event?).columns.get(exit?.1, "ret");
-        let has_failed =
-            !self.keeps_only_sums() && event.kind.is_syscall() && result().is_some_and(is_error);
+        let has_failed = !self.keeps_only_sums()
+            && event.kind.is_syscall()
+            && result().is_some_and(Value::is_errno);
         let class =
             if event.kind.is_syscall() { LatencyClass::Syscall } else { LatencyClass::Probe };
         self.add(marker.sample.thread, Some(class), call).errors += u64::from(has_failed);
@@ -173,15 +174,6 @@ impl Latencies {
             longest.keep(interval.span.length(), self.longest_kept, || interval);
         }
         distribution
-    }
-}
-
-/// A system call that fails returns a negative `errno`. `syscalls:sys_exit_*` prints it in hex.
-fn is_error(result: Value<'_>) -> bool {
-    match result {
-        Value::Integer(number) => (-4095..0).contains(&number),
-        Value::Hex(number) => (-4095..0).contains(&(number as i64)),
-        _ => false,
     }
 }
 

@@ -10,7 +10,7 @@ use super::schema::{COLOR, Keys, LOST, STALL, Schemas, TRACE_ERROR, WAIT};
 use crate::model::{EventId, Recording, StackId, Stall, State, Syscall, Wait, WaitEnd, Wakeup};
 use crate::output::json::Prepared;
 use crate::output::json_object::JsonObject;
-use crate::record::{Fields, LARGEST_EXACT, Value};
+use crate::record::{Fields, LARGEST_EXACT};
 use crate::store::DataLoss;
 use crate::symbols::Category;
 use crate::timeline::{MarkerPayload, MarkerRow};
@@ -148,7 +148,7 @@ fn add_payloads(
             if let Some(key) = &keys.columns[half][column] {
                 data.add_field(key, value)?;
             }
-            if keys.result_columns[half] == Some(column) && is_errno(value) {
+            if keys.result_columns[half] == Some(column) && value.is_errno() {
                 color = Some(&keys.failure_entry);
             }
         }
@@ -157,11 +157,6 @@ fn add_payloads(
         data.add_entry(color);
     }
     Ok(())
-}
-
-/// A system call fails by returning its error number, negated.
-fn is_errno(result: Value<'_>) -> bool {
-    matches!(result, Value::Integer(-4095..=-1))
 }
 
 /// Sleeping is usually what a thread wants. Waiting for a CPU or for a disk is not.
