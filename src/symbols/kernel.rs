@@ -14,6 +14,8 @@ pub enum KernelEntry {
     Interrupt,
     /// Soft interrupts, which run after a hardware interrupt, in `ksoftirqd`, or for a thread.
     SoftInterrupt,
+    /// The way into and out of a system call.
+    Syscall,
     /// The point at which a thread runs the soft interrupts that its system call raised.
     ThreadRunsSoftInterrupts,
     /// The thread's own business after an interrupt has ended: signals, exiting, being preempted.
@@ -113,7 +115,7 @@ const SOFT_INTERRUPT: &[&str] = &[
 ];
 
 const THREAD_RUNS_SOFT_INTERRUPTS: &[&str] =
-    &["__local_bh_enable_ip", "local_bh_enable*", "netif_rx_ni", "do_syscall_64", "el0_svc"];
+    &["__local_bh_enable_ip", "local_bh_enable*", "netif_rx_ni"];
 
 const RETURN_TO_THREAD: &[&str] = &[
     "irqentry_exit*",
@@ -144,6 +146,19 @@ const COMPAT_SYSCALL: &[&str] = &[
     "el0_sync_compat*",
     "el0_svc_compat*",
     "do_el0_svc_compat",
+];
+
+/// The tracepoints of system calls fire here, before the call's own code has started or after it has
+/// ended.
+const SYSCALL: &[&str] = &[
+    "entry_SYSCALL_*",
+    "do_syscall_*",
+    "syscall_*",
+    "el0_svc*",
+    "do_el0_svc",
+    "invoke_syscall",
+    "do_trap_ecall_u",
+    "system_call_*",
 ];
 
 const OTHER_WORK: &[&str] = &[
@@ -180,6 +195,49 @@ const OTHER_WORK: &[&str] = &[
     "ttwu_*",
 ];
 
+/// The scheduler, and the thin wrappers through which the rest of the kernel calls it.
+const SCHEDULER: &[&str] = &[
+    "schedule",
+    "__schedule*",
+    "schedule_timeout*",
+    "schedule_hrtimeout*",
+    "schedule_preempt_disabled",
+    "schedule_idle",
+    "io_schedule*",
+    "preempt_schedule*",
+    "__cond_resched",
+    "_cond_resched",
+    "context_switch",
+    "finish_task_switch",
+    "prepare_task_switch",
+    "__switch_to*",
+];
+
+/// The code that records a tracepoint, a kprobe or a switch.
+const TRACER: &[&str] = &[
+    "perf_trace_*",
+    "perf_tp_event",
+    "perf_syscall_*",
+    "perf_event_task_sched_out",
+    "__perf_event_task_sched_out",
+    "trace_*",
+    "__traceiter_*",
+    "kprobe_*",
+    "kretprobe_*",
+    "__bpf_trace_*",
+    "bpf_trace_run*",
+];
+
+/// Whether a kernel function is part of the scheduler, the tracer or the entry of system calls. Those
+/// are at the leaf end of every wait's and every tracepoint's stack. They say how the event was
+/// recorded, and nothing about what caused it.
+pub fn is_scheduler_or_tracer(function: &str) -> bool {
+    // On arm64, exceptions enter through the last two as well.
+    [SCHEDULER, TRACER, SYSCALL, &["el0t_64_sync*", "el0_sync*"]]
+        .iter()
+        .any(|list| is_listed(function, list))
+}
+
 impl KernelEntry {
     pub fn of(function: &str) -> Self {
         let lists = [
@@ -188,6 +246,7 @@ impl KernelEntry {
             (THREAD_RUNS_SOFT_INTERRUPTS, Self::ThreadRunsSoftInterrupts),
             (RETURN_TO_THREAD, Self::ReturnToThread),
             (COMPAT_SYSCALL, Self::CompatSyscall),
+            (SYSCALL, Self::Syscall),
             (OTHER_WORK, Self::OtherWork),
         ];
         match lists.into_iter().find(|(names, _)| is_listed(function, names)) {
@@ -208,7 +267,7 @@ impl KernelEntry {
                 Self::Interrupt => return true,
                 Self::ReturnToThread => return false,
                 Self::SoftInterrupt => is_in_soft_interrupt = true,
-                Self::ThreadRunsSoftInterrupts | Self::CompatSyscall => {
+                Self::ThreadRunsSoftInterrupts | Self::Syscall | Self::CompatSyscall => {
                     is_in_soft_interrupt = false
                 }
                 Self::OtherWork | Self::None => {}

@@ -164,11 +164,10 @@ impl Stacks {
     /// a page fault. A system call needs none if the function that made it `is_named`. Neither does
     /// an interrupt that only took the CPU away.
     fn reason_for_kernel(&self, frames: &[StackId], is_named: bool) -> Option<StackId> {
-        let is_preemption =
-            |&frame: &StackId| self.leaf_frame(frame).kernel_entry == KernelEntry::ReturnToThread;
-        if frames.iter().any(is_preemption) {
+        let has = |entry| frames.iter().any(|&frame| self.leaf_frame(frame).kernel_entry == entry);
+        if has(KernelEntry::ReturnToThread) {
             None
-        } else if frames.iter().any(|&frame| self.leaf_name(frame).contains("syscall")) {
+        } else if has(KernelEntry::Syscall) || has(KernelEntry::CompatSyscall) {
             frames.last().copied().filter(|_| !is_named)
         } else {
             frames.iter().copied().find(|&frame| !is_scheduler_or_tracer(self.leaf_name(frame)))
