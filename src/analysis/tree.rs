@@ -1,5 +1,5 @@
 //! Adds up weights over the table of stacks, which is itself a tree: each stack is a node, and its
-//! caller is its parent. The tables of `report` and `diff` are made from this.
+//! caller is its parent. The tables of `report` are made from this.
 //!
 //! A node's *self* weight is that of the samples with exactly that stack. Its *total* also has the
 //! samples of all stacks below it.
@@ -12,7 +12,7 @@ use crate::model::{FrameId, FunctionId, StackId, Stacks};
 /// allows for the loader, for cut stacks, and for interrupts, which take a little at every level.
 pub const SAME_SAMPLES: f64 = 0.95;
 
-/// What a tree adds up: a plain weight, or in `diff` a weight with its noise.
+/// What is added up: a plain weight, or in `diff` a weight with its noise.
 pub trait Amount: Copy + Default {
     fn plus(self, other: Self) -> Self;
 }
@@ -25,10 +25,10 @@ impl Amount for u64 {
 
 /// Each vector is indexed by stack. The empty stack is the root, and its self weight is that of
 /// the samples without a stack.
-pub struct Tree<'a, W> {
+pub struct Tree<'a> {
     stacks: &'a Stacks,
-    self_weight: Vec<W>,
-    total: Vec<W>,
+    self_weight: Vec<u64>,
+    total: Vec<u64>,
     /// A linked list for each stack, of its callees that have samples. The empty stack ends a list.
     first_callee: Vec<StackId>,
     next_sibling: Vec<StackId>,
@@ -36,17 +36,17 @@ pub struct Tree<'a, W> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct SelfAndTotal<W> {
-    pub self_weight: W,
-    pub total: W,
+pub struct SelfAndTotal {
+    pub self_weight: u64,
+    pub total: u64,
     /// The greatest depth at which it occurs, where a root has 1. It is 0 if no sample has it.
     pub depth: u32,
 }
 
-impl<'a, W: Amount> Tree<'a, W> {
-    pub fn new(stacks: &'a Stacks, samples: impl Iterator<Item = (StackId, W)>) -> Self {
+impl<'a> Tree<'a> {
+    pub fn new(stacks: &'a Stacks, samples: impl Iterator<Item = (StackId, u64)>) -> Self {
         let count = stacks.stack_count();
-        let (mut self_weight, mut is_used) = (vec![W::default(); count], vec![false; count]);
+        let (mut self_weight, mut is_used) = (vec![0_u64; count], vec![false; count]);
         for (stack, weight) in samples {
             self_weight[stack.index()] = self_weight[stack.index()].plus(weight);
             is_used[stack.index()] = true;
@@ -80,14 +80,14 @@ impl<'a, W: Amount> Tree<'a, W> {
         &self,
         count: usize,
         group_of: impl Fn(FrameId) -> Option<usize>,
-    ) -> Vec<SelfAndTotal<W>> {
+    ) -> Vec<SelfAndTotal> {
         // Looking the groups up once is faster, because unlike the frames themselves, this fits
         // in the CPU's caches.
         let groups: Vec<_> = (0..self.stacks.frame_count())
             .map(|frame| group_of(frame.into()).map(|group| group as u32))
             .collect();
         let group_of = |stack| groups[self.stacks.leaf(stack).index()].map(|group| group as usize);
-        let mut weights = vec![SelfAndTotal::<W>::default(); count];
+        let mut weights = vec![SelfAndTotal::default(); count];
         if self.has_stackless_samples
             && let Some(group) = group_of(StackId::EMPTY)
         {
@@ -115,9 +115,7 @@ impl<'a, W: Amount> Tree<'a, W> {
         }
         weights
     }
-}
 
-impl Tree<'_, u64> {
     /// Each stack that has weight, with the total of it and its callees.
     pub fn totals(&self) -> impl Iterator<Item = (StackId, u64)> {
         let with_weight = self.total.iter().enumerate().filter(|&(_, &total)| total > 0);

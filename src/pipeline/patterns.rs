@@ -14,33 +14,33 @@ const NAMES_OFFERED: usize = 5;
 /// Names are compared no further than this, because comparing takes quadratic time.
 const LONGEST_COMPARED: usize = 100;
 
-/// Fails unless each pattern of `--focus` matches something in one of the `recordings`.
-pub fn check_patterns(filter: &Filter, recordings: &[&Recording]) -> Result<(), Error> {
-    let absent = describe_absent(PatternOption::Focus, filter, recordings);
+/// Fails unless each pattern of `--focus` matches something.
+pub fn check_patterns(filter: &Filter, recording: &Recording) -> Result<(), Error> {
+    let absent = describe_absent(PatternOption::Focus, filter, recording);
     absent.map_or(Ok(()), |message| Err(Error::NoSamples(message)))
 }
 
 /// An absent name in `--ignore` or `--hide` is only worth a warning, because a script may give the
 /// same list for every recording.
-pub fn pattern_warnings(filter: &Filter, recordings: &[&Recording]) -> Vec<Warning> {
+pub fn pattern_warnings(filter: &Filter, recording: &Recording) -> Vec<Warning> {
     let options = [PatternOption::Ignore, PatternOption::Hide].into_iter();
-    let messages = options.filter_map(|option| describe_absent(option, filter, recordings));
+    let messages = options.filter_map(|option| describe_absent(option, filter, recording));
     messages.map(|message| Warning::new(WarningKind::Patterns, message)).collect()
 }
 
-/// One message for all patterns of `option` that matched nothing in any recording. Names are offered
+/// One message for all patterns of `option` that matched nothing. Names are offered
 /// only for the first, because that takes a look at every function.
 fn describe_absent(
     option: PatternOption,
     filter: &Filter,
-    recordings: &[&Recording],
+    recording: &Recording,
 ) -> Option<String> {
     let mut absent = filter.patterns().enumerate().filter_map(|(index, (given_by, pattern))| {
-        let has_fitted = recordings.iter().any(|recording| recording.patterns.has_fitted[index]);
+        let has_fitted = recording.patterns.has_fitted[index];
         (given_by == option && !has_fitted).then_some(pattern.as_str())
     });
     let first = absent.next()?;
-    let offer = match nearest_names(first, recordings) {
+    let offer = match nearest_names(first, recording) {
         names if names.is_empty() => "There are no stacks".into(),
         names => format!("The nearest names are: {}", names.join(", ")),
     };
@@ -61,13 +61,12 @@ fn describe_absent(
 
 /// The functions that the user may have meant, best first. Names are ranked by their edit distance
 /// from the pattern, with or without their scope, and one that contains the pattern gets a bonus.
-fn nearest_names(pattern: &str, recordings: &[&Recording]) -> Vec<String> {
+fn nearest_names(pattern: &str, recording: &Recording) -> Vec<String> {
     let comparable =
         |text: &str| text.chars().take(LONGEST_COMPARED).collect::<String>().to_lowercase();
     let wanted = comparable(&pattern.replace(['*', '…'], ""));
-    let all = recordings.iter().flat_map(|Recording { stacks, .. }| {
-        (1..stacks.function_count()).map(|function| stacks.name(function.into()))
-    });
+    let stacks = &recording.stacks;
+    let all = (1..stacks.function_count()).map(|function| stacks.name(function.into()));
     let names: BTreeSet<_> = all.map(short_pattern).collect();
     let closeness = |name: &str| {
         let (whole, own) =

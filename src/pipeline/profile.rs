@@ -40,10 +40,10 @@ impl<'a> Profile<'a> {
         let timeline = Timeline::new(recording, settings, collector.store());
         // A mistyped pattern is the likeliest reason for a profile that has lost all its samples.
         if timeline.is_ok() || recording.counts.samples > 0 {
-            check_patterns(&settings.filter, &[recording])?;
+            check_patterns(&settings.filter, recording)?;
         }
         let timeline = timeline?;
-        let pattern_warnings = pattern_warnings(&settings.filter, &[recording]);
+        let pattern_warnings = pattern_warnings(&settings.filter, recording);
         Ok(Self {
             timeline,
             palette: Palette::default(),

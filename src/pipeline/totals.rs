@@ -50,7 +50,7 @@ impl Question {
     pub fn measure<'a>(&self, collector: &'a Collector<Totals>) -> Result<Measurement<'a>, Error> {
         let measurement = self.choose_event(collector)?;
         let Measurement { recording, settings, measure, .. } = &measurement;
-        check_patterns(&settings.filter, &[recording])?;
+        check_patterns(&settings.filter, recording)?;
         let shows_waits = self.shows_everything && recording.waits().focused_time > 0;
         // `latency` needs no samples, and has a message of its own for when it finds nothing.
         let needs_samples = !shows_waits && !matches!(self.split, Split::Latencies { .. });

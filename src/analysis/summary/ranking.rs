@@ -21,7 +21,7 @@ pub struct Ranking<'a> {
 
 impl<'a> Ranking<'a> {
     /// The hottest path comes from `path_tree`, and the rest from `tree`.
-    pub fn new(stacks: &'a Stacks, tree: &Tree<'_, u64>, path_tree: &Tree<'_, u64>) -> Self {
+    pub fn new(stacks: &'a Stacks, tree: &Tree<'_>, path_tree: &Tree<'_>) -> Self {
         // A function's frames can differ, as where it is inlined from a header. The highest counts.
         let mut layers = vec![Layer::Unnamed; stacks.function_count()];
         for frame in stacks.frames() {
@@ -68,8 +68,8 @@ pub struct Relations {
 
 fn relations(
     stacks: &Stacks,
-    tree: &Tree<'_, u64>,
-    sums: &[SelfAndTotal<u64>],
+    tree: &Tree<'_>,
+    sums: &[SelfAndTotal],
     layers: &[Layer],
 ) -> Vec<Relations> {
     let is_nearly_all = |part: u64, whole: u64| part as f64 >= whole as f64 * SAME_SAMPLES;
@@ -132,11 +132,7 @@ pub struct PathStep<'a> {
     pub frame: StackId,
 }
 
-fn functions<'a>(
-    stacks: &'a Stacks,
-    tree: &Tree<'_, u64>,
-    layers: &[Layer],
-) -> Vec<FunctionRow<'a>> {
+fn functions<'a>(stacks: &'a Stacks, tree: &Tree<'_>, layers: &[Layer]) -> Vec<FunctionRow<'a>> {
     let sums =
         tree.sums(stacks.function_count(), |frame| Some(stacks.frame(frame).function.index()));
     let relations = relations(stacks, tree, &sums, layers);
@@ -152,7 +148,7 @@ fn functions<'a>(
     heaviest_first(functions, |function| (function.self_weight, function.total))
 }
 
-fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>, layers: &[Layer]) -> Vec<LineRow<'a>> {
+fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_>, layers: &[Layer]) -> Vec<LineRow<'a>> {
     if stacks.file_count() == 0 {
         return Vec::new();
     }
@@ -191,7 +187,7 @@ fn lines<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>, layers: &[Layer]) -> Vec<
     heaviest_first(lines, |line| (line.self_weight, line.total))
 }
 
-fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_, u64>) -> Vec<PathStep<'a>> {
+fn hottest_path<'a>(stacks: &'a Stacks, tree: &Tree<'_>) -> Vec<PathStep<'a>> {
     let step = |(frame, total): (StackId, u64)| PathStep {
         name: stacks.leaf_name(frame),
         library: stacks.library(stacks.leaf_frame(frame).function),
@@ -206,7 +202,7 @@ pub fn libraries<'a>(functions: &[FunctionRow<'a>]) -> Vec<NamedWeight<'a>> {
     shares(with_own_work.map(|function| (function.library, function.self_weight)), |name| name)
 }
 
-pub fn categories(stacks: &Stacks, tree: &Tree<'_, u64>) -> Vec<NamedWeight<'static>> {
+pub fn categories(stacks: &Stacks, tree: &Tree<'_>) -> Vec<NamedWeight<'static>> {
     let leaves = tree.leaves().map(|(stack, weight)| (stacks.leaf_frame(stack).category, weight));
     shares(leaves, |category| category.name())
 }

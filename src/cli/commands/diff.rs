@@ -39,8 +39,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     let old = reader.read_side(Side::Old, old_files, None)?;
     let new = reader.read_side(Side::New, new_files, Some(&old))?;
     let RunReader { mut runs, shared, mut warnings, .. } = reader;
-    check_patterns(&args.settings.filter, &[&shared])?;
-    warnings.extend(pattern_warnings(&args.settings.filter, &[&shared]));
+    check_patterns(&args.settings.filter, &shared)?;
+    warnings.extend(pattern_warnings(&args.settings.filter, &shared));
     runs.stacks = shared.stacks;
 
     let diff = Diff::new(runs, BySide { old, new }, args.normalize);

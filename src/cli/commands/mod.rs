@@ -42,7 +42,7 @@ fn answer(
     let mut run = Run::start(args, console)?;
     let collector = run.collect(|settings| question.collector(settings), None)?;
     let measurement = question.measure(&collector).map_err(|error| run.explain(error))?;
-    let mut warnings = pattern_warnings(&args.settings.filter, &[measurement.recording]);
+    let mut warnings = pattern_warnings(&args.settings.filter, measurement.recording);
     warnings.extend(question.warnings(&measurement));
     warnings.extend(write(&run, &measurement)?);
     leave_to_exit(collector);
