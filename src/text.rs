@@ -28,6 +28,14 @@ pub fn is_control(character: char) -> bool {
         || matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{206f}')
 }
 
+/// Replaces each control character with U+FFFD.
+pub fn without_controls(text: &str) -> Cow<'_, str> {
+    // Unlike `all`, `fold` never stops early, which lets the compiler vectorise it.
+    let is_plain_ascii =
+        text.bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte));
+    if is_plain_ascii { text.into() } else { text.replace(is_control, "\u{fffd}").into() }
+}
+
 /// The start of a line of input, for a message.
 pub fn excerpt(line: &[u8]) -> String {
     const LONGEST: usize = 120;

@@ -2,8 +2,8 @@
 //! `main::{lambda}::operator() [at app.cpp:12]`.
 
 use super::dso::{file_name, unique_end};
-use super::safe_name::without_controls;
 use crate::record::Declaration;
+use crate::text::without_controls;
 
 const LABEL_START: &str = " [at ";
 

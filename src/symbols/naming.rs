@@ -1,18 +1,18 @@
-//! Turns a frame as perf prints it into the functions that are shown for it.
+//! Turns a frame as perf prints it into the functions that are shown for it, and their library.
 
 use std::borrow::Cow;
 
 use super::category::{Category, Subcategory};
+use super::dso::{DELETED, DsoKind, dso_name};
 use super::kernel::KernelEntry;
-use super::library::ShownLibraries;
 use super::owner::{Evidence, Owner};
 use super::pattern::Marks;
-use super::safe_name::{safe_name, without_controls};
-use super::script_function::ScriptFunction;
+use super::runtime::ScriptFunction;
 use super::symbol::Symbol;
 use super::{demangle, redact, runtime};
+use crate::intern::TextCache;
 use crate::record::{Frame, SourceLine};
-use crate::text::lossy;
+use crate::text::{lossy, without_controls};
 
 /// How the symbol starts that stands in for a stripped function's. Its address follows.
 const STAND_IN: &str = "+0x";
@@ -169,6 +169,108 @@ impl Naming {
     }
 }
 
+/// All that a dso's path tells about the frames in it.
+struct ShownLibrary {
+    name: String,
+    /// `None` if a frame's address has to decide between kernel and user code.
+    category: Option<Category>,
+    /// Whether Android's runtime keeps Java code in it.
+    has_android_java: bool,
+    /// `None` if perf printed no dso.
+    owner: Option<Owner>,
+}
+
+/// Remembers the library of each dso. Thousands of functions share a few dozen of them.
+struct ShownLibraries {
+    naming: Naming,
+    /// It has to be bounded, because `perf inject -j` writes a dso for each function.
+    dsos: TextCache<ShownLibrary>,
+    /// For the frames without a dso.
+    unknown: ShownLibrary,
+}
+
+impl ShownLibraries {
+    fn new(naming: Naming) -> Self {
+        let unknown = ShownLibrary {
+            name: "[unknown]".into(),
+            category: None,
+            has_android_java: false,
+            owner: None,
+        };
+        Self { naming, dsos: TextCache::default(), unknown }
+    }
+
+    fn of(&mut self, frame: &Frame<'_>) -> &ShownLibrary {
+        let Some(dso) = frame.dso else { return &self.unknown };
+        self.dsos.get(dso, || ShownLibrary::new(&lossy(dso), self.naming))
+    }
+}
+
+impl ShownLibrary {
+    fn new(dso: &str, naming: Naming) -> Self {
+        let (path, deleted) = dso.strip_suffix(DELETED).map_or((dso, ""), |path| (path, DELETED));
+        let (kind, file) = (DsoKind::of(path), dso_name(path));
+        let name = match kind {
+            DsoKind::PerfMap | DsoKind::Jitted => "[jit]".into(),
+            DsoKind::Vdso if !file.starts_with('[') => "[vdso]".into(),
+            _ => {
+                let name = if naming.full_paths && !naming.redact { path } else { file };
+                // A Gecko profile writes `function (in library)`, and the viewer misreads that if
+                // the library has a `)`. So parentheses become brackets.
+                [&without_controls(name), deleted].concat().replace('(', "[").replace(')', "]")
+            }
+        };
+        Self {
+            name: if naming.redact { redact::library(&name).into() } else { name },
+            category: category_of(kind),
+            has_android_java: kind == DsoKind::AndroidJitCache || is_android_java_file(file),
+            owner: Some(Owner::of_dso(path, kind)),
+        }
+    }
+
+    /// The category of a frame in this library.
+    fn category(&self, address: u64) -> Category {
+        self.category.unwrap_or(category_by_address(address))
+    }
+}
+
+/// The dso decides before the address, because some versions of perf print addresses as offsets.
+fn category_of(kind: DsoKind) -> Option<Category> {
+    match kind {
+        DsoKind::PerfMap | DsoKind::Jitted | DsoKind::AndroidJitCache => Some(Category::Jit),
+        DsoKind::Kernel | DsoKind::KernelModule | DsoKind::Bpf => Some(Category::Kernel),
+        DsoKind::Vdso | DsoKind::Anonymous | DsoKind::NoCode => Some(Category::User),
+        DsoKind::File => None,
+    }
+}
+
+fn category_by_address(address: u64) -> Category {
+    if is_kernel_address(address) { Category::Kernel } else { Category::User }
+}
+
+/// Whether `address` is in the upper half of a 64-bit address space.
+pub fn is_kernel_address(address: u64) -> bool {
+    address >> 63 == 1
+}
+
+pub fn is_kernel_code(frame: Frame<'_>) -> bool {
+    let category = frame.dso.and_then(|dso| category_of(DsoKind::of(&lossy(dso))));
+    category.unwrap_or(category_by_address(frame.address)) == Category::Kernel
+}
+
+/// DEX code, in a file of its own, in an archive or in memory, and what was compiled from it.
+fn is_android_java_file(file: &str) -> bool {
+    let ends = [".dex", ".vdex", ".odex", ".oat", ".jar", ".apk"];
+    ends.iter().any(|end| file.ends_with(end)) || file.starts_with("[anon:dalvik-")
+}
+
+/// `name` in a form that the viewer reads as a function's name. The viewer finds no library after
+/// a line break, and takes a leading `0x` for an address.
+pub fn safe_name<'a>(name: &'a str, library: &str) -> Cow<'a, str> {
+    let name = without_controls(name);
+    if name.starts_with("0x") { format!("[{library}]+{name}").into() } else { name }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -273,6 +375,17 @@ mod tests {
         ] {
             let naming = Naming { demangle, full_paths: true, redact: true, ..Naming::default() };
             assert_eq!(describe(naming, 1, symbol, Some(dso)), expected);
+        }
+    }
+
+    #[test]
+    fn long_paths_do_not_pile_up() {
+        let mut libraries = ShownLibraries::new(Naming::default());
+        for number in 0..100 {
+            let dso = format!("/{}/lib{number}.so", "a".repeat(50_000));
+            let frame = Frame { dso: Some(dso.as_bytes()), ..Frame::default() };
+            assert_eq!(libraries.of(&frame).name, format!("lib{number}.so"));
+            assert!(libraries.dsos.size() < TextCache::<ShownLibrary>::SIZE_LIMIT * 2);
         }
     }
 }

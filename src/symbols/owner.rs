@@ -7,7 +7,7 @@
 
 use super::category::Category;
 use super::dso::{DsoKind, file_name, library_stem};
-use super::script_function::ScriptFunction;
+use super::runtime::ScriptFunction;
 use super::standard_library::{is_standard_function, is_standard_script, is_toolchain_source};
 
 /// Whose code a frame runs.

@@ -4,7 +4,7 @@
 //! libraries and a static libc are all compiled into the user's program.
 
 use super::category::Category;
-use super::script_function::ScriptFunction;
+use super::runtime::ScriptFunction;
 use super::signature::{Signature, without_compiler_suffix};
 
 /// Whether the demangled `name` of a native function is one of C, C++, Rust or Go itself.
