@@ -57,7 +57,7 @@ impl DsoKind {
             || starts_with(&["[uprobes"])
         {
             Self::Vdso
-        } else if starts_with(&["[stack", "[heap", "[vvar", "[unknown]", "[inlined]"]) {
+        } else if starts_with(&["[stack", "[heap", "[vvar", "[unknown]"]) {
             Self::NoCode
         } else if starts_with(&["[anon", "anon_hugepage", "memfd:", "SYSV"])
             || matches!(path, "//anon" | "anon" | "/dev/zero")
