@@ -26,26 +26,42 @@ enum Cause {
 struct UnnamedFrames<'a> {
     cause: Cause,
     libraries: Vec<&'a UnknownFrames>,
+    /// How many samples could have ended in such a frame.
+    samples: u64,
 }
 
 /// One warning for each cause that matters, the largest first.
 pub fn warnings(recording: &Recording, has_cut_stacks: bool) -> Vec<Warning> {
     let (stacks, stats) = (&recording.stacks, &recording.stacks.stats);
     // Every threshold below needs this many, so a healthy recording is spared the search.
-    if stats.unknown.iter().map(|unknown| unknown.frames).sum::<u64>() * 4 < stats.samples {
+    if stats.unknown.iter().map(|unknown| unknown.frames).sum::<u64>() * 4
+        < samples_of_work(recording)
+    {
         return Vec::new();
     }
-    let mut groups = group_by_cause(stacks);
+    let mut groups = group_by_cause(stacks, samples_of_work(recording));
     // As callers, addresses in no mapping are how a cut stack ends, and that has its own warning.
     groups.retain(|group| match group.cause {
-        Cause::NoMapping if has_cut_stacks => group.has_many_leaves(stats),
+        Cause::NoMapping if has_cut_stacks => group.has_many_leaves(),
         _ => group.matters(stacks),
     });
-    groups.sort_by_key(|group| Reverse(group.leaf_percent(stats).max(group.frame_percent(stats))));
+    groups.sort_by_key(|group| Reverse(group.leaf_percent().max(group.frame_percent(stats))));
     groups.iter().map(|group| group.warning(recording)).collect()
 }
 
-fn group_by_cause(stacks: &Stacks) -> Vec<UnnamedFrames<'_>> {
+/// The samples with frames, apart from the scheduler's if there are others. Those always end in the
+/// kernel, and can outnumber the samples of CPU time many times over.
+fn samples_of_work(recording: &Recording) -> u64 {
+    let of_work = recording.events.all().filter(|event| {
+        event.stats.has_frames && !event.kind.is_scheduler() && !event.counts_switches
+    });
+    match of_work.map(|event| event.stats.samples.count).sum() {
+        0 => recording.stacks.stats.samples,
+        count => recording.stacks.stats.samples.min(count),
+    }
+}
+
+fn group_by_cause(stacks: &Stacks, samples_of_work: u64) -> Vec<UnnamedFrames<'_>> {
     let runtime = match Runtime::shown_by(stacks)[..] {
         [only] => Some(only),
         _ => None,
@@ -69,9 +85,10 @@ fn group_by_cause(stacks: &Stacks) -> Vec<UnnamedFrames<'_>> {
             }
             _ => Cause::Stripped,
         };
+        let samples = if cause == Cause::Kernel { stacks.stats.samples } else { samples_of_work };
         match groups.iter_mut().find(|group| group.cause == cause) {
             Some(group) => group.libraries.push(unknown),
-            None => groups.push(UnnamedFrames { cause, libraries: vec![unknown] }),
+            None => groups.push(UnnamedFrames { cause, libraries: vec![unknown], samples }),
         }
     }
     groups
@@ -86,22 +103,22 @@ impl UnnamedFrames<'_> {
         self.libraries.iter().map(|library| library.frames).sum()
     }
 
-    fn leaf_percent(&self, stats: &FrameStats) -> u64 {
-        self.leaves() * 100 / stats.samples
+    fn leaf_percent(&self) -> u64 {
+        (self.leaves() * 100 / self.samples).min(100)
     }
 
     fn frame_percent(&self, stats: &FrameStats) -> u64 {
         self.frames() * 100 / stats.frames
     }
 
-    fn has_many_leaves(&self, stats: &FrameStats) -> bool {
+    fn has_many_leaves(&self) -> bool {
         // One sample alone says too little.
-        self.leaves() > 1 && self.leaf_percent(stats) >= 25
+        self.leaves() > 1 && self.leaf_percent() >= 25
     }
 
     fn matters(&self, stacks: &Stacks) -> bool {
         let stats = &stacks.stats;
-        let has_many_leaves = self.has_many_leaves(stats);
+        let has_many_leaves = self.has_many_leaves();
         let has_many_frames = self.frames() * 3 > stats.frames;
         match self.cause {
             // Even a sound chain of frame pointers often ends in one such address.
@@ -120,7 +137,7 @@ impl UnnamedFrames<'_> {
 
     fn warning(&self, recording: &Recording) -> Warning {
         let stats = &recording.stacks.stats;
-        let (leaves, frames) = (self.leaf_percent(stats), self.frame_percent(stats));
+        let (leaves, frames) = (self.leaf_percent(), self.frame_percent(stats));
         let mut message = if leaves > frames {
             format!("{leaves}% of the samples end in a frame with no symbol")
         } else {

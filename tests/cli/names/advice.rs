@@ -1,6 +1,6 @@
 //! The advice on frames without symbols, and on stacks and times that are not what they seem.
 
-use crate::harness::{cases, fixture, run, tick};
+use crate::harness::{cases, fixture, run, sleep, tick};
 use crate::patterns::{folded, ticks};
 
 /// Ten samples of `comm`, each with the `frames`, which are leaf first.
@@ -14,6 +14,13 @@ fn warnings(input: impl AsRef<[u8]>) -> String {
     let outcome = run(&["folded"], input);
     outcome.text();
     outcome.stderr
+}
+
+#[test]
+fn the_schedulers_samples_do_not_dilute_the_share_without_symbols() {
+    let waits: String = (0..50).map(|n| sleep(1, n * 10..n * 10 + 5, "main;k_schedule")).collect();
+    let input = samples("xz", &["[unknown] (/usr/lib/liblzma.so.5)"]) + &waits;
+    assert!(warnings(input).contains("100% of the samples end in a frame with no symbol"));
 }
 
 #[test]
