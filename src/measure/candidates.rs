@@ -5,7 +5,7 @@ use super::weight::Weight;
 use crate::error::Error;
 use crate::error::opening::{EMPTY_INPUT, UNKNOWN_EVENT};
 use crate::filter::Filter;
-use crate::model::{Event, EventId, Recording};
+use crate::model::{Event, EventId, Header, Recording};
 use crate::record::EventKind;
 use crate::text::{plural, printable, some_of};
 
@@ -125,7 +125,14 @@ pub fn no_samples(recording: &Recording, request: Request<'_>) -> Error {
     // A header or a task record shows that the text is perf's, and that perf had no more to print.
     let is_from_perf = recording.counts.has_task_records
         || recording.captures().iter().any(|capture| capture.header.captured_on.is_some());
+    let is_watched = |header: &Header| {
+        Some(header.has_option(&["pid", "tid"])? && header.has_option(&["switch-events"])?)
+    };
     Error::NoSamples(match recording.rejected.count {
+        0 if recording.common(is_watched) == Some(true) => format!(
+            "{EMPTY_INPUT} No thread ran at all: each has been blocked or stopped since before the \
+             recording. `cat /proc/PID/task/*/stack` or a debugger shows where"
+        ),
         0 if is_from_perf => format!(
             "{EMPTY_INPUT} perf recorded none: record for longer, or while the program works"
         ),

@@ -48,3 +48,9 @@ fn a_listed_thread_that_never_ran_waited_throughout() {
     let of_one_thread = "# cmdline : perf record -t 1 --switch-events\n".to_owned() + &input;
     assert_eq!(waits(&of_one_thread), json!([]));
 }
+
+#[test]
+fn a_process_that_never_runs_is_said_to_be_blocked() {
+    let header = "# cmdline : perf record --switch-events -p 7 -- cat\n";
+    run(&["report"], header).fails(1).says("No thread ran at all");
+}
