@@ -14,9 +14,11 @@ use crate::recorder::{Recorder, output_of};
 
 /// Refuses the events that match `$REFUSED`. Otherwise it runs its command, as perf does, and only
 /// then writes the recording, which is text. `$FAILURE` is what it says in place of that.
+/// The process `$ENDS_EARLY` ends just before perf attaches.
 const PERF: &str = r#"#!/bin/sh
 case "$*" in $REFUSED) echo "Consider adjusting perf_event_paranoid" >&2; exit 255;; esac
 case "$*" in *"-- true") exit;; esac
+case "$*" in *",${ENDS_EARLY:-none}"[,\ ]*) kill $ENDS_EARLY; sleep 0.2; exit 1;; esac
 echo "$*" > arguments
 [ -z "$FAILURE" ] || { echo "$FAILURE" >&2; exit 255; }
 cat
@@ -92,6 +94,17 @@ fn a_dry_run_prints_the_command_with_the_children_that_exist() {
     let end = format!("-o perf.data 'a b' -p {},{worker} -- sleep 2.5\n", server.pid());
     assert!(outcome.text().starts_with("perf record ") && outcome.text().ends_with(&end));
     assert!(!machine.has("arguments") && outcome.text().lines().count() == 1);
+}
+
+#[test]
+fn perf_is_started_again_without_a_child_that_has_ended() {
+    let machine = Machine::new();
+    let (server, worker) = Server::start("sleep 100 & sleep 100");
+    let mut record = machine.record(&["-p", &server.pid(), "--duration", "0.1"]);
+    feed(record.env("ENDS_EARLY", &worker), b"").text();
+    let arguments = std::fs::read_to_string(machine.0.path().join("arguments")).unwrap();
+    let pids: Vec<_> = arguments.rsplit(' ').nth(2).unwrap().split(',').collect();
+    assert!(pids.len() == 2 && !pids.contains(&worker.as_str()), "{arguments}");
 }
 
 #[test]
@@ -256,6 +269,6 @@ fn node_gets_names_without_privileges_and_leaves_no_litter() {
     let without_capabilities = "setpriv --bounding-set -all --inh-caps -all";
     let said =
         recorder.shell(&format!("{without_capabilities} {} record node app.js 2>&1", binary()));
-    assert!(said.contains("--call-graph fp") && said.contains("spin"), "{said}");
+    assert!(said.contains("spin") && !said.contains("are cut"), "{said}");
     assert!(!recorder.shell("ls").contains("isolate"));
 }

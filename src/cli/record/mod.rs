@@ -66,14 +66,9 @@ impl RecordOptions {
         self.all_cpus || !self.pids.is_empty()
     }
 
-    /// The options that tell perf what to record, with the children that there are just now.
-    fn perf_target(&self) -> Result<Vec<String>, String> {
-        if self.pids.is_empty() {
-            return Ok(Vec::from_iter(self.all_cpus.then(|| "-a".into())));
-        }
-        let family = processes::with_descendants(&self.pids)?;
-        let pids: Vec<_> = family.iter().map(|process| process.pid.to_string()).collect();
-        Ok(vec!["-p".into(), pids.join(",")])
+    /// The `pids`, with the children that they have just now.
+    fn family(&self) -> Result<Vec<u32>, String> {
+        Ok(processes::with_descendants(&self.pids)?.iter().map(|process| process.pid).collect())
     }
 }
 
@@ -191,7 +186,9 @@ fn command_line(options: &RecordOptions, plan: &Plan) -> Result<String, String> 
         variables.map(|(name, value)| format!("{name}={}", shell_word(value))).collect();
     words.push("perf record".into());
     words.extend(plan.arguments.iter().map(perf_word));
-    words.extend(options.perf_target()?);
+    if options.attaches() {
+        words.extend(perf::target(&options.family()?));
+    }
     match (options.duration.map(|it| it.as_secs_f64()), options.command.is_empty()) {
         (None, true) => {}
         (None, false) => words.push("--".into()),
@@ -228,10 +225,11 @@ fn record(
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
 
-    let mut perf = Perf::start(&plan.arguments, || match &workload {
-        Some(workload) if !options.attaches() => Ok(vec!["-p".into(), workload.pid().to_string()]),
-        _ => options.perf_target(),
-    })?;
+    let pids = match &workload {
+        Some(workload) if !options.attaches() => vec![workload.pid()],
+        _ => options.family()?,
+    };
+    let mut perf = Perf::start(&plan.arguments, pids)?;
     match (&workload, options.duration) {
         (Some(workload), _) => workload.release(),
         (None, Some(duration)) => console.warn(&format!("recording for {duration:?}")),

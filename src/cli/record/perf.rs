@@ -11,9 +11,10 @@ use signal_hook::consts::SIGTERM;
 
 use super::RecordOptions;
 use super::plan::Access;
+use super::processes::Process;
 
 /// How often perf is started anew because one of the processes ended before perf had attached.
-const MOST_ATTEMPTS: usize = 5;
+const MOST_ATTEMPTS: usize = 20;
 
 /// A `perf record` that is recording.
 ///
@@ -28,18 +29,24 @@ pub struct Perf {
 }
 
 impl Perf {
-    /// `target` gives the options that say what to record.
-    pub fn start(
-        arguments: &[OsString],
-        target: impl Fn() -> Result<Vec<String>, String>,
-    ) -> Result<Self, String> {
-        until_target_is_steady(target, |target| {
-            let mut perf = Self::spawn(arguments, target).map_err(cannot_run)?;
+    /// Records the processes `pids`, or the whole machine if there are none.
+    ///
+    /// A server's children come and go, and perf fails if one on its list is gone. It is then
+    /// started again with those that are left. A new list would have new ones that end as soon.
+    pub fn start(arguments: &[OsString], mut pids: Vec<u32>) -> Result<Self, String> {
+        for _ in 0..MOST_ATTEMPTS {
+            let mut perf = Self::spawn(arguments, &target(&pids)).map_err(cannot_run)?;
             if perf.wait_until_recording().is_ok() {
                 return Ok(perf);
             }
-            perf.finish().and(Err("perf ended before it had recorded anything".into()))
-        })
+            let failure = perf.finish().err();
+            let count = pids.len();
+            pids.retain(|&pid| Process::find(pid).is_some());
+            if pids.is_empty() || pids.len() == count {
+                return Err(failure.unwrap_or("perf ended before it had recorded anything".into()));
+            }
+        }
+        Err("the processes end faster than perf can attach to them. `-a` records them all".into())
     }
 
     fn spawn(arguments: &[OsString], target: &[String]) -> io::Result<Self> {
@@ -101,48 +108,27 @@ pub fn find_access(options: &RecordOptions) -> Result<Access, String> {
         (Access::Kernel, "cpu-clock:k"),
         (Access::UserCode, "cpu-clock:u"),
     ];
-    let try_each = |target: &[String]| {
-        let mut said = String::new();
-        for (access, event) in &trials[usize::from(options.no_waits)..] {
-            let output = Command::new("perf")
-                .args(["record", "--no-buildid", "--no-bpf-event", "-o", "/dev/null", "-e", event])
-                .args(target)
-                .args(["--", "true"])
-                .output()
-                .map_err(cannot_run)?;
-            if output.status.success() {
-                return Ok(Ok(*access));
-            }
-            said = String::from_utf8_lossy(&output.stderr).into();
-            // With a process gone, the trial says nothing about the event.
-            if said.contains("No such process") || said.contains("Couldn't create thread") {
-                return Err(first_paragraph(&said));
-            }
+    let target = if options.attaches() { target(&options.pids) } else { Vec::new() };
+    let mut said = String::new();
+    for (access, event) in &trials[usize::from(options.no_waits)..] {
+        let output = Command::new("perf")
+            .args(["record", "--no-buildid", "--no-bpf-event", "-o", "/dev/null", "-e", event])
+            .args(&target)
+            .args(["--", "true"])
+            .output()
+            .map_err(cannot_run)?;
+        if output.status.success() {
+            return Ok(*access);
         }
-        Ok(Err(refusal(&said, options)))
-    };
-    until_target_is_steady(|| options.perf_target(), try_each)?
+        said = String::from_utf8_lossy(&output.stderr).into();
+    }
+    Err(refusal(&said, options))
 }
 
-/// A server's children come and go, and perf fails if one on its list is gone. So an `attempt` that
-/// fails is repeated if the `target` has changed meanwhile.
-fn until_target_is_steady<T>(
-    target: impl Fn() -> Result<Vec<String>, String>,
-    attempt: impl Fn(&[String]) -> Result<T, String>,
-) -> Result<T, String> {
-    let mut tried = target()?;
-    for _ in 1..MOST_ATTEMPTS {
-        let outcome = attempt(&tried);
-        if outcome.is_ok() {
-            return outcome;
-        }
-        let now = target()?;
-        if now == tried {
-            return outcome;
-        }
-        tried = now;
-    }
-    attempt(&tried)
+/// The options for recording `pids`, or the whole machine if there are none.
+pub fn target(pids: &[u32]) -> Vec<String> {
+    let list: Vec<_> = pids.iter().map(u32::to_string).collect();
+    if pids.is_empty() { vec!["-a".into()] } else { vec!["-p".into(), list.join(",")] }
 }
 
 /// Why perf can record nothing at all, from what it `said`.

@@ -28,8 +28,8 @@ pub struct Process {
 }
 
 impl Process {
-    /// `None` if it has ended, or is one of the kernel's own threads.
-    fn find(pid: u32) -> Option<Self> {
+    /// `None` if it has ended.
+    pub fn find(pid: u32) -> Option<Self> {
         let process = Self { pid, parent: 0 };
         let threads_run = process.status("State")?.starts_with(|state| state != 'Z')
             || process.status("Threads")? != "1";
