@@ -100,10 +100,13 @@ impl<'a> CutStacks<'a> {
             {
                 Some("start Java with `-XX:+PreserveFramePointer`")
             }
-            ([Runtime::Java], _) if !is_ours => None,
-            ([Runtime::Node | Runtime::Go], Some(FramePointers)) | (_, None) => None,
-            ([Runtime::Node | Runtime::Go], Some(_)) => Some("record with `--call-graph fp`"),
+            ([Runtime::Node | Runtime::Go], Some(Dwarf { .. })) if !is_ours => {
+                Some("record with `--call-graph fp`")
+            }
+            // Under DWARF, perf's own unwinder would do worse on these.
+            ([_, ..], _) if !is_ours => None,
             _ if ends_in_jit && !is_ours => None,
+            (_, None) => None,
             (_, Some(FramePointers | LastBranchRecord)) => Some("record with `--call-graph dwarf`"),
             (_, Some(Dwarf { size: Some(CallGraph::LARGEST_STACK_COPY..) })) => {
                 return "perf can copy no more of the stack for DWARF, nor past a page that was \

@@ -87,11 +87,10 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(options: &RecordOptions, facts: &Facts) -> Self {
-        let any = |needs: fn(&Program) -> bool| facts.programs.iter().any(needs);
-        let (uses_dwarf, waits_use_dwarf, given_copy) = match options.call_graph {
-            Some(CallGraph::Dwarf { size }) => (true, true, size.map(|size| size as usize)),
-            Some(_) => (false, false, None),
-            None => (any(Program::needs_dwarf_for_samples), any(|it| !it.has_frame_pointers), None),
+        let (uses_dwarf, given_copy) = match options.call_graph {
+            Some(CallGraph::Dwarf { size }) => (true, size.map(|size| size as usize)),
+            Some(_) => (false, None),
+            None => (facts.programs.iter().any(Program::needs_dwarf), None),
         };
         let mut notes = facts.notes.clone();
         notes.extend(what_is_missing(facts.access, options.no_waits).map(String::from));
@@ -99,8 +98,7 @@ impl Plan {
         let mut words =
             vec![sampling(options, facts, uses_dwarf.then(|| given_copy.unwrap_or(STACK_COPY)))];
         if !options.no_waits {
-            let copy =
-                waits_use_dwarf.then(|| given_copy.unwrap_or(stack_copy_at_switch(facts.load)));
+            let copy = uses_dwarf.then(|| given_copy.unwrap_or(stack_copy_at_switch(facts.load)));
             let copies = copy.map(|copy| (copy, given_copy.unwrap_or(LEAST_STACK_COPY)));
             words.push(waits(facts.access, copies));
             if copy == Some(LEAST_STACK_COPY)
@@ -116,7 +114,7 @@ impl Plan {
         }
         // Jitdumps and other hosts can share the monotonic clock. Following BPF programs would make
         // perf take a second longer to end.
-        let buffer_kb = buffer_bytes(facts, waits_use_dwarf) >> 10;
+        let buffer_kb = buffer_bytes(facts, uses_dwarf) >> 10;
         words.push(format!("-m {buffer_kb}K -k monotonic --no-bpf-event -o"));
 
         let mut arguments: Vec<_> = words.join(" ").split(' ').map(OsString::from).collect();
@@ -267,16 +265,6 @@ mod tests {
         );
         facts.programs.push(Program::default());
         assert!(plan(&facts).0.starts_with("--call-graph dwarf,32768 -e cpu-clock/freq=499/"));
-    }
-
-    #[test]
-    fn node_gets_dwarf_only_for_its_waits() {
-        let node = Program { runtime: Some(crate::advice::Runtime::Node), ..Program::default() };
-        let (arguments, _) = plan(&Facts { programs: vec![node], ..facts(false) });
-        assert!(
-            arguments.starts_with("--call-graph fp ")
-                && arguments.contains("switch/call-graph=dwarf")
-        );
     }
 
     #[test]

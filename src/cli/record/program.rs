@@ -93,17 +93,12 @@ impl Program {
         Self { runtime, python_version, has_frame_pointers }
     }
 
-    /// Whether the samples of CPU time need DWARF. A wait needs it without frame pointers in any
-    /// case, since it always begins in libc.
-    ///
-    /// Node's event loop keeps large buffers on the stack, which cut the copy for DWARF short. And
-    /// only our own unwinder, which is for x86-64, gets past compiled code under DWARF.
-    pub fn needs_dwarf_for_samples(&self) -> bool {
-        match self.runtime {
-            Some(Runtime::Node) => false,
-            Some(Runtime::Java | Runtime::DotNet) if !cfg!(target_arch = "x86_64") => false,
-            _ => !self.has_frame_pointers,
-        }
+    /// Node and Java keep frame pointers in the code that they compile, but they lose the stacks
+    /// that end in a libc without them, as every wait does. So the same rule serves them. But only
+    /// our own unwinder, which is for x86-64, gets past such code under DWARF.
+    pub fn needs_dwarf(&self) -> bool {
+        let compiles_code = self.runtime.is_some_and(|runtime| runtime != Runtime::Python);
+        !self.has_frame_pointers && (cfg!(target_arch = "x86_64") || !compiles_code)
     }
 
     /// Says so if this is a Python that is too old to name its functions.
