@@ -16,6 +16,7 @@ use super::signals::Signals;
 use super::writing::choose_destination;
 use crate::diagnostics::Warning;
 use crate::error::Error;
+use crate::model::Stacks;
 use crate::pipeline::MOST_JOBS;
 use crate::source_files::SourceFiles;
 
@@ -77,9 +78,9 @@ impl<'a> Run<'a> {
     }
 
     /// `is_explicit` says whether the user gave `--source`, which `view` only implies.
-    pub fn source_files(&self, is_explicit: bool) -> SourceFiles {
+    pub fn source_files(&self, is_explicit: bool, stacks: &Stacks) -> SourceFiles {
         let recorded_at = self.args.inputs.iter().filter_map(InputPath::recorded_at).min();
-        SourceFiles::new(&self.args.source_dirs, is_explicit, recorded_at)
+        SourceFiles::new(&self.args.source_dirs, is_explicit, recorded_at, stacks)
     }
 
     /// Prints all warnings. This comes after the result, so that they are not scrolled away.

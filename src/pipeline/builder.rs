@@ -106,7 +106,7 @@ impl Builder {
             .map_err(|error| error.explained_by(&self.text_warnings))?;
         profile.palette = self.options.palette;
         profile.reading_warnings.clone_from(&self.text_warnings);
-        profile.source_files = self.options.source_files();
+        profile.source_files = self.options.source_files(&self.collector.recording().stacks);
         profile.write(self.options.thread_count(), BufWriter::new(output)).map_err(Error::Write)?;
         self.profile_warnings = profile.warnings();
         Ok(self.diagnostics().iter().map(Warning::to_string).collect())

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::MOST_JOBS;
 use crate::error::Error;
 use crate::measure::Weight;
+use crate::model::Stacks;
 use crate::output::viewer::{COLORS, Palette};
 use crate::settings::{Format, Ranges, Settings, TimeBound, TimeSpan, Tracks};
 use crate::source_files::SourceFiles;
@@ -282,12 +283,12 @@ impl Options {
     }
 
     /// Where source is read from, if the profile is to hold any.
-    pub(super) fn source_files(&self) -> Option<SourceFiles> {
+    pub(super) fn source_files(&self, stacks: &Stacks) -> Option<SourceFiles> {
         if !self.embeds_source() {
             return None;
         }
         let is_explicit = self.source == Some(true);
-        Some(SourceFiles::new(&self.source_dirs, is_explicit, None))
+        Some(SourceFiles::new(&self.source_dirs, is_explicit, None, stacks))
     }
 
     fn embeds_source(&self) -> bool {

@@ -4,6 +4,7 @@ use super::WantedFile;
 use crate::diagnostics::{Warning, WarningKind};
 use crate::text::{plural, printable};
 
+/// `NotFound` comes first, since any other says more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SourceProblem {
     NotFound,
@@ -13,6 +14,8 @@ pub enum SourceProblem {
     NotSource,
     InHiddenFolder,
     Ambiguous,
+    /// The file is newer than its program, or than the recording.
+    Edited,
     Unreadable,
     TooLarge,
     /// The file has fewer lines than the frames name.
@@ -24,7 +27,7 @@ pub enum SourceProblem {
 pub fn left_out(problem: SourceProblem, files: &[&WantedFile<'_>]) -> Warning {
     let why = match problem {
         SourceProblem::NotFound => {
-            "not found beneath this folder. `--source-dir DIR` allows another"
+            "not found in this folder. Run at the top of the checkout, or give it as `--source-dir DIR`"
         }
         SourceProblem::SystemHeader => {
             "among the system's headers. `--source-dir /usr/include` allows those"
@@ -37,6 +40,10 @@ pub fn left_out(problem: SourceProblem, files: &[&WantedFile<'_>]) -> Warning {
             "ambiguous, as several paths end alike. Run in the folder that holds the right file, \
              or print with `--full-source-path`"
         }
+        SourceProblem::Edited => {
+            "changed after the recording or the build, so the lines may have moved. Build and \
+             record again, or give a checkout of what was built as `--source-dir DIR`"
+        }
         SourceProblem::Unreadable => "not readable. Check the permissions",
         SourceProblem::TooLarge => "over 2 MiB",
         SourceProblem::TooShort => {
@@ -45,16 +52,6 @@ pub fn left_out(problem: SourceProblem, files: &[&WantedFile<'_>]) -> Warning {
         SourceProblem::OverTotalLimit => "hotter files have used up the 16 MiB",
     };
     Warning::new(WarningKind::SourceFiles, format!("no source for {}: {why}", list(files)))
-}
-
-/// The warning about `files` that are shown, but are newer than the recording.
-pub fn edited(files: &[&WantedFile<'_>]) -> Warning {
-    let message = format!(
-        "{} changed after the recording, so the source shown may not be the lines that ran. \
-         Record again, or check out the version that was built",
-        list(files)
-    );
-    Warning::new(WarningKind::SourceFiles, message)
 }
 
 pub fn no_files() -> Warning {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
@@ -112,26 +113,61 @@ fn files_of_one_name_get_the_folder_that_tells_them_apart() {
 }
 
 #[test]
-fn a_path_from_another_machine_is_matched_by_its_longest_suffix() {
+fn a_path_from_another_machine_is_sought_by_its_ends_at_the_top_of_a_folder() {
     let folder =
-        folder_with(&[("net/util.c", "net"), ("disk/util.c", "disk"), ("src/lib.rs", "ours")]);
-    let (files, _) =
-        embed(folder.path(), &[], &["/far/net/util.c", "/rustc/1a2b/library/core/src/lib.rs"]);
+        folder_with(&[("net/util.c", "net"), ("disk/util.c", "disk"), ("old/src/io.c", "old")]);
+    let (files, outcome) = embed(folder.path(), &[], &["/far/net/util.c", "/far/src/io.c"]);
     assert_eq!(files, [("/far/net/util.c".into(), "net".into())].into());
-    let (files, outcome) = embed(folder.path(), &[], &["/far/other/util.c"]);
+    outcome.says("(/far/src/io.c): not found in this folder");
+    assert_eq!(embed(folder.path(), &["--source-dir", "."], &["/far/io.c"]).0.len(), 1);
+    let (files, outcome) = embed(folder.path(), &[], &["util.c"]);
     assert!(files.is_empty());
     outcome.says("ambiguous");
 }
 
 #[test]
+fn the_users_files_are_not_taken_for_the_systems() {
+    let local = ["read.c", "stdlib/random.c", "src/lib.rs", "glibc/stdlib/random.c"];
+    let folder = folder_with(&local.map(|path| (path, path)));
+    let in_libc = |place| sample(&[("f", place)]).replace("/opt/app", "/usr/lib/libc.so.6");
+    let input =
+        ["read.c:1", "../sysdeps/unix/read.c:1", "./stdlib/random.c:1"].map(in_libc).concat()
+            + &sample(&[("core::mem::swap", "/rustc/1a2b/library/core/src/lib.rs:1")]);
+    let embedded =
+        |args: &[&str]| Processed::parse(run_in(&folder, args, &input).text()).embedded();
+    assert!(embedded(&["--source"]).is_empty());
+    let of_glibc = embedded(&["--source-dir", "glibc"]);
+    assert_eq!(of_glibc.into_values().collect::<Vec<_>>(), ["glibc/stdlib/random.c"]);
+}
+
+#[test]
+fn a_file_that_is_newer_than_its_program_is_left_out() {
+    let folder = folder_with(&[("app", ""), ("app.c", "edited"), ("built/app.c", "as built")]);
+    let at = |name: &str| folder.path().join(name).display().to_string();
+    let set_age = |name: &str, seconds| {
+        let file = std::fs::File::options().write(true).open(at(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+    };
+    let input = sample(&[("main", &(at("app.c") + ":1"))]).replace("/opt/app", &at("app"));
+    set_age("app", 100);
+    for args in [&["--source"][..], &["--source", "--redact"], &["report", "--focus", "main"]] {
+        assert!(!run_in(&folder, args, &input).says("changed after").text().contains("edited"));
+    }
+    let elsewhere = run_in(at("built"), &["--source-dir", "."], &input);
+    assert!(elsewhere.text().contains("as built"));
+    set_age("app.c", 200);
+    assert!(run_in(&folder, &["--source"], &input).text().contains("edited"));
+}
+
+#[test]
 fn two_recorded_files_never_get_the_same_source() {
-    let folder = folder_with(&[("net/util.c", "net")]);
+    let folder = folder_with(&[("net/util.c", "net"), ("io.c", "io")]);
     let shown = |paths: &[&str]| embed(folder.path(), &[], paths).0.into_keys().collect::<Vec<_>>();
     assert_eq!(shown(&["/far/disk/util.c", "/far/net/util.c"]), ["/far/net/util.c"]);
     assert_eq!(shown(&["/far/disk/util.c", "net/util.c"]), ["net/util.c"]);
     // These are two spellings of one file.
     assert_eq!(shown(&["/far/net/util.c", "util.c"]), ["/far/net/util.c", "util.c"]);
-    let (files, outcome) = embed(folder.path(), &[], &["/far/a/util.c", "/far/b/util.c"]);
+    let (files, outcome) = embed(folder.path(), &[], &["/far/a/io.c", "/far/b/io.c"]);
     assert!(files.is_empty());
     outcome.says("ambiguous");
 }

@@ -51,7 +51,8 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
     delivery.hides_idle_samples = args.open && !data.weighs_waits() && has_idle_samples();
     profile.palette = args.palette;
     if args.embeds_source() {
-        profile.source_files = Some(run.source_files(args.source == Some(true)));
+        let stacks = &collector.recording().stacks;
+        profile.source_files = Some(run.source_files(args.source == Some(true), stacks));
     }
     let bytes = delivery.write(&run, &mut |out| profile.write(run.jobs, out))?;
 

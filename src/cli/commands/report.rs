@@ -58,7 +58,7 @@ pub fn run_folded(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
 /// Gives the warnings about source files.
 fn report(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<Vec<Warning>, Failure> {
     let (args, summary) = (run.args, Summary::new(measurement));
-    let mut source_files = run.source_files(false);
+    let mut source_files = run.source_files(false, &measurement.recording.stacks);
     run.write(&mut |mut out| {
         if args.json {
             return json_line::write_line(&summary, &mut out);

@@ -250,6 +250,7 @@ impl Resolver {
                 stable.as_ref().map_or((symbol.name, symbol.library), |it| (&it.0, &it.1));
             let symbol = Symbol { name, library, owner, marks, declaration, category, ..symbol };
             let frame = stacks.intern_frame(&symbol);
+            stacks.note_program(frame, dso);
             // The advice on missing symbols would not help a frame whose name was wrong.
             if symbol.is_unknown && key.name == Name::AsPrinted {
                 unknown_index = Some(stacks.stats.unknown_index(symbol.library, category));

@@ -1,5 +1,7 @@
 //! The tables of functions, files, frames and stacks.
 
+use foldhash::HashSet;
+
 use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
 use super::functions::Functions;
 use super::stack_table::{StackId, StackTable};
@@ -7,12 +9,17 @@ use super::stats::FrameStats;
 use crate::filter::NO_STACK;
 use crate::intern::{Strings, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
+use crate::text::lossy;
 
 pub struct Stacks {
     /// The paths of the source files, as they were recorded.
     files: Strings,
     /// What `--redact` shows in place of each of them. It is empty without that option.
     redacted_files: Vec<String>,
+    /// The paths of the programs that have code from any of the files. They must never be shown.
+    programs: Strings,
+    /// Each file with each of its `programs`.
+    file_programs: HashSet<(FileId, usize)>,
     functions: Functions,
     frames: Values<Frame>,
     stacks: StackTable,
@@ -24,6 +31,8 @@ impl Default for Stacks {
         let mut stacks = Self {
             files: Strings::default(),
             redacted_files: Vec::new(),
+            programs: Strings::default(),
+            file_programs: HashSet::default(),
             functions: Functions::default(),
             frames: Values::default(),
             stacks: StackTable::new(FrameId::from(0)),
@@ -61,6 +70,18 @@ impl Stacks {
             self.redacted_files.push(shown.into());
         }
         index.into()
+    }
+
+    /// Notes that `frame` lies in the program at `path`, whose age says whether its source is the same.
+    pub fn note_program(&mut self, frame: FrameId, path: Option<&[u8]>) {
+        if let Some((file, path)) = self.frame(frame).file.zip(path) {
+            self.file_programs.insert((file, self.programs.intern(&lossy(path))));
+        }
+    }
+
+    /// Each source file with the path of each program that was built from it, in no fixed order.
+    pub fn programs_of_files(&self) -> impl Iterator<Item = (FileId, &str)> {
+        self.file_programs.iter().map(|&(file, program)| (file, self.programs.get(program)))
     }
 
     /// The reverse of [`Self::intern_frame`].
