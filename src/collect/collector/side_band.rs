@@ -77,8 +77,8 @@ impl<S: Store> Collector<S> {
                 sink.data_loss(thread, id.cpu, time, DataLoss::LostSamples(count), selection);
             }
             SideBand::TraceError { message } => {
+                let message = if sink.settings().naming.redact { REDACTED } else { message };
                 trackers.traces.reset(sink, thread, time);
-                let message = if self.redaction.is_some() { REDACTED } else { message };
                 let loss = DataLoss::TraceError(String::from_utf8_lossy(message).into());
                 sink.data_loss(thread, id.cpu, time, loss, selection);
             }
