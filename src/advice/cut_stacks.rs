@@ -20,8 +20,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::runtime::Runtime;
-use super::{PYTHON_REMEDY, is_by_record, remedy};
+use super::remedy::{PYTHON_REMEDY, Runtime, is_by_record, remedy};
 use crate::diagnostics::{Warning, WarningKind};
 use crate::measure::{Measure, WeightSource};
 use crate::model::{

@@ -1,6 +1,6 @@
 //! Advice on how `perf record` and `perf script` were run: what they lost, left out or distorted.
 
-use super::{is_by_record, remedy};
+use super::remedy::{is_by_record, remedy};
 use crate::diagnostics::{Occurrences, Warning, WarningKind};
 use crate::measure::Measure;
 use crate::model::{Event, FrameStats, Recording, WaitSource};

@@ -56,19 +56,19 @@ fn unknown_frames_are_traced_to_their_cause() {
         ),
         ("app", &[LIBC, JIT, JIT, "f (/jdk/libjvm.so)"], "jcmd PID Compiler.perfmap"),
         ("app", &[LIBC, "[unknown] (/bin/python3.11)", JUNK], "3.13 or later"),
-        ("app", &["py::f:/a.py (/tmp/perf-7.map)", JUNK, JUNK], "Use `perf-gecko record`\n"),
         ("app", &[JIT, "f (/net/libcoreclr.so)"], "DOTNET_PerfMapEnabled=1"),
         ("lua", &[JIT, LIBC], "/tmp/perf-PID.map"),
         ("app", &["[unknown] (/bin/app)", LIBC, LIBC, LIBC], "in app. A file that is stripped"),
         ("app", &[LIBC, "[unknown] (/lib/a.so)", "[unknown] (/lib/b.so)"], "in a.so, b.so."),
-        ("app", &[LIBC, JUNK, JUNK], "Use `perf-gecko record`\n"),
     ] {
         let said = warnings(samples(comm, frames));
         assert!(said.contains(remedy) && said.lines().count() == 1, "{frames:?}: {said}");
     }
-    for frames in
-        [&[LIBC, JUNK][..], &[LIBC, LIBC, "[unknown] (/lib/a.so)"], &["[unknown] ([vdso])", LIBC]]
-    {
+    for frames in [
+        &[LIBC, JUNK, JUNK][..],
+        &[LIBC, LIBC, "[unknown] (/lib/a.so)"],
+        &["[unknown] ([vdso])", LIBC],
+    ] {
         assert_eq!(warnings(samples("app", frames)), "");
     }
 }

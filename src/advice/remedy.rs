@@ -1,8 +1,9 @@
-//! The runtimes of languages that need more from a recording than C does.
+//! How a warning ends: with the way to a better recording, which depends on the runtime.
 
-use crate::model::Stacks;
+use crate::model::{Recording, Stacks};
 use crate::symbols::{Category, library_stem};
 
+/// The runtimes that need more from a recording than C does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runtime {
     Node,
@@ -37,3 +38,22 @@ impl Runtime {
         }
     }
 }
+
+/// `perf-gecko record`, and beside it at most one `other` way, such as "record with `-g`". That must
+/// be something which the recording is known to lack. Nothing is named that was done already.
+pub fn remedy(recording: &Recording, other: Option<&str>) -> String {
+    match (is_by_record(recording), other) {
+        (false, None) => "Use `perf-gecko record`".into(),
+        (false, Some(other)) => format!("Use `perf-gecko record`, or {other}"),
+        (true, Some(other)) => format!("Next time, {other}"),
+        (true, None) => "No option of perf's is known to mend that".into(),
+    }
+}
+
+pub fn is_by_record(recording: &Recording) -> bool {
+    recording.common(|header| Some(header.perf_record.as_ref()?.is_ours())) == Some(true)
+}
+
+/// `perf-gecko record` does all else that Python needs. By hand it takes four options and a step.
+pub const PYTHON_REMEDY: &str =
+    "For Python's functions, run 3.13 or later under `perf-gecko record -- COMMAND`";
