@@ -3,15 +3,16 @@
 use std::ffi::OsStr;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::commands::Command;
 use super::generate::Generated;
 use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
-use crate::cli::record::RecordOptions;
 use crate::measure::Weight;
+use crate::model::CallGraph;
 use crate::output::terminal::tree::Limits;
 use crate::output::viewer::Palette;
 use crate::settings::{Format, Settings};
@@ -115,6 +116,37 @@ impl Args {
             self.by.push(field);
         }
         Ok(())
+    }
+}
+
+/// What the user asked of `record`. A field without a comment holds the flag of that name.
+#[derive(Default)]
+pub struct RecordOptions {
+    pub pids: Vec<u32>,
+    pub all_cpus: bool,
+    /// The program to run, and its arguments.
+    pub command: Vec<OsString>,
+    pub duration: Option<Duration>,
+    pub freq: Option<usize>,
+    pub call_graph: Option<CallGraph>,
+    pub no_waits: bool,
+    pub dry_run: bool,
+    pub perf_args: Vec<OsString>,
+    pub output: Option<OsString>,
+}
+
+impl RecordOptions {
+    pub fn file(&self) -> &Path {
+        self.output.as_ref().map_or(Path::new("perf.data"), Path::new)
+    }
+
+    pub fn has_target(&self) -> bool {
+        self.attaches() || !self.command.is_empty()
+    }
+
+    /// Whether processes that run already are recorded. A command then only sets how long.
+    pub fn attaches(&self) -> bool {
+        self.all_cpus || !self.pids.is_empty()
     }
 }
 

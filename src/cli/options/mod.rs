@@ -9,7 +9,7 @@ mod help;
 mod parse;
 mod value;
 
-pub use args::{Args, Print, shell_word};
+pub use args::{Args, Print, RecordOptions, shell_word};
 pub use commands::Command;
 pub use generate::generate;
 pub use help::{long_help, short_help};

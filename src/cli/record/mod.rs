@@ -20,57 +20,20 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use self::perf::Perf;
-use self::plan::{Access, Facts, Load, Plan};
-use self::processes::Process;
+use self::perf::{Access, Perf};
+use self::plan::{Facts, Plan};
+use self::processes::{Load, Process};
 use self::program::Program;
 use self::workload::Workload;
 pub use self::workload::become_command_if_asked;
 use super::Failure;
 use super::console::{Console, print};
-use super::options::shell_word;
+use super::options::{RecordOptions, shell_word};
 use super::signals::ignores_hangups;
 use crate::advice::Runtime;
-use crate::model::CallGraph;
 
 const DISK_IS_FULL: &str = "the disk is full, so perf could not write the recording. `-o FILE` puts \
     it elsewhere, and `--no-waits` makes it smaller";
-
-/// What the user asked of `record`. A field without a comment holds the flag of that name.
-#[derive(Default)]
-pub struct RecordOptions {
-    pub pids: Vec<u32>,
-    pub all_cpus: bool,
-    /// The program to run, and its arguments.
-    pub command: Vec<OsString>,
-    pub duration: Option<Duration>,
-    pub freq: Option<usize>,
-    pub call_graph: Option<CallGraph>,
-    pub no_waits: bool,
-    pub dry_run: bool,
-    pub perf_args: Vec<OsString>,
-    pub output: Option<OsString>,
-}
-
-impl RecordOptions {
-    pub fn file(&self) -> &Path {
-        self.output.as_ref().map_or(Path::new("perf.data"), Path::new)
-    }
-
-    pub fn has_target(&self) -> bool {
-        self.attaches() || !self.command.is_empty()
-    }
-
-    /// Whether processes that run already are recorded. A command then only sets how long.
-    fn attaches(&self) -> bool {
-        self.all_cpus || !self.pids.is_empty()
-    }
-
-    /// The `pids`, with the children that they have just now.
-    fn family(&self) -> Result<Vec<u32>, String> {
-        Ok(processes::with_descendants(&self.pids)?.iter().map(|process| process.pid).collect())
-    }
-}
 
 /// Why a recording ended.
 #[derive(Clone, Copy, PartialEq)]
@@ -178,6 +141,11 @@ fn look_at_processes(
     Ok((load, deciding.map(|it| it.program.clone()).collect(), running))
 }
 
+/// The processes of `-p`, with the children that they have just now.
+fn family(options: &RecordOptions) -> Result<Vec<u32>, String> {
+    Ok(processes::with_descendants(&options.pids)?.iter().map(|process| process.pid).collect())
+}
+
 /// The line that makes the same recording in a shell. We run perf with these options, but start
 /// and time the command ourselves: see [`Perf`] and [`Workload`].
 fn command_line(options: &RecordOptions, plan: &Plan) -> Result<String, String> {
@@ -187,7 +155,7 @@ fn command_line(options: &RecordOptions, plan: &Plan) -> Result<String, String> 
     words.push("perf record".into());
     words.extend(plan.arguments.iter().map(perf_word));
     if options.attaches() {
-        words.extend(perf::target(&options.family()?));
+        words.extend(perf::target(&family(options)?));
     }
     match (options.duration.map(|it| it.as_secs_f64()), options.command.is_empty()) {
         (None, true) => {}
@@ -227,7 +195,7 @@ fn record(
 
     let pids = match &workload {
         Some(workload) if !options.attaches() => vec![workload.pid()],
-        _ => options.family()?,
+        _ => family(options)?,
     };
     let mut perf = Perf::start(&plan.arguments, pids)?;
     match (&workload, options.duration) {

@@ -9,12 +9,19 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, setpriority_process};
 use signal_hook::consts::SIGTERM;
 
-use super::RecordOptions;
-use super::plan::Access;
 use super::processes::Process;
+use crate::cli::options::RecordOptions;
 
 /// How often perf is started anew because one of the processes ended before perf had attached.
 const MOST_ATTEMPTS: usize = 20;
+
+/// What the kernel lets perf record, the least first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    UserCode,
+    Kernel,
+    Tracepoints,
+}
 
 /// A `perf record` that is recording.
 ///

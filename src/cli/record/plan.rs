@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 
-use super::RecordOptions;
-use super::program::Program;
+use super::perf::Access;
+use super::processes::Load;
+use super::program::{NODE_OPTIONS, Program};
+use crate::cli::options::RecordOptions;
 use crate::model::CallGraph;
-
-/// The first writes a perf map. The second puts the functions in it that are not compiled yet.
-pub const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
 
 /// Samples a second. An odd rate does not keep step with a program's timers.
 const RATE: usize = 999;
@@ -37,29 +36,6 @@ const LEAST_BUFFER: usize = 4 << 20;
 
 /// perf's default. `kernel.perf_event_mlock_kb` grants it to every user, whatever `ulimit -l` is.
 const PERFS_BUFFER: usize = 512 << 10;
-
-/// What the kernel lets perf record, the least first.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Access {
-    UserCode,
-    Kernel,
-    Tracepoints,
-}
-
-/// How busy the processes are.
-#[derive(Clone, Copy, Default)]
-pub struct Load {
-    pub busy_cpus: usize,
-    pub switches_per_second: usize,
-}
-
-impl Load {
-    /// Allows for a command, whose load cannot be measured before it runs.
-    pub fn add_command(&mut self, cpus: usize) {
-        self.busy_cpus += cpus / 4;
-        self.switches_per_second += 4000;
-    }
-}
 
 pub struct Facts {
     pub access: Access,

@@ -10,8 +10,6 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, getrlimit};
 use signal_hook::consts::SIGQUIT;
 
-use super::plan::Load;
-
 /// How long the processes are watched to measure their load.
 const WATCHED_FOR: Duration = Duration::from_millis(200);
 
@@ -20,6 +18,21 @@ const LEAST_SHARE_OF_WORKER: u32 = 20;
 
 /// A JVM that hangs never answers `jcmd`, and it is just such a JVM that gets recorded.
 const LONGEST_JCMD: Duration = Duration::from_secs(15);
+
+/// How busy the processes are.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub busy_cpus: usize,
+    pub switches_per_second: usize,
+}
+
+impl Load {
+    /// Allows for a command, whose load cannot be measured before it runs.
+    pub fn add_command(&mut self, cpus: usize) {
+        self.busy_cpus += cpus / 4;
+        self.switches_per_second += 4000;
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Process {

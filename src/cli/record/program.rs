@@ -11,11 +11,13 @@ use gimli::{BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, UnwindSectio
 use object::{Architecture, Object, ObjectSection, ReadCache};
 use rustix::fs::{Access, access};
 
-use super::plan::NODE_OPTIONS;
 use super::processes::Process;
 use crate::advice::Runtime;
 use crate::cli::options::shell_word;
 use crate::symbols::file_name;
+
+/// The first writes a perf map. The second puts the functions in it that are not compiled yet.
+pub const NODE_OPTIONS: &str = "--perf-basic-prof --interpreted-frames-native-stack";
 
 /// Even a library that is built with frame pointers has some functions in assembly without them.
 /// One in this many is allowed.
