@@ -12,7 +12,6 @@ mod header;
 mod program;
 mod recording;
 mod rejected;
-mod sampling;
 mod stacks;
 mod stall;
 mod thread;

@@ -5,9 +5,8 @@ use std::sync::OnceLock;
 
 use super::capture::{self, Capture, CaptureId, WaitStats};
 use super::events::{Event, EventId, Events};
-use super::header::{Header, Syscall};
+use super::header::{Header, Rate, Syscall};
 use super::rejected::Rejected;
-use super::sampling::Rate;
 use super::stacks::Stacks;
 use super::stall::Stall;
 use super::thread::ThreadId;
