@@ -4,17 +4,21 @@ use super::stacks::StackId;
 use super::thread::ThreadId;
 use super::wait::{Wait, Wakeup};
 
-/// Something is far longer than usual if it lasts this many times as long. On a busy machine, the
-/// workers of a healthy PostgreSQL have pauses of three times their 99th percentile.
+/// Something is far longer than usual if it lasts this many times as long. The backends of a
+/// PostgreSQL that steadily contends for its rows have waits of more than twice the usual.
 const TIMES_USUAL: u64 = 5;
 
-/// The shortest stall or long turn. A Redis that forks holds its clients up for just under
-/// 50 ms, while a healthy server on a busy machine has turns of 30 ms.
+/// The shortest stall or long turn. A Redis that forks holds its clients up for just under 50 ms,
+/// while a healthy one on a busy machine has turns of 32 ms.
 pub const SHORTEST_STALL_NS: u64 = 40_000_000;
 
 /// A thread is at work once it has had this many samples, turns or waits. With fewer, nothing is
-/// usual for it: each sleep of a JVM's timer thread would be a stall.
+/// usual for it: the compiler threads of a steady JVM would stall between two methods.
 pub const LEAST_ACTIVITY: u64 = 10;
+
+/// This many pauses, turns or spikes of one size can each be an event. More are the program's
+/// habit, as for a worker that flushes its buffers after every batch.
+pub const MOST_ALIKE: usize = 3;
 
 /// How many of the longest pauses or turns of a thread are kept.
 pub const LONGEST_KEPT: usize = 32;
@@ -139,11 +143,11 @@ impl<T> Longest<T> {
         }
     }
 
-    /// The 99th percentile of the lengths, or 0 if that is too short to be kept. The three longest
+    /// The 99th percentile of the lengths, or 0 if that is too short to be kept. The very longest
     /// are always set aside, so that a thread with few pauses can have a stall too.
     pub fn usual(&self) -> u64 {
         let length_at = |rank: usize| self.kept.get(rank).map_or(0, |&(length, _)| length);
-        match (self.count / 100).max(3) as usize {
+        match ((self.count / 100) as usize).max(MOST_ALIKE) {
             set_aside @ ..LONGEST_KEPT => length_at(set_aside),
             // Of so many, the percentile lies somewhere below the shortest that is kept.
             _ => length_at(LONGEST_KEPT - 1) / 2,

@@ -43,7 +43,7 @@ pub struct Slice {
 /// From 10 to 100 slices without a gap. Times are nanoseconds from the recording's start time.
 pub struct SliceRow<'a> {
     start: i64,
-    width: u64,
+    pub width: u64,
     pub slices: Vec<Vec<Contribution<'a>>>,
 }
 

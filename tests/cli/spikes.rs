@@ -78,7 +78,7 @@ fn a_fourth_peak_of_a_like_height_makes_them_all_normal() {
 }
 
 #[test]
-fn a_callee_is_blamed_if_it_is_nearly_all_of_its_caller() {
+fn a_callee_is_blamed_only_if_it_is_all_of_its_caller() {
     let with_callee_of = |percent| {
         let input = busy(|at| match at {
             1024..1408 if at * 37 % 100 < percent => "main;command;list_keys",
@@ -87,7 +87,7 @@ fn a_callee_is_blamed_if_it_is_nearly_all_of_its_caller() {
         });
         culprits(&input)[0][0].take()
     };
-    assert_eq!([90, 99].map(with_callee_of), ["command", "list_keys"]);
+    assert_eq!([90, 100].map(with_callee_of), ["command", "list_keys"]);
 }
 
 #[test]

@@ -161,14 +161,10 @@ fn the_shortest_stall_depends_on_whether_its_wake_up_was_recorded() {
 }
 
 #[test]
-fn the_work_around_a_gap_lasts_a_quarter_as_long_or_half_a_second() {
-    for (length, too_little, enough) in [(800, 190, 210), (4000, 490, 510)] {
-        let stalls = |before, after| stalls_in(pausing(before, length, after));
-        assert_eq!(
-            [stalls(too_little, 600), stalls(600, too_little), stalls(enough, enough)],
-            [0, 0, 1]
-        );
-    }
+fn a_gap_needs_enough_work_before_and_after_it() {
+    let stalls = |[before, length, after]: [u64; 3]| stalls_in(pausing(before, length, after));
+    assert_eq!([[390, 800, 600], [600, 800, 190], [410, 800, 210]].map(stalls), [0, 0, 1]);
+    assert_eq!([[490, 4000, 600], [600, 4000, 490], [510, 4000, 510]].map(stalls), [0, 0, 1]);
 }
 
 #[test]

@@ -14,6 +14,7 @@
 //! those call `hash_key`. `serve` has the same share as ever. `hash_key` is common at other times
 //! too, so `grow_table` has the highest ratio.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -22,39 +23,31 @@ use serde::Serialize;
 
 use crate::analysis::times::ShownTimes;
 use crate::measure::WeightSource;
-use crate::model::{CaptureId, FunctionId, Layer, Recording, StackId, Stacks};
+use crate::model::{CaptureId, Cause, FunctionId, Layer, MOST_ALIKE, Recording, StackId, Stacks};
 use crate::store::{Contribution, SliceRow};
 
 /// A function's weight beyond its usual share must be this part of the usual work, or of the extra
-/// work if that is more. The work of a healthy Node server on a busy machine wavers by less.
+/// work if that is more. The methods of a steady Java program reach a third as it warms up.
 const LEAST_EXCESS: f64 = 0.5;
 
-/// The same for a function that is not the user's. V8's background compiler adds a half to a healthy
-/// Node server at times, and so do the page faults of a Go server whose heap grows.
+/// The same for a function that is not the user's. The page faults of a healthy Go server reach a
+/// half while its heap grows.
 const LEAST_EXCESS_OF_SYSTEM: f64 = 0.75;
 
 /// A series has up to 5,000 ranges. With this bound, chance alone passes in about one series of a
-/// thousand. Without it, a few samples of a SQLite that mostly waits for its disk would be spikes.
+/// thousand. The few samples of a pool of workers that is nearly idle reach 5.
 const LEAST_LOG_LIKELIHOOD_RATIO: f64 = 14.0;
 
-/// How many peaks a function can have. More of one height are normal for it, as the garbage
-/// collections of a Go program are: the scan takes three, but they are no higher than the others.
-const MOST_PEAKS: usize = 3;
-
-/// A peak must be this many times as high as any equally long window of the rest. The garbage
-/// collections of one Go program differ by less.
+/// A peak must be this many times as high as any other window of the time. In a steady Java program,
+/// the hottest method is more than 1.1 times as high for half a second.
 const OVER_OTHER_WINDOWS: f64 = 1.5;
-
-/// A callee is blamed in place of its caller if its ratio is at least this part of the caller's.
-/// The wrapper of a Redis command has a few samples more than the command.
-const TIE: f64 = 0.9;
 
 /// A peak that is shorter than this may be a mere phase. The stages of a steady Node program take up
 /// to 64 ms each until they are compiled, and a JVM compiles for 32 ms at a time.
 const LONGEST_PHASE_NS: u64 = 100_000_000;
 
-/// A slice is idle if it has less than this part of the average weight. A server is often recorded
-/// from before its load begins until after it has ended.
+/// A slice is idle if it has less than this part of the average weight. Otherwise the load of a Node
+/// server would be a spike, if the server was recorded from long before its first client.
 const IDLE_SHARE: f64 = 0.1;
 
 /// A higher ratio only says that there is next to nothing at other times.
@@ -73,6 +66,7 @@ pub struct Spike<'a> {
     pub caller: Option<&'a str>,
     /// The leaf of `stack_id`.
     pub leaf: &'a str,
+    pub cause: Option<Cause<&'a str>>,
     /// The value for `--time`.
     pub time: String,
     /// Of the stacks that have `function`, the one that took most of the spike.
@@ -90,10 +84,10 @@ struct Timeline<'a> {
 }
 
 /// A range in which one function stands out.
-#[derive(Clone)]
 struct Peak {
     range: Range<usize>,
-    function: FunctionId,
+    /// The function, as the first stack that ends in it.
+    frame: StackId,
     layer: Layer,
     log_likelihood_ratio: f64,
 }
@@ -113,20 +107,22 @@ struct Sums {
     slices: f64,
 }
 
+/// In order of time.
 pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes) -> Vec<Spike<'a>> {
     // Each capture is judged by itself, since they need not cover the same time.
     let mut by_capture = BTreeMap::<CaptureId, Vec<Vec<_>>>::new();
-    for (index, &part) in
-        (0..).zip(&row.slices).flat_map(|(at, all)| all.iter().map(move |it| (at, it)))
-    {
-        let capture = match part.source {
-            WeightSource::Event(event) => recording.events.get(event).capture,
-            WeightSource::Waits(capture, _) => capture,
-        };
-        by_capture.entry(capture).or_insert_with(|| vec![Vec::new(); row.slices.len()])[index]
-            .push(part);
+    for (index, parts) in row.slices.iter().enumerate() {
+        for &part in parts {
+            let capture = match part.source {
+                WeightSource::Event(event) => recording.events.get(event).capture,
+                WeightSource::Waits(capture, _) => capture,
+            };
+            let slices = by_capture.entry(capture).or_default();
+            slices.resize(row.slices.len(), Vec::new());
+            slices[index].push(part);
+        }
     }
-    let mut spikes = Vec::<Spike<'a>>::new();
+    let mut spikes = Vec::new();
     for (capture, slices) in by_capture {
         let is_recorded = |&(index, _): &(usize, _)| {
             recording.capture(capture).selected_spans.iter().any(|&(start, end)| {
@@ -135,19 +131,12 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
             })
         };
         let timeline = Timeline::new(slices.into_iter().enumerate().filter(is_recorded).collect());
-        let found = timeline.spikes(&recording.stacks, row, times);
-        // Two hosts may have the same spike at the same time.
-        for spike in found {
-            if !spikes.iter().any(|it| {
-                it.function == spike.function
-                    && it.start_ns < spike.end_ns
-                    && spike.start_ns < it.end_ns
-            }) {
-                spikes.push(spike);
-            }
-        }
+        let found = timeline.spikes(&recording.stacks, row.width).into_iter();
+        spikes.extend(found.map(|spike| timeline.describe(spike, &recording.stacks, row, times)));
     }
     spikes.sort_by_key(|spike| spike.start_ns);
+    // Two hosts may have the same spike at the same time.
+    spikes.dedup_by(|next, first| next.function == first.function && next.start_ns < first.end_ns);
     spikes
 }
 
@@ -181,81 +170,74 @@ impl<'a> Timeline<'a> {
         })
     }
 
-    fn spikes<'r>(
+    /// The peaks that are spikes, each with its weight per second over that of the rest.
+    fn spikes(&self, stacks: &Stacks, slice_length: u64) -> Vec<(Peak, f64)> {
+        let mut peaks = self.peaks_of_all_functions(stacks);
+        let start_up = start_up(&mut peaks);
+        // The user's function is blamed before a library's, and that before the kernel's. Of a caller
+        // and a callee that have the same weights, it is the callee, whose frame has the higher id.
+        peaks.sort_by_key(|it| Reverse((it.layer, it.log_likelihood_ratio as u64, it.frame)));
+        let (mut blamed, mut ranges) = (Vec::new(), Vec::<Range<usize>>::new());
+        for peak in peaks {
+            if ranges.iter().all(|it| it.end <= peak.range.start || peak.range.end <= it.start) {
+                ranges.push(peak.range.clone());
+                blamed.push(peak);
+            }
+        }
+        let usual = mean(outside(self.weights.len(), &ranges).map(|at| self.weights[at]));
+        let spikes = blamed.into_iter().filter_map(|peak| {
+            let Peak { range, layer, .. } = &peak;
+            let ratio = mean(self.weights[range.clone()].iter().copied()) / usual;
+            let is_start_up =
+                follows_closely(range, 0) || (*layer < Layer::User && range.start < start_up);
+            // Every program ends differently from how it runs, and has short phases. Those are spikes
+            // only if they add twice as much as is needed otherwise.
+            let is_phase = range.end + 1 >= self.weights.len()
+                || slice_length.saturating_mul(range.len() as u64) < LONGEST_PHASE_NS;
+            let is_spike = !is_start_up && (!is_phase || ratio >= 1.0 + 2.0 * least_excess(*layer));
+            is_spike.then_some((peak, ratio))
+        });
+        spikes.collect()
+    }
+
+    fn describe<'r>(
         &self,
+        (Peak { range, frame, .. }, ratio): (Peak, f64),
         stacks: &'r Stacks,
         row: &SliceRow<'_>,
         times: ShownTimes,
-    ) -> Vec<Spike<'r>> {
-        let mut peaks = self.peaks_of_all_functions(stacks);
-        let start_up = start_up(&mut peaks);
-        // The user's function is blamed before a library's, and that before the kernel's.
-        let rank = |peak: &Peak| (peak.layer, peak.log_likelihood_ratio as u64, peak.function);
-        let mut blamed = Vec::new();
-        while let Some(best) = peaks.iter().max_by_key(|peak| rank(peak)).cloned() {
-            let overlaps = |peak: &mut Peak| {
-                peak.range.start < best.range.end && best.range.start < peak.range.end
-            };
-            let mut tied: Vec<_> = peaks.extract_if(.., overlaps).collect();
-            tied.retain(|it| {
-                it.layer == best.layer && it.log_likelihood_ratio >= best.log_likelihood_ratio * TIE
-            });
-            let has_function =
-                |stack| stacks.walk(stack).any(|frame| frame.function == best.function);
-            let stack =
-                stacks.heaviest(self.stacks(best.range.clone()).filter(|it| has_function(it.0)));
-            let innermost = stacks
-                .walk(stack)
-                .find_map(|frame| tied.iter().find(|it| it.function == frame.function));
-            blamed.push((innermost.unwrap_or(&best).clone(), stack));
-        }
+    ) -> Spike<'r> {
+        let function = stacks.leaf_frame(frame).function;
+        let outermost = |stack| {
+            stacks
+                .with_callers(stack)
+                .filter(|&it| stacks.leaf_frame(it).function == function)
+                .last()
+        };
+        let stack =
+            stacks.heaviest(self.stacks(range.clone()).filter(|it| outermost(it.0).is_some()));
+        let caller =
+            outermost(stack).map(|it| stacks.caller(it)).filter(|&it| it != StackId::EMPTY);
 
-        let ranges: Vec<_> = blamed.iter().map(|(peak, _)| peak.range.clone()).collect();
-        let usual = mean(outside(self.weights.len(), &ranges).map(|at| self.weights[at]));
-        let mut spikes = Vec::new();
-        for (Peak { range, function, layer, .. }, stack) in blamed {
-            let ratio = mean(self.weights[range.clone()].iter().copied()) / usual;
-            let indices = self.slices[range.start].0..self.slices[range.end - 1].0 + 1;
-            let (start_ns, end_ns) =
-                (times.of_slice(row.time(indices.start)), times.of_slice(row.time(indices.end)));
-            // Every program starts and ends differently from how it runs, and has short phases. Those
-            // are spikes only if they add twice as much as is needed otherwise.
-            let is_phase =
-                range.end + 1 >= self.weights.len() || end_ns - start_ns < LONGEST_PHASE_NS;
-            let is_start_up =
-                follows_closely(&range, 0) || (layer < Layer::User && range.start < start_up);
-            if is_start_up || (is_phase && ratio < 1.0 + 2.0 * least_excess(layer)) {
-                continue;
-            }
-            let functions: Vec<_> = stacks.walk(stack).map(|frame| frame.function).collect();
-            let caller = functions
-                .iter()
-                .rposition(|&it| it == function)
-                .and_then(|at| functions.get(at + 1));
-            // `--time` selects a call by its start, which can lie in an earlier slice.
-            let calls = row.slices[indices.clone()]
-                .iter()
-                .flatten()
-                .filter_map(|it| it.slice.earliest_call);
-            spikes.push(Spike {
-                start_ns,
-                end_ns,
-                weight: indices.map(|index| row.weight(index)).fold(0, u64::saturating_add),
-                times_usual: Some(ratio).filter(|&ratio| ratio <= MOST_TIMES_USUAL),
-                function: stacks.name(function),
-                caller: caller
-                    .map(|&caller| stacks.name(caller))
-                    .filter(|&name| name != "[unknown]"),
-                // Under a tracepoint, the leaf of every stack is the tracer's.
-                leaf: stacks.leaf_name(stacks.without_scheduler(stack)),
-                time: times.time_option(
-                    calls.map(|it| times.of_slice(it)).fold(start_ns, u64::min),
-                    end_ns,
-                ),
-                stack_id: stack,
-            });
+        let indices = self.slices[range.start].0..self.slices[range.end - 1].0 + 1;
+        let [start_ns, end_ns] =
+            [indices.start, indices.end].map(|it| times.of_slice(row.time(it)));
+        // `--time` selects a call by its start, which can lie in an earlier slice.
+        let parts = row.slices[indices.clone()].iter().flatten();
+        let calls = parts.filter_map(|it| it.slice.earliest_call).map(|it| times.of_slice(it));
+        Spike {
+            start_ns,
+            end_ns,
+            weight: indices.map(|index| row.weight(index)).fold(0, u64::saturating_add),
+            times_usual: Some(ratio).filter(|&ratio| ratio <= MOST_TIMES_USUAL),
+            function: stacks.name(function),
+            caller: caller.map(|it| stacks.leaf_name(it)).filter(|&name| name != "[unknown]"),
+            // Under a tracepoint, the leaf of every stack is the tracer's.
+            leaf: stacks.leaf_name(stacks.without_scheduler(stack)),
+            cause: stacks.named_cause(stack),
+            time: times.time_option(calls.fold(start_ns, u64::min), end_ns),
+            stack_id: stack,
         }
-        spikes
     }
 
     fn peaks_of_all_functions(&self, stacks: &Stacks) -> Vec<Peak> {
@@ -292,7 +274,7 @@ impl<'a> Timeline<'a> {
                 let series = Series { weights, least_excess: least_excess(layer) };
                 let peak = |(range, log_likelihood_ratio)| Peak {
                     range,
-                    function,
+                    frame,
                     layer,
                     log_likelihood_ratio,
                 };
@@ -302,10 +284,11 @@ impl<'a> Timeline<'a> {
         peaks
     }
 
-    /// The peaks of one function, each with its log-likelihood ratio.
+    /// The peaks of one function, each with its log-likelihood ratio. Recurring work has none: of ten
+    /// equal garbage collections the scan takes three, but they are no higher than the other seven.
     fn peaks(&self, series: &Series) -> Vec<(Range<usize>, f64)> {
         let (mut ranges, mut ratios) = (Vec::new(), Vec::new());
-        while ranges.len() < MOST_PEAKS
+        while ranges.len() < MOST_ALIKE
             && let Some((range, ratio)) = self.likeliest_peak(series, &ranges)
         {
             ranges.push(range);

@@ -23,24 +23,25 @@ use foldhash::HashMap;
 use super::grouping::overlapping;
 use super::{Gap, GapLog, StallFinder, Team, ThreadActivity};
 use crate::measure::privilege_levels;
-use crate::model::{LEAST_ACTIVITY, LONGEST_KEPT, Longest, Recording, Span};
+use crate::model::{LEAST_ACTIVITY, LONGEST_KEPT, Longest, MOST_ALIKE, Recording, Span};
 use crate::model::{ThreadId, ThreadTurns, Turn, Wait, WaitEnd};
 use crate::symbols::is_go_runtime;
 
-/// The shortest stall whose wake-up was not recorded. It may include time in which the thread was
-/// ready but had no CPU, and a compiler on a busy machine waits for more than 50 ms at times.
+/// The shortest stall whose wake-up was not recorded. Samples alone cannot tell a stuck thread from
+/// an idle one, and the compiler thread of a steady JVM idles for 80 ms between two busy times.
 const SHORTEST_SILENCE_NS: u64 = 100_000_000;
 
-/// The work on each side of a gap must last a quarter as long as the gap, or else this long. So a
-/// Node server that starts up and then waits for its first client has no stall.
+/// The work before a gap must last half as long as the gap, and the work after it a quarter, since a
+/// Node server that starts up and then waits for its first client has no stall. But this much is
+/// always enough, as for a Redis that is stopped for most of its recording.
 const ENOUGH_WORK_NS: u64 = 500_000_000;
 
-/// Three or more gaps of a like length are routine if they fill this share of the time, as the
-/// rests of a worker that handles a batch every second do.
+/// Gaps of a like length are routine if there are several and they fill this share of the time, as
+/// the rests of a worker that handles a batch every second do.
 const ROUTINE_SHARE: f64 = 0.2;
 
-/// Work has stopped if its rate falls below this share of the usual. The rate of a healthy Go
-/// server falls to a half while one of its threads is parked.
+/// Work has stopped if its rate falls below this share of the usual. That of a stripped Go server
+/// falls below 0.6 while one of its threads is parked and the others serve.
 const STOPPED_SHARE: f64 = 0.25;
 
 /// One thread's part in a stall.
@@ -287,17 +288,20 @@ impl Judge<'_> {
     fn long_gaps<'a>(&self, log: &'a GapLog) -> impl Iterator<Item = &'a Gap> + use<'a> {
         let long = log.longest.iter().filter(|gap| log.longest.is_long(gap.span.length()));
         long.clone().filter(move |&&Gap { span, work_before, .. }| {
-            let is_work = |side: Span, samples: u64| {
+            let is_work = |side: Span, samples: u64, least: u64| {
                 let paused: u64 = long.clone().map(|gap| gap.span.overlap(side)).sum();
-                let least = (span.length() / 4).min(ENOUGH_WORK_NS);
-                samples >= LEAST_ACTIVITY && side.length() - paused >= least
+                samples >= LEAST_ACTIVITY && side.length() - paused >= least.min(ENOUGH_WORK_NS)
             };
             let lengths = log.longest.iter().map(|gap| gap.span.length());
             let alike = lengths.filter(|&length| length >= span.length() / 2);
-            let is_routine = alike.clone().count() >= 3
+            let is_routine = alike.clone().count() >= MOST_ALIKE
                 && alike.sum::<u64>() as f64 > log.life.length() as f64 * ROUTINE_SHARE;
-            is_work(Span { end: span.start, ..log.life }, work_before)
-                && is_work(Span { start: span.end, ..log.life }, log.work - work_before)
+            is_work(Span { end: span.start, ..log.life }, work_before, span.length() / 2)
+                && is_work(
+                    Span { start: span.end, ..log.life },
+                    log.work - work_before,
+                    span.length() / 4,
+                )
                 && !is_routine
         })
     }
