@@ -1,6 +1,8 @@
 //! One rule names the cause in every command, and shortens every stack.
 
-use crate::harness::{command, feed, run, sleep};
+use serde_json::json;
+
+use crate::harness::{command, feed, report, run, sleep};
 
 /// A wait in `stack`. A name that starts with `c_` is libc's, and one with `py_` the interpreter's.
 fn wait_in(stack: &str) -> String {
@@ -64,4 +66,14 @@ fn callers_blames_the_users_function_or_else_the_one_above_libc() {
         let rows = run(&["callers", "--json", "--weight=wait"], wait_in(stack)).json();
         assert_eq!(rows[0]["caller"], expected);
     }
+}
+
+#[test]
+fn a_script_is_the_cause_of_what_its_native_packages_do() {
+    let input = wait_in("fit;matmul;dgemm_kernel")
+        .replace("fit+0x10 (/opt/app)", "py::fit:/opt/train.py (/tmp/perf-1.map)");
+    assert_eq!(
+        report(&[], input)["waits"][0]["cause"],
+        json!({"function": "fit (/opt/train.py)", "call": "matmul", "leaf": "dgemm_kernel"})
+    );
 }

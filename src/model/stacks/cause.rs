@@ -81,7 +81,12 @@ impl Stacks {
         let is_users = |&frame: &StackId| self.leaf_frame(frame).is_users_function();
         let is_of_library =
             |&frame: &StackId| self.layer(frame) == Layer::Library && !self.only_passes_on(frame);
-        (self.with_callers(stack).find(is_users))
+        // Native code that a script calls is not the user's, even if it is no part of the system,
+        // as NumPy or a Node's own copy of zlib is not.
+        let is_script = |&frame: &StackId| self.leaf_frame(frame).category.is_script();
+        let innermost = self.with_callers(stack).find(is_users);
+        (innermost.and_then(|frame| self.with_callers(frame).filter(is_script).find(is_users)))
+            .or(innermost)
             .or_else(|| self.with_callers(stack).find(is_of_library))
             .or_else(|| self.most_telling(&self.telling_frames(stack)))
     }
