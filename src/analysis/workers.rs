@@ -100,7 +100,7 @@ fn times_of_threads<'a>(measurement: &Measurement<'a>) -> BTreeMap<ThreadId, Thr
 
     // Where samples miss some of the CPU time, the time between two waits stands in for them. That
     // holds only if no filter has taken out a third wait in between.
-    let sees_all = |event: &Event| !privilege_levels(event.parsed_name()).contains(&true);
+    let sees_all = |event: &Event| !privilege_levels(event.counted()).contains(&true);
     let has_all_samples =
         !threads.is_empty() && measure.main_event(recording).is_some_and(sees_all);
     let filter = &settings.filter;

@@ -109,7 +109,7 @@ fn write_cores(view: View<'_>, cpu: &CpuUse<'_>, page: &mut Page<impl Write>) ->
     };
     let mut events =
         measurement.measure.events.iter().map(|&id| measurement.recording.events.get(id));
-    if events.all(|event| privilege_levels(event.parsed_name()) == [true, false, false]) {
+    if events.all(|event| privilege_levels(event.counted()) == [true, false, false]) {
         text += " outside the kernel";
     }
     if let Some(main) = &cpu.running_in {
