@@ -89,8 +89,9 @@ fn relations(
         *sum = sum.plus(weight);
     }
     for ((caller, callee), (stack, weight)) in calls {
-        relations[callee].is_known_to_user |=
-            is_users(caller) && layers[callee] != Layer::Kernel && !stacks.only_passes_on(stack);
+        relations[callee].is_known_to_user |= is_users(caller)
+            && layers[callee] != Layer::Kernel
+            && !stacks.only_passes_on(stacks.leaf_frame(stack));
         // If two functions call each other, each repeats the other. Comparing their depths makes
         // sure that one of the two is still listed.
         relations[caller].repeats_callee |= sums[callee].depth > sums[caller].depth

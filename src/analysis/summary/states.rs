@@ -98,8 +98,7 @@ impl<'a> MainCause<'a> {
     /// half of the function's weight, and then the leaf if that has over half of the call's.
     fn new(stacks: &'a Stacks, charges: &[Charge]) -> Option<Self> {
         let with_weight = charges.iter().copied().filter(|&(_, weight)| weight > 0).collect();
-        let (function, mut rest) =
-            heaviest_part(stacks, with_weight, |at| stacks.causing_function(at))?;
+        let (function, mut rest) = heaviest_part(stacks, with_weight, stacks.causing_functions())?;
         let mut narrow_down = |part: fn(Cause<StackId>) -> Option<StackId>| {
             let (frame, under) = heaviest_part(stacks, rest.clone(), |at| part(stacks.cause(at)?))?;
             (total(&under) > total(&rest) / 2).then(|| rest = under).map(|()| frame)

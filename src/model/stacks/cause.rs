@@ -57,6 +57,16 @@ pub enum Layer {
     User,
 }
 
+type Fitness = fn(&Stacks, Frame) -> bool;
+
+/// The kinds of function that are taken as a cause, the best first. A script's comes before native
+/// code that it calls, even if that is no part of the system, as NumPy is not.
+const CAUSES: [Fitness; 3] = [
+    |_, frame| frame.is_users_function() && frame.category.is_script(),
+    |_, frame| frame.is_users_function(),
+    |stacks, frame| stacks.layer_of(frame) == Layer::Library && !stacks.only_passes_on(frame),
+];
+
 impl Stacks {
     /// `None` if no stack was recorded.
     #[cfg(feature = "cli")]
@@ -78,17 +88,31 @@ impl Stacks {
 
     /// The `function` of the stack's cause. This mostly takes much less work than the whole cause.
     pub fn causing_function(&self, stack: StackId) -> Option<StackId> {
-        let is_users = |&frame: &StackId| self.leaf_frame(frame).is_users_function();
-        let is_of_library =
-            |&frame: &StackId| self.layer(frame) == Layer::Library && !self.only_passes_on(frame);
-        // Native code that a script calls is not the user's, even if it is no part of the system,
-        // as NumPy or a Node's own copy of zlib is not.
-        let is_script = |&frame: &StackId| self.leaf_frame(frame).category.is_script();
-        let innermost = self.with_callers(stack).find(is_users);
-        (innermost.and_then(|frame| self.with_callers(frame).filter(is_script).find(is_users)))
-            .or(innermost)
-            .or_else(|| self.with_callers(stack).find(is_of_library))
-            .or_else(|| self.most_telling(&self.telling_frames(stack)))
+        let innermost = |is_fit: &Fitness| {
+            self.with_callers(stack).find(|&frame| is_fit(self, self.leaf_frame(frame)))
+        };
+        CAUSES.iter().find_map(innermost).or_else(|| self.most_telling(&self.telling_frames(stack)))
+    }
+
+    /// [`Self::causing_function`] for a great many stacks. It judges each frame only once,
+    /// and walks no stack to its root.
+    #[cfg(feature = "cli")]
+    pub fn causing_functions(&self) -> impl Fn(StackId) -> Option<StackId> {
+        let rank = |frame| CAUSES.iter().take_while(|is_fit| !is_fit(self, frame)).count();
+        let ranks: Vec<_> = self.frames().map(rank).collect();
+        // By stack, the best rank on it and the innermost frame that has it. Callers have lower ids.
+        let mut best = vec![(CAUSES.len(), None)];
+        for stack in (1..self.stack_count()).map(StackId::from) {
+            let (rank, outer) = (ranks[self.leaf(stack).index()], best[self.caller(stack).index()]);
+            best.push(if rank < CAUSES.len() && rank <= outer.0 {
+                (rank, Some(stack))
+            } else {
+                outer
+            });
+        }
+        move |stack| {
+            best[stack.index()].1.or_else(|| self.most_telling(&self.telling_frames(stack)))
+        }
     }
 
     /// The one of many stacks that took most of their weight. It has the heaviest causing function,
@@ -139,7 +163,7 @@ impl Stacks {
                 Layer::User => false,
                 Layer::Unnamed => frame != in_program[last] || previous == Layer::CLibrary,
                 Layer::CLibrary if previous == Layer::CLibrary => true,
-                _ => self.only_passes_on(frame),
+                _ => self.only_passes_on(self.leaf_frame(frame)),
             };
             if !is_plumbing {
                 kept.push(frame);
@@ -160,8 +184,8 @@ impl Stacks {
     }
 
     /// Whether a frame of the system's is the start of a thread, or an interpreter's glue.
-    pub fn only_passes_on(&self, frame: StackId) -> bool {
-        let name = self.leaf_name(frame);
+    pub fn only_passes_on(&self, frame: Frame) -> bool {
+        let name = self.name(frame.function);
         is_outermost(name) || is_interpreter_glue(name)
     }
 
