@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EndianSlice, Reader, RegisterRule,
-    RunTimeEndian, UnwindContext, UnwindSection,
+    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EndianSlice, Reader, Register,
+    RegisterRule, RunTimeEndian, UnwindContext, UnwindSection,
 };
 use object::{Object, ObjectSection};
 
@@ -41,7 +41,10 @@ pub struct SavedRegister {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct FrameRule {
     pub frame_address: Formula,
-    pub saved: Box<[SavedRegister]>,
+    /// The registers that lie on the stack, each with its offset from the frame address. Nearly all
+    /// saved registers are of this kind, which needs no formula.
+    pub pushed: Box<[(u16, i64)]>,
+    pub saved_otherwise: Box<[SavedRegister]>,
     /// Whether the function starts a thread, and so has no return address.
     pub is_outermost: bool,
     /// Whether the "caller" was interrupted by a signal, and made no call.
@@ -153,18 +156,22 @@ impl CallFrames {
                 .get(section)
                 .map_or(Formula::Unknown, |it| Formula::Expression(it.0.slice().into()))
         };
-        let saved = row.registers().filter_map(|(register, rule)| {
+        let (mut pushed, mut saved_otherwise) = (Vec::new(), Vec::new());
+        for (Register(register), rule) in row.registers().cloned() {
             let (formula, is_on_stack) = match rule {
-                RegisterRule::SameValue => return None,
-                RegisterRule::Offset(offset) => (Formula::FrameAddressPlus(*offset), true),
-                RegisterRule::ValOffset(offset) => (Formula::FrameAddressPlus(*offset), false),
+                RegisterRule::SameValue => continue,
+                RegisterRule::Offset(offset) => {
+                    pushed.push((register, offset));
+                    continue;
+                }
+                RegisterRule::ValOffset(offset) => (Formula::FrameAddressPlus(offset), false),
                 RegisterRule::Register(other) => (Formula::RegisterPlus(other.0, 0), false),
-                RegisterRule::Expression(place) => (expression(place), true),
-                RegisterRule::ValExpression(place) => (expression(place), false),
+                RegisterRule::Expression(place) => (expression(&place), true),
+                RegisterRule::ValExpression(place) => (expression(&place), false),
                 _ => (Formula::Unknown, false),
             };
-            Some(SavedRegister { register: register.0, formula, is_on_stack })
-        });
+            saved_otherwise.push(SavedRegister { register, formula, is_on_stack });
+        }
         let return_address = row.register(function.cie().return_address_register());
         Some(FrameRule {
             frame_address: match row.cfa() {
@@ -173,7 +180,8 @@ impl CallFrames {
                 }
                 CfaRule::Expression(place) => expression(place),
             },
-            saved: saved.collect(),
+            pushed: pushed.into(),
+            saved_otherwise: saved_otherwise.into(),
             is_outermost: matches!(return_address, None | Some(RegisterRule::Undefined)),
             is_signal_frame: function.is_signal_trampoline(),
         })

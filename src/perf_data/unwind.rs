@@ -74,54 +74,66 @@ impl<'a> StackWalk<'a> {
     /// Moves to the caller. Code without a `rule`, such as a JIT's, is taken to have a frame pointer.
     pub fn step(&mut self, rule: Option<&FrameRule>) -> Step {
         let Abi { stack_pointer, frame_pointer, .. } = *self.abi;
-        let (return_address, word_size) =
-            (self.abi.perf_numbers.len() - 1, self.abi.word_size.into());
-        let mut caller = self.registers;
-        match (rule, self.registers[frame_pointer]) {
+        let return_address = self.abi.perf_numbers.len() - 1;
+        let [callee_stack, callee_frame, callee_address] =
+            [stack_pointer, frame_pointer, return_address].map(|register| self.registers[register]);
+        match (rule, callee_frame) {
             (Some(FrameRule { is_outermost: true, .. }), _) | (None, Some(0)) => {
                 return Step::Start;
             }
-            (Some(rule), _) => {
-                let frame_address = self.evaluate(&rule.frame_address, None);
-                caller[stack_pointer] = frame_address;
-                for saved in &rule.saved {
-                    if let Some(register) = caller.get_mut(usize::from(saved.register)) {
-                        let value = self.evaluate(&saved.formula, frame_address);
-                        *register = if saved.is_on_stack {
-                            value.and_then(|at| self.word_at(at))
-                        } else {
-                            value
-                        };
-                    }
-                }
-            }
+            (Some(rule), _) => self.apply(rule),
             (None, Some(frame)) => {
-                caller[frame_pointer] = self.word_at(frame);
-                caller[return_address] = self.word_at(frame.wrapping_add(word_size));
-                caller[stack_pointer] = frame.checked_add(2 * word_size);
+                let word_size = self.abi.word_size.into();
+                self.registers[frame_pointer] = self.word_at(frame);
+                self.registers[return_address] = self.word_at(frame.wrapping_add(word_size));
+                self.registers[stack_pointer] = frame.checked_add(2 * word_size);
             }
             (None, None) => return Step::Lost,
         }
         // A register that the epilogue has restored already still counts as saved. Its place is then
         // below the stack pointer, where the copy starts.
-        if caller[frame_pointer].is_none()
-            && self.registers[stack_pointer] == Some(self.stack_start)
-        {
-            caller[frame_pointer] = self.registers[frame_pointer];
+        if callee_stack == Some(self.stack_start) {
+            self.registers[frame_pointer] = self.registers[frame_pointer].or(callee_frame);
         }
 
         // A caller lies further up the stack, but for one that keeps its return address in a register.
-        let is_outwards = caller[stack_pointer] > self.registers[stack_pointer]
-            || (caller[stack_pointer] == self.registers[stack_pointer]
-                && caller[return_address] != self.registers[return_address]);
+        let (stack, address) = (self.registers[stack_pointer], self.registers[return_address]);
+        let is_outwards =
+            stack > callee_stack || (stack == callee_stack && address != callee_address);
         let is_signal_frame = rule.is_some_and(|rule| rule.is_signal_frame);
-        self.registers = caller;
-        match caller[return_address] {
+        match address {
             Some(0) => Step::Start,
             Some(_) if is_outwards || is_signal_frame => {
                 Step::Caller { is_return: !is_signal_frame }
             }
             _ => Step::Lost,
+        }
+    }
+
+    fn apply(&mut self, rule: &FrameRule) {
+        // Formulas refer to the callee's registers, so all are worked out before any is changed.
+        let frame_address = self.evaluate(&rule.frame_address, None);
+        let mut values = Vec::new();
+        for saved in &rule.saved_otherwise {
+            let value = self.evaluate(&saved.formula, frame_address);
+            let value =
+                if saved.is_on_stack { value.and_then(|at| self.word_at(at)) } else { value };
+            values.push((saved.register, value));
+        }
+        self.registers[self.abi.stack_pointer] = frame_address;
+        for &(register, offset) in &rule.pushed {
+            self.set(
+                register,
+                frame_address.and_then(|at| self.word_at(at.wrapping_add_signed(offset))),
+            );
+        }
+        values.into_iter().for_each(|(register, value)| self.set(register, value));
+    }
+
+    /// No caller is found by the vector registers, so those are not kept.
+    fn set(&mut self, register: u16, value: Option<u64>) {
+        if let Some(register) = self.registers.get_mut(usize::from(register)) {
+            *register = value;
         }
     }
 
