@@ -96,9 +96,10 @@ impl JitCode {
         }
     }
 
-    /// The number of the function that was at `address` at this time. Calls come in time's order.
+    /// The number of the function that was at `address` at this time, and whether it is the last
+    /// there. Calls come in the order of their times.
     #[inline]
-    pub fn function_at(&mut self, address: u64, time: Option<u64>) -> Option<u32> {
+    pub fn function_at(&mut self, address: u64, time: Option<u64>) -> Option<(u32, bool)> {
         if self.functions.is_empty() {
             return None;
         }
@@ -113,7 +114,8 @@ impl JitCode {
             _ => index <= self.last_written,
         });
         // A JVM writes of a function a moment after it has started to run it.
-        Some(covering[written.saturating_sub(1)])
+        let chosen = written.saturating_sub(1);
+        Some((covering[chosen], chosen + 1 == covering.len()))
     }
 
     pub fn name(&self, function: u32) -> &[u8] {

@@ -3,8 +3,6 @@
 //!
 //! Each distinct place gets a number, so that its unwinding rule and its name are found only once.
 
-use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -17,10 +15,14 @@ use linux_perf_event_reader::{CpuMode, Regs, SampleRecord};
 use super::processes::{AddressSpace, Code, Processes, perf_map_path};
 use super::unwind::{I386, StackWalk, Step, X86_64, instruction_pointer};
 use crate::debug_info::{Detail, DsoFiles, DsoId, Dsos, FrameRule};
+use crate::intern::Values;
 use crate::symbols::is_kernel_address;
 
 /// perf ends a stack that it could not unwind to its start with this address, and so do we.
 const LOST_CALLERS: u64 = u64::MAX;
+
+/// How many addresses are remembered. They take half of a core's second-level cache.
+const RECENT_ADDRESSES: usize = 1 << 15;
 
 /// A frame of a sample: the number of its place, and in the lowest bit whether the address is known
 /// to be that of an instruction. Otherwise it may be the one after a call.
@@ -28,6 +30,10 @@ const LOST_CALLERS: u64 = u64::MAX;
 pub struct PlacedFrame(u32);
 
 impl PlacedFrame {
+    fn new(place: u32, is_exact: bool) -> Self {
+        Self(place * 2 + u32::from(is_exact))
+    }
+
     pub fn place(self) -> usize {
         self.0 as usize / 2
     }
@@ -82,7 +88,9 @@ enum Place {
 pub struct Places {
     pub processes: Processes,
     detail: Detail,
-    numbers: HashMap<Place, u32>,
+    places: Values<Place>,
+    /// Spares nearly every frame the search of the mappings, and of a JIT's functions.
+    recent: Vec<RecentAddress>,
     /// The places that have been numbered since this was last emptied.
     pub new_places: Vec<NewPlace>,
     /// By the dsos' ids.
@@ -97,23 +105,23 @@ pub struct Places {
     is_jit_code_current: Vec<bool>,
 }
 
+/// An address, and the number of the place that it stood for.
+#[derive(Clone, Copy, Default)]
+struct RecentAddress {
+    address: u64,
+    /// Twice the version of its address space, plus 1 if it was a return address.
+    meaning: u32,
+    place: u32,
+}
+
 /// What all addresses of one sample are looked up with.
+#[derive(Clone, Copy)]
 struct Context {
     pid: i32,
     time: Option<u64>,
-    space: Option<Rc<AddressSpace>>,
-    /// The next frame is mostly in the same mapping as the last.
-    latest: Option<(Range<u64>, Code)>,
-}
-
-impl Context {
-    #[inline]
-    fn code_at(&mut self, address: u64) -> Option<Code> {
-        if !self.latest.as_ref().is_some_and(|(addresses, _)| addresses.contains(&address)) {
-            self.latest = self.space.as_ref()?.at(address);
-        }
-        Some(self.latest.as_ref()?.1)
-    }
+    /// Whose the addresses at hand are, and the version of that address space. It is 0 for none.
+    mode: CpuMode,
+    version: u32,
 }
 
 impl Places {
@@ -121,7 +129,8 @@ impl Places {
         Self {
             processes,
             detail,
-            numbers: HashMap::default(),
+            places: Values::default(),
+            recent: vec![RecentAddress::default(); RECENT_ADDRESSES],
             new_places: Vec::new(),
             files: Vec::new(),
             rule_of_frame: Vec::new(),
@@ -134,125 +143,151 @@ impl Places {
 
     /// A runtime that is still running adds to its lists, so they are read again when next needed.
     pub fn expect_new_jit_code(&mut self) {
-        self.is_jit_code_current.clear();
+        if !self.is_jit_code_current.is_empty() {
+            self.is_jit_code_current.clear();
+            self.recent.fill(RecentAddress::default());
+        }
     }
 
     /// Appends the frames of `sample` to `out`, leaf first.
     pub fn add_frames(&mut self, sample: &SampleRecord<'_>, out: &mut Vec<PlacedFrame>) {
-        let (pid, time, start) = (sample.pid.unwrap_or(-1), sample.timestamp, out.len());
-        self.processes.dsos.provenance.sample_time = time;
-        let context = &mut Context { pid, time, space: self.processes.space(pid), latest: None };
-
+        self.processes.dsos.provenance.sample_time = sample.timestamp;
+        let (mut context, start) = (self.context(sample, sample.cpu_mode), out.len());
         // Markers among the addresses say whose the next ones are.
-        let (mut mode, mut is_first) = (sample.cpu_mode, true);
-        for index in 0..sample.callchain.map_or(0, |chain| chain.len()) {
-            match sample.callchain.and_then(|chain| chain.get(index)).unwrap_or(0) {
-                PERF_CONTEXT_KERNEL => (mode, is_first) = (CpuMode::Kernel, true),
-                PERF_CONTEXT_USER => (mode, is_first) = (CpuMode::User, true),
+        let mut is_return = false;
+        let chain = sample.callchain.iter();
+        for address in chain.flat_map(|chain| (0..chain.len()).filter_map(|at| chain.get(at))) {
+            let mode = match address {
+                PERF_CONTEXT_KERNEL => CpuMode::Kernel,
+                PERF_CONTEXT_USER => CpuMode::User,
                 // This is a guest's marker, or a false frame pointer has led to a number such as -1.
                 // perf drops the whole chain for that, with the frames that are right.
-                PERF_CONTEXT_MAX.. => mode = CpuMode::Unknown,
-                _ if mode == CpuMode::Unknown => {}
-                address => {
-                    let place = self.place(context, mode, address, !std::mem::take(&mut is_first));
-                    out.push(self.frame(place, address, false));
+                PERF_CONTEXT_MAX.. => CpuMode::Unknown,
+                _ if context.mode == CpuMode::Unknown => continue,
+                _ => {
+                    let place =
+                        self.number(context, address, std::mem::replace(&mut is_return, true));
+                    out.push(PlacedFrame::new(place, false));
+                    continue;
                 }
-            }
+            };
+            (context, is_return) = (self.context(sample, mode), false);
         }
         if let (Some(registers), Some((copy, used))) = (&sample.user_regs, &sample.user_stack) {
-            let copy = copy.as_slice();
+            let (context, copy) = (self.context(sample, CpuMode::User), copy.as_slice());
             self.unwind(context, registers, copy.get(..*used as usize).unwrap_or(&copy), out);
         }
         if let Some(address) = sample.ip.filter(|_| out.len() == start) {
-            let place = self.place(context, sample.cpu_mode, address, false);
-            out.push(self.frame(place, address, false));
+            let context = self.context(sample, sample.cpu_mode);
+            out.push(PlacedFrame::new(self.number(context, address, false), false));
+        }
+    }
+
+    fn context(&self, sample: &SampleRecord<'_>, mode: CpuMode) -> Context {
+        let pid = sample.pid.unwrap_or(-1);
+        let version = self.space(pid, mode).map_or(0, |space| space.version);
+        Context { pid, time: sample.timestamp, mode, version }
+    }
+
+    fn space(&self, pid: i32, mode: CpuMode) -> Option<&AddressSpace> {
+        match mode {
+            CpuMode::User => self.processes.space(pid),
+            CpuMode::Kernel => Some(&self.processes.kernel),
+            _ => None,
         }
     }
 
     fn unwind(
         &mut self,
-        context: &mut Context,
+        context: Context,
         registers: &Regs<'_>,
         stack: &[u8],
         out: &mut Vec<PlacedFrame>,
     ) {
         // A worker thread of the kernel's can have registers, but they are all 0.
         let Some(leaf @ 1..) = instruction_pointer(registers) else { return };
-        let is_32_bit = match context.code_at(leaf) {
-            Some(Code::Dso { id, .. }) if leaf >> 32 == 0 => {
+        let place = self.number(context, leaf, false);
+        let is_32_bit = match self.places.as_slice()[place as usize] {
+            Place::InDso { id, .. } if leaf >> 32 == 0 => {
                 let files = self.files(id);
                 files.layout().map_or(files.path == b"[vdso32]", |layout| !layout.is_64_bit)
             }
             _ => false,
         };
         let mut walk = StackWalk::new(if is_32_bit { &I386 } else { &X86_64 }, registers, stack);
-        let mut is_return = false;
+        // Whether the leaf comes after a call depends on how the kernel was entered. Its rule does not.
+        out.push(PlacedFrame::new(place, false));
+        let mut frame = PlacedFrame::new(place, true);
         // Nearly every frame takes some of the stack, so more frames than this mean a circle.
-        for depth in 0..stack.len() / 4 + 2 {
-            let address = walk.address();
-            let place = self.place(context, CpuMode::User, address, is_return);
-            if depth > 0 && matches!(place, Place::Unmapped { .. }) {
-                break;
-            }
-            // Whether the leaf comes after a call depends on how the kernel was entered.
-            let frame = self.frame(place, address, depth > 0 && !is_return);
-            out.push(frame);
-            match walk.step(self.rule(place, PlacedFrame(frame.0 | u32::from(!is_return)))) {
-                Step::Caller { is_return: is_after_call } => is_return = is_after_call,
+        for _ in 0..stack.len() / 4 + 1 {
+            let is_return = match walk.step(self.rule(frame)) {
+                Step::Caller { is_return } => is_return,
                 Step::Start => return,
                 Step::Lost => break,
+            };
+            frame = PlacedFrame::new(self.number(context, walk.address(), is_return), !is_return);
+            if let Place::Unmapped { .. } = self.places.as_slice()[frame.place()] {
+                break;
             }
+            out.push(frame);
         }
-        out.push(self.frame(Place::Unmapped { address: LOST_CALLERS }, LOST_CALLERS, false));
+        out.push(PlacedFrame::new(
+            self.intern(Place::Unmapped { address: LOST_CALLERS }, 0),
+            false,
+        ));
     }
 
-    /// `is_return` matters only for a JIT, whose functions are told apart here.
+    /// The number of the place at `address`.
     #[inline]
-    fn place(
-        &mut self,
-        context: &mut Context,
-        mode: CpuMode,
-        address: u64,
-        is_return: bool,
-    ) -> Place {
-        let code = match mode {
-            CpuMode::User => context.code_at(address),
-            CpuMode::Kernel => {
-                self.processes.kernel.at(address).map(|(_, code)| code).or_else(|| {
-                    // The kernel's own mapping leaves out its `.init.text`, where the idle task starts.
-                    let origin = self.processes.kernel_origin;
-                    (address >= origin).then_some(Code::Dso { id: Dsos::kernel(), origin })
-                })
-            }
-            _ => None,
-        };
+    fn number(&mut self, context: Context, address: u64, is_return: bool) -> u32 {
+        let meaning = context.version << 1 | u32::from(is_return);
+        // Multiplying by a large odd number mixes all bits into the upper ones.
+        let hash = (address ^ u64::from(meaning) << 48).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = (hash >> (64 - RECENT_ADDRESSES.ilog2())) as usize;
+        let recent = self.recent[slot];
+        if (recent.address, recent.meaning) == (address, meaning) && context.version > 0 {
+            return recent.place;
+        }
+        let (place, is_lasting) = self.place(context, address, is_return);
+        let place = self.intern(place, address);
+        if is_lasting {
+            self.recent[slot] = RecentAddress { address, meaning, place };
+        }
+        place
+    }
+
+    /// Also gives whether the address keeps this meaning as long as its space keeps its version.
+    /// `is_return` matters only for a JIT, whose functions are told apart here.
+    #[inline(never)]
+    fn place(&mut self, context: Context, address: u64, is_return: bool) -> (Place, bool) {
         // A chain that has gone astray can have other addresses in each sample. They are all shown
         // alike, so they need only one place.
         let has_addresses = self.detail.has_addresses;
         let or_any = |any| if has_addresses { address } else { any };
-        match code {
-            Some(Code::Dso { id, origin }) => {
-                Place::InDso { id, offset: address.wrapping_sub(origin) }
-            }
+        let in_dso = |id, origin| (Place::InDso { id, offset: address.wrapping_sub(origin) }, true);
+        match self.space(context.pid, context.mode).and_then(|space| space.at(address)) {
+            Some(Code::Dso { id, origin }) => in_dso(id, origin),
             Some(Code::Jit { pid, name }) => {
                 let call = address.saturating_sub(is_return.into());
-                let found = self.jit_place(context.pid, call, context.time);
-                let of_parent = || {
-                    if pid == context.pid { None } else { self.jit_place(pid, call, context.time) }
-                };
-                found.or_else(of_parent).unwrap_or(match name {
-                    Some(id) => Place::InDso { id, offset: or_any(0) },
-                    None => Place::UnnamedJitCode { pid, address: or_any(0) },
+                let mut owners = [context.pid, pid].into_iter();
+                owners.find_map(|pid| self.jit_place(pid, call, context.time)).unwrap_or(match name
+                {
+                    Some(id) => (Place::InDso { id, offset: or_any(0) }, true),
+                    None => (Place::UnnamedJitCode { pid, address: or_any(0) }, true),
                 })
             }
-            None if is_kernel_address(address) => {
-                Place::Unmapped { address: or_any(LOST_CALLERS - 1) }
+            // The kernel's own mapping leaves out its `.init.text`, where the idle task starts.
+            None if context.mode == CpuMode::Kernel && address >= self.processes.kernel_origin => {
+                in_dso(Dsos::kernel(), self.processes.kernel_origin)
             }
-            None => Place::Unmapped { address: or_any(0) },
+            None if is_kernel_address(address) => {
+                (Place::Unmapped { address: or_any(LOST_CALLERS - 1) }, false)
+            }
+            None => (Place::Unmapped { address: or_any(0) }, false),
         }
     }
 
-    fn jit_place(&mut self, pid: i32, address: u64, time: Option<u64>) -> Option<Place> {
+    fn jit_place(&mut self, pid: i32, address: u64, time: Option<u64>) -> Option<(Place, bool)> {
         let lists = self.processes.jit_lists(pid);
         self.is_jit_code_current.resize(self.processes.jit_code.len(), false);
         lists.into_iter().flatten().find_map(|list| {
@@ -260,19 +295,22 @@ impl Places {
             if !std::mem::replace(&mut self.is_jit_code_current[list], true) {
                 code.catch_up();
             }
-            let function = code.function_at(address, time)?;
-            Some(Place::InJitFunction { list: list as u32, function, address })
+            let (function, is_last) = code.function_at(address, time)?;
+            Some((Place::InJitFunction { list: list as u32, function, address }, is_last))
         })
     }
 
-    #[inline]
-    fn frame(&mut self, place: Place, address: u64, is_exact: bool) -> PlacedFrame {
-        let number = self.numbers.get(&place).copied().unwrap_or_else(|| self.add(place, address));
-        PlacedFrame(number * 2 + u32::from(is_exact))
+    fn intern(&mut self, place: Place, mapped_at: u64) -> u32 {
+        let known = self.places.len();
+        let number = self.places.intern(place);
+        if number == known {
+            self.announce(place, mapped_at);
+        }
+        number as u32
     }
 
     #[cold]
-    fn add(&mut self, place: Place, mapped_at: u64) -> u32 {
+    fn announce(&mut self, place: Place, mapped_at: u64) {
         let named = |name: &[u8], dso, line| PlacedCode::Named { name: name.into(), dso, line };
         let (address, code) = match place {
             Place::InDso { id, offset } => {
@@ -292,9 +330,6 @@ impl Places {
             Place::Unmapped { address } => (address, named(b"", Vec::new(), None)),
         };
         self.new_places.push(NewPlace { address, code });
-        let number = self.numbers.len() as u32;
-        self.numbers.insert(place, number);
-        number
     }
 
     fn files(&mut self, id: DsoId) -> &Arc<DsoFiles> {
@@ -302,17 +337,17 @@ impl Places {
         self.files[id.index()].get_or_insert_with(|| self.processes.dsos.files(id))
     }
 
-    /// How to find the caller of `frame`, which is at `place`.
+    /// How to find the caller of `frame`.
     #[inline]
-    fn rule(&mut self, place: Place, frame: PlacedFrame) -> Option<&FrameRule> {
+    fn rule(&mut self, frame: PlacedFrame) -> Option<&FrameRule> {
         let known = self.rule_of_frame.get(frame.0 as usize).copied().flatten();
-        let index = known.unwrap_or_else(|| self.add_rule(place, frame));
+        let index = known.unwrap_or_else(|| self.add_rule(frame));
         self.rules[index as usize].as_ref()
     }
 
     #[cold]
-    fn add_rule(&mut self, place: Place, frame: PlacedFrame) -> u32 {
-        let rule = match place {
+    fn add_rule(&mut self, frame: PlacedFrame) -> u32 {
+        let rule = match self.places.as_slice()[frame.place()] {
             Place::InDso { id, offset } => {
                 // A call can be the last instruction of its function.
                 let offset = offset.saturating_sub((!frame.is_exact()).into());
@@ -327,7 +362,7 @@ impl Places {
             self.rules.push(rule.clone());
             self.rules.len() as u32 - 1
         });
-        self.rule_of_frame.resize(self.numbers.len() * 2, None);
+        self.rule_of_frame.resize(self.places.len() * 2, None);
         self.rule_of_frame[frame.0 as usize] = Some(index);
         index
     }

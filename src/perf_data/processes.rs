@@ -22,33 +22,49 @@ pub enum Code {
     Jit { pid: i32, name: Option<DsoId> },
 }
 
-/// Mappings that do not overlap: the end and the code of each, by its start.
+/// The executable mappings of a process, or of the kernel.
 #[derive(Clone, Default)]
-pub struct AddressSpace(BTreeMap<u64, (u64, Code)>);
+pub struct AddressSpace {
+    /// The end and the code of each, by its start. They do not overlap. A child shares those of its
+    /// parent until they change.
+    mappings: Rc<BTreeMap<u64, (u64, Code)>>,
+    /// No other space has had this version. It changes when an address comes to mean something else.
+    pub version: u32,
+}
 
 impl AddressSpace {
-    /// The new mapping replaces what it overlaps, as in the kernel.
-    fn map(&mut self, new: Range<u64>, code: Code) {
+    /// The new mapping replaces what it overlaps, as in the kernel. `versions` counts those given out.
+    fn map(&mut self, new: Range<u64>, code: Code, versions: &mut u32) {
         if new.is_empty() {
             return;
         }
-        while let Some((&start, &(end, old))) = self.0.range(..new.end).next_back()
+        let (mappings, mut is_changed) = (Rc::make_mut(&mut self.mappings), self.version == 0);
+        while let Some((&start, &(end, old))) = mappings.range(..new.end).next_back()
             && end > new.start
         {
-            self.0.remove(&start);
+            is_changed |= old != code;
+            mappings.remove(&start);
             if end > new.end {
-                self.0.insert(new.end, (end, old));
+                mappings.insert(new.end, (end, old));
             }
             if start < new.start {
-                self.0.insert(start, (new.start, old));
+                mappings.insert(start, (new.start, old));
             }
         }
-        self.0.insert(new.start, (new.end, code));
+        mappings.insert(new.start, (new.end, code));
+        if is_changed {
+            self.renew(versions);
+        }
     }
 
-    pub fn at(&self, address: u64) -> Option<(Range<u64>, Code)> {
-        let (&start, &(end, code)) = self.0.range(..=address).next_back()?;
-        (address < end).then_some((start..end, code))
+    fn renew(&mut self, versions: &mut u32) {
+        *versions = versions.wrapping_add(1);
+        self.version = *versions;
+    }
+
+    pub fn at(&self, address: u64) -> Option<Code> {
+        let (_, &(end, code)) = self.mappings.range(..=address).next_back()?;
+        (address < end).then_some(code)
     }
 }
 
@@ -64,9 +80,10 @@ pub struct Mapped<'a> {
 pub struct Processes {
     pub dsos: Dsos,
     comms: HashMap<i32, Vec<u8>>,
-    /// A child shares the mappings of its parent until they change.
-    spaces: HashMap<i32, Rc<AddressSpace>>,
+    spaces: HashMap<i32, AddressSpace>,
     pub kernel: AddressSpace,
+    /// The latest [`AddressSpace::version`].
+    versions: u32,
     /// The address that offsets in the kernel itself count from.
     pub kernel_origin: u64,
     /// Each jitdump and perf map that has been named so far.
@@ -84,6 +101,7 @@ impl Processes {
             comms: HashMap::from_iter([(0, b"swapper".into())]),
             spaces: HashMap::default(),
             kernel: AddressSpace::default(),
+            versions: 0,
             kernel_origin: 0,
             jit_code: Vec::new(),
             jitdumps: HashMap::default(),
@@ -114,13 +132,15 @@ impl Processes {
         };
         if child.0 != parent.0 && child.0 == child.1 {
             let space = self.spaces.get(&parent.0).filter(|_| inherits).cloned();
-            self.spaces.insert(child.0, space.unwrap_or_default());
+            let mut space = space.unwrap_or_default();
+            space.renew(&mut self.versions);
+            self.spaces.insert(child.0, space);
             self.jitdumps.remove(&child.0);
         }
     }
 
-    pub fn space(&self, pid: i32) -> Option<Rc<AddressSpace>> {
-        self.spaces.get(&pid).cloned()
+    pub fn space(&self, pid: i32) -> Option<&AddressSpace> {
+        self.spaces.get(&pid)
     }
 
     pub fn map(&mut self, Mapped { pid, addresses, file_offset, path, identity }: Mapped<'_>) {
@@ -130,6 +150,7 @@ impl Processes {
         if name.starts_with("jit-") && name.ends_with(".dump") {
             if !self.jitdumps.contains_key(&pid) {
                 let path = self.find(pid, path, path);
+                self.spaces.entry(pid).or_default().renew(&mut self.versions);
                 self.jitdumps.insert(pid, self.jit_code.len());
                 self.jit_code.push(JitCode::jitdump(path, self.samples_are_monotonic));
             }
@@ -149,7 +170,7 @@ impl Processes {
                 Code::Dso { id, origin: addresses.start.wrapping_sub(offset) }
             }
         };
-        Rc::make_mut(self.spaces.entry(pid).or_default()).map(addresses, code);
+        self.spaces.entry(pid).or_default().map(addresses, code, &mut self.versions);
     }
 
     /// Takes the mapping of the kernel, of a module or of a BPF program.
@@ -160,13 +181,16 @@ impl Processes {
         let first = self.dsos.id(path);
         let id = self.dsos.mapped(first, identity, pid);
         if first != Dsos::kernel() {
-            self.kernel.map(addresses.clone(), Code::Dso { id, origin: addresses.start });
+            let code = Code::Dso { id, origin: addresses.start };
+            self.kernel.map(addresses, code, &mut self.versions);
         } else if let Some(symbol) = path.strip_prefix(KERNEL)
             && file_offset != 0
         {
             // The path is `[kernel.kallsyms]_text`, and the offset is the address of that symbol.
             (self.dsos.kernel_origin, self.kernel_origin) = (Some(symbol.into()), file_offset);
         }
+        // An address that was in no mapping has counted as the kernel's own.
+        self.kernel.renew(&mut self.versions);
     }
 
     /// The lists that may name the compiled code of a process, as indices into `jit_code`. The
@@ -217,10 +241,10 @@ mod tests {
     fn a_mapping_replaces_only_what_it_overlaps() {
         let mut space = AddressSpace::default();
         for (addresses, pid) in [(0..10, 1), (20..30, 2), (3..5, 3), (8..22, 4), (4..4, 5)] {
-            space.map(addresses, Code::Jit { pid, name: None });
+            space.map(addresses, Code::Jit { pid, name: None }, &mut 0);
         }
         let owner = |address| match space.at(address) {
-            Some((_, Code::Jit { pid, .. })) => pid.to_string(),
+            Some(Code::Jit { pid, .. }) => pid.to_string(),
             _ => "-".into(),
         };
         assert_eq!((0..31).map(owner).collect::<String>(), "111331114444444444444422222222-");
