@@ -116,11 +116,16 @@ fn read_calls(
     }
 }
 
-/// Reads the next entry if it has one of `tags`. Any other is skipped, which is much faster.
+/// Reads the next entry if it has one of `tags`, and code. Any other is skipped, which is much faster.
 fn read_if(entries: &mut EntriesRaw<'_, Bytes>, tags: &[DwTag]) -> gimli::Result<Option<Entry>> {
     let offset = entries.next_offset();
     let Some(abbreviation) = entries.read_abbreviation()? else { return Ok(None) };
-    if !tags.contains(&abbreviation.tag()) {
+    // Most functions in a unit are only declared, or only inlined, and so have no addresses.
+    let has_addresses = || {
+        let mut names = abbreviation.attributes().iter().map(|attribute| attribute.name());
+        names.any(|name| name == gimli::DW_AT_low_pc || name == gimli::DW_AT_ranges)
+    };
+    if !tags.contains(&abbreviation.tag()) || !has_addresses() {
         entries.skip_attributes(abbreviation.attributes())?;
         return Ok(None);
     }

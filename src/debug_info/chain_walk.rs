@@ -99,19 +99,24 @@ impl ChainWalk {
 
     /// What the next frame's address points at.
     #[inline]
-    pub fn next(&mut self, code: CodeKind, is_function_start: bool) -> AddressKind {
+    pub fn next(
+        &mut self,
+        code: CodeKind,
+        is_function_start: impl FnOnce() -> bool,
+    ) -> AddressKind {
         let callee = self.callee.replace(code);
         self.is_in_syscall |= code == CodeKind::SyscallEntry;
         let is_user = code == CodeKind::User;
         let is_first_user_frame = is_user && callee != Some(CodeKind::User);
+        let is_entry = is_first_user_frame && is_function_start();
         // In place of the instruction that ran, perf 6.1 and 6.12 print the target of the last call.
-        if is_first_user_frame && self.unwinder == Unwinder::Lbr && is_function_start {
+        if is_entry && self.unwinder == Unwinder::Lbr {
             return AddressKind::Function;
         }
         let is_return = match callee {
             None if self.is_return_probe => true,
             // No call returns to the start of a function, but `execve` leads to that of `_start`.
-            _ if is_first_user_frame && is_function_start => false,
+            _ if is_entry => false,
             // `--user-callchains` and `--off-cpu` give no kernel frames that would tell. Nearly all
             // waits are in system calls.
             None if self.is_switch && is_user => true,
@@ -138,7 +143,7 @@ mod tests {
         let letter = |name: &str| {
             let kernel = CodeKind::of_kernel_function(name.as_bytes());
             let code = if name.starts_with('u') { CodeKind::User } else { kernel };
-            match walk.next(code, name == "u0") {
+            match walk.next(code, || name == "u0") {
                 AddressKind::Instruction => 'i',
                 AddressKind::ReturnAddress => 'r',
                 AddressKind::Function => 'f',

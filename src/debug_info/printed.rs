@@ -153,7 +153,7 @@ impl PrintedFrames {
         let (mut is_callee_inlined, mut has_noted_chain) = (false, !sample.has_chain);
         for &frame in sample.callchain {
             let (dso, code) = self.dso_and_code(frame, sample);
-            let kind = walk.next(code, frame.offset() == Some(0));
+            let kind = walk.next(code, || frame.offset() == Some(0));
             // perf expands frames itself if the user passes it `--inline`.
             let is_expanded = frame.is_inlined() || is_callee_inlined;
             is_callee_inlined = frame.is_inlined();

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::debug_file::{DebugFile, SourceFrame};
-use super::dsos::{DsoFiles, DsoId, KernelFiles};
+use super::dsos::{DsoFiles, DsoId, Dsos, KernelFiles};
 use super::kallsyms::Kallsyms;
 use super::origin::OwnedDeclaration;
 use super::problem::FileProblem;
@@ -50,8 +50,8 @@ pub enum Lack {
 pub struct Expansion {
     /// A range of [`Symbolizer::expanded`].
     frames: Range<u32>,
-    /// The dso, if the frames came from one.
-    dso: Option<DsoId>,
+    /// Frames that come from no file count as the kernel's, of which nothing is expected.
+    dso: DsoId,
     lack: Option<Lack>,
 }
 
@@ -148,13 +148,13 @@ impl Symbolizer {
     pub fn plain(&mut self, frame: Location<'_>, source: Option<SourceLine<'_>>) -> Expansion {
         let frames = [SourceFrame { name: frame.symbol.into(), source, declaration: None }];
         let frames = store(&mut self.expanded, &mut self.symbols, frame, &frames);
-        Expansion { frames, dso: None, lack: None }
+        Expansion { frames, dso: Dsos::kernel(), lack: None }
     }
 
     /// A frame that has no name, or whose name cannot be trusted, because of `problem`.
     pub fn nameless(&mut self, id: DsoId, frame: Location<'_>, problem: FileProblem) -> Expansion {
         let frames = self.plain(Location { symbol: b"", ..frame }, None).frames;
-        Expansion { frames, dso: Some(id), lack: Some(Lack::Name(problem)) }
+        Expansion { frames, dso: id, lack: Some(Lack::Name(problem)) }
     }
 
     /// Finds the functions at `place`. `frame` has the address and the dso's name to show.
@@ -169,7 +169,7 @@ impl Symbolizer {
         let dso = loaded(&self.dsos, id);
         let (frames, lack) = dso.frames(place, is_return, &self.kallsyms, self.detail);
         let frames = store(&mut self.expanded, &mut self.symbols, frame, &frames);
-        Expansion { frames, dso: Some(id), lack }
+        Expansion { frames, dso: id, lack }
     }
 
     /// Empties [`Self::callchain`] for the next sample.
@@ -183,10 +183,8 @@ impl Symbolizer {
     pub fn push(&mut self, expansion: &Expansion) {
         let Expansion { frames, dso, lack } = expansion;
         // Only the leaf's line is shown as hot, but any frame's name is missed.
-        if (self.callchain.is_empty() || matches!(lack, Some(Lack::Name(_))))
-            && let Some(dso) = *dso
-        {
-            self.count(dso, *lack);
+        if self.callchain.is_empty() || matches!(lack, Some(Lack::Name(_))) {
+            self.count(*dso, *lack);
         }
         for &frame in &self.expanded[frames.start as usize..frames.end as usize] {
             self.callchain.push(frame);
@@ -195,7 +193,7 @@ impl Symbolizer {
 
     /// Notes what the sample at hand lacks in this dso.
     pub fn count(&mut self, id: DsoId, lack: Option<Lack>) {
-        let Some(dso) = &mut self.dsos[id.index()] else { return };
+        let Some(Some(dso)) = self.dsos.get_mut(id.index()) else { return };
         match lack {
             None => dso.described += 1,
             Some(_) if dso.latest_sample == self.sample_count => {}

@@ -28,16 +28,24 @@ use crate::text::{grouped, plural};
 /// How many bytes of batches the decoder may be ahead. It then goes on while symbols are loaded.
 const LOOK_AHEAD: usize = 8 << 20;
 
-/// A place, with what has been looked up for it.
-struct NamedPlace {
-    code: CodeKind,
-    /// Whether it is the first instruction of its function.
-    is_function_start: bool,
+/// Gives places their names, each when it is first needed.
+struct Names {
+    symbolizer: Symbolizer,
+    /// By the places' numbers, as are the next two. These are read for every frame, so they are kept
+    /// small and apart.
+    codes: Vec<CodeKind>,
+    /// For an instruction at the place, and for a return address.
+    expansions: Vec<[Option<Expansion>; 2]>,
+    places: Vec<PlaceInDso>,
+}
+
+/// What is needed to look a place up. One in no dso comes with its expansions, and has no use for this.
+#[derive(Default)]
+struct PlaceInDso {
+    id: DsoId,
+    offset: u64,
     address: u64,
-    /// The dso and the offset in it. Other places come with their expansions.
-    in_dso: (DsoId, u64),
-    /// For an instruction there, and for a return address.
-    expansions: [Option<Expansion>; 2],
+    is_function_start: Option<bool>,
 }
 
 pub struct PerfDataReader {
@@ -54,8 +62,7 @@ pub struct PerfDataReader {
     /// How many records of `batch` have been given.
     given_records: usize,
     latest_time: u64,
-    symbolizer: Symbolizer,
-    places: Vec<NamedPlace>,
+    names: Names,
     /// These two are kept for the warnings.
     provenance: Provenance,
     paths: SearchPaths,
@@ -106,48 +113,75 @@ impl PerfDataReader {
             batch: Batch::default(),
             given_records: 0,
             latest_time: 0,
-            symbolizer: Symbolizer::new(detail),
-            places: Vec::new(),
+            names: Names {
+                symbolizer: Symbolizer::new(detail),
+                codes: Vec::new(),
+                expansions: Vec::new(),
+                places: Vec::new(),
+            },
             provenance,
             paths,
         })
     }
+}
 
+impl Names {
     fn add_place(&mut self, NewPlace { address, code }: NewPlace) {
-        let is_in_kernel = is_kernel_address(address);
-        let mut place = NamedPlace {
-            code: if is_in_kernel { CodeKind::Kernel } else { CodeKind::User },
-            is_function_start: false,
-            address,
-            in_dso: Default::default(),
-            expansions: [None, None],
-        };
-        let mut plain = |symbolizer: &mut Symbolizer, symbol, dso, source| {
-            let frame = Location { address, symbol, offset: None, dso, inlined: false };
-            let expansion = Some(symbolizer.plain(frame, source));
-            place.expansions = [expansion.clone(), expansion];
-        };
-        match &code {
+        let mut kind = if is_kernel_address(address) { CodeKind::Kernel } else { CodeKind::User };
+        let mut place =
+            PlaceInDso { address, is_function_start: Some(false), ..Default::default() };
+        let named = |symbol, dso| Location { address, symbol, offset: None, dso, inlined: false };
+        let expansion = match &code {
             PlacedCode::Named { name, dso, line } => {
                 let source =
                     line.as_ref().map(|(file, line)| SourceLine { file, line: Some(*line) });
-                plain(&mut self.symbolizer, name, dso, source);
+                Some(self.symbolizer.plain(named(name, dso), source))
             }
             // A BPF program is one function, and its dso is named after that.
             PlacedCode::InDso { files, .. } if files.kind == DsoKind::Bpf => {
-                plain(&mut self.symbolizer, &files.path, &files.path, None);
+                Some(self.symbolizer.plain(named(&files.path, &files.path), None))
             }
             &PlacedCode::InDso { id, ref files, offset } => {
                 self.symbolizer.add_dso(id, || Arc::clone(files));
-                let symbol = self.symbolizer.symbol_at(id, offset);
                 if files.kind.is_in_kernel() {
-                    place.code = CodeKind::of_kernel_function(symbol.unwrap_or_default().0);
+                    let (symbol, _) = self.symbolizer.symbol_at(id, offset).unwrap_or_default();
+                    kind = CodeKind::of_kernel_function(symbol);
                 }
-                place.is_function_start = matches!(symbol, Some((_, 0)));
-                place.in_dso = (id, offset);
+                place = PlaceInDso { id, offset, address, is_function_start: None };
+                None
             }
-        }
+        };
+        self.codes.push(kind);
+        self.expansions.push([expansion.clone(), expansion]);
         self.places.push(place);
+    }
+
+    /// Leaves the functions at `frames` in [`Symbolizer::callchain`].
+    fn name_frames(&mut self, frames: &[PlacedFrame], mut walk: ChainWalk) {
+        let Self { symbolizer, codes, expansions, places } = self;
+        symbolizer.start_sample();
+        for frame in frames {
+            let kind = walk.next(codes[frame.place()], || {
+                let PlaceInDso { id, offset, is_function_start, .. } = &mut places[frame.place()];
+                let find_out = || matches!(symbolizer.symbol_at(*id, *offset), Some((_, 0)));
+                *is_function_start.get_or_insert_with(find_out)
+            });
+            let is_return = kind == AddressKind::ReturnAddress && !frame.is_exact();
+            let expansion =
+                expansions[frame.place()][usize::from(is_return)].get_or_insert_with(|| {
+                    let PlaceInDso { id, offset, address, .. } = places[frame.place()];
+                    let files = Arc::clone(symbolizer.files(id));
+                    let at = Location {
+                        address,
+                        symbol: b"",
+                        offset: None,
+                        dso: &files.path,
+                        inlined: false,
+                    };
+                    symbolizer.look_up(id, at, Place::Offset(offset), is_return)
+                });
+            symbolizer.push(expansion);
+        }
     }
 }
 
@@ -168,29 +202,6 @@ pub fn describe_error(error: io::Error) -> String {
     }
 }
 
-/// Leaves the functions at `frames` in [`Symbolizer::callchain`].
-fn name_frames(
-    frames: &[PlacedFrame],
-    mut walk: ChainWalk,
-    places: &mut [NamedPlace],
-    symbolizer: &mut Symbolizer,
-) {
-    symbolizer.start_sample();
-    for frame in frames {
-        let place = &mut places[frame.place()];
-        let kind = walk.next(place.code, place.is_function_start);
-        let is_return = kind == AddressKind::ReturnAddress && !frame.is_exact();
-        let expansion = place.expansions[usize::from(is_return)].get_or_insert_with(|| {
-            let (id, offset) = place.in_dso;
-            let files = Arc::clone(symbolizer.files(id));
-            let (address, dso) = (place.address, &files.path[..]);
-            let frame = Location { address, symbol: b"", offset: None, dso, inlined: false };
-            symbolizer.look_up(id, frame, Place::Offset(offset), is_return)
-        });
-        symbolizer.push(expansion);
-    }
-}
-
 impl Source for PerfDataReader {
     fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
         if let Some(given) = self.given_fields.take()
@@ -206,7 +217,7 @@ impl Source for PerfDataReader {
             }
             (self.batch, self.given_records) = ((self.next_batch)(), 0);
             for place in std::mem::take(&mut self.batch.new_places) {
-                self.add_place(place);
+                self.names.add_place(place);
             }
         }
 
@@ -226,12 +237,7 @@ impl Source for PerfDataReader {
                     .get_or_insert_with(|| EventKind::of(EventName::parse(counted), payload));
                 // Unlike perf, our unwinder gives return addresses, just as frame pointers do.
                 let walk = ChainWalk::new(kind, Unwinder::FramePointers);
-                name_frames(
-                    &batch.frames[frames.clone()],
-                    walk,
-                    &mut self.places,
-                    &mut self.symbolizer,
-                );
+                self.names.name_frames(&batch.frames[frames.clone()], walk);
                 RecordKind::Sample(Sample {
                     comm,
                     sample_id,
@@ -240,11 +246,11 @@ impl Source for PerfDataReader {
                     counted,
                     payload,
                     split_payload: &batch.text[split_payload.clone()],
-                    callchain: &self.symbolizer.callchain,
+                    callchain: &self.names.symbolizer.callchain,
                     has_chain: event.has(SampleFormat::CALLCHAIN),
                     has_empty_chain: false,
                     branch: None,
-                    symbols: &self.symbolizer.symbols,
+                    symbols: &self.names.symbolizer.symbols,
                 })
             }
         };
@@ -271,7 +277,7 @@ impl Source for PerfDataReader {
             failure.get_or_insert(format!("skipped {records}: {DAMAGED}"));
         }
         let mut warnings = Vec::from_iter(cut.map(|cut| Warning::new(WarningKind::CutOff, cut)));
-        warnings.extend(self.symbolizer.warnings(&self.provenance, &self.paths));
+        warnings.extend(self.names.symbolizer.warnings(&self.provenance, &self.paths));
         Outcome { warnings, has_skipped: false, failure }
     }
 }
