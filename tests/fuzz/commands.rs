@@ -49,10 +49,7 @@ fn run_command(text: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     text.split(|&byte| byte == b'\n').for_each(|line| _ = parse_line(line));
-    // The command would start perf for a perf.data.
-    if !text.starts_with(b"PERF") && !text.starts_with(b"2ELIFREP") {
-        run_command(text);
-    }
+    run_command(text);
     // A damaged gzip stream fails where the decoder happens to notice.
     if !text.starts_with(b"\x1f\x8b") {
         assert!(profile(text) == profile(SmallReads(text, text.len() % 97 + 1)));

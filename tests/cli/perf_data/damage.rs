@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::oracle::{fixture_path, read};
-use super::records::{jitdump, with_jitdump};
-use super::writer::{USER, Writer};
+use super::records::with_jitdump;
+use super::writer::{USER, Writer, jitdump};
 use crate::harness::{Outcome, binary, feed, folder_with, under_shell};
 use crate::properties::config;
 

@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use super::writer::{KERNEL, PID, USER, Writer, words};
+use super::writer::{JIT, KERNEL, PID, USER, Writer, jitdump, words};
 use crate::harness::{Outcome, command, feed, folder_with, testdata};
 
 /// Runs a command in `folder`, which also stands for the recorded machine's files.
@@ -15,8 +15,6 @@ fn run(folder: &TempDir, args: &[&str], writer: &Writer) -> Outcome {
 fn stacks(folder: &TempDir, writer: &Writer) -> Vec<String> {
     run(folder, &["--plain", "--no-inline"], writer).profile().paths()
 }
-
-const JIT: u64 = 0x7000_0000;
 
 fn with_perf_map(lines: &str) -> (TempDir, Writer) {
     let mut writer = Writer::new();
@@ -55,37 +53,10 @@ fn of_lines_that_overlap_the_last_that_is_known_to_be_written_names_a_sample() {
     assert_eq!(stacks(&folder, &writer), ["old", "between", "old", "later", "new", "old", "[jit]"]);
 }
 
-/// A jitdump with a function that is replaced at second 2, and its successor moved at second 3.
-pub fn jitdump() -> Vec<u8> {
-    let record = |kind: u64, second: u64, body: &[u8]| {
-        [&words(&[(body.len() as u64 + 16) << 32 | kind, second * 1_000_000_000]), body].concat()
-    };
-    let load = |index: u64, name: &str| {
-        [&words(&[0, JIT, JIT, 0x20, index]), name.as_bytes(), b"\0"].concat()
-    };
-    let lines =
-        [&words(&[JIT, 2, JIT, 7])[..], b"a.demo\0", &words(&[JIT + 0x10, 9]), b"\xff\0"].concat();
-    [
-        words(&[1 << 32 | 0x4a69_5444, 40, 0, 0, 0]),
-        record(0, 0, &load(1, "old")),
-        record(2, 2, &lines),
-        record(0, 2, &load(2, "new")),
-        record(1, 3, &words(&[0, JIT + 0x100, JIT, JIT + 0x100, 0x20, 2])),
-    ]
-    .concat()
-}
-
 pub fn with_jitdump(dump: &[u8]) -> (TempDir, Writer) {
-    let (folder, mut writer) = with_perf_map("70000200 10 only_in_the_map\n");
+    let (folder, _) = with_perf_map("70000200 10 only_in_the_map\n");
     std::fs::write(folder.path().join("tmp/jit-1.dump"), dump).unwrap();
-    // This is the flag `use_clockid`, and then the number of `CLOCK_MONOTONIC`.
-    (writer.attr[5], writer.attr[11]) = (writer.attr[5] | 1 << 25, 1 << 32);
-    writer.map(0x1000, 0x1000, "/tmp/jit-1.dump", 1);
-    for (tenths, offset) in [(15, 0), (25, 0x10), (35, 0x104), (45, 0x200)] {
-        writer.time = tenths * 100_000_000;
-        writer.sample(&[USER, JIT + offset]);
-    }
-    (folder, writer)
+    (folder, Writer::of_jit_code())
 }
 
 #[test]

@@ -12,6 +12,9 @@ pub const USER: u64 = -512_i64 as u64;
 /// A pid that no running process is likely to have.
 pub const PID: u32 = 4_194_303;
 
+/// Where compiled code starts.
+pub const JIT: u64 = 0x7000_0000;
+
 /// The numbers of some features.
 pub const BUILD_IDS: u64 = 2;
 pub const HOST: u64 = 3;
@@ -66,6 +69,19 @@ impl Writer {
         let mut writer = Self::new();
         writer.attr[3] |= BRANCH_STACK;
         writer.sample(&[USER, 1]).sample(&[USER, 2]);
+        writer
+    }
+
+    /// Four samples in the code of [`jitdump`], one in each second.
+    pub fn of_jit_code() -> Self {
+        let mut writer = Self::new();
+        // This is the flag `use_clockid`, and then the number of `CLOCK_MONOTONIC`.
+        (writer.attr[5], writer.attr[11]) = (writer.attr[5] | 1 << 25, 1 << 32);
+        writer.map(JIT, 0x1000, "//anon", 0).map(0x1000, 0x1000, "/tmp/jit-1.dump", 1);
+        for (tenths, offset) in [(15, 0), (25, 0x10), (35, 0x104), (45, 0x200)] {
+            writer.time = tenths * 100_000_000;
+            writer.sample(&[USER, JIT + offset]);
+        }
         writer
     }
 
@@ -155,4 +171,24 @@ impl Writer {
         }
         [pipe, self.records.clone()].concat()
     }
+}
+
+/// A jitdump with a function that is replaced at second 2, and its successor moved at second 3.
+pub fn jitdump() -> Vec<u8> {
+    let record = |kind: u64, second: u64, body: &[u8]| {
+        [&words(&[(body.len() as u64 + 16) << 32 | kind, second * 1_000_000_000]), body].concat()
+    };
+    let load = |index: u64, name: &str| {
+        [&words(&[0, JIT, JIT, 0x20, index]), name.as_bytes(), b"\0"].concat()
+    };
+    let lines =
+        [&words(&[JIT, 2, JIT, 7])[..], b"a.demo\0", &words(&[JIT + 0x10, 9]), b"\xff\0"].concat();
+    [
+        words(&[1 << 32 | 0x4a69_5444, 40, 0, 0, 0]),
+        record(0, 0, &load(1, "old")),
+        record(2, 2, &lines),
+        record(0, 2, &load(2, "new")),
+        record(1, 3, &words(&[0, JIT + 0x100, JIT, JIT + 0x100, 0x20, 2])),
+    ]
+    .concat()
 }
