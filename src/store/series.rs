@@ -20,8 +20,9 @@ pub struct Merging {
     pub by_weight: bool,
 }
 
-/// A marker that is kept.
+/// A marker that is kept. A trace has millions, so it is not padded to eight bytes.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
 pub struct KeptMarker {
     pub start: u64,
     end: u64,

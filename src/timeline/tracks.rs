@@ -65,7 +65,13 @@ pub fn lay_out(data: &ProfileData<'_>, axis: &TimeAxis) -> Vec<Track> {
     let mut groups = groups(data);
     if !data.event().is_some_and(|event| event.kind.measures_cpu_time() && event.stats.has_times) {
         // The viewer opens a Gecko profile on the track with the most CPU time, or else on the first.
-        groups.sort_by_cached_key(|group| Reverse(data.total_weight(TrackKind::Main, group)));
+        groups.sort_by_cached_key(|group| {
+            let series = group.iter().flat_map(|&it| data.shown_series(TrackKind::Main, it));
+            Reverse(match data.weights_vary(TrackKind::Main) {
+                true => data.total_weight(TrackKind::Main, group),
+                false => series.map(|series| u128::from(series.sample_count)).sum(),
+            })
+        });
     }
     let reuses = data.recording.threads.pid_reuses();
     let main: Vec<_> =
