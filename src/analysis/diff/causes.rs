@@ -11,7 +11,7 @@
 //! A function that is picked is blamed for its own code if that has most of its change. Otherwise it
 //! is blamed together with its callees, as `parse` is if it calls `malloc` more often than before.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::replace;
 
 use super::functions::{Estimator, FunctionChange, totals_by_function};
@@ -85,7 +85,10 @@ fn find_causes(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) -> V
         candidates.retain(|(id, left)| {
             left.change() / functions[id.index()].total.means().change() >= 0.5
         });
-        let Some((id, left)) = pick(&candidates, functions) else { break };
+        let best = best_candidates(&candidates, functions).into_iter();
+        let Some((id, left)) = best.max_by_key(|(id, _)| functions[id.index()].role.depth) else {
+            break;
+        };
         let has_it = stacks_through(stacks, id);
         let beneath = estimator.means.iter().copied().filter(|(stack, _)| has_it[stack.index()]);
         let unexplained =
@@ -109,19 +112,18 @@ fn find_causes(estimator: &Estimator<'_>, functions: &mut [FunctionChange]) -> V
     findings
 }
 
-/// Of the `candidates` that can be blamed, the one in whose weights the change is most concentrated.
-/// The user's own go before the system's, and of a tie the innermost wins.
-fn pick(
+/// Of the `candidates` that can be blamed, those in whose weights the change is most concentrated.
+/// The user's own go before the system's.
+fn best_candidates(
     candidates: &[(FunctionId, BySide<f64>)],
     functions: &[FunctionChange],
-) -> Option<(FunctionId, BySide<f64>)> {
+) -> BTreeMap<FunctionId, BySide<f64>> {
     let role = |id: FunctionId| functions[id.index()].role;
     let candidates = candidates.iter().copied().filter(|&(id, _)| role(id).can_be_blamed);
     let has_users = candidates.clone().any(|(id, _)| role(id).is_users);
     let eligible = candidates.filter(|&(id, _)| role(id).is_users == has_users);
-    let best = eligible.clone().map(|(_, means)| concentration(means)).reduce(f64::max)?;
-    let tied = eligible.filter(|&(_, means)| concentration(means) >= best * NEARLY);
-    tied.max_by_key(|&(id, _)| role(id).depth)
+    let best = eligible.clone().map(|(_, means)| concentration(means)).fold(0.0, f64::max);
+    eligible.filter(|&(_, means)| concentration(means) >= best * NEARLY).collect()
 }
 
 /// The caller, near or far, that most of the change of `subject` came through, with the mean weights
@@ -155,11 +157,20 @@ pub fn main_caller(
     let short_name = |function| abbreviations(stacks.name(function)).last();
     let candidates: Vec<_> = (0..stacks.function_count())
         .map(FunctionId::from)
-        .zip(totals_by_function(stacks, callers))
+        .zip(totals_by_function(stacks, callers.clone()))
         .filter(|(_, means)| means.change() / estimate.means().change() > 0.5)
         .filter(|&(caller, _)| short_name(caller) != short_name(id))
         .collect();
-    pick(&candidates, functions)
+    // Of a tie, the one wins that is the nearest on most stacks.
+    let best = best_candidates(&candidates, functions);
+    let mut votes = BTreeMap::<FunctionId, f64>::new();
+    for (stack, means) in callers {
+        if let Some(nearest) = stacks.walk(stack).find(|frame| best.contains_key(&frame.function)) {
+            *votes.entry(nearest.function).or_default() += means.midpoint();
+        }
+    }
+    let (caller, _) = votes.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some((caller, best[&caller]))
 }
 
 fn finding_in_own_code(function: &FunctionChange) -> Option<Finding> {

@@ -63,6 +63,14 @@ fn one_stack_that_skips_the_direct_caller_does_not_change_the_answer() {
 }
 
 #[test]
+fn the_nearest_caller_is_named_although_another_lies_deeper_elsewhere() {
+    let sides = [100, 400].map(|count| {
+        recording(&[("main;dispatch;order;insert", count), ("main;a;b;c;dispatch", 500)])
+    });
+    assert!(diff(&[], &sides).text().contains("+300.0 ms through order"));
+}
+
+#[test]
 fn a_function_that_is_no_longer_inlined_is_no_regression() {
     let inlined = recording(&[("main", 600), ("main;log", 400)]);
     let called = |count| recording(&[("main", 20), ("main;sum", count), ("main;log", 400)]);
