@@ -4,7 +4,6 @@
 //! records: a wait from one switch to the next, a call from its enter to its exit, and the stack of
 //! a hardware trace. The `sink` filters and weighs all that, and passes it to the store.
 
-mod call_stack;
 mod calls;
 mod chain_order;
 mod clock;

@@ -3,22 +3,20 @@
 //! For a sample, the collector looks up the event, the thread and the stack, and moves its time to
 //! the clock that all captures share. It then passes the sample on to the trackers.
 
-mod side_band;
-
-use crate::collect::chain_order::ChainOrder;
-use crate::collect::clock::{Clock, real_time, shift};
-use crate::collect::context::{SampleContext, Selection};
-use crate::collect::resolver::{Resolver, with_idle_loop};
-use crate::collect::sink::Sink;
-use crate::collect::trackers::Trackers;
-use crate::collect::waits::may_state_wait;
-use crate::model::{EventId, FrameId, Identity, Recording, StackId};
-use crate::model::{ThreadId, WaitEnd};
+use super::chain_order::ChainOrder;
+use super::clock::{Clock, real_time, shift};
+use super::context::{SampleContext, Selection};
+use super::resolver::{Resolver, with_idle_loop};
+use super::sink::Sink;
+use super::trackers::Trackers;
+use super::waits::may_state_wait;
+use crate::model::{EventId, FrameId, Identity, Recording, StackId, ThreadId, WaitEnd};
 use crate::record::{
-    EventKind, Fields, HeaderField, Record, RecordKind, Redaction, Sample, SampleId, SplitPayload,
+    EventKind, Fields, HeaderField, REDACTED, Record, RecordKind, Redaction, Sample, SampleId,
+    SideBand, SplitPayload,
 };
 use crate::settings::{Settings, Tracks};
-use crate::store::{ResolvedSample, Store};
+use crate::store::{DataLoss, ResolvedSample, Store};
 use crate::symbols::{is_kernel_code, safe_name};
 
 /// Unused stacks are not looked for while the table has fewer than this.
@@ -299,5 +297,84 @@ impl<S: Store> Collector<S> {
         // The next limit is in proportion to the work just done, so that the total stays linear.
         let remaining = self.recording().stacks.stack_count();
         self.stacks_limit = MIN_STACKS_TO_COMPACT + remaining * 2 + work / 4;
+    }
+
+    /// Takes a record that is no sample: a fork, an exit, a new name, a switch or a loss.
+    fn side_band(&mut self, comm: &[u8], id: SampleId, what: SideBand<'_>) {
+        let task = |pid, tid| SampleId { pid: Some(pid), tid: Some(tid), ..id };
+        // The thread that the record is about, which need not be the one that it is printed for.
+        let (subject, comm) = match what {
+            SideBand::Comm { pid, tid, name, .. } => (Some(task(pid, tid)), name),
+            SideBand::Exit { pid, tid } => (Some(task(pid, tid)), &b""[..]),
+            // The decoder does not always know whose trace it lost.
+            SideBand::TraceError { .. } if id.tid.is_none() => {
+                (Some(SampleId { tid: Some(-1), ..id }), &b""[..])
+            }
+            SideBand::Mmap { .. } | SideBand::Other => (None, comm),
+            _ => (Some(id), comm),
+        };
+        // The records that perf makes up at the start have the time 0.
+        let printed_time = real_time(id.time).filter(|&time| time > 0);
+        // A memory map is not shown, so the timeline must not start with one.
+        let may_use_time = subject.is_some() || self.latest_time > 0;
+        let real_time =
+            if may_use_time { printed_time.map(|time| self.shared_time(time)) } else { None };
+        let time = real_time.unwrap_or(self.latest_time);
+        self.latest_time = self.latest_time.max(time);
+        let Some(subject) = subject else { return };
+
+        let thread = self.observe(subject, comm, time);
+        let (sink, trackers) = (&mut self.sink, &mut self.trackers);
+        let id = SampleId { time: real_time, ..id };
+        let selection = sink.select(thread, id, sink.recording().threads.get(thread).comm());
+        if let Some(time) = real_time
+            && selection == Selection::Selected
+        {
+            sink.recording_mut().include_time(time);
+        }
+        if let (SideBand::SwitchIn | SideBand::SwitchOut { .. }, Some(time)) = (what, real_time)
+            && let Some((finder, recording)) = sink.stall_finder()
+        {
+            finder.switch(recording, thread, time, selection);
+        }
+        match what {
+            SideBand::Comm { .. } => {
+                sink.recording_mut().counts.has_task_records = true;
+                trackers.waits.earlier.note_task_record(thread, real_time.is_some());
+            }
+            SideBand::Fork { pid, tid, parent_tid } => {
+                sink.recording_mut().counts.has_task_records = true;
+                trackers.waits.earlier.note_task_record(thread, true);
+                sink.recording_mut().threads.fork(pid, tid, parent_tid, real_time);
+            }
+            SideBand::Exit { .. } => {
+                trackers.close(sink, thread, time, WaitEnd::Estimate);
+                if real_time.is_some() {
+                    sink.recording_mut().threads.exit(thread, time);
+                }
+            }
+            SideBand::SwitchIn if real_time.is_some() => {
+                trackers.waits.switch_in(sink, thread, time, selection)
+            }
+            SideBand::SwitchOut { preempted } if real_time.is_some() => {
+                trackers.waits.switch_out(sink, thread, time, preempted, selection);
+            }
+            // Any thread's records may be among the lost ones.
+            SideBand::Lost { count } => {
+                trackers.waits.earlier.watched_since = Some(time);
+                if let Some((finder, _)) = sink.stall_finder() {
+                    finder.records_lost(time);
+                }
+                trackers.close_all(sink, time, WaitEnd::Estimate);
+                sink.data_loss(thread, id.cpu, time, DataLoss::LostSamples(count), selection);
+            }
+            SideBand::TraceError { message } => {
+                let message = if sink.settings().naming.redact { REDACTED } else { message };
+                trackers.traces.reset(sink, thread, time);
+                let loss = DataLoss::TraceError(String::from_utf8_lossy(message).into());
+                sink.data_loss(thread, id.cpu, time, loss, selection);
+            }
+            _ => {}
+        }
     }
 }

@@ -7,12 +7,11 @@ use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 
-use super::namesakes::Declarations;
 use crate::filter::Patterns;
-use crate::model::{FrameId, Recording, StackId};
+use crate::model::{FrameId, Recording, StackId, Stacks};
 use crate::record::{Declaration, Frame, RawFrame, SymbolId, SymbolTable};
 use crate::symbols::{
-    Category, DsoKind, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, file_name,
+    Category, DsoKind, KernelEntry, Marks, Namer, Naming, Owner, ScriptFunction, Symbol, file_name,
     glibc_library, is_kernel_address, is_kernel_code, is_toolchain_source, is_trampoline,
     library_stem, redact, with_full_label,
 };
@@ -356,10 +355,82 @@ fn marks(patterns: &mut Patterns, frame: Frame<'_>, symbol: &Symbol<'_>) -> Mark
     patterns.marks(labelled.as_deref().unwrap_or(symbol.name), &files)
 }
 
+const SOURCE_EXTENSIONS: [&str; 6] = [".c", ".cc", ".cpp", ".cxx", ".m", ".mm"];
+
+/// One function's code in a dso.
+#[derive(PartialEq, Eq, Hash)]
+struct SymbolStart {
+    dso: Vec<u8>,
+    symbol: Vec<u8>,
+    /// The low bits of its first address, which are the same in every process.
+    page_offset: u64,
+}
+
+/// Finds where a frame's function is declared, so that functions of one name stay apart.
+///
+/// Debug information says so exactly. Text that was printed with `-F +srcline` has a file, which is
+/// enough for the static functions of C and C++. But that file is not always the function's own:
+/// where perf does not show inlined frames, it is the file of whatever was inlined at that address.
+/// So headers do not count, and a function keeps the first source file that it was seen with.
+#[derive(Default)]
+struct Declarations {
+    by_start: HashMap<SymbolStart, String>,
+}
+
+impl Declarations {
+    /// What tells the function of `raw` from others of its name, if anything does.
+    fn of<'a>(&'a mut self, raw: RawFrame, symbols: &'a SymbolTable) -> Option<Declaration<'a>> {
+        symbols.declaration(raw).or_else(|| self.of_printed_line(symbols.frame(raw)))
+    }
+
+    fn of_printed_line<'a>(&'a mut self, frame: Frame<'a>) -> Option<Declaration<'a>> {
+        let (printed, symbol) = (frame.file?, frame.symbol?);
+        let is_source = SOURCE_EXTENSIONS.iter().any(|end| printed.ends_with(end.as_bytes()));
+        let file = match frame.offset {
+            // An inlined frame has the offset of the function around it.
+            Some(offset) if !frame.inlined => {
+                let (dso, symbol) = (frame.dso?.to_vec(), symbol.to_vec());
+                let page_offset = frame.address.wrapping_sub(offset) & 0xfff;
+                let start = SymbolStart { dso, symbol, page_offset };
+                if is_source {
+                    self.by_start.entry(start).or_insert_with(|| lossy(printed).into())
+                } else {
+                    self.by_start.get(&start)?.as_str()
+                }
+            }
+            _ if is_source => str::from_utf8(printed).ok()?,
+            _ => return None,
+        };
+        Some(Declaration { file, ..Declaration::default() })
+    }
+}
+
+/// Moves the kernel frames of an idle task's stack to the Idle category, from the root up to the
+/// first sign of work, such as the entry of an interrupt. The idle task does nothing but idle, so
+/// no list of its functions is needed.
+///
+/// `path` is scratch space, and is left empty.
+pub fn with_idle_loop(stacks: &mut Stacks, mut stack: StackId, path: &mut Vec<FrameId>) -> StackId {
+    while stack != StackId::EMPTY {
+        path.push(stacks.leaf(stack));
+        stack = stacks.caller(stack);
+    }
+    let mut is_working = false;
+    while let Some(id) = path.pop() {
+        let frame = stacks.frame(id);
+        // perf also prints 0 for a thread outside its pid namespace, which can be in user code.
+        let is_user_code = frame.category == Category::User && !frame.is_unknown;
+        is_working |= is_user_code || frame.kernel_entry != KernelEntry::None;
+        let is_idle = !is_working && frame.category == Category::Kernel;
+        let id = if is_idle { stacks.as_idle(id) } else { id };
+        stack = stacks.push(stack, id);
+    }
+    stack
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Stacks;
     use crate::record::{FrameLineKind, Location, SourceLine};
 
     /// Resolves samples of one frame each: a name, a dso, whether it is inlined, a file and a line.
