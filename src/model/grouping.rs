@@ -2,7 +2,7 @@
 
 use super::capture::CaptureId;
 use super::recording::Recording;
-use super::thread::{ThreadId, without_trailing_number};
+use super::threads::{ThreadId, without_trailing_number};
 
 /// Which threads share a track in the viewer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

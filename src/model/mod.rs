@@ -14,7 +14,6 @@ mod recording;
 mod rejected;
 mod stacks;
 mod stall;
-mod thread;
 mod threads;
 mod wait;
 
@@ -26,5 +25,5 @@ pub use header::{CallGraph, Header, Syscall};
 pub use recording::Recording;
 pub use stacks::*;
 pub use stall::*;
-pub use thread::{Identity, PerThread, ThreadId, without_trailing_number};
+pub use threads::{Identity, PerThread, ThreadId, without_trailing_number};
 pub use wait::{Phase, State, Wait, WaitEnd, WaitSource, Wakeup};

@@ -5,7 +5,7 @@
 
 use super::header::{Header, is_option};
 use super::recording::Recording;
-use super::thread::ThreadId;
+use super::threads::ThreadId;
 use crate::symbols::{file_name, redact};
 
 /// The kernel cuts a thread's name to this many bytes.

@@ -1,7 +1,7 @@
 //! Stalls and turns, and the one measure of "long" by which they and single waits are judged.
 
 use super::stacks::StackId;
-use super::thread::ThreadId;
+use super::threads::ThreadId;
 use super::wait::{Wait, Wakeup};
 
 /// Something is far longer than usual if it lasts this many times as long. The backends of a

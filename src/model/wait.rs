@@ -1,7 +1,7 @@
 //! A time that a thread spent off the CPU.
 
 use super::stacks::{StackId, WaitFrame};
-use super::thread::ThreadId;
+use super::threads::ThreadId;
 use crate::record::Value;
 
 /// The kernel's letters for a task's state, or what a switch record says instead.

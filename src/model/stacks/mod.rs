@@ -8,13 +8,11 @@ mod frame;
 mod functions;
 mod roots;
 mod stack_table;
-mod stats;
 mod tables;
 
 #[cfg(feature = "cli")]
 pub use cause::{Cause, Layer};
-pub use frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
+pub use frame::{FileId, Frame, FrameId, FrameStats, FunctionId, UnknownFrames, WaitFrame};
 pub use roots::{Root, RootWeight, Roots, StartFinder};
 pub use stack_table::StackId;
-pub use stats::{FrameStats, UnknownFrames};
 pub use tables::Stacks;

@@ -2,10 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::frame::{FileId, Frame, FrameId, FunctionId, WaitFrame};
+use super::frame::{FileId, Frame, FrameId, FrameStats, FunctionId, WaitFrame};
 use super::functions::Functions;
 use super::stack_table::{StackId, StackTable};
-use super::stats::FrameStats;
 use crate::filter::NO_STACK;
 use crate::intern::{Strings, Values};
 use crate::symbols::{Category, KernelEntry, ScriptFunction, Symbol, is_scheduler_or_tracer};
