@@ -1,6 +1,5 @@
 //! What perf printed: records, their frames, the names of events and the fields of payloads.
 
-mod bare_hex;
 mod branch;
 mod declaration;
 mod event_kind;

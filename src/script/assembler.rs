@@ -12,11 +12,9 @@ use super::grammar::other_line::{OtherLine, frame_prefix, other_line};
 use super::grammar::record_line::{RecordLineKind, bare_record_line, resembles_record_line};
 use super::grammar::side_band::side_band;
 use super::grammar::source_line::{SourceNote, source_note};
-use super::lex::span::Span;
-use super::lex::token::{LexedRecordLine, RecordLineSpans, Token};
+use super::lex::token::{LexedRecordLine, RecordLineSpans, Span, Token};
 use super::pending::{InputLine, PendingKind, PendingRecord};
 use super::problems::{Problems, STACK_LIMIT};
-use super::unknown_lines::UnknownLines;
 use crate::input::LINE_LIMIT;
 use crate::record::{FrameLineKind, HeaderField, RawFrame, SymbolTable, continues_payload};
 
@@ -440,5 +438,49 @@ impl Assembler {
             None => self.open.extend_payload(line.text),
         }
         true
+    }
+}
+
+/// A run of lines that mean nothing by themselves, held until a later line shows what they were.
+///
+/// If frames follow, the lines may be the end of a payload, or the last may
+/// be a record line without time and event. Otherwise they are skipped.
+#[derive(Default)]
+struct UnknownLines {
+    count: u64,
+    first_line: u64,
+    /// The lines, joined by newlines. Past [`LINE_LIMIT`], each replaces the one before.
+    text: Vec<u8>,
+    last_start: usize,
+}
+
+impl UnknownLines {
+    fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    fn push(&mut self, line: InputLine<'_>) {
+        if self.is_empty() {
+            self.first_line = line.number;
+        } else if self.text.len() > LINE_LIMIT {
+            self.text.truncate(self.last_start);
+        } else {
+            self.text.push(b'\n');
+        }
+        self.count += 1;
+        self.last_start = self.text.len();
+        self.text.extend_from_slice(line.text);
+    }
+
+    fn last(&self) -> InputLine<'_> {
+        InputLine { number: self.first_line + self.count - 1, text: &self.text[self.last_start..] }
+    }
+
+    /// Reports the first `count` lines as skipped.
+    fn skip(&self, count: u64, problems: &mut Problems) {
+        if count > 0 {
+            let first = self.text.split(|&byte| byte == b'\n').next().unwrap_or_default();
+            problems.skip(count, self.first_line, first);
+        }
     }
 }

@@ -7,8 +7,7 @@
 use std::ops::Range;
 
 use super::line_cache::LineId;
-use super::span::Span;
-use super::token::{Token, trim_line};
+use super::token::{Span, Token, trim_line};
 use crate::input::Block;
 use crate::record::{FrameLineKind, Location, RawFrame, SymbolTable};
 

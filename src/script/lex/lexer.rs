@@ -4,12 +4,13 @@ use std::mem::take;
 
 use super::batch::{Batch, NewLocation};
 use super::line_cache::{Fingerprint, LineCache, LineId};
-use super::payloads::Payloads;
 use super::prefix_cache::PrefixCache;
 use super::repeats::{LineRun, Splitter};
-use super::token::{LexedRecordLine, Locations, Token, token, trim_line};
-use crate::record::{FrameLineKind, Location};
+use super::token::{LexedRecordLine, Locations, Span, Token, token, trim_line};
+use crate::intern::TextCache;
+use crate::record::{FrameLineKind, Location, PayloadGrammar, PayloadSplitter};
 use crate::script::grammar::location::{frame, is_exact_frame};
+use crate::script::grammar::record_line::RecordLineKind;
 use crate::script::grammar::stderr::find_message;
 
 pub struct Lexer {
@@ -123,6 +124,32 @@ impl<'a> Locations<'a> for CachedLocations<'_> {
         let (location, kind) = parse()?;
         self.new_locations.push(NewLocation::new(location, kind, self.block));
         Some(self.cache.add(fingerprint, text.len()))
+    }
+}
+
+/// Splits the payloads of a batch's samples, so that the reader's thread need not. Without this, a
+/// profile of a trace of system calls takes 1.1 times as long on two cores, and `report` 1.4 times.
+#[derive(Default)]
+pub struct Payloads {
+    splitter: PayloadSplitter,
+    /// By the name of the event.
+    grammars: TextCache<PayloadGrammar>,
+}
+
+impl Payloads {
+    pub fn split_all(&mut self, batch: &mut Batch) {
+        for line in &mut batch.non_frames {
+            let Token::Record(LexedRecordLine { fields, .. }) = &line.token else { continue };
+            if fields.kind != RecordLineKind::Sample || fields.payload.is_empty() {
+                continue;
+            }
+            let text = line.text.get(batch.block.text());
+            let event = fields.event.get(text);
+            let grammar = *self.grammars.get(event, || PayloadGrammar::of_event(event));
+            let start = batch.split_payloads.len() as u32;
+            self.splitter.split(grammar, fields.payload.get(text), &mut batch.split_payloads);
+            line.split_payload = Span { start, end: batch.split_payloads.len() as u32 };
+        }
     }
 }
 

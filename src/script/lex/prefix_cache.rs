@@ -10,8 +10,7 @@
 
 use nom::Offset;
 
-use super::span::Span;
-use super::token::RecordLineSpans;
+use super::token::{RecordLineSpans, Span};
 use crate::record::SampleId;
 use crate::scan::{decimal, is_blank, rspan};
 use crate::script::grammar::record_line::{COMM_LIMIT, RecordLine, RecordLineKind};

@@ -1,6 +1,7 @@
 //! Decides what one line is, by trying the parts of the grammar in turn. Nothing here is cached.
 
-use super::span::Span;
+use nom::Offset;
+
 use crate::record::{Branch, FrameLineKind, Location, RawFrame, SampleId, SymbolTable};
 use crate::scan::{is_hex, span};
 use crate::script::grammar::after_event::{after_event, last_address};
@@ -188,5 +189,28 @@ impl RecordLineSpans {
     pub fn known_sample_id(&self) -> SampleId {
         let cpu = self.sample_id.cpu.filter(|&cpu| cpu as i32 >= 0);
         SampleId { cpu, ..self.sample_id }
+    }
+}
+
+/// Part of a text. Unlike a slice, it can travel between threads along with that text.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// Where `part` lies in `text`, of which it must be a slice unless it is empty.
+    pub fn of(part: &[u8], text: &[u8]) -> Self {
+        let start = if part.is_empty() { 0 } else { text.offset(part) as u32 };
+        Self { start, end: start + part.len() as u32 }
+    }
+
+    pub fn get(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..self.end as usize]
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
     }
 }
