@@ -14,14 +14,12 @@ mod options;
 mod perf_data;
 mod perf_script;
 mod progress;
-mod reading;
 mod record;
 mod run;
 mod server;
 mod signals;
 mod stoppable;
 mod unfinished;
-mod writing;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;

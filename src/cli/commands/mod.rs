@@ -1,7 +1,6 @@
 //! Runs the command that the arguments name. Each command, or group of like ones, has a module.
 
 mod diff;
-mod latency;
 mod profile;
 mod report;
 mod serve;
@@ -24,7 +23,7 @@ pub fn run(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
         Command::Record => record::run(&args.record, console, || report::run_report(args, console)),
         Command::Report => report::run_report(args, console),
         Command::Tree => report::run_tree(args, console),
-        Command::Latency => latency::run(args, console),
+        Command::Latency => report::run_latency(args, console),
         Command::Callers => report::run_callers(args, console),
         Command::Folded => report::run_folded(args, console),
         Command::Diff => diff::run(args, console),

@@ -1,10 +1,11 @@
-//! The commands `report`, `tree`, `callers` and `folded`. Each reads the input into totals, and
-//! prints its answer from them.
+//! The commands `report`, `tree`, `latency`, `callers` and `folded`. Each reads the input into totals,
+//! and prints its answer from them.
 
 use std::sync::Arc;
 
 use super::answer;
 use crate::analysis::call_tree::CallTree;
+use crate::analysis::latency::Latency;
 use crate::analysis::{Measurement, Summary, callers};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
@@ -14,6 +15,7 @@ use crate::diagnostics::Warning;
 use crate::measure::Measure;
 use crate::output::terminal::Terminal;
 use crate::output::terminal::callers::write_table;
+use crate::output::terminal::latency::LatencyScreen;
 use crate::output::terminal::report::{NextStep, next_steps, write_screen};
 use crate::output::terminal::tree::write_tree;
 use crate::output::{folded, json_line};
@@ -103,4 +105,31 @@ fn write_callers(run: &Run<'_>, measurement: &Measurement<'_>) -> Result<(), Fai
         }
     });
     written.map(drop)
+}
+
+/// How many of the longest waits and calls the JSON lists, unless `--top` asks for more.
+const LONGEST_LISTED: usize = 20;
+
+pub fn run_latency(args: &Args, console: &Arc<Console>) -> Result<(), Failure> {
+    let longest_kept = args.top.unwrap_or(0).max(LONGEST_LISTED);
+    let split = Split::Latencies { longest_kept };
+    let question = Question { shows_everything: true, ..Question::cost(split) };
+    answer(args, console, &question, |run, measurement| {
+        let latency =
+            Latency::new(measurement, longest_kept).map_err(|error| run.explain(error))?;
+        let screen = LatencyScreen {
+            latency: &latency,
+            stacks: &measurement.recording.stacks,
+            top: args.top,
+            has_histograms: !args.settings.filter.focus.is_empty(),
+        };
+        run.write(&mut |mut out| {
+            if args.json {
+                json_line::write_line(&latency, &mut out)
+            } else {
+                screen.write(terminal(run.is_on_terminal()), out)
+            }
+        })?;
+        Ok(Vec::new())
+    })
 }

@@ -14,11 +14,11 @@ use crate::Error;
 use crate::cli::Failure;
 use crate::cli::browser;
 use crate::cli::console::print;
+use crate::cli::destination::{Produce, encode};
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::cli::server::{Request, Server};
 use crate::cli::signals::Activity;
-use crate::cli::writing::{Produce, encode};
 use crate::input::Gzip;
 
 /// The server of `--open`, if there is to be one, and the profile once it is made.

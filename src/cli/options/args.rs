@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::commands::Command;
-use super::generate::Generated;
+use super::value::Choice;
 use crate::analysis::Rules;
 use crate::cli::browser::Viewer;
 use crate::cli::input::InputPath;
@@ -26,6 +26,21 @@ pub enum Print {
     Version,
     /// The man page, or a shell's completions.
     Generated(Generated),
+}
+
+/// What `--generate` prints.
+#[derive(Clone, Copy)]
+pub enum Generated {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Choice for Generated {
+    fn all() -> Vec<(&'static str, Self)> {
+        vec![("man", Self::Man), ("bash", Self::Bash), ("zsh", Self::Zsh), ("fish", Self::Fish)]
+    }
 }
 
 /// A field without a comment holds the flag of that name.

@@ -1,24 +1,9 @@
 //! The man page and the shells' completions, from the table of flags.
 
+use super::args::Generated;
 use super::commands::{COMMANDS, SUBCOMMANDS};
 use super::flags::{self, Flag, SECTIONS, Takes};
 use super::help::{EXIT_STATUS, INPUT, PURPOSE, detail, synopsis, title};
-use super::value::Choice;
-
-/// What `--generate` prints.
-#[derive(Clone, Copy)]
-pub enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
-
-impl Choice for Generated {
-    fn all() -> Vec<(&'static str, Self)> {
-        vec![("man", Self::Man), ("bash", Self::Bash), ("zsh", Self::Zsh), ("fish", Self::Fish)]
-    }
-}
 
 pub fn generate(what: Generated) -> String {
     match what {

@@ -1,7 +1,6 @@
 //! The command line: what can be asked for, how it is parsed, and how it is described.
 
 mod args;
-mod check;
 mod commands;
 mod flags;
 mod generate;
