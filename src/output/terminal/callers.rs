@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::width::{Style, Terminal, fit_name, pad};
+use super::page::{Style, Terminal, fit_name, pad};
 use crate::analysis::callers::CallerRow;
 use crate::analysis::measurement::heaviest_first;
 use crate::measure::Unit;

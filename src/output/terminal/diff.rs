@@ -8,8 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::analysis::diff::{BySide, USUAL_NOISE};
 use crate::analysis::diff::{Diff, FunctionChange, Moments, Side, Subject, Uncertainty, Verdict};
 use crate::model::FunctionId;
-use crate::output::terminal::page::Page;
-use crate::output::terminal::width::{Style, Terminal, fit_name, shorten};
+use crate::output::terminal::page::{Page, Style, Terminal, fit_name, shorten};
 use crate::text::{duration, grouped, plural, printable};
 
 /// Without `--top`, so that the whole fits a screen.

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::page::{Page, share};
+use super::page::{Page, Style, Terminal, fit_name, share};
 use super::stack_lines::{short_stack, write_stack, write_waker};
-use super::width::{Style, Terminal, fit_name};
 use crate::analysis::latency::{Latency, LatencyGroup, LatencyKind, LongInterval};
 use crate::analysis::measurement::heaviest_first;
 use crate::model::Stacks;

@@ -7,6 +7,5 @@ mod page;
 pub mod report;
 mod stack_lines;
 pub mod tree;
-mod width;
 
-pub use width::Terminal;
+pub use page::Terminal;

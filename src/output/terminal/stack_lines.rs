@@ -5,8 +5,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::page::Page;
-use super::width::{fit_name, shorten};
+use super::page::{Page, fit_name, shorten};
 use crate::analysis::wakers::Waker;
 use crate::model::{Cause, Layer, StackId, Stacks};
 use crate::symbols::{abbreviations, takes_lock};

@@ -12,8 +12,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::page::{NOTABLE_SHARE, Page, percent, share};
-use super::width::{Style, Terminal, fit_name};
+use super::page::{NOTABLE_SHARE, Page, Style, Terminal, fit_name, percent, share};
 use crate::analysis::Measurement;
 use crate::analysis::call_tree::{CallTree, Node};
 use crate::analysis::tree::SAME_SAMPLES;

@@ -7,10 +7,9 @@ use crate::analysis::measurement::heaviest_first;
 use crate::analysis::summary::{FunctionRow, LineRow, Neighbour, PathStep};
 use crate::analysis::tree::SAME_SAMPLES;
 use crate::model::Layer;
-use crate::output::terminal::page::{Page, share};
+use crate::output::terminal::page::{Page, fit_name, share};
 use crate::output::terminal::stack_lines::short_name;
 use crate::output::terminal::tree::repeated;
-use crate::output::terminal::width::fit_name;
 use crate::source_files::{SourceFiles, WantedFile};
 use crate::symbols::unique_end;
 

@@ -11,8 +11,7 @@ mod waits;
 
 use std::io::{self, Write};
 
-use super::page::{Page, share};
-use super::width::Terminal;
+use super::page::{Page, Terminal, share};
 use crate::analysis::Measurement;
 use crate::analysis::Summary;
 use crate::source_files::SourceFiles;

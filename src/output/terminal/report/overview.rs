@@ -8,9 +8,8 @@ use super::waits::BlockedRows;
 use crate::analysis::measurement::heaviest_first;
 use crate::analysis::summary::{CpuUse, MainCause, States, TaskRow, ThreadName};
 use crate::measure::{Unit, privilege_levels};
-use crate::output::terminal::page::{Page, percent, share};
+use crate::output::terminal::page::{Page, Style, percent, share};
 use crate::output::terminal::stack_lines::short_cause;
-use crate::output::terminal::width::Style;
 use crate::text::{duration, some_of};
 
 /// With fewer cores in use than this, CPU samples show the smaller part of what a program did.

@@ -9,9 +9,8 @@ use std::io::{self, Write};
 use super::view::View;
 use crate::analysis::summary::{LongTurn, ReportedStall, Spike, Summary, ThreadName};
 use crate::model::{Recording, Span, StackId, WaitEnd, without_trailing_number};
-use crate::output::terminal::page::Page;
+use crate::output::terminal::page::{Page, fit_name};
 use crate::output::terminal::stack_lines::{write_stack, write_waker};
-use crate::output::terminal::width::fit_name;
 use crate::text::duration;
 
 /// Without `--top`, the findings get this many lines. The first is told however many it takes.

@@ -6,8 +6,7 @@ use super::stalls::{self, Finding, findings, seconds};
 use super::view::View;
 use crate::analysis::summary::TimeSlice;
 use crate::model::Span;
-use crate::output::terminal::page::{Page, share};
-use crate::output::terminal::width::Style;
+use crate::output::terminal::page::{Page, Style, share};
 use crate::text::duration;
 
 /// With fewer samples than this in each, the bars would show only noise.

@@ -8,9 +8,8 @@ use foldhash::HashMap;
 use super::view::View;
 use crate::analysis::measurement::heaviest_first;
 use crate::model::{StackId, ThreadId};
-use crate::output::terminal::page::{Page, share};
+use crate::output::terminal::page::{Page, Style, Terminal, share};
 use crate::output::terminal::stack_lines::short_stack;
-use crate::output::terminal::width::{Style, Terminal};
 use crate::store::WaitSum;
 use crate::text::duration;
 
