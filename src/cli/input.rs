@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::fs::{File, Metadata};
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -72,6 +72,8 @@ pub struct OpenInput {
     metadata: Metadata,
     /// Whether it is a pipe or a terminal. The program that writes it gets our Ctrl-C too.
     pub is_live: bool,
+    /// A file that gets all that is read, too.
+    pub copy: Option<File>,
 }
 
 pub enum Content {
@@ -101,13 +103,13 @@ impl OpenInput {
             file = data;
         }
         let metadata = file.metadata().map_err(failed)?;
-        Ok(Self { name: name.clone(), is_live: !metadata.is_file(), file, metadata })
+        Ok(Self { name: name.clone(), is_live: !metadata.is_file(), file, metadata, copy: None })
     }
 
     /// Finds out what the input holds. This waits for the first bytes of a pipe, so signals have to
     /// be watched by now.
     pub fn start(self, stop: &Stop, progress: Arc<Progress>) -> Result<Stream, Failure> {
-        let Self { name, file, metadata, is_live } = self;
+        let Self { name, file, metadata, is_live, copy } = self;
         let failed = |error| name.cannot_read(&error);
         let written_at = metadata.modified().ok().filter(|_| !is_live);
         let data = if is_file_form(&file) {
@@ -116,7 +118,8 @@ impl OpenInput {
             if !is_live {
                 progress.set_length(Length::Bytes(metadata.len()));
             }
-            let input = progress.count_bytes(Stoppable::new(file, stop.clone()));
+            let input = Stoppable::new(file, stop.clone());
+            let input = progress.count_bytes(Copying { input, copy, size: 0 });
             let (mut start, mut input) = peek(input, PIPE_HEADER_SIZE).map_err(failed)?;
             if start.starts_with(b"\x1f\x8b") {
                 // gzip's own header and its first table of codes fit into this.
@@ -137,6 +140,27 @@ impl OpenInput {
         };
         let data = data.map_err(|message| Failure::Other(format!("{name}: {message}")))?;
         Ok(Stream { content: Content::PerfData(data.into()), is_live, progress })
+    }
+}
+
+/// Writes what it reads to a file as well. It empties that file rather than fill the disk.
+struct Copying {
+    input: Stoppable,
+    copy: Option<File>,
+    size: usize,
+}
+
+impl Read for Copying {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        const LARGEST_COPY: usize = 1 << 30;
+        let count = self.input.read(buffer)?;
+        if let Some(copy) = &mut self.copy {
+            self.size += count;
+            if self.size > LARGEST_COPY || copy.write_all(&buffer[..count]).is_err() {
+                _ = self.copy.take().map(|copy| copy.set_len(0));
+            }
+        }
+        Ok(count)
     }
 }
 

@@ -1,11 +1,13 @@
 //! A command that is under way. It reads its inputs into a store, judges whether each was read whole,
 //! writes its result, and gathers the warnings and errors.
 
+use std::cell::RefCell;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
+use tempfile::{NamedTempFile, TempPath};
 
 use super::Failure;
 use super::console::Console;
@@ -44,6 +46,9 @@ pub struct Run<'a> {
     pub warnings: FileWarnings,
     /// Why an input could be read only in part. The result is written, and the status is 1.
     errors: Vec<String>,
+    /// Copies of the pipes that were read for the viewer. Unless they are dropped from here, they
+    /// are kept when the command ends.
+    pub copies: RefCell<Vec<TempPath>>,
 }
 
 impl<'a> Run<'a> {
@@ -67,6 +72,7 @@ impl<'a> Run<'a> {
             destination,
             warnings: FileWarnings::new(args.command == Command::Diff),
             errors: Vec::new(),
+            copies: RefCell::default(),
         })
     }
 
@@ -100,9 +106,18 @@ impl<'a> Run<'a> {
 
     /// Starts to read an input.
     pub fn open(&self, path: &InputPath) -> Result<Stream, Failure> {
-        let input = OpenInput::open(path)?;
+        let mut input = OpenInput::open(path)?;
         if input.is_live {
             self.signals.enter(Activity::Reading);
+            // That `--focus` is mistyped shows only at the end, and must not cost the recording.
+            if self.args.open
+                && (self.args.has_options_that_change_result || self.args.strict)
+                && let Ok(copy) = NamedTempFile::with_prefix("perf-gecko-")
+            {
+                let (file, path) = copy.into_parts();
+                input.copy = Some(file);
+                self.copies.borrow_mut().push(path);
+            }
         }
         let progress = Progress::new();
         self.console.start_progress(Arc::clone(&progress));
@@ -252,6 +267,15 @@ impl<'a> Run<'a> {
             Some(path) if error.kind() != io::ErrorKind::BrokenPipe => cannot_write(path, &error),
             _ => Error::Write(error).into(),
         })
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let has_content = |copy: &TempPath| copy.metadata().is_ok_and(|file| file.len() > 0);
+        for path in self.copies.take().into_iter().filter(has_content).flat_map(TempPath::keep) {
+            self.console.say(&format!("what came through the pipe is in {}", path.display()));
+        }
     }
 }
 

@@ -277,6 +277,17 @@ fn a_piped_recording_is_saved_if_the_output_cannot_be_written() {
 }
 
 #[test]
+fn a_mistyped_option_does_not_cost_a_piped_recording() {
+    let (folder, input) = (folder_with(&[]), fixture("recordings/basic"));
+    view_piped(&folder, &["--focus", "main"]).stop();
+    assert!(files_in(&folder).is_empty());
+    let outcome = feed(command(&["view", "--focus", "mian"]).env("TMPDIR", folder.path()), &input);
+    let copy = &files_in(&folder)[0];
+    outcome.fails(1).says("mian").says(copy.to_str().unwrap());
+    assert!(std::fs::read(copy).unwrap() == input);
+}
+
+#[test]
 #[ignore = "needs root, to act as other users"]
 fn only_the_user_who_started_it_gets_the_profile() {
     if !rustix::process::getuid().is_root() {

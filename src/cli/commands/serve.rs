@@ -89,6 +89,7 @@ impl Delivery {
         let Some(server) = self.server else { return outcome };
         let saved =
             if run.args.output.is_none() { save_if_piped(run, &self.profile) } else { None };
+        run.copies.take();
         if run.signals.must_leave() {
             say_where(run, saved);
             return outcome;
