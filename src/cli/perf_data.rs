@@ -9,10 +9,10 @@ use std::time::SystemTime;
 
 use super::Failure;
 use super::options::Args;
-use super::perf_script::{PerfInput, PerfScript};
+use super::perf_script::{PerfInput, PerfScript, detail};
 use super::progress::{Length, Progress};
 use super::stoppable::{Stop, Stoppable};
-use crate::debug_info::{Detail, SearchPaths, buildid_dir, debuginfod_caches};
+use crate::debug_info::{SearchPaths, buildid_dir, debuginfod_caches};
 use crate::perf_data::{Header, Input, PerfDataReader, describe_error};
 use crate::record_source::Source;
 
@@ -59,8 +59,7 @@ impl PerfData {
         stop: &Stop,
         progress: &Arc<Progress>,
     ) -> Result<Box<dyn Source>, Failure> {
-        let (paths, detail) =
-            (self.search_paths(args), Detail::new(args.settings.naming, !args.perf.no_inline));
+        let (paths, detail) = (self.search_paths(args), detail(args));
         let Self { header, form } = self;
         let reason = match header.unreadable_part() {
             Some(part) => format!("{name} has {part}, and reading that"),

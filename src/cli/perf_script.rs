@@ -13,10 +13,10 @@ use std::thread::{self, JoinHandle};
 use gimli::RunTimeEndian;
 use linux_perf_event_reader::SampleFormat;
 
-use super::options::Args;
+use super::options::{Args, Command as OurCommand};
 use super::progress::Progress;
 use super::stoppable::{Stop, Stoppable};
-use crate::debug_info::{Detail, PrintedFrames, SearchPaths};
+use crate::debug_info::{Detail, PrintedFrames, SearchPaths, Unnamed};
 use crate::diagnostics::{Position, Warning, WarningKind};
 use crate::error::Error;
 use crate::perf_data::{
@@ -136,9 +136,12 @@ impl PerfScript {
         let has_kernel_symbols = has_option(&["--symfs", "--vmlinux", "--kallsyms", "-k"])
             || [&paths.symfs, &paths.vmlinux, &paths.kallsyms].iter().any(|path| path.is_some());
         let unwinders = header.events.iter().filter_map(|it| Some((it.name(), it.unwinder()?)));
-        let detail = Detail::new(args.settings.naming, !args.perf.no_inline);
-        let frames =
-            PrintedFrames::new(header.dsos(paths), detail, unwinders.collect(), has_kernel_symbols);
+        let frames = PrintedFrames::new(
+            header.dsos(paths),
+            detail(args),
+            unwinders.collect(),
+            has_kernel_symbols,
+        );
         let times = header.sample_times().filter(|_| !has_option(&SELECTING_OPTIONS));
         let awaited_time = times.map(|times| times.end);
         Ok(Self { perf, reader, frames, header, messages, feeder, stop, awaited_time })
@@ -211,6 +214,16 @@ impl Source for PerfScript {
         }
         outcome
     }
+}
+
+/// What the command line asks to see of the frames of a perf.data, whoever reads it.
+pub fn detail(args: &Args) -> Detail {
+    let unnamed = match args.command {
+        _ if args.settings.naming.addresses => Unnamed::ByAddress,
+        OurCommand::Diff => Unnamed::ByFile,
+        _ => Unnamed::ByFunction,
+    };
+    Detail { has_lines: !args.perf.no_inline, unnamed }
 }
 
 fn script_command(header: &Header, args: &Args, paths: &SearchPaths) -> Command {

@@ -40,4 +40,4 @@ pub use printed::PrintedFrames;
 pub use provenance::Provenance;
 pub use ranges::RangeMap;
 pub use search::{SearchPaths, as_path, buildid_dir, debuginfod_caches};
-pub use symbolizer::{Detail, Expansion, Place, Symbolizer};
+pub use symbolizer::{Detail, Expansion, Place, Symbolizer, Unnamed};

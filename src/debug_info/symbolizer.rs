@@ -60,14 +60,17 @@ pub struct Expansion {
 pub struct Detail {
     /// False under `--no-inline`.
     pub has_lines: bool,
-    /// As [`Naming::addresses`]. A function without a name is then not shown as one.
-    pub has_addresses: bool,
+    pub unnamed: Unnamed,
 }
 
-impl Detail {
-    pub fn new(naming: Naming, has_lines: bool) -> Self {
-        Self { has_lines, has_addresses: naming.addresses }
-    }
+/// What tells frames without a name apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unnamed {
+    ByAddress,
+    /// By the start of their function, as far as the file knows it.
+    ByFunction,
+    /// Only their file does. Addresses mean nothing from one build to the next.
+    ByFile,
 }
 
 /// A dso, with as much of it as has been needed.
@@ -372,7 +375,9 @@ impl LoadedDso {
                     }
                     Ok(Some((symbol, _))) => (symbol, place),
                     Ok(None) => {
-                        let name = self.unnamed_function_at(call).filter(|_| !detail.has_addresses);
+                        let name = self
+                            .unnamed_function_at(call)
+                            .filter(|_| detail.unnamed == Unnamed::ByFunction);
                         return (only(&name.unwrap_or_default()), self.lack_of_lines(detail));
                     }
                     // The vDSO and anonymous memory are no files that the user could bring along.

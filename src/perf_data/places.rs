@@ -14,7 +14,7 @@ use linux_perf_event_reader::{CpuMode, Regs, SampleRecord};
 
 use super::processes::{AddressSpace, Code, Processes, perf_map_path};
 use super::unwind::{I386, StackWalk, Step, X86_64, instruction_pointer};
-use crate::debug_info::{Detail, DsoFiles, DsoId, Dsos, FrameRule};
+use crate::debug_info::{Detail, DsoFiles, DsoId, Dsos, FrameRule, Unnamed};
 use crate::intern::Values;
 use crate::symbols::is_kernel_address;
 
@@ -262,7 +262,7 @@ impl Places {
     fn place(&mut self, context: Context, address: u64, is_return: bool) -> (Place, bool) {
         // A chain that has gone astray can have other addresses in each sample. They are all shown
         // alike, so they need only one place.
-        let has_addresses = self.detail.has_addresses;
+        let has_addresses = self.detail.unnamed == Unnamed::ByAddress;
         let or_any = |any| if has_addresses { address } else { any };
         let in_dso = |id, origin| (Place::InDso { id, offset: address.wrapping_sub(origin) }, true);
         match self.space(context.pid, context.mode).and_then(|space| space.at(address)) {

@@ -109,6 +109,11 @@ fn a_stripped_program_has_a_row_for_each_function() {
     let folded = |option| run(&folder, &["folded", option], &writer).text().to_owned();
     assert_eq!(folded("-q"), "app;app+0x1485 1\napp;app+0x1485;app+0x1455 2\n");
     assert_eq!(folded("--addresses").lines().count(), 3);
+
+    // In the next build the same functions lie elsewhere, so `diff` compares the file as a whole.
+    std::fs::write(folder.path().join("old"), writer.file_form()).unwrap();
+    let diff = run(&folder, &["diff", "--folded", "old", "-"], writer.sample(&[USER, 0x1498]));
+    assert!(diff.text().contains("[app]") && !diff.text().contains("+0x"), "{}", diff.text());
 }
 
 #[test]
