@@ -7,13 +7,23 @@ use std::rc::Rc;
 use gimli::{AttributeValue, DwTag, EntriesRaw, UnitOffset, UnitRef};
 
 use super::elf::{Bytes, CodeRanges};
-use super::lines::FileAndLine;
-use super::origin::{Entry, SourceFunction};
 use super::problem::FileProblem;
 use super::ranges::RangeMap;
+use super::source_function::SourceFunction;
+
+pub type Entry = gimli::DebuggingInformationEntry<Bytes>;
 
 /// Compilers stop inlining long before this depth, so a file that goes deeper is damaged.
 const DEEPEST_INLINING: usize = 1000;
+
+/// A place in the source, as DWARF gives it.
+#[derive(Clone, Copy, Default)]
+pub struct FileAndLine {
+    /// An index into the unit's paths of source files.
+    pub file: u32,
+    /// Counted from 1. It is 0 for code that belongs to no line.
+    pub line: u32,
+}
 
 /// A function that has code of its own. DWARF calls this an out-of-line instance.
 pub struct Instance {

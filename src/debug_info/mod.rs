@@ -7,7 +7,7 @@
 //!    a build-id, [`provenance`] decides whether the file on this machine can be trusted.
 //! 3. [`symtab`] or [`kallsyms`] gives the function. In a stripped file, [`call_frames`] still
 //!    gives its start.
-//! 4. [`dwarf`] lists the functions that were inlined there, and [`debug_file`] names them.
+//! 4. [`dwarf`] lists the functions that were inlined there, with their lines.
 //!
 //! Start reading at [`symbolizer`], which takes a frame through the last two. Where `perf script`
 //! has read the recording for us, [`printed`] works back from its text to the places in the files.
@@ -15,19 +15,17 @@
 mod call_frames;
 mod calls;
 mod chain_walk;
-mod debug_file;
 mod dsos;
 mod dwarf;
 mod elf;
 mod kallsyms;
-mod lines;
 mod origin;
 mod printed;
 mod problem;
 mod provenance;
 mod ranges;
-mod scopes;
 mod search;
+mod source_function;
 mod symbolizer;
 mod symtab;
 mod units;

@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::debug_file::{DebugFile, SourceFrame};
 use super::dsos::{DsoFiles, DsoId, Dsos, KernelFiles};
+use super::dwarf::{DebugFile, SourceFrame};
 use super::kallsyms::Kallsyms;
-use super::origin::OwnedDeclaration;
 use super::problem::FileProblem;
 use super::provenance::{Provenance, is_from_a_package};
 use super::search::SearchPaths;
+use super::source_function::OwnedDeclaration;
 use super::symtab::{FunctionSymbol, Symtab, is_plt_stub};
 use crate::diagnostics::{Warning, WarningKind};
 use crate::record::{FrameLineKind, Location, RawFrame, SourceLine, SymbolTable};
