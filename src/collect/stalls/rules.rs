@@ -169,7 +169,7 @@ fn sees_all_work(recording: &Recording) -> bool {
     let sees_level = |level: usize| {
         let of_capture = recording.events.all().filter(|event| event.capture == capture);
         let of_cpu_time = of_capture.filter(|event| event.kind.measures_cpu_time());
-        let mut levels = of_cpu_time.map(|event| privilege_levels(event.parsed_name()));
+        let mut levels = of_cpu_time.map(|event| privilege_levels(event.counted()));
         levels.any(|levels| levels[level] || !levels.contains(&true))
     };
     let is_limited =
