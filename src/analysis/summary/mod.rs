@@ -4,7 +4,6 @@
 mod causes;
 mod ranking;
 mod spikes;
-mod stalls;
 mod states;
 mod tasks;
 mod timeline;
@@ -24,10 +23,9 @@ use crate::model::{CaptureId, Identity};
 use causes::{Causes, is_idle, total};
 pub use ranking::{FocusSummary, FunctionRow, LineRow, NamedWeight, Neighbour, PathStep, Ranking};
 pub use spikes::Spike;
-pub use stalls::{LongTurn, ReportedStall, ThreadName};
 pub use states::{CpuUse, MainCause, States};
 pub use tasks::TaskRow;
-pub use timeline::TimeSlice;
+pub use timeline::{LongTurn, ReportedStall, ThreadName, TimeSlice};
 pub use waits::{SyscallRow, Waits};
 
 /// The lists of weights are sorted with the heaviest first.
@@ -160,8 +158,8 @@ impl<'a> Summary<'a> {
             focus: FocusSummary::new(measurement),
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
             spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
-            stalls: stalls::stalls(recording, times),
-            long_turns: stalls::long_turns(measurement, times),
+            stalls: timeline::stalls(recording, times),
+            long_turns: timeline::long_turns(measurement, times),
             never_ran: recording
                 .never_ran
                 .iter()
