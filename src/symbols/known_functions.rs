@@ -170,6 +170,14 @@ pub fn takes_lock(function: &str) -> bool {
     LOCK_FUNCTIONS.iter().any(|part| without_parameters.contains(part))
 }
 
+/// Whether `function` runs one of the compilers that the JVM and V8 have on threads of their own.
+#[cfg(feature = "cli")]
+pub fn is_background_compiler(function: &str) -> bool {
+    ["CompileBroker::", "v8::internal::maglev::", "v8::internal::compiler::"]
+        .iter()
+        .any(|start| function.starts_with(start))
+}
+
 /// Whether `function` is one in which a goroutine or one of Go's threads starts. Go has locks of its
 /// own, and parks a goroutine that waits for one without blocking a thread.
 pub fn is_go_runtime(function: &str) -> bool {

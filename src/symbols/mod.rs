@@ -30,6 +30,8 @@ pub use category::{Category, Subcategory};
 pub use dso::{DsoKind, file_name, library_stem};
 pub use glibc::glibc_library;
 pub use kernel::{KernelEntry, is_scheduler_or_tracer};
+#[cfg(feature = "cli")]
+pub use known_functions::is_background_compiler;
 pub use known_functions::{
     is_c_library, is_clone, is_entry_point, is_go_runtime, is_interpreter_glue, is_outermost,
     is_thread_start, is_trampoline, may_start_coroutine, takes_lock,

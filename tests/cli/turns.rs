@@ -134,6 +134,12 @@ fn one_event_is_told_once() {
 }
 
 #[test]
+fn a_background_compiler_has_neither_a_long_turn_nor_a_spike() {
+    let input = computing_for(300).replace("login", "CompileBroker::invoke_compiler_on_method");
+    assert_eq!(told(&input), [""; 0]);
+}
+
+#[test]
 fn a_client_that_waits_for_a_long_turn_has_no_stall() {
     let script = around_a_turn(300).runs(2, 1000..1299, DERIVES);
     let script = script.serves(3, 0..1000).waits(3, 1001..1299, "S", IDLE).serves(3, 1299..2300);

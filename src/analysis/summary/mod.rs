@@ -157,7 +157,11 @@ impl<'a> Summary<'a> {
             }),
             focus: FocusSummary::new(measurement),
             timeline: slices.iter().flat_map(|row| timeline::timeline(row, times)).collect(),
-            spikes: slices.iter().flat_map(|row| spikes::find(recording, row, times)).collect(),
+            spikes: slices
+                .iter()
+                .flat_map(|row| spikes::find(recording, row, times))
+                .filter(|spike| !timeline::compiles(&recording.stacks, spike.stack_id))
+                .collect(),
             stalls: timeline::stalls(recording, times),
             long_turns: timeline::long_turns(measurement, times),
             never_ran: recording

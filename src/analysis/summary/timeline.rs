@@ -6,8 +6,9 @@ use serde::Serialize;
 use crate::analysis::Measurement;
 use crate::analysis::times::ShownTimes;
 use crate::analysis::wakers::{Waker, function_names};
-use crate::model::{Cause, Recording, StackId, Stall, ThreadId};
+use crate::model::{Cause, Recording, StackId, Stacks, Stall, ThreadId, Turn};
 use crate::store::SliceRow;
+use crate::symbols::is_background_compiler;
 
 #[derive(Serialize)]
 pub struct TimeSlice {
@@ -100,8 +101,9 @@ pub fn stalls(recording: &Recording, times: ShownTimes) -> Vec<ReportedStall<'_>
 /// In order of time.
 pub fn long_turns<'a>(measurement: &Measurement<'a>, times: ShownTimes) -> Vec<LongTurn<'a>> {
     let (recording, mut long) = (measurement.recording, Vec::new());
+    let is_told = |turn: &&Turn| turn.stands_out && !compiles(&recording.stacks, turn.stack);
     for of_thread in &measurement.totals.latencies.turns {
-        for turn in of_thread.longest.iter().filter(|turn| turn.stands_out) {
+        for turn in of_thread.longest.iter().filter(is_told) {
             let (start_ns, end_ns) = (times.of(turn.span.start), times.of(turn.span.end));
             let ThreadName { name: thread, pid, tid } =
                 ThreadName::new(recording, of_thread.thread);
@@ -123,6 +125,12 @@ pub fn long_turns<'a>(measurement: &Measurement<'a>, times: ShownTimes) -> Vec<L
     }
     long.sort_by_key(|turn| turn.start_ns);
     long
+}
+
+/// Whether `stack` is that of a runtime's background compiler. Its work comes in bursts by nature, and
+/// no client waits for it, so it makes neither a long turn nor a spike.
+pub fn compiles(stacks: &Stacks, stack: StackId) -> bool {
+    stacks.walk(stack).any(|frame| is_background_compiler(stacks.name(frame.function)))
 }
 
 impl ThreadName {
