@@ -475,8 +475,7 @@ const PROFILE: &[Flag] = &[
     Flag {
         long: "include-args",
         summary: "Keep the command line, and the contents of buffers",
-        detail: "Buffers are such as the bytes of a traced `write`. The viewer removes neither \
-                 from an upload.",
+        detail: "A traced `write` has such a buffer. The viewer removes neither from an upload.",
         apply: |args, _| set(&mut args.settings.include_args, true),
         ..Flag::PLAIN
     },
