@@ -146,7 +146,7 @@ fn open_roots<'a>(recording: &'a Recording, measure: &Measure) -> Vec<(Root<&'a 
     });
     let mut all = Vec::new();
     for (roots, factor) in of_events.chain(of_waits) {
-        let scaled = |weight: u128| weight.saturating_mul(factor.into()).min(u64::MAX.into());
+        let scaled = |weight: u128| factor.of_sum(weight).min(u64::MAX.into());
         all.extend(roots.iter().map(|(root, RootWeight { whole, focused })| {
             (root, RootWeight { whole: scaled(whole), focused: scaled(focused) })
         }));

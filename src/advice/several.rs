@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use crate::diagnostics::{Warning, WarningKind};
-use crate::measure::Measure;
+use crate::measure::{Factor, Measure};
 use crate::model::{CaptureId, Recording};
 use crate::settings::Settings;
 use crate::text::{printable, some_of};
@@ -83,7 +83,7 @@ fn without_periods(recording: &Recording, measure: &Measure) -> Option<Warning> 
     }
     let counted = measure
         .weighted_events(recording)
-        .filter(|(event, factor)| event.stats.periods.is_none() && *factor == 1);
+        .filter(|(event, factor)| event.stats.periods.is_none() && *factor == Factor::ONE);
     let labels = list(counted.filter_map(|(event, _)| label_and_file(recording, event.capture)))?;
     let message = format!(
         "only some recordings have periods, so each sample of {labels} weighs just 1. Print all \

@@ -5,10 +5,9 @@
 //!
 //! 1. While reading, [`Weight::of_sample`] weighs the samples of every event, and the store keeps
 //!    each event's weights apart.
-//! 2. At the end, a [`Measure`] picks the events that count, and gives each a *factor* by which its
-//!    stored weights are multiplied. The factor is 1, unless samples that were only counted have to
-//!    become time. Under `--weight wall`, a sample of `cycles` is stored as 1, and at `-F 1000` its
-//!    factor is 1,000,000 ns.
+//! 2. At the end, a [`Measure`] picks the events that count, and gives each a [`Factor`] by which its
+//!    stored weights are multiplied. The factor is 1, unless weights have to become time. Under
+//!    `--weight wall`, a sample of `cycles` is stored with its period, and at 3 GHz its factor is 1/3.
 //!
 //! Each capture (the output of one run of `perf record`) has its own [`EventId`] for an event. So
 //! the `cpu-clock` of two files is two events here, each with its own factor.
@@ -58,7 +57,7 @@ pub struct Measure {
     pub unit: Unit,
     /// By event id, what its weights are multiplied by to be in `unit`. It is `None` for an event
     /// that is not in `events`.
-    factors: Vec<Option<u64>>,
+    factors: Vec<Option<Factor>>,
     /// By capture, the source of the waits that count.
     wait_sources: Vec<WaitSource>,
 }
@@ -93,10 +92,10 @@ impl Measure {
                 // If the periods of one capture are CPU time, then a capture that was printed
                 // without periods must weigh time too, or it would vanish beside the other.
                 Weight::Period if with_cpu_time.is_some() => {
-                    time_factor(recording, event).unwrap_or(1)
+                    time_factor(recording, event).unwrap_or(Factor::ONE)
                 }
-                Weight::Period | Weight::Count | Weight::Field(_) => 1,
-                Weight::Wait | Weight::Duration => 1,
+                Weight::Period | Weight::Count | Weight::Field(_) => Factor::ONE,
+                Weight::Wait | Weight::Duration => Factor::ONE,
             });
         }
         let first = with_cpu_time.or(all().next());
@@ -119,14 +118,14 @@ impl Measure {
     }
 
     /// What the weights from `source` are multiplied by; `None` if they do not count.
-    pub fn factor(&self, source: WeightSource) -> Option<u64> {
+    pub fn factor(&self, source: WeightSource) -> Option<Factor> {
         match source {
             // Under `--weight wait`, the event only supplies a profile's graph of CPU time.
             WeightSource::Event(_) if self.weight.is_waits_only() => None,
             WeightSource::Event(event) => *self.factors.get(event.index())?,
             WeightSource::Waits(capture, source) => {
                 let is_shown = self.wait_sources[capture.index()] == source;
-                if is_shown && self.weight.includes_waits() { Some(1) } else { None }
+                (is_shown && self.weight.includes_waits()).then_some(Factor::ONE)
             }
         }
     }
@@ -135,7 +134,7 @@ impl Measure {
     pub fn weighted_events<'a>(
         &self,
         recording: &'a Recording,
-    ) -> impl Iterator<Item = (&'a Event, u64)> {
+    ) -> impl Iterator<Item = (&'a Event, Factor)> {
         self.events.iter().filter_map(|&id| {
             Some((recording.events.get(id), self.factor(WeightSource::Event(id))?))
         })
@@ -144,8 +143,7 @@ impl Measure {
     /// The weight of all that passed the filter, before `--focus` and `--ignore`.
     pub fn whole_weight(&self, recording: &Recording) -> u128 {
         let events = self.weighted_events(recording);
-        let samples =
-            events.map(|(event, factor)| event.stats.weight.saturating_mul(factor.into()));
+        let samples = events.map(|(event, factor)| factor.of_sum(event.stats.weight));
         let waits = if self.weight.includes_waits() { recording.waits().time } else { 0 };
         samples.fold(waits, u128::saturating_add)
     }
@@ -154,7 +152,7 @@ impl Measure {
     pub fn counts_samples(&self, recording: &Recording) -> bool {
         let lacks_periods = || {
             self.weighted_events(recording)
-                .any(|(event, factor)| event.stats.periods.is_none() && factor == 1)
+                .any(|(event, factor)| event.stats.periods.is_none() && factor == Factor::ONE)
         };
         self.weight.is_count() || (self.weight.is_period() && lacks_periods())
     }
@@ -165,8 +163,8 @@ impl Measure {
         let is_measured = events.iter().any(|&id| self.has_event(id));
         let mut extremes = events.iter().flat_map(|&id| {
             let (least, greatest) = recording.events.get(id).stats.periods.unwrap_or((1, 1));
-            let factor = self.factors[id.index()].unwrap_or(1);
-            [least, greatest].map(|period| period.saturating_mul(factor))
+            [least, greatest]
+                .map(|period| self.factors[id.index()].unwrap_or(Factor::ONE).of(period))
         });
         let periods_vary = extremes.next().is_some_and(|first| extremes.any(|it| it != first));
         match self.weight {
@@ -257,13 +255,12 @@ pub fn are_unlike_rates(one: Option<u64>, other: Option<u64>) -> bool {
     one.zip(other).is_some_and(|(one, other)| one.abs_diff(other) > one.max(other) / 5)
 }
 
-/// The factor that turns an event's weights into nanoseconds. If its periods are not CPU time, as
-/// those of `cycles` are not, its samples are counted and each stands for one interval.
-fn time_factor(recording: &Recording, event: &Event) -> Result<u64, Error> {
+/// The factor that turns an event's periods into nanoseconds.
+fn time_factor(recording: &Recording, event: &Event) -> Result<Factor, Error> {
     if event.has_periods_of_cpu_time() {
-        return Ok(1);
+        return Ok(Factor::ONE);
     }
-    recording.interval(event).ok_or_else(|| {
+    Factor::to_cpu_time(recording, [event].into_iter()).ok_or_else(|| {
         Error::NoSamples(format!(
             "the text does not tell how much CPU time a sample of {} stands for, which `--weight \
              wall` needs. Print with `--header`, or record `-e cpu-clock`",
@@ -272,33 +269,40 @@ fn time_factor(recording: &Recording, event: &Event) -> Result<u64, Error> {
     })
 }
 
-/// How many nanoseconds of CPU time one unit of an event's periods stands for.
-///
-/// A sample of the mean period stands for one [interval](Recording::interval). So at 3 GHz, a
-/// sample of 1,500,000 cycles is 0.5 ms. Shares stay exactly those of the periods.
-#[derive(Clone, Copy)]
-pub struct CpuTimeScale(f64);
+/// What stored weights are multiplied by.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Factor(pub f64);
 
-impl CpuTimeScale {
-    /// One scale for all `events`. There is none unless each of them measures CPU time, has periods
-    /// that are not time already, and has a known interval.
-    pub fn of<'a>(recording: &Recording, events: impl Iterator<Item = &'a Event>) -> Option<Self> {
+impl Factor {
+    pub const ONE: Self = Self(1.0);
+
+    /// One factor that turns the periods of all `events` into nanoseconds, so that shares stay those
+    /// of the periods. A sample of the mean period stands for one [interval](Recording::interval).
+    ///
+    /// There is none unless each event measures CPU time, has periods that are not time already,
+    /// and has a known interval.
+    pub fn to_cpu_time<'a>(
+        recording: &Recording,
+        events: impl Iterator<Item = &'a Event>,
+    ) -> Option<Self> {
         let (mut nanoseconds, mut periods) = (0.0, 0.0);
         for event in events {
-            if !event.kind.measures_cpu_time()
-                || event.has_periods_of_cpu_time()
-                || event.stats.is_trace
-            {
+            if !event.kind.measures_cpu_time() || event.has_periods_of_cpu_time() {
                 return None;
             }
             nanoseconds += event.stats.samples.count as f64 * recording.interval(event)? as f64;
             periods += event.stats.period_sum as f64;
         }
-        if periods > 0.0 { Some(Self(nanoseconds / periods)) } else { None }
+        (periods > 0.0).then_some(Self(nanoseconds / periods))
     }
 
-    pub fn nanoseconds(self, periods: u64) -> u64 {
-        (periods as f64 * self.0).round() as u64
+    pub fn of(self, weight: u64) -> u64 {
+        self.of_sum(weight.into()).min(u64::MAX.into()) as u64
+    }
+
+    /// With a factor of 1 the result is exact, even beyond the 53 bits of a float.
+    pub fn of_sum(self, weight: u128) -> u128 {
+        if self == Self::ONE { weight } else { (weight as f64 * self.0).round() as u128 }
     }
 }
 
@@ -387,13 +391,12 @@ fn inexact_wall_time(recording: &Recording, measure: &Measure) -> Vec<Warning> {
              Record with `-e cpu-clock/freq=999/` too",
         ));
     }
-    let estimated =
-        measure.weighted_events(recording).find(|(event, _)| !event.has_periods_of_cpu_time());
-    if let Some((event, interval)) = estimated {
+    let mut events = measure.weighted_events(recording).map(|(event, _)| event);
+    if let Some(event) = events.find(|event| !event.has_periods_of_cpu_time()) {
         let message = format!(
-            "each sample of {} is taken for {} of CPU time. The periods of `cpu-clock` are exact",
+            "a sample of {} is taken for {} of CPU time on average. The periods of `cpu-clock` are exact",
             printable(event.title()),
-            duration(interval)
+            duration(recording.interval(event).unwrap_or(0))
         );
         warnings.push(Warning::new(WarningKind::InexactWallTime, message));
     }

@@ -97,9 +97,8 @@ impl Weight {
     ) -> SampleWeight {
         SampleWeight::Known(match self {
             Self::Period => period.unwrap_or(1),
-            // A clock's periods are nanoseconds already. The samples of any other event are counted,
-            // and the measure's factor turns that count into time at the end.
-            Self::Wall if event.kind == EventKind::Clock => period.unwrap_or(1),
+            // The measure's factor turns these periods into time at the end.
+            Self::Wall if event.kind.measures_cpu_time() => period.unwrap_or(1),
             Self::Count | Self::Wall => 1,
             Self::Duration if self.times_calls(wanted_event, event) => {
                 return SampleWeight::UntilExit;

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::measure::{Measure, WeightSource};
+use crate::measure::{Factor, Measure, WeightSource};
 use crate::model::StackId;
 
 const MOST_SLICES: i64 = 100;
@@ -53,7 +53,7 @@ pub struct Contribution<'a> {
     pub source: WeightSource,
     pub slice: &'a Slice,
     /// What its weights are multiplied by.
-    pub factor: u64,
+    pub factor: Factor,
 }
 
 impl Slice {
@@ -149,7 +149,7 @@ impl SliceRow<'_> {
     }
 
     pub fn weight(&self, index: usize) -> u64 {
-        let weights = self.slices[index].iter().map(|it| it.slice.weight.saturating_mul(it.factor));
+        let weights = self.slices[index].iter().map(|it| it.factor.of(it.slice.weight));
         weights.fold(0, u64::saturating_add)
     }
 }

@@ -7,7 +7,7 @@ use super::interface::{Marker, ResolvedSample, Store, WaitPhase};
 use super::latencies::Latencies;
 use super::slices::TimeSlices;
 use crate::intern::Texts;
-use crate::measure::{Measure, WeightSource};
+use crate::measure::{Factor, Measure, WeightSource};
 use crate::model::{Event, Recording, StackId, ThreadId, Wait, WaitEnd, WaitSource};
 use crate::model::{Place, ThreadTurns};
 use crate::record::{Fields, Value};
@@ -104,11 +104,11 @@ impl Sum {
         self.squares += other.squares;
     }
 
-    fn times(self, factor: u64) -> Self {
+    fn times(self, factor: Factor) -> Self {
         Self {
-            weight: self.weight.saturating_mul(factor),
-            greatest: self.greatest.saturating_mul(factor),
-            squares: self.squares * (factor as f64).powi(2),
+            weight: factor.of(self.weight),
+            greatest: factor.of(self.greatest),
+            squares: self.squares * factor.0.powi(2),
             ..self
         }
     }

@@ -1,7 +1,7 @@
 //! The data that a profile is made of, and the decisions about it that hold for all its tracks.
 
 use crate::error::Error;
-use crate::measure::{CpuTimeScale, Measure, Unit, WeightSource, no_weight};
+use crate::measure::{Factor, Measure, Unit, WeightSource, no_weight};
 use crate::model::{Event, EventId, Phase, Recording, ThreadId, Wait};
 use crate::record::EventKind;
 use crate::settings::{Settings, Tracks};
@@ -36,7 +36,7 @@ pub struct ProfileData<'a> {
     /// Whether the samples of the measured events differ in weight.
     measured_weights_vary: bool,
     /// For each event, what turns its periods into CPU time, unless they are that already.
-    time_scales: Vec<Option<CpuTimeScale>>,
+    time_scales: Vec<Option<Factor>>,
     /// `--max-samples` can by chance drop every sample of the measured event. This is then the series
     /// whose dropped samples are shown as one row, so that the profile is not empty.
     last_resort: Option<&'a Series>,
@@ -117,7 +117,7 @@ impl<'a> ProfileData<'a> {
         let event = self.event_of(series);
         match self.time_scales[series.event.index()] {
             // A sample that was printed without a period counts 1.
-            Some(scale) => scale.nanoseconds(row.period.max(row.sample_count.into())),
+            Some(scale) => scale.of(row.period.max(row.sample_count.into())),
             None if event.has_periods_of_cpu_time() || event.stats.is_trace => row.period,
             None => 0,
         }
@@ -125,7 +125,7 @@ impl<'a> ProfileData<'a> {
 
     /// What turns the weights of `event` into time, if the profile shows them so. By default it does
     /// for `cycles`, because the viewer cuts off long numbers, and calls them samples.
-    pub fn time_scale(&self, event: EventId) -> Option<CpuTimeScale> {
+    pub fn time_scale(&self, event: EventId) -> Option<Factor> {
         let Settings { format, weight, keeps_periods, .. } = self.settings;
         let weighs_time = format.has_weights() && weight.is_period() && !keeps_periods;
         self.time_scales[event.index()].filter(|_| weighs_time)
@@ -141,9 +141,9 @@ impl<'a> ProfileData<'a> {
     pub fn weight(&self, series: &Series, row: &Row) -> Option<u64> {
         let measure = &self.measure;
         if let Some(scale) = self.time_scale(series.event) {
-            Some(scale.nanoseconds(row.weight))
+            Some(scale.of(row.weight))
         } else if measure.has_event(series.event) {
-            Some(row.weight.saturating_mul(measure.factor(WeightSource::Event(series.event))?))
+            Some(measure.factor(WeightSource::Event(series.event))?.of(row.weight))
         } else if measure.weight.is_period() {
             Some(row.weight)
         } else {
@@ -309,12 +309,13 @@ impl<'a> ProfileData<'a> {
 }
 
 /// The measured events share one scale if they can, so that their shares stay those of the periods.
-fn time_scales(recording: &Recording, measure: &Measure) -> Vec<Option<CpuTimeScale>> {
+fn time_scales(recording: &Recording, measure: &Measure) -> Vec<Option<Factor>> {
     let mut scales = vec![None; recording.events.len()];
     let measured = measure.events.iter().map(|&event| recording.events.get(event));
-    let shared = CpuTimeScale::of(recording, measured);
-    for (id, event) in recording.events.counted() {
-        let own = || CpuTimeScale::of(recording, [event].into_iter());
+    let shared = Factor::to_cpu_time(recording, measured);
+    // The periods of a hardware trace's rows are time already.
+    for (id, event) in recording.events.counted().filter(|(_, event)| !event.stats.is_trace) {
+        let own = || Factor::to_cpu_time(recording, [event].into_iter());
         scales[id.index()] = shared.filter(|_| measure.has_event(id)).or_else(own);
     }
     scales

@@ -157,3 +157,11 @@ fn the_schedulers_statistics_weigh_the_time_that_they_state() {
         assert_eq!(report(&[], &input)["unit"], "nanoseconds");
     }
 }
+
+#[test]
+fn wall_time_weighs_cycles_by_their_periods() {
+    let input = record("t2 1/2", 0, "9000000 cycles: ", "heavy")
+        + &record("t2 1/2", 9000, "30000 cycles: ", "light");
+    let folded = run(&["folded", "--weight=wall"], &input);
+    assert_eq!(folded.text(), "t2;heavy 3000000\nt2;light 10000\n");
+}

@@ -206,7 +206,7 @@ fn lost_weight(measurement: &Measurement<'_>) -> f64 {
     let seen = recording.events.all().map(|event| event.seen).sum::<u64>().max(1) as f64;
     let of_events = measure.weighted_events(recording).map(|(event, factor)| {
         let mean = event.stats.weight as f64 / event.stats.samples.count.max(1) as f64;
-        event.seen as f64 * mean * factor as f64
+        event.seen as f64 * mean * factor.0
     });
     let of_waits =
         if measure.weight.includes_waits() { recording.waits().time as f64 } else { 0.0 };

@@ -143,11 +143,11 @@ pub fn find<'a>(recording: &'a Recording, row: &SliceRow<'_>, times: ShownTimes)
 impl<'a> Timeline<'a> {
     fn new(mut slices: Vec<(usize, Vec<Contribution<'a>>)>) -> Self {
         let weight = |(_, parts): &(usize, Vec<Contribution<'_>>)| -> f64 {
-            parts.iter().map(|it| it.slice.weight as f64 * it.factor as f64).sum()
+            parts.iter().map(|it| it.slice.weight as f64 * it.factor.0).sum()
         };
         let whole: f64 = slices.iter().map(weight).sum();
         let squares = |(_, parts): &(usize, Vec<Contribution<'_>>)| -> f64 {
-            parts.iter().map(|it| it.slice.squares * (it.factor as f64).powi(2)).sum()
+            parts.iter().map(|it| it.slice.squares * it.factor.0.powi(2)).sum()
         };
         // If a program is busy for a third of the time or more, that is what is usual for it.
         let (least, count) = (whole / slices.len() as f64 * IDLE_SHARE, slices.len());
@@ -163,10 +163,7 @@ impl<'a> Timeline<'a> {
 
     fn stacks(&self, range: Range<usize>) -> impl Iterator<Item = (StackId, u64)> {
         self.slices[range].iter().flat_map(|(_, parts)| parts).flat_map(|part| {
-            part.slice
-                .stacks
-                .iter()
-                .map(|(&stack, weight)| (stack, weight.saturating_mul(part.factor)))
+            part.slice.stacks.iter().map(|(&stack, weight)| (stack, part.factor.of(*weight)))
         })
     }
 

@@ -10,7 +10,7 @@ use super::document::{Meta, write_document};
 use super::info_panel;
 use super::tables::Tables;
 use super::thread::{Markers, Samples, Thread};
-use crate::measure::{CpuTimeScale, Measure, Unit};
+use crate::measure::{Factor, Measure, Unit};
 use crate::model::{Recording, StackId, Stacks};
 use crate::output::names::FunctionNames;
 use crate::output::viewer::{CommonMeta, Palette};
@@ -48,12 +48,12 @@ pub fn write_comparison(
     // One scale serves both sides, so that the difference is still that of the periods.
     let time_scale = if settings.weight.is_period() && !settings.keeps_periods {
         let events = after.measure.weighted_events(after.recording).map(|(event, _)| event);
-        CpuTimeScale::of(after.recording, events)
+        Factor::to_cpu_time(after.recording, events.filter(|event| !event.stats.is_trace))
     } else {
         None
     };
     let unit = if time_scale.is_some() { Unit::Nanoseconds } else { after.measure.unit };
-    let scaled = |weight| i128::from(time_scale.map_or(weight, |scale| scale.nanoseconds(weight)));
+    let scaled = |weight| i128::from(time_scale.unwrap_or(Factor::ONE).of(weight));
     let names = FunctionNames::new(stacks, settings.short_names);
     let tables = RefCell::new(Tables::new(&names));
     let step = (LENGTH_NS / weights.len().max(1) as u64).max(1);
