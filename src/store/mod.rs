@@ -3,7 +3,6 @@
 mod interface;
 #[cfg(feature = "cli")]
 mod latencies;
-mod row_list;
 mod rows;
 mod series;
 #[cfg(feature = "cli")]
@@ -16,9 +15,8 @@ mod waits;
 pub use interface::{DataLoss, Marker, ResolvedSample, Store, WaitPhase};
 #[cfg(feature = "cli")]
 pub use latencies::{Distribution, LatencyKey, TimedInterval};
-pub use row_list::Row;
 pub use rows::Rows;
-pub use series::Series;
+pub use series::{Row, Series};
 #[cfg(feature = "cli")]
 pub use slices::{Contribution, SliceRow};
 #[cfg(all(test, feature = "cli"))]
