@@ -43,7 +43,10 @@ fn a_listed_thread_that_never_ran_waited_throughout() {
     assert_eq!(waits(&input), json!([[1, 10_000_000, ["[no stack]"]]]));
     assert_eq!(columns(&report(&[], &input)["never_ran"], &["name", "tid"]), json!([["stuck", 3]]));
     let screen = run(&["report", "--weight", "wall"], &input);
-    assert!(screen.text().contains("stuck 3") && !screen.stderr.contains("never ran"));
+    assert!(!screen.text().contains("stuck") && !screen.stderr.contains("never ran"));
+    assert!(
+        run(&["report", "--weight", "wall", "--top=3"], &input).text().contains("ran: stuck 3")
+    );
 
     let of_one_thread = "# cmdline : perf record -t 1 --switch-events\n".to_owned() + &input;
     assert_eq!(waits(&of_one_thread), json!([]));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use super::stalls::name_thread;
 use super::view::View;
 use super::waits::BlockedRows;
 use crate::analysis::measurement::heaviest_first;
@@ -50,6 +51,11 @@ pub fn write(view: View<'_>, blocked: &BlockedRows, page: &mut Page<impl Write>)
     {
         write_tasks(view, "Threads", &summary.threads, page)?;
     }
+    if let Some(top) = view.top {
+        let names: Vec<_> =
+            summary.never_ran.iter().map(|it| name_thread(&it.name, it.tid)).collect();
+        page.list("Never ran:", &names, top)?;
+    }
     // The leaves of waits and tracepoints are all in one library.
     if summary.ranks_causes || view.measurement.measure.weight.includes_waits() {
         return Ok(());
@@ -82,7 +88,7 @@ fn write_states(
     let (who, whose) = match states.threads[..] {
         [thread] => {
             let ThreadName { name, tid, .. } = ThreadName::new(view.measurement.recording, thread);
-            (format!("{name}{} was", tid.map_or(String::new(), |tid| format!(" {tid}"))), "its")
+            (format!("{} was", name_thread(&name, tid)), "its")
         }
         ref all => (format!("The {} threads that did the work were", all.len()), "their"),
     };
