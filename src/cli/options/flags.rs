@@ -358,7 +358,6 @@ const GENERAL: &[Flag] = &[
         summary: "Cores to use; the output is the same for any N",
         detail: "By default the cores available, up to 4. More than 8 are never used.",
         apply: |args, value| set(&mut args.jobs, Some(value.count()?)),
-        ..Flag::PLAIN
     },
     Flag {
         long: "strict",
@@ -691,7 +690,6 @@ const RECORD: &[Flag] = &[
         summary: "Record into FILE, in place of perf.data",
         detail: "As with perf, an earlier FILE becomes FILE.old.",
         apply: |args, value| set(&mut args.record.output, Some(value.raw.into())),
-        ..Flag::PLAIN
     },
     Flag {
         long: "dry-run",
