@@ -40,11 +40,15 @@ fn check_command(command_line: &str, prints: Prints, text: &[u8]) -> bool {
     let folder = folder_with(&[]);
     std::fs::write(folder.path().join("FILE"), text).unwrap();
     std::fs::write(folder.path().join("HALF"), &text[..text.len() / 2]).unwrap();
+    std::fs::write(folder.path().join("MOST"), &text[..text.len() * 3 / 4]).unwrap();
     let outcome = run_in(&folder, &command_line.split(' ').collect::<Vec<_>>(), "");
     assert!(!outcome.stderr.contains("internal error"), "{command_line}: {}", outcome.stderr);
     check_output(outcome.stderr.as_bytes(), Prints::Text);
     if outcome.code != Some(0) {
-        outcome.fails(1).says("perf-gecko: ");
+        // A text whose samples are all in its first half is the same run as that half.
+        outcome
+            .fails(if outcome.stderr.contains("the same run") { 2 } else { 1 })
+            .says("perf-gecko: ");
         return false;
     }
     check_output(&outcome.stdout, prints);

@@ -36,7 +36,7 @@ pub const COMMAND_LINES: &[(&str, Prints)] = &[
     ("folded FILE --full-paths --no-demangle", Prints::Text),
     ("folded FILE --weight prev_prio", Prints::Text),
     ("diff HALF FILE", Prints::Text),
-    ("diff HALF FILE --vs FILE FILE --json", Prints::Json),
+    ("diff HALF MOST --vs FILE --json", Prints::Json),
     ("diff FILE HALF --weight wall --normalize", Prints::Text),
     ("diff HALF FILE --folded", Prints::Text),
     ("diff HALF FILE --format processed", Prints::Processed),

@@ -37,9 +37,10 @@ fn run_command(text: &[u8]) {
     let (command_line, prints) = COMMAND_LINES[text.len() % COMMAND_LINES.len()];
     fs::write(scratch_file("FILE"), text).unwrap();
     fs::write(scratch_file("HALF"), &text[..text.len() / 2]).unwrap();
+    fs::write(scratch_file("MOST"), &text[..text.len() * 3 / 4]).unwrap();
     let words = command_line.split(' ').chain(["--quiet", "--jobs", "1", "--output", "RESULT"]);
     let words = words.map(|word| match word {
-        "FILE" | "HALF" | "RESULT" => scratch_file(word).into(),
+        "FILE" | "HALF" | "MOST" | "RESULT" => scratch_file(word).into(),
         _ => OsString::from(word),
     });
     if run_for_fuzzer(words) {
