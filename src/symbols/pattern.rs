@@ -61,7 +61,7 @@ impl Pattern {
     pub fn fits(&self, name: &str, files: &[&str]) -> bool {
         self.fits_a_form(name, |pattern, form| {
             pattern.matches_whole(form) || pattern.is_unqualified_form_of(form)
-        }) || public_name(name, files).is_some_and(|name| self.matches_whole(name))
+        }) || public_name(split_label(name).0, files).is_some_and(|name| self.matches_whole(name))
             || files.iter().any(|path| self.fits_file(path))
     }
 
@@ -257,6 +257,12 @@ mod tests {
         ] {
             assert_eq!(Pattern::new(pattern).fits(name, &[]), expected, "{pattern} on {name}");
         }
+    }
+
+    #[test]
+    fn a_public_name_fits_a_function_of_glibc_that_has_a_declaration() {
+        assert!(Pattern::new("random").fits("__random [at random.c:286]", &["libc.so.6"]));
+        assert!(!Pattern::new("random").fits("__random", &["app"]));
     }
 
     proptest! {
