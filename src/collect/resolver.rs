@@ -17,6 +17,9 @@ use crate::symbols::{
 };
 use crate::text::lossy;
 
+/// A frame is judged by at most this many on either side, so that a huge chain takes linear time.
+const NEIGHBOURS: usize = 128;
+
 /// The model's frames for one printed frame, outermost first. There are several only where a Java
 /// agent names a chain of inlined methods. This is read for every frame of every sample, so it is
 /// kept small, and what is rarely needed is in an [`Extra`].
@@ -303,9 +306,9 @@ impl<'a> Position<'a> {
         {
             return Some(host);
         }
-        let others = self
-            .callchain
+        let others = self.callchain[self.index.saturating_sub(NEIGHBOURS)..]
             .iter()
+            .take(2 * NEIGHBOURS)
             .filter(|other| other.has_dso() && is_kernel_address(other.address) == is_in_kernel);
         others.min_by_key(|other| other.address.abs_diff(host.address))
     }
@@ -315,7 +318,14 @@ impl<'a> Position<'a> {
     #[cold]
     fn is_past_its_caller(self) -> bool {
         let (raw, callees) = (self.callchain[self.index], &self.callchain[..self.index]);
-        let Some(&callee) = callees.iter().rfind(|callee| callee.address != raw.address) else {
+        // Text that another tool wrote can have 0 for every offset.
+        let ends = [self.callchain.first(), self.callchain.last()];
+        if ends.into_iter().flatten().all(|end| end.offset() == Some(0)) {
+            return false;
+        }
+        let Some(&callee) =
+            callees.iter().rev().take(NEIGHBOURS).find(|callee| callee.address != raw.address)
+        else {
             return false;
         };
         // An interrupt, a fault or a signal can stop a function at its first instruction.
@@ -325,9 +335,7 @@ impl<'a> Position<'a> {
                 && !is_jit
                 && !is_trampoline(&lossy(frame.symbol.unwrap_or_default()))
         };
-        // Text that another tool wrote can have 0 for every offset.
-        callees.iter().any(|callee| callee.offset() != Some(0))
-            && !is_kernel_address(callee.address)
+        !is_kernel_address(callee.address)
             && [callee, raw].map(|raw| self.symbols.frame(raw)).into_iter().all(is_ordinary)
     }
 
