@@ -153,13 +153,14 @@ fn a_refused_file_is_cut_short_or_needs_a_newer_perf() {
 fn a_cut_recording_passes_neither_strict_nor_a_gate() {
     let whole = Writer::for_perf().pipe_form();
     let body = "cat >/dev/null; printf 'a 1/1 1.000000: 5 cycles:\\n\\t10 main (/a)\\n\\n'";
+    let slower = crate::harness::testdata("reported/cycles-no-header.txt");
     for (data, is_cut) in [(&whole[..], false), (&whole[..whole.len() - 3], true)] {
         let perf = FakePerf::new(data, body);
         assert_eq!(perf.run(&["folded", "perf.data"]).text(), "a;main 5\n");
         for outcome in [
             perf.run(&["folded", "--strict", "perf.data"]),
             feed(&mut perf.command(&["folded", "--strict"]), data),
-            perf.run(&["diff", "--fail-over=5", "perf.data", "perf.data"]),
+            perf.run(&["diff", "--fail-over=5", slower.to_str().unwrap(), "perf.data"]),
         ] {
             assert_eq!(outcome.code, Some(is_cut.into()), "{}", outcome.stderr);
             assert_eq!(outcome.stderr.contains("middle of a record"), is_cut);
