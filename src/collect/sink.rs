@@ -290,6 +290,7 @@ impl<S: Store + ?Sized> Sink<S> {
         }
         if id.time.is_some() {
             recording.include_time(resolved.time);
+            recording.counts.first_sample_time.get_or_insert(resolved.time);
         }
         recording.counts.samples += 1;
         recording.counts.samples_with_pid += u64::from(id.pid.is_some());

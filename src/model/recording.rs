@@ -43,6 +43,7 @@ pub struct Recording {
 pub struct Counts {
     pub samples: u64,
     pub samples_with_pid: u64,
+    pub first_sample_time: Option<u64>,
     pub lost_samples: Occurrences,
     pub trace_errors: Occurrences,
     pub steps_back_in_time: Occurrences,

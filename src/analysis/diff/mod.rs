@@ -21,7 +21,7 @@ mod sides;
 pub use causes::Subject;
 pub use functions::FunctionChange;
 pub use noise::{Moments, USUAL_NOISE};
-pub use runs::{FirstRun, Runs};
+pub use runs::{FirstRun, RunInput, Runs};
 pub use sides::{BySide, Side};
 
 use crate::diagnostics::Warning;

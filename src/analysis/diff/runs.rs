@@ -26,14 +26,24 @@ pub struct Runs {
     sightings: Vec<Vec<Sighting>>,
 }
 
+/// Where a run was read from.
+pub struct RunInput {
+    pub file: String,
+    pub is_perf_data: bool,
+    /// As [`RunWeights::is_whole`].
+    pub is_whole: bool,
+}
+
 /// What is kept of one recording.
 pub struct RunWeights {
     pub file: String,
     pub samples: u64,
     pub weight: u64,
     pub duration_ns: u64,
-    /// Its first time in microseconds, to which perf's text cuts it. `None` for text without times.
+    /// The time of its first sample in microseconds, to which perf's text cuts it. `None` for text
+    /// without times.
     start_us: Option<u64>,
+    is_perf_data: bool,
     /// What its weights are multiplied by. It is 1 without `--normalize`.
     pub scale: f64,
     /// About what the samples that perf lost would have weighed.
@@ -81,7 +91,8 @@ pub struct Sighting {
 }
 
 impl Runs {
-    pub fn add(&mut self, side: Side, file: String, measurement: &Measurement<'_>, is_whole: bool) {
+    pub fn add(&mut self, side: Side, input: RunInput, measurement: &Measurement<'_>) {
+        let RunInput { file, is_perf_data, is_whole } = input;
         let Measurement { recording, totals, measure, .. } = measurement;
         let entries = totals.by_source(measure).map(|(source, label, stack, sum)| StackWeight {
             stack,
@@ -106,7 +117,8 @@ impl Runs {
             samples: sum.count,
             weight: sum.weight,
             duration_ns: recording.duration(),
-            start_us: recording.span.map(|(first, _)| first / 1000),
+            start_us: recording.counts.first_sample_time.map(|time| time / 1000),
+            is_perf_data,
             scale: 1.0,
             lost_weight: lost_weight(measurement),
             is_whole,
@@ -130,13 +142,16 @@ impl Runs {
     }
 
     /// The file of another run of which the latest of `side` is a copy: the two start in the same
-    /// microsecond and have the same samples.
+    /// microsecond and have the same samples. A perf.data has more frames than its text, so for
+    /// those it is enough that their numbers of samples are equal.
     pub fn earlier_copy(&self, side: Side) -> Option<&str> {
         let latest = self.sides[side].last().filter(|run| run.start_us.is_some())?;
+        let is_copy = |run: &&RunWeights| {
+            (run.start_us, run.samples) == (latest.start_us, latest.samples)
+                && (run.stacks == latest.stacks || run.is_perf_data != latest.is_perf_data)
+        };
         let mut others = self.all().map(|(_, run)| run).filter(|&run| !std::ptr::eq(run, latest));
-        let copy =
-            others.find(|run| run.start_us == latest.start_us && run.stacks == latest.stacks);
-        Some(&copy?.file)
+        Some(&others.find(is_copy)?.file)
     }
 
     /// OLD's runs, and then NEW's.

@@ -9,10 +9,10 @@ use foldhash::HashMap;
 
 use super::serve::Delivery;
 use crate::Error;
-use crate::analysis::diff::{BySide, Diff, FirstRun, Runs, Side};
+use crate::analysis::diff::{BySide, Diff, FirstRun, RunInput, Runs, Side};
 use crate::cli::Failure;
 use crate::cli::console::{Console, terminal};
-use crate::cli::input::InputPath;
+use crate::cli::input::{Content, InputPath};
 use crate::cli::options::Args;
 use crate::cli::run::Run;
 use crate::diagnostics::Warning;
@@ -125,7 +125,9 @@ impl RunReader<'_, '_> {
         let question = Question::cost(if args.folded { Split::Comm } else { Split::Nothing });
         let mut collector = question.collector(&args.settings);
         collector.share_stacks(&mut self.shared);
-        let is_whole = run.read(path, run.open(path)?, &mut collector)?;
+        let stream = run.open(path)?;
+        let is_perf_data = matches!(stream.content, Content::PerfData(_));
+        let is_whole = run.read(path, stream, &mut collector)?;
         if run.signals.was_stopped() {
             let message = format!("{path} was cut short, so there is nothing to compare");
             return Err(Failure::Other(message));
@@ -145,7 +147,7 @@ impl RunReader<'_, '_> {
                 }
             }
         }
-        self.runs.add(side, file.clone(), &measurement, is_whole);
+        self.runs.add(side, RunInput { file: file.clone(), is_perf_data, is_whole }, &measurement);
         if let Some(first) = self.runs.earlier_copy(side) {
             return Err(given_twice(&first, &file));
         }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{compare, diff, diff_pair, recording};
 use crate::harness::{columns, folder_with, record, run, run_in, sleep, testdata};
+use crate::perf_data::writer::{USER, Writer};
 use crate::processed::Processed;
 
 /// The speeds of a busy machine and of a quiet one, in five runs.
@@ -293,6 +294,14 @@ fn one_run_given_twice_is_wrong_usage_under_any_name() {
     }
     // Without times, two runs can be equal.
     run_in(&folder, &["diff", "t", "u"], "").text();
+}
+
+#[test]
+fn a_perf_data_and_its_text_are_one_run() {
+    let folder =
+        folder_with(&[("text", "app 1/1 1.001001: 1 cycles:\n\t1234 main (/opt/app)\n\n")]);
+    let data = Writer::new().sample(&[USER, 0x1234]).file_form();
+    run_in(&folder, &["diff", "text", "-"], data).fails(2).says("are the same run");
 }
 
 #[test]
