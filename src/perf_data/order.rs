@@ -120,7 +120,7 @@ impl Sorter {
         // A pipe can give a few bytes at a time, and each block that is held takes its whole size.
         // So this goes on until a round can have ended, which is all that a live input waits for.
         let (mut filled, mut count) = (carried, 1);
-        while count > 0 && filled < BLOCK_SIZE && !ends_with_round(&bytes[..filled]) {
+        while count > 0 && filled < BLOCK_SIZE && !ends_with_round(&bytes[carried..filled]) {
             count = stream.input.read(&mut bytes[filled..]).unwrap_or_else(|error| {
                 self.error.get_or_insert(error);
                 0
