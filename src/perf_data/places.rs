@@ -266,7 +266,11 @@ impl Places {
         let or_any = |any| if has_addresses { address } else { any };
         let in_dso = |id, origin| (Place::InDso { id, offset: address.wrapping_sub(origin) }, true);
         match self.space(context.pid, context.mode).and_then(|space| space.at(address)) {
-            Some(Code::Dso { id, origin }) => in_dso(id, origin),
+            Some(Code::Dso { id, origin }) => {
+                // The process that mapped the file last may be gone, and its container's root with it.
+                self.processes.dsos.set_pid(id, Some(context.pid));
+                in_dso(id, origin)
+            }
             Some(Code::Jit { pid, name }) => {
                 let call = address.saturating_sub(is_return.into());
                 let mut owners = [context.pid, pid].into_iter();

@@ -219,7 +219,7 @@ impl Processes {
         let local = self.dsos.paths.local(as_path(path));
         let seen_by_process = [format!("/proc/{pid}/root").as_bytes(), in_container].concat();
         let seen_by_process = as_path(&seen_by_process);
-        if local.is_file() {
+        if self.dsos.paths.symfs.is_some() && local.is_file() {
             local
         } else if !self.dsos.provenance.is_from_other_host && seen_by_process.is_file() {
             seen_by_process.into()
