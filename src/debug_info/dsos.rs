@@ -86,8 +86,7 @@ impl Dsos {
     }
 
     /// Notes an entry of the recording's list of build-ids.
-    pub fn add_build_id(&mut self, path: &[u8], build_id: BuildId) {
-        let id = self.id(path);
+    pub fn add_build_id(&mut self, id: DsoId, build_id: BuildId) {
         let dso = &mut self.dsos[id.index()];
         dso.has_several_builds |= !dso.build_id.get_or_insert(build_id.clone()).matches(&build_id);
     }
@@ -101,6 +100,18 @@ impl Dsos {
         };
         *self.by_name.entry(name).or_insert_with(|| {
             self.dsos.push(Dso::new(printed));
+            (self.dsos.len() - 1).into()
+        })
+    }
+
+    /// The first dso of a file that a process has mapped. It is a program or a library even if its
+    /// name is `vmlinux`, as that of User-Mode Linux is.
+    pub fn id_of_user_file(&mut self, path: &[u8]) -> DsoId {
+        if matches!(DsoKind::of(&lossy(path)), DsoKind::Vdso | DsoKind::Jitted) {
+            return self.id(path);
+        }
+        *self.by_name.entry(path.into()).or_insert_with(|| {
+            self.dsos.push(Dso { kind: DsoKind::File, ..Dso::new(path) });
             (self.dsos.len() - 1).into()
         })
     }
@@ -123,7 +134,7 @@ impl Dsos {
         original.files_at_path += 1;
         let mut id = first;
         if original.files_at_path > 1 {
-            let mut another = Dso::new(&original.path);
+            let mut another = Dso { kind: original.kind, ..Dso::new(&original.path) };
             // The list of build-ids goes by path, so it holds for all files there.
             if original.inode.is_some() {
                 another.build_id = original.build_id.clone();
@@ -282,10 +293,10 @@ mod tests {
             [("1234", FileProblem::Missing), ("5678", FileProblem::SeveralBuilds)]
         {
             let mut dsos = Dsos::new(SearchPaths::default(), Provenance::default());
-            for hex in ["1234", second] {
-                dsos.add_build_id(b"/no/such/app", BuildId::from_hex(hex.as_bytes()).unwrap());
-            }
             let id = dsos.id(b"/no/such/app");
+            for hex in ["1234", second] {
+                dsos.add_build_id(id, BuildId::from_hex(hex.as_bytes()).unwrap());
+            }
             assert_eq!(dsos.files(id).layout().err(), Some(problem));
         }
     }

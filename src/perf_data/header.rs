@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 use gimli::{Endianity, Reader, RunTimeEndian};
-use linux_perf_event_reader::{AttrFlags, SampleFormat};
+use linux_perf_event_reader::{AttrFlags, CpuMode, SampleFormat};
 
 use super::event::Event;
 use super::framing::{Added, Cursor, RecordHeader, append, read_record};
@@ -349,7 +349,10 @@ pub fn add_build_id(dsos: &mut Dsos, misc: u16, entry: &[u8]) {
     // Old versions of perf give no size, and pad the id with zeros.
     let size = if misc >> 15 == 1 { start[24].min(20) } else { 20 };
     if let Some(id) = BuildId::recorded(&start[4..][..size.into()]) {
-        dsos.add_build_id(span(path, |byte| byte != 0).0, id);
+        let path = span(path, |byte| byte != 0).0;
+        let is_users = CpuMode::from_misc(misc) == CpuMode::User;
+        let dso = if is_users { dsos.id_of_user_file(path) } else { dsos.id(path) };
+        dsos.add_build_id(dso, id);
     }
 }
 

@@ -156,14 +156,19 @@ impl Processes {
             }
             return;
         }
+        // The kernel's names for anonymous memory have no folder: `//anon`, `/SYSV0000` or `[heap]`.
+        let is_in_folder = text.starts_with('/') && text.trim_start_matches('/').contains('/');
         let code = match DsoKind::of(&text) {
-            DsoKind::Anonymous | DsoKind::NoCode => {
+            DsoKind::Anonymous | DsoKind::NoCode
+                if !is_in_folder || text.starts_with("/dev/zero") =>
+            {
                 Code::Jit { pid, name: name.starts_with("memfd:").then(|| self.dsos.id(path)) }
             }
             _ => {
                 // The vDSO of a 32-bit process is another file than ours.
                 let is_32_bit_vdso = path == b"[vdso]" && addresses.start >> 32 == 0;
-                let first = self.dsos.id(if is_32_bit_vdso { b"[vdso32]" } else { path });
+                let first =
+                    self.dsos.id_of_user_file(if is_32_bit_vdso { b"[vdso32]" } else { path });
                 let id = self.dsos.mapped(first, identity, pid);
                 // Old kernels give the vDSO's address as its offset.
                 let offset = if path == b"[vdso]" { 0 } else { file_offset };

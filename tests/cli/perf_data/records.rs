@@ -143,3 +143,13 @@ fn an_event_is_what_its_attributes_say_whatever_it_is_called() {
     assert!(outcome.text().contains("of ticks") && outcome.text().contains("of CPU time"));
     outcome.says("lost 5 samples, first at time 1.001003");
 }
+
+#[test]
+fn a_program_may_have_a_name_like_the_kernels_or_like_anonymous_memory() {
+    for path in ["/opt/vmlinux", "/opt/bpf_prog_bench", "/opt/SYSVtool"] {
+        let (folder, mut writer) = (folder_with(&[(&path[1..], "")]), Writer::new());
+        std::fs::copy(testdata("elf/app"), folder.path().join(&path[1..])).unwrap();
+        writer.build_id(path, &[0x00, 0x11, 0x22, 0x33]).map(0x1000, 0x1000, path, 1);
+        assert_eq!(stacks(&folder, writer.sample(&[USER, 0x1455, 0x1498])), ["main;work"]);
+    }
+}
