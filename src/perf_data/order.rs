@@ -3,6 +3,7 @@
 //! Each CPU has a buffer of its own, which `perf record` copies to the file in turn. A pass over
 //! all buffers is a *round*. A record can be older than some of the round before, but not than
 //! those of the round before that. So two rounds have to be held and sorted, however long the file.
+//! One that has no rounds, as after `perf inject -j`, has to be held whole.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
@@ -39,7 +40,8 @@ struct Stream {
     input: Input,
     /// The start of a record whose end has not been read.
     unfinished: Vec<u8>,
-    /// The latest time so far, and what it was at the end of the last round.
+    /// The latest time in this round, and in the last one that had any record. Earlier rounds do
+    /// not count, so that one damaged time cannot hold up all the records after it.
     latest: u64,
     latest_of_last_round: u64,
     /// No record that is still to come is older than this.
@@ -101,7 +103,7 @@ impl Sorter {
             }
         }
         let (settled, _) = least_settled(&self.streams);
-        if settled > settled_before || self.streams.is_empty() {
+        if settled != settled_before || self.streams.is_empty() {
             self.held.sort_by_key(|record| record.time);
             let count = self.held.partition_point(|record| record.time <= settled);
             self.sorted.extend(self.held.drain(..count));
@@ -160,7 +162,9 @@ impl Sorter {
 
 impl Stream {
     fn end_round(&mut self) {
-        self.settled = std::mem::replace(&mut self.latest_of_last_round, self.latest);
+        if let latest @ 1.. = std::mem::take(&mut self.latest) {
+            self.settled = std::mem::replace(&mut self.latest_of_last_round, latest);
+        }
     }
 }
 
