@@ -78,7 +78,8 @@ impl JitCode {
     }
 
     /// Reads what has been added to the file since the last call. Damage ends the reading.
-    pub fn catch_up(&mut self) {
+    /// `is_growing` says that the runtime may be in the middle of a line.
+    pub fn catch_up(&mut self, is_growing: bool) {
         let known = self.functions.len();
         _ = open(&self.path).and_then(|mut file| {
             file.seek(SeekFrom::Start(self.read_to))?;
@@ -86,7 +87,7 @@ impl JitCode {
             if self.is_jitdump {
                 self.read_jitdump(&mut file)
             } else {
-                self.read_perf_map(&mut file)
+                self.read_perf_map(&mut file, is_growing)
             }
         });
         if self.functions.len() > known {
@@ -174,22 +175,19 @@ impl JitCode {
     }
 
     /// Each line is `START SIZE NAME`, with the numbers in hex.
-    fn read_perf_map(&mut self, file: &mut impl BufRead) -> io::Result<()> {
+    fn read_perf_map(&mut self, file: &mut impl BufRead, is_growing: bool) -> io::Result<()> {
         fn number(text: &[u8]) -> Option<(&[u8], u64)> {
             let text = text.trim_ascii_start();
             hex(text.strip_prefix(b"0x").unwrap_or(text)).ok()
         }
         let mut line = Vec::new();
-        while file.read_until(b'\n', &mut line)? > 0 {
+        while file.read_until(b'\n', &mut line)? > 0 && (line.ends_with(b"\n") || !is_growing) {
             if let Some((rest, start)) = number(&line)
                 && let Some(([b' ' | b'\t', name @ ..], size)) = number(rest)
             {
                 self.add(start, size, name.trim_ascii());
             }
-            // A line that has no end may still be being written, so it is read again next time.
-            if line.ends_with(b"\n") {
-                self.read_to += line.len() as u64;
-            }
+            self.read_to += line.len() as u64;
             line.clear();
         }
         Ok(())

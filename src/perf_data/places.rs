@@ -103,6 +103,7 @@ pub struct Places {
     scratch: UnwindContext<usize>,
     /// Whether each of [`Processes::jit_code`] has been read as far as the samples need.
     is_jit_code_current: Vec<bool>,
+    is_jit_code_growing: bool,
 }
 
 /// An address, and the number of the place that it stood for.
@@ -138,11 +139,13 @@ impl Places {
             rule_indices: HashMap::default(),
             scratch: UnwindContext::new(),
             is_jit_code_current: Vec::new(),
+            is_jit_code_growing: false,
         }
     }
 
     /// A runtime that is still running adds to its lists, so they are read again when next needed.
     pub fn expect_new_jit_code(&mut self) {
+        self.is_jit_code_growing = true;
         if !self.is_jit_code_current.is_empty() {
             self.is_jit_code_current.clear();
             self.recent.fill(RecentAddress::default());
@@ -297,7 +300,7 @@ impl Places {
         lists.into_iter().flatten().find_map(|list| {
             let code = &mut self.processes.jit_code[list];
             if !std::mem::replace(&mut self.is_jit_code_current[list], true) {
-                code.catch_up();
+                code.catch_up(self.is_jit_code_growing);
             }
             let (function, is_last) = code.function_at(address, time)?;
             Some((Place::InJitFunction { list: list as u32, function, address }, is_last))
