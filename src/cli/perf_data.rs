@@ -139,8 +139,10 @@ impl Form {
         file.seek(SeekFrom::Start(header.data.start.min(length)))?;
         let mut parts = vec![(file, size)];
         // `perf record --threads` puts the samples into `data.0`, `data.1` and so on.
+        let path = path.filter(|_| header.is_in_directory());
+        let first = path.map(|path| if path.is_dir() { path.join("data") } else { path });
         while let Some(part) =
-            path.as_ref().map(|path| path.join(format!("data.{}", parts.len() - 1)))
+            first.as_ref().map(|it| it.with_extension((parts.len() - 1).to_string()))
             && part.is_file()
         {
             parts.push((File::open(&part)?, part.metadata()?.size()));

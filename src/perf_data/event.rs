@@ -185,12 +185,12 @@ impl Event {
         } else if self.has_unknown_parts {
             Some("a field or a flag that is not known here")
         } else if is_software && self.generic_name().is_none() {
-            Some("the output of a BPF program")
+            Some("a software event such as `offcpu-time`")
         } else if !can_be_spelled {
             Some("a tracepoint with a format that is not known here")
         } else if self.has(SampleFormat::REGS_USER) && self.unwinder().is_some() && !is_x86_64 {
             // On arm64, perf needs DWARF even under `-g`, to find the caller of a leaf.
-            Some("stacks to unwind for another architecture than x86-64")
+            Some("registers of another architecture than x86-64, or only some of them")
         } else {
             None
         }

@@ -40,6 +40,8 @@ enum Feature {
     /// The records hold a hardware trace that has not been decoded.
     Auxtrace = 18,
     SampleTime = 21,
+    /// The records are in further files beside this one.
+    DirFormat = 24,
     Compressed = 27,
     ClockData = 29,
     /// Android's simpleperf adds features and records of its own.
@@ -242,6 +244,10 @@ impl Header {
 
     fn text(&self, feature: Feature) -> Option<&[u8]> {
         read_string(&mut self.feature(feature)).ok()
+    }
+
+    pub fn is_in_directory(&self) -> bool {
+        self.has(Feature::DirFormat)
     }
 
     pub fn is_compressed(&self) -> bool {

@@ -66,6 +66,12 @@ fn each_form_gives_the_profile_of_its_text_but_for_a_caller_that_perf_misnames()
 }
 
 #[test]
+fn the_first_file_of_a_directory_stands_for_all() {
+    let folded = |name| read(&["folded", &fixture_path(name)], b"");
+    assert_eq!(folded("threads.data/data").text(), folded("threads.data").text());
+}
+
+#[test]
 fn either_form_is_read_from_a_pipe_and_gzipped() {
     for name in ["dwarf.data", "packed.data", "pipe.data"] {
         let expected = read(&["folded", &fixture_path(name)], b"");
