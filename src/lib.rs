@@ -87,7 +87,6 @@ mod output;
 mod perf_data;
 mod pipeline;
 mod record;
-mod record_source;
 mod scan;
 mod script;
 mod settings;

@@ -14,7 +14,7 @@ use super::progress::{Length, Progress};
 use super::stoppable::{Stop, Stoppable};
 use crate::debug_info::{SearchPaths, buildid_dir, debuginfod_caches};
 use crate::perf_data::{Header, Input, PerfDataReader, describe_error};
-use crate::record_source::Source;
+use crate::record::Source;
 
 /// A perf.data of which the header has been read.
 pub struct PerfData {

@@ -23,8 +23,7 @@ use crate::perf_data::{
     ANOTHER_APPENDED, CUT_PIPE, Event, Header, Input, PIPE_HEADER_SIZE, describe_error, read_record,
 };
 use crate::pipeline::parallel_reader;
-use crate::record::{Record, RecordKind};
-use crate::record_source::{Outcome, Source};
+use crate::record::{Outcome, Record, RecordKind, Source};
 use crate::script::Reader;
 use crate::text::seconds;
 

@@ -19,9 +19,9 @@ use crate::debug_info::{
 use crate::diagnostics::{Position, Warning, WarningKind};
 use crate::error::Error;
 use crate::record::{
-    EventKind, EventName, Location, Record, RecordKind, Sample, SideBand, SourceLine,
+    EventKind, EventName, Location, Outcome, Record, RecordKind, Sample, SideBand, Source,
+    SourceLine,
 };
-use crate::record_source::{Outcome, Source};
 use crate::symbols::{DsoKind, is_kernel_address};
 use crate::text::{grouped, plural};
 

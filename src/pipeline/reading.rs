@@ -8,11 +8,12 @@ use std::thread;
 use crate::collect::Collector;
 use crate::diagnostics::Warning;
 use crate::error::Error;
-use crate::record::Record;
-use crate::record_source::Source;
+use crate::record::{Record, Source};
 use crate::script::{LARGE_CACHE, Reader, SMALL_CACHE};
 use crate::settings::Settings;
 use crate::store::Store;
+#[cfg(feature = "cli")]
+use crate::{diagnostics::WarningKind, record::Outcome};
 
 impl<R: Read> Source for Reader<R> {
     fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
@@ -20,9 +21,7 @@ impl<R: Read> Source for Reader<R> {
     }
 
     #[cfg(feature = "cli")]
-    fn finish(self: Box<Self>) -> crate::record_source::Outcome {
-        use crate::diagnostics::WarningKind;
-        use crate::record_source::Outcome;
+    fn finish(self: Box<Self>) -> Outcome {
         let warnings = self.problems().input_warnings();
         Outcome {
             has_skipped: warnings.iter().any(|warning| warning.kind() != WarningKind::PerfMessages),

@@ -6,8 +6,8 @@ use nom::character::complete::char;
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 
+use super::fields::{Emit, Value};
 use super::redaction::is_copied_buffer;
-use super::value::{Emit, Value};
 use crate::scan::{Parsed, find, hex, integer, is_word, rspan, span, split_once, whole};
 
 /// No field of the kernel's has a longer name.

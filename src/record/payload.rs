@@ -3,9 +3,9 @@
 use nom::bytes::complete::tag;
 use nom::sequence::preceded;
 
+use super::fields::{Emit, Value};
 use super::pairs::pairs;
 use super::redaction::{Author, PairFilter, REDACTED, Redaction, is_buffer, without_string};
-use super::value::{Emit, Value};
 use super::{CallKind, EventKind, EventName, sched};
 use crate::scan::{hex, integer, rsplit_once, split_once, whole};
 use crate::text::lossy;

@@ -7,7 +7,7 @@
 
 use nom::Offset;
 
-use super::value::Value;
+use super::fields::Value;
 use crate::scan::{hex, split_once, whole};
 
 /// What stands in place of a string.

@@ -9,7 +9,7 @@ use nom::bytes::complete::{tag, take_till1};
 use nom::character::complete::char;
 use nom::sequence::{preceded, terminated};
 
-use super::value::{Emit, Value};
+use super::fields::{Emit, Value};
 use crate::scan::{Parsed, integer, rfind, rsplit_once, whole};
 
 /// A thread, as a payload names it.
