@@ -187,15 +187,6 @@ impl Measure {
             .any(|other| are_unlike_rates(recording.interval(first), recording.interval(other)))
     }
 
-    /// Whether the weight of a wait can be added to that of a sample, so that a profile with
-    /// weights may put both in one call tree.
-    pub fn can_add_waits(&self, recording: &Recording) -> bool {
-        let Some(Event { kind, .. }) = self.main_event(recording) else { return true };
-        let is_thread_time = kind.measures_cpu_time() || *kind == EventKind::OffCpuTime;
-        self.weight.includes_waits()
-            || (self.weight.is_period() && is_thread_time && self.unit == Unit::Nanoseconds)
-    }
-
     /// The unit in which a profile shows an event that is not the measured one. `--weight` does not
     /// apply to such an event: it keeps its periods by default, and is counted otherwise.
     pub fn unit_of_other(&self, recording: &Recording, event: &Event) -> Unit {

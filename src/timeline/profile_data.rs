@@ -285,8 +285,8 @@ impl<'a> ProfileData<'a> {
 
     fn waits_join_samples(&self) -> bool {
         if self.settings.format.has_weights() {
-            return self.measure.can_add_waits(self.recording)
-                || self.has_time_scale(TrackKind::Main);
+            return self.measure.weight.includes_waits()
+                || self.weighs_thread_time(TrackKind::Main);
         }
         self.event().is_none_or(|Event { kind, .. }| {
             kind.measures_cpu_time() || *kind == EventKind::OffCpuTime || kind.is_scheduler()
