@@ -107,12 +107,12 @@ fn a_damaged_file_causes_no_panic() {
 
 #[test]
 #[ignore = "needs perf and compilers; .ci/run runs it"]
-fn source_that_was_edited_after_the_recording_gets_a_warning() {
+fn source_that_was_edited_after_the_recording_is_left_out() {
     let recorder = Recorder::new();
     record_inlined(&recorder, "", "true");
     assert!(!recorder.run("--source perf.data").stderr.contains("changed"));
     recorder.shell("touch -d '+1 second' inlined.c");
     for command in ["--source perf.data", "report --focus hot perf.data"] {
-        recorder.run(command).says("inlined.c) changed after the recording");
+        recorder.run(command).says("inlined.c): changed after the recording");
     }
 }
