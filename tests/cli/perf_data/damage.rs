@@ -41,6 +41,15 @@ fn a_file_that_is_cut_gives_the_samples_before_the_cut_and_says_so() {
 }
 
 #[test]
+fn a_cut_record_that_ends_like_a_round_is_no_round() {
+    let mut writer = Writer::new();
+    let end_of_round = 8 << 48 | 68;
+    let pipe = writer.sample(&[USER, 1]).sample(&[USER, end_of_round, 1]).pipe_form();
+    let outcome = read(&["report", "--json"], &pipe[..pipe.len() - 8]);
+    assert_eq!(sample_count(outcome.says("middle of a record")), 1);
+}
+
+#[test]
 fn a_recording_that_has_lost_its_description_is_still_unpacked_and_unwound() {
     for name in ["dwarf.data", "packed.data"] {
         let data = fixture(name);
