@@ -218,6 +218,7 @@ impl<'a> Run<'a> {
             has_skipped_text: has_skipped,
             is_cut_off: warnings.iter().any(|warning| warning.kind() == WarningKind::CutOff),
             has_failed: error.is_some(),
+            lacks_names: warnings.iter().any(|it| it.kind() == WarningKind::DoubtfulNames),
         };
         if let Some(refusal) = self.refusal(&coverage) {
             let reasons: Vec<_> = warnings.iter().map(ToString::to_string).chain(error).collect();
@@ -230,7 +231,8 @@ impl<'a> Run<'a> {
 
     /// Why no result may be made from an input that was read this far, if that is so.
     fn refusal(&self, coverage: &Coverage) -> Option<&'static str> {
-        let &Coverage { has_samples, has_skipped_text, is_cut_off, has_failed } = coverage;
+        let &Coverage { has_samples, has_skipped_text, is_cut_off, has_failed, lacks_names } =
+            coverage;
         let has_other_inputs = self.args.inputs.len() > 1;
         if self.args.strict && (has_skipped_text || is_cut_off || (has_failed && has_samples)) {
             Some("--strict: some of the input was skipped")
@@ -240,6 +242,9 @@ impl<'a> Run<'a> {
         } else if self.args.fail_over.is_some() && is_cut_off {
             // What NEW lacks would pass for a gain, and what OLD lacks for a regression.
             Some("--fail-over gives no verdict on a recording that is cut short")
+        } else if self.args.fail_over.is_some() && lacks_names {
+            // Beside a run that has the names, each function of that file would seem new or gone.
+            Some("--fail-over gives no verdict on a recording whose program is not at hand")
         } else {
             None
         }
@@ -295,4 +300,6 @@ struct Coverage {
     is_cut_off: bool,
     /// Whether perf failed, or the reading stopped before the end.
     has_failed: bool,
+    /// Whether a file that it names is missing, or is another build.
+    lacks_names: bool,
 }

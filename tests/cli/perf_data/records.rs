@@ -153,3 +153,19 @@ fn a_program_may_have_a_name_like_the_kernels_or_like_anonymous_memory() {
         assert_eq!(stacks(&folder, writer.sample(&[USER, 0x1455, 0x1498])), ["main;work"]);
     }
 }
+
+#[test]
+fn a_run_whose_program_is_gone_gives_diff_no_verdict() {
+    let folder = folder_with(&[]);
+    std::fs::copy(testdata("elf/app"), folder.path().join("app")).unwrap();
+    let recording = |build_id: &[u8]| {
+        let mut writer = Writer::new();
+        writer.build_id("/app", build_id).map(0x1000, 0x1000, "/app", 1);
+        (0..500).for_each(|_| _ = writer.sample(&[USER, 0x1455]));
+        writer
+    };
+    std::fs::write(folder.path().join("old"), recording(&[9; 4]).file_form()).unwrap();
+    let new = recording(&[0x00, 0x11, 0x22, 0x33]);
+    let outcome = run(&folder, &["diff", "--json", "--fail-over=5", "old", "-"], &new);
+    outcome.fails(1).says("no verdict").says("is another build");
+}
