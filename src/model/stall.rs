@@ -45,6 +45,7 @@ pub struct Stall {
     pub wait_of_waker: Option<Wait>,
     /// Whether the threads are those of a Go program. Their waits then say nothing about the
     /// goroutines that were held up.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a report tells it"))]
     pub is_go: bool,
 }
 
@@ -68,6 +69,7 @@ pub struct Turn {
 /// Where a thread rests, and the longest of its turns that the filters select.
 pub struct ThreadTurns {
     pub thread: ThreadId,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only a report tells it"))]
     pub rest: Place,
     /// One of the stacks with which it rests.
     pub rest_stack: StackId,

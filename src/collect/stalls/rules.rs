@@ -22,7 +22,6 @@ use foldhash::HashMap;
 
 use super::grouping::overlapping;
 use super::{Gap, GapLog, StallFinder, Team, ThreadActivity};
-use crate::measure::privilege_levels;
 use crate::model::{LEAST_ACTIVITY, LONGEST_KEPT, Longest, MOST_ALIKE, Recording, Span};
 use crate::model::{ThreadId, ThreadTurns, Turn, Wait, WaitEnd};
 use crate::symbols::is_go_runtime;
@@ -166,15 +165,17 @@ impl StallFinder {
 /// Whether the capture samples user code and the kernel alike, and on every CPU.
 fn sees_all_work(recording: &Recording) -> bool {
     let capture = recording.current_capture();
-    let sees_level = |level: usize| {
+    let sees_level = |level: u8| {
         let of_capture = recording.events.all().filter(|event| event.capture == capture);
         let of_cpu_time = of_capture.filter(|event| event.kind.measures_cpu_time());
-        let mut levels = of_cpu_time.map(|event| privilege_levels(event.counted()));
-        levels.any(|levels| levels[level] || !levels.contains(&true))
+        // An event whose modifiers name no privilege level counts at all of them.
+        of_cpu_time.map(|event| event.counted().modifiers).any(|modifiers| {
+            modifiers.contains(&level) || !modifiers.iter().any(|letter| b"ukh".contains(letter))
+        })
     };
     let is_limited =
         recording.capture(capture).header.has_option(&["cpu", "all-user", "all-kernel"]);
-    sees_level(0) && sees_level(1) && is_limited != Some(true)
+    sees_level(b'u') && sees_level(b'k') && is_limited != Some(true)
 }
 
 impl Judge<'_> {
