@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Times perf-gecko beside other readers of each FILE: inferno for `perf script` text, and perf
-# itself and samply for a perf.data.
+# Times each command of perf-gecko on each FILE, beside another reader: inferno for `perf script`
+# text, and samply for a perf.data.
 #
 #     benches/compare.sh FILE...
 #
-# PERF_GECKO names the binary, and BASELINE an earlier one to put first. See also turns.sh.
+# PERF_GECKO names the binary, and BASELINE an earlier one to add. COMMANDS replaces the list of our
+# commands, and may be empty. See also turns.sh.
 set -euo pipefail
 
 [[ $# -gt 0 ]] || { echo "usage: $0 FILE..." >&2; exit 2; }
@@ -18,14 +19,15 @@ export PERF_GECKO FILE
 # The variables are expanded by the shell that runs each command.
 for FILE in "$@"; do
     echo "$FILE"
-    commands=()
+    commands=('"$PERF_GECKO" "$FILE"')
     if [[ $(head -c 8 "$FILE" | tr -d '\0') == PERFILE2 ]]; then
-        commands+=('perf script --no-inline -F +pid -i "$FILE"' '"$PERF_GECKO" -j1 "$FILE"')
-        command -v samply >/dev/null && others=('samply import --save-only -o /dev/null "$FILE"') || others=()
+        commands+=('"$PERF_GECKO" --no-inline "$FILE"' 'samply import --save-only -o /dev/null "$FILE"')
     else
-        others=('inferno-collapse-perf "$FILE"')
+        commands+=('inferno-collapse-perf "$FILE"')
     fi
     [[ -z ${BASELINE:-} ]] || commands+=('"$BASELINE" "$FILE"')
-    commands+=('"$PERF_GECKO" "$FILE"' '"$PERF_GECKO" --format processed "$FILE"' "${others[@]}")
+    for command in ${COMMANDS---format=processed report tree callers folded}; do
+        commands+=("\"\$PERF_GECKO\" $command \"\$FILE\"")
+    done
     "$here/turns.sh" "${commands[@]}"
 done
