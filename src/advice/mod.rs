@@ -18,6 +18,7 @@ use crate::settings::Settings;
 pub use cut_stacks::CutStacks;
 #[cfg(feature = "cli")]
 pub use remedy::Runtime;
+#[cfg(feature = "cli")]
 pub use several::unlike_rates;
 
 pub fn advice(recording: &Recording, settings: &Settings, measure: &Measure) -> Vec<Warning> {

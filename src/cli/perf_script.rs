@@ -218,9 +218,9 @@ impl Source for PerfScript {
 /// What the command line asks to see of the frames of a perf.data, whoever reads it.
 pub fn detail(args: &Args) -> Detail {
     let unnamed = match args.command {
-        _ if args.settings.naming.addresses => Unnamed::ByAddress,
-        OurCommand::Diff => Unnamed::ByFile,
-        _ => Unnamed::ByFunction,
+        _ if args.settings.naming.addresses => Unnamed::Address,
+        OurCommand::Diff => Unnamed::File,
+        _ => Unnamed::FunctionStart,
     };
     Detail { has_lines: !args.perf.no_inline, unnamed }
 }

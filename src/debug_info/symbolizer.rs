@@ -66,11 +66,11 @@ pub struct Detail {
 /// What tells frames without a name apart.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unnamed {
-    ByAddress,
-    /// By the start of their function, as far as the file knows it.
-    ByFunction,
+    Address,
+    /// The start of their function, as far as the file knows it.
+    FunctionStart,
     /// Only their file does. Addresses mean nothing from one build to the next.
-    ByFile,
+    File,
 }
 
 /// A dso, with as much of it as has been needed.
@@ -377,7 +377,7 @@ impl LoadedDso {
                     Ok(None) => {
                         let name = self
                             .unnamed_function_at(call)
-                            .filter(|_| detail.unnamed == Unnamed::ByFunction);
+                            .filter(|_| detail.unnamed == Unnamed::FunctionStart);
                         return (only(&name.unwrap_or_default()), self.lack_of_lines(detail));
                     }
                     // The vDSO and anonymous memory are no files that the user could bring along.

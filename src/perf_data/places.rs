@@ -265,7 +265,7 @@ impl Places {
     fn place(&mut self, context: Context, address: u64, is_return: bool) -> (Place, bool) {
         // A chain that has gone astray can have other addresses in each sample. They are all shown
         // alike, so they need only one place.
-        let has_addresses = self.detail.unnamed == Unnamed::ByAddress;
+        let has_addresses = self.detail.unnamed == Unnamed::Address;
         let or_any = |any| if has_addresses { address } else { any };
         let in_dso = |id, origin| (Place::InDso { id, offset: address.wrapping_sub(origin) }, true);
         match self.space(context.pid, context.mode).and_then(|space| space.at(address)) {
