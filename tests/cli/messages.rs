@@ -31,7 +31,7 @@ fn what_a_recording_lacks_is_said_with_its_remedy() {
         ("recordings/attach-unnamed", "perf-gecko record"),
         ("recordings/lost-tty", "perf lost 323 samples, first at line 1"),
         ("recordings/sched-syscalls", "-F +pid,+ip,+sym,+dso"),
-        ("reported/varying-period", "perf-gecko report"),
+        ("reported/varying-period", "were resampled"),
         ("reported/no-timestamp", "no times"),
     ] {
         let outcome = run(&[], fixture(case));
