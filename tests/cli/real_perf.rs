@@ -66,6 +66,10 @@ fn weights_equal_perf_reports_where_periods_vary() {
             assert_eq!(sum(&name, "self"), period[0], "{name}");
         }
         for (name, share) in perf_report(&recorder, "--children", "overhead_children") {
+            // The loader's `_start` ends in a call, so perf takes it for the function that follows.
+            if name == "_start" || name == "_dl_start_user" {
+                continue;
+            }
             assert_near(
                 sum(&name, "total") * 100.0 / report["weight"].as_f64().unwrap(),
                 share[0],

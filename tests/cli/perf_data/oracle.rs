@@ -85,20 +85,38 @@ fn either_form_is_read_from_a_pipe_and_gzipped() {
     }
 }
 
-/// The ways in which our stacks differ from perf's, where ours are right:
+/// A stack without the names in which ours are right and perf's are not:
 ///
 /// - perf shows a symbol's version, and has no name for a stub that leads to an ifunc.
-/// - perf has no name for a stripped function, nor for a signal's trampoline.
-/// - perf prints nothing of a chain with one false address, and its unwinder gives up early. So of
-///   each stack, the innermost frames are compared.
+/// - perf has no name for a stripped function.
+/// - The loader's `_start` ends in a call, so perf takes it for the function that follows.
 fn comparable(stack: &str) -> String {
     let comparable = |name: &str| match name.split_once('@') {
         Some((_, "plt")) => "@plt".to_owned(),
         Some((name, _version)) => name.to_owned(),
         None if name.contains("+0x") || name.starts_with('[') => "unknown".to_owned(),
-        None => name.to_owned(),
+        None => name.replace("_dl_start_user", "_start"),
     };
-    stack.rsplit(';').take(2).map(comparable).collect::<Vec<_>>().join(" < ")
+    stack.split(';').map(comparable).collect::<Vec<_>>().join(";")
+}
+
+/// Reads the recorder's perf.data with and without perf. All must be the same but a few stacks:
+/// perf drops a chain that has a false address, and misnames any other caller that does not return.
+#[track_caller]
+fn assert_reads_as_through_perf(recorder: &Recorder, case: &str) -> Outcome {
+    // Without perf at hand, this fails unless we read the file ourselves.
+    let ours =
+        feed(recorder.prepare(&mut command(&["--no-inline", "perf.data"])).env("PATH", ""), b"");
+    let profiles =
+        [ours.profile(), recorder.run("--no-inline --perf-arg=--ns perf.data").profile()];
+    let [our_rows, perfs_rows] = profiles.each_ref().map(|it| contents(it, |_| String::new()));
+    assert_same(&our_rows, &perfs_rows, case);
+
+    let [our_rows, perfs_rows] = profiles.each_ref().map(|it| contents(it, comparable));
+    let unlike: Vec<_> =
+        our_rows.iter().zip(&perfs_rows).filter(|(ours, perfs)| ours != perfs).collect();
+    assert!(unlike.len() <= 2 + our_rows.len() / 20, "{case}: {unlike:?}");
+    ours
 }
 
 #[test]
@@ -120,14 +138,7 @@ fn fresh_recordings_of_each_recipe_read_as_through_perf() {
             "-e sched:sched_stat_runtime -e sched:sched_process_* -o perf.data".into(),
         ] {
             recorder.shell(&format!("set -f; rm -rf perf.data; perf record -q {options} ./app"));
-            // Without perf at hand, this fails unless we read the file ourselves.
-            let ours = feed(
-                recorder.prepare(&mut command(&["--no-inline", "perf.data"])).env("PATH", ""),
-                b"",
-            );
-            let perfs = recorder.run("--no-inline --perf-arg=--ns perf.data");
-            let perfs = contents(&perfs.profile(), comparable);
-            assert_same(&contents(&ours.profile(), comparable), &perfs, &options);
+            assert_reads_as_through_perf(&recorder, &options);
         }
     }
 }
@@ -146,16 +157,6 @@ fn a_probe_has_the_fields_that_perf_prints() {
              perf probe -q -x app '{group}:weigh=weigh%return ret=$retval:s64' &&
              perf record -q -o perf.data -e '{group}:*' ./app"
         ));
-        let ours = feed(
-            recorder.prepare(&mut command(&["--no-inline", "perf.data"])).env("PATH", ""),
-            b"",
-        );
-        let perfs = recorder.run("--no-inline --perf-arg=--ns perf.data");
-        assert!(ours.text().contains("a b=c"));
-        assert_same(
-            &contents(&ours.profile(), comparable),
-            &contents(&perfs.profile(), comparable),
-            "",
-        );
+        assert!(assert_reads_as_through_perf(&recorder, "probes").text().contains("a b=c"));
     }
 }
