@@ -390,3 +390,32 @@ fn plt_stubs(elf: &Elf, headers: &Headers<'_>) -> Vec<(u64, Range<u64>)> {
     }
     stubs
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Rank::*;
+    use super::*;
+
+    #[test]
+    fn of_several_names_perfs_is_taken_and_a_label_names_only_what_no_function_does() {
+        let (mut all, mut names) = (Gathered::default(), Vec::new());
+        for (addresses, rank, name) in [
+            (0..8, Global, "__libc_malloc"),
+            (0..8, Global, "malloc@@GLIBC_2.2.5"),
+            (0..8, Weak, "a_weak_alias"),
+            (4..99, Label, "inside"),
+            (8..16, Local, "short"),
+            (8..16, Local, "the_longer"),
+            (20..99, Label, "assembly"),
+            (30..40, Local, "last"),
+        ] {
+            all.symbols.push((addresses, Symbol { table: 0, name: names.len() as u32, rank }));
+            names.extend(name.bytes().chain([0]));
+        }
+        all.add_strings(Bytes::new(names.into(), RunTimeEndian::Little)).unwrap();
+        let symtab = all.finish();
+        let name = |address| symtab.function_at(address).map(|it| str::from_utf8(it.name).unwrap());
+        let expected = [Some("malloc"), Some("the_longer"), None, Some("assembly"), None];
+        assert_eq!([5, 8, 17, 29, 50].map(name), expected);
+    }
+}

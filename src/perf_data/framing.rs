@@ -228,3 +228,34 @@ impl<R: Read> Read for Unpacked<R> {
 fn damaged(_: impl std::error::Error) -> io::Error {
     io::ErrorKind::InvalidData.into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(kind: u8, body: &[u8]) -> Vec<u8> {
+        [&[kind, 0, 0, 0, 0, 0][..], &(body.len() as u16 + 8).to_le_bytes(), body].concat()
+    }
+
+    #[test]
+    fn the_ends_of_rounds_stay_between_the_same_records() {
+        // This starts a frame with a window of 1 KiB.
+        let mut packed = record(Added::Compressed as u8, b"\x28\xb5\x2f\xfd\0\0");
+        let mut expected = Vec::new();
+        for round in 0..6 {
+            let samples = record(9, &[round; 192]).repeat(4);
+            // A block that is not compressed has only its size before it.
+            let block = [&((samples.len() as u32) << 3).to_le_bytes()[..3], &samples].concat();
+            packed.extend(record(Added::Compressed as u8, &block));
+            packed.extend(RecordHeader::END_OF_ROUND);
+            expected.extend(samples);
+            // The first round ends before the decoder has given anything.
+            if round > 0 {
+                expected.extend(RecordHeader::END_OF_ROUND);
+            }
+        }
+        let mut unpacked = Vec::new();
+        Unpacked::new(&packed[..]).read_to_end(&mut unpacked).unwrap();
+        assert_eq!(unpacked, expected);
+    }
+}

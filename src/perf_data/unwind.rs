@@ -194,3 +194,26 @@ impl<'a> StackWalk<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stack_that_outruns_its_copy_is_not_taken_for_whole() {
+        // At address 100 lies a frame whose caller's frame is at `next`, and which returns to 7.
+        let second_step = |next: u64| {
+            let stack = [next, 7].map(u64::to_le_bytes).concat();
+            let mut registers = [Some(1); X86_64.perf_numbers.len()];
+            (registers[X86_64.stack_pointer], registers[X86_64.frame_pointer]) =
+                (Some(100), Some(100));
+            let mut walk = StackWalk { abi: &X86_64, registers, stack: &stack, stack_start: 100 };
+            assert!(
+                matches!(walk.step(None), Step::Caller { is_return: true }) && walk.address() == 7
+            );
+            walk.step(None)
+        };
+        assert!(matches!(second_step(0), Step::Start));
+        assert!(matches!(second_step(200), Step::Lost));
+    }
+}

@@ -97,6 +97,16 @@ fn a_dry_run_prints_the_command_with_the_children_that_exist() {
 }
 
 #[test]
+fn the_children_of_children_are_recorded_too() {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "sh -c 'sleep 100 & echo $!; wait' & wait"]).stdout(Stdio::piped());
+    let mut server = Server(shell.process_group(0).spawn().unwrap());
+    let grandchild = first_line(server.0.stdout.take().unwrap());
+    let outcome = Machine::new().run(&["--dry-run", "-p", &server.pid()]);
+    assert!(outcome.text().contains(&format!(",{grandchild}")), "{}", outcome.text());
+}
+
+#[test]
 fn perf_is_started_again_without_a_child_that_has_ended() {
     let machine = Machine::new();
     let (server, worker) = Server::start("sleep 100 & sleep 100");

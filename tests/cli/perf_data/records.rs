@@ -169,3 +169,11 @@ fn a_run_whose_program_is_gone_gives_diff_no_verdict() {
     let outcome = run(&folder, &["diff", "--json", "--fail-over=5", "old", "-"], &new);
     outcome.fails(1).says("no verdict").says("is another build");
 }
+
+#[test]
+fn an_address_means_what_was_mapped_there_last() {
+    let (folder, mut writer) = with_perf_map("70000450 10 compiled\n");
+    std::fs::copy(testdata("elf/app"), folder.path().join("plugin")).unwrap();
+    writer.sample(&[USER, JIT + 0x455]).map(JIT, 0x1000, "/plugin", 1).sample(&[USER, JIT + 0x455]);
+    assert_eq!(stacks(&folder, &writer), ["compiled", "work"]);
+}
