@@ -55,7 +55,11 @@ fn function_counts_equal_perf_reports() {
 fn weights_equal_perf_reports_where_periods_vary() {
     for recorder in Recorder::with_each_perf() {
         record_waits(&recorder, "-e page-faults -F 20000 -g");
-        let report = recorder.run("report --json --no-demangle --no-inline perf.data").json();
+        // Through perf, the functions have the names that `perf report` gives them.
+        let report = recorder
+            .run("report --json --no-demangle --no-inline --perf-arg=--ns perf.data")
+            .json();
+        assert_eq!(recorder.run("report --json perf.data").json()["weight"], report["weight"]);
         assert_ne!(report["weight"], report["samples"]);
         let sum = |name: &str, key: &str| {
             let namesakes =
@@ -66,10 +70,6 @@ fn weights_equal_perf_reports_where_periods_vary() {
             assert_eq!(sum(&name, "self"), period[0], "{name}");
         }
         for (name, share) in perf_report(&recorder, "--children", "overhead_children") {
-            // The loader's `_start` ends in a call, so perf takes it for the function that follows.
-            if name == "_start" || name == "_dl_start_user" {
-                continue;
-            }
             assert_near(
                 sum(&name, "total") * 100.0 / report["weight"].as_f64().unwrap(),
                 share[0],
