@@ -53,6 +53,20 @@ impl Prepared {
         value.serialize(&mut serializer(&mut json))?;
         Ok(Self(json))
     }
+
+    /// Several items, which take the place of one in a list. There must be at least one.
+    pub fn run_of(
+        items: impl Iterator<Item: Serialize>,
+        likely_size: usize,
+    ) -> serde_json::Result<Self> {
+        let mut json = Vec::with_capacity(likely_size);
+        for item in items {
+            item.serialize(&mut serializer(&mut json))?;
+            json.push(b',');
+        }
+        json.pop();
+        Ok(Self(json))
+    }
 }
 
 impl Serialize for Prepared {

@@ -17,14 +17,11 @@ use crate::output::viewer::{CommonMeta, Number, Palette, Schemas, milliseconds};
 use crate::timeline::{Counted, Timeline, Track, TrackKind};
 use ordered::map_in_order;
 use tables::{FrameLocations, Tables};
-use thread::{Table, ThreadWriter};
+use thread::{BYTES_PER_ROW, Table, ThreadWriter};
 
 /// A track with more rows than this, or with most of all rows, goes straight to the output. Its
 /// JSON would otherwise wait in memory for its turn.
 const LARGE_TRACK: u64 = 100_000;
-
-/// Twice the JSON that a row usually brings, with its share of the stacks and names.
-const BYTES_PER_ROW: usize = 200;
 
 /// A whole profile, or one element of its `processes`.
 #[derive(serde::Serialize)]
@@ -74,13 +71,18 @@ struct ReadyTrack<'a> {
     track: &'a Track,
     /// Its JSON, if a worker has made that already.
     prepared: Option<serde_json::Result<Prepared>>,
+    /// How many threads may make it otherwise.
+    jobs: usize,
 }
 
 impl Serialize for ReadyTrack<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.prepared {
             Some(json) => json.as_ref().map_err(S::Error::custom)?.serialize(serializer),
-            None => self.writer.thread(self.track, &mut self.writer.tables()).serialize(serializer),
+            None => self
+                .writer
+                .thread(self.track, &mut self.writer.tables(), self.jobs)
+                .serialize(serializer),
         }
     }
 }
@@ -155,15 +157,15 @@ pub fn write(
             let is_small = rows <= LARGE_TRACK.min(all_rows / 2);
             let size = rows as usize * BYTES_PER_ROW;
             let prepared =
-                is_small.then(|| Prepared::new(&writer.thread(track, &mut tables), size));
-            ReadyTrack { writer, track, prepared }
+                is_small.then(|| Prepared::new(&writer.thread(track, &mut tables, 1), size));
+            ReadyTrack { writer, track, prepared, jobs }
         }
     };
     map_in_order(timeline.tracks.len(), jobs, start_worker, |threads| {
         let mut document = Document::new(&meta, Streamed::new(threads), counters(timeline));
         // The empty track goes with the counters into `processes`, so `threads` has only real ones.
         if let Some(track) = empty_main.as_ref().filter(|_| !document.counters.is_empty()) {
-            let main = [ReadyTrack { writer, track, prepared: None }];
+            let main = [ReadyTrack { writer, track, prepared: None, jobs }];
             let counters = std::mem::take(&mut document.counters);
             document.processes.push(Document::new(&meta, main, counters));
         }

@@ -1,14 +1,19 @@
 //! One track, as an element of `threads`.
 
+use serde::ser::{Error, SerializeSeq};
 use serde::{Serialize, Serializer};
 
+use super::ordered::map_in_order;
 use super::tables::{FrameLocations, StackRow, Tables, Text};
 use crate::model::StackId;
-use crate::output::json::Streamed;
+use crate::output::json::Prepared;
 use crate::output::viewer::{
     MarkerData, MarkerNames, Schemas, marker_category, milliseconds, with_gaps,
 };
-use crate::timeline::{Timeline, Track};
+use crate::timeline::{MarkerRow, Timeline, Track};
+
+/// Twice the JSON that a row usually brings, with its share of the stacks and names.
+pub const BYTES_PER_ROW: usize = 200;
 
 // The viewer wants all of these keys, even where no row has the cell.
 const SAMPLE_COLUMNS: &[&str] = &["stack", "time", "threadCPUDelta", "responsiveness"];
@@ -81,10 +86,12 @@ impl<'a> ThreadWriter<'a> {
     }
 
     /// Fills `tables` with what `track` uses, and gives the track in a form that serde can write.
+    /// Its markers are then turned into JSON on `jobs` threads.
     pub fn thread<'t>(
         &'a self,
         track: &'t Track,
         tables: &'t mut Tables<'a>,
+        jobs: usize,
     ) -> impl Serialize + use<'a, 't> {
         tables.reset();
         let (rows, plain) = (self.timeline.rows(track), self.timeline.data.settings.plain);
@@ -94,7 +101,7 @@ impl<'a> ThreadWriter<'a> {
             let stack = row.stack.map(|stack| tables.stack(stack, row.wait_frame));
             samples.push((stack, milliseconds(row.time), cpu_delta));
         });
-        let markers = self.markers(track, tables);
+        let markers = self.markers(track, tables, jobs);
 
         let id = |id: i32| if plain { Id::Unsigned(id as u32) } else { Id::Signed(id) };
         Thread {
@@ -118,7 +125,7 @@ impl<'a> ThreadWriter<'a> {
         }
     }
 
-    fn markers(&'a self, track: &Track, tables: &mut Tables<'a>) -> impl Serialize + use<'a> {
+    fn markers(&'a self, track: &Track, tables: &mut Tables<'a>, jobs: usize) -> Markers<'a> {
         let recording = self.timeline.data.recording;
         let rows = self.timeline.markers(track);
         let mut names = MarkerNames::default();
@@ -126,16 +133,57 @@ impl<'a> ThreadWriter<'a> {
             let name = names.number(recording, row, |name| tables.frames.marker_name(name));
             (name, (row.stack != StackId::EMPTY).then(|| tables.stack(row.stack, None)))
         });
-        let numbers: Vec<_> = numbers.collect();
-        Streamed::new(rows.into_iter().zip(numbers).map(move |(row, (name, stack))| {
-            let stack = stack.map(|stack| {
-                ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
-            });
-            let data = MarkerData { recording, schemas: self.schemas, payload: row.payload, stack };
-            // The phase is 0 for an instant, and 1 for an interval.
-            let phase = u8::from(row.end.is_some());
-            let category = marker_category(recording, &row) as u8;
-            (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
-        }))
+        Markers { writer: self, numbers: numbers.collect(), rows, jobs }
+    }
+}
+
+/// The markers of one track. A server's one thread can have nearly all of a profile's.
+struct Markers<'a> {
+    writer: &'a ThreadWriter<'a>,
+    rows: Vec<MarkerRow<'a>>,
+    /// For each row, the numbers of its name and of its stack.
+    numbers: Vec<(u32, Option<u32>)>,
+    jobs: usize,
+}
+
+impl Markers<'_> {
+    fn marker(&self, index: usize) -> impl Serialize {
+        let (row, (name, stack)) = (&self.rows[index], self.numbers[index]);
+        let (recording, schemas) = (self.writer.timeline.data.recording, self.writer.schemas);
+        let stack = stack.map(|stack| {
+            ("stack", MarkerStack { samples: Table { schema: &["stack"], data: [[stack]] } })
+        });
+        let data = MarkerData { recording, schemas, payload: row.payload, stack };
+        // The phase is 0 for an instant, and 1 for an interval.
+        let phase = u8::from(row.end.is_some());
+        let category = marker_category(recording, row) as u8;
+        (name, milliseconds(row.start), row.end.map(milliseconds), phase, category, data)
+    }
+}
+
+impl Serialize for Markers<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        /// So many markers are about 100 kB of JSON, which is worth handing to another thread.
+        const RUN: usize = 512;
+        let count = self.rows.len();
+        if self.jobs == 1 {
+            return serializer.collect_seq((0..count).map(|index| self.marker(index)));
+        }
+        let prepare = |run: usize| {
+            let indices = run * RUN..count.min((run + 1) * RUN);
+            Prepared::run_of(indices.map(|index| self.marker(index)), RUN * BYTES_PER_ROW)
+        };
+        map_in_order(
+            count.div_ceil(RUN),
+            self.jobs,
+            || prepare,
+            |runs| {
+                let mut list = serializer.serialize_seq(None)?;
+                for run in runs {
+                    list.serialize_element(&run.map_err(S::Error::custom)?)?;
+                }
+                list.end()
+            },
+        )
     }
 }
