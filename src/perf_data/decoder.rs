@@ -5,6 +5,7 @@
 use std::io;
 use std::ops::Range;
 
+use byteorder::LittleEndian;
 use linux_perf_event_reader::constants::{
     PERF_RECORD_MISC_FORK_EXEC, PERF_RECORD_MISC_MMAP_BUILD_ID, PERF_RECORD_MISC_MMAP_DATA,
 };
@@ -166,17 +167,18 @@ impl Decoder {
             return (!needs_decoding.into_iter().any(|kind| header.is(kind))).then_some(());
         }
         let (event, raw) = self.events.parser(header, body)?;
+        if raw.record_type == RecordType::SAMPLE {
+            let sample = SampleRecord::parse::<LittleEndian>(raw.data, raw.misc, &raw.parse_info);
+            self.sample(event, sample.as_ref().ok()?);
+            return Some(());
+        }
         // The crate panics at a build-id of more than 20 bytes.
         let has_build_id = raw.record_type == RecordType::MMAP2
             && header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID != 0;
         if has_build_id && *body.get(32)? > 20 {
             return None;
         }
-        match raw.parse().ok()? {
-            EventRecord::Sample(sample) => self.sample(event, &sample),
-            other => self.side_band(other, &raw, body)?,
-        }
-        Some(())
+        self.side_band(raw.parse().ok()?, &raw, body)
     }
 
     fn sample(&mut self, index: usize, sample: &SampleRecord<'_>) {

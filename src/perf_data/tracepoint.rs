@@ -156,6 +156,7 @@ impl Spelling {
             pieces.push(fits.then_some(Piece::Value(conversion, argument))?);
         }
         pieces.push(Piece::Literal(rest.into()));
+        pieces.retain(|piece| !matches!(piece, Piece::Literal(text) if text.is_empty()));
         Some(Self(pieces))
     }
 
