@@ -27,7 +27,12 @@ pub enum MarkerPayload<'a> {
         /// The event's own fields, and those of its exit.
         fields: [Fields<'a>; 2],
     },
-    Wait(&'a Wait),
+    Wait {
+        wait: &'a Wait,
+        /// The waker's stack, up to the function that woke the thread. `None` for an interrupt,
+        /// whose stack is that of whichever thread it found.
+        woken_from: Option<StackId>,
+    },
     Stall(&'a Stall),
     DataLoss(&'a DataLoss),
 }
@@ -37,6 +42,11 @@ pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> V
     if track.kind != TrackKind::Main || track.is_total {
         return markers;
     }
+    // A server has millions of waits, and is woken from a few stacks.
+    let mut causes = foldhash::HashMap::default();
+    let mut cause_of = |stack| {
+        *causes.entry(stack).or_insert_with(|| data.recording.stacks.causing_function(stack))
+    };
     for &thread in &track.threads {
         for series in data.series(thread).filter(|series| data.is_marked(series.event)) {
             add_events(data, axis, series, &mut markers);
@@ -49,11 +59,13 @@ pub fn of_track<'a>(data: &ProfileData<'a>, axis: &TimeAxis, track: &Track) -> V
             if !wait.is_timed() {
                 untimed_end = end;
             }
+            let by_thread = wait.woken.filter(|wakeup| wakeup.waker.is_some());
+            let woken_from = by_thread.and_then(|wakeup| cause_of(wakeup.stack));
             MarkerRow {
                 start,
                 end: Some(end),
                 stack: wait.stack,
-                payload: MarkerPayload::Wait(wait),
+                payload: MarkerPayload::Wait { wait, woken_from },
             }
         }));
         let losses = data.rows.threads.get(thread).into_iter().flat_map(|rows| &rows.losses);

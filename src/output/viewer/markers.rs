@@ -53,7 +53,7 @@ fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, 
             recording.call_name(event, syscall)
         }
         MarkerPayload::Event { event, .. } => recording.events.get(event).title().into(),
-        MarkerPayload::Wait(_) => "Off CPU".into(),
+        MarkerPayload::Wait { .. } => "Off CPU".into(),
         MarkerPayload::Stall(_) => "Stall".into(),
         MarkerPayload::DataLoss(DataLoss::LostSamples(_)) => "Lost samples".into(),
         MarkerPayload::DataLoss(DataLoss::TraceError(_)) => "Trace error".into(),
@@ -62,7 +62,7 @@ fn marker_name<'a>(recording: &'a Recording, marker: &MarkerRow<'_>) -> Cow<'a, 
 
 pub fn marker_category(recording: &Recording, marker: &MarkerRow<'_>) -> Category {
     match marker.payload {
-        MarkerPayload::Wait(_) => Category::Idle,
+        MarkerPayload::Wait { .. } => Category::Idle,
         MarkerPayload::Event { event, .. } if recording.events.get(event).kind.is_syscall() => {
             Category::Kernel
         }
@@ -74,7 +74,7 @@ pub fn marker_category(recording: &Recording, marker: &MarkerRow<'_>) -> Categor
 pub fn is_on_track(recording: &Recording, marker: &MarkerRow<'_>) -> bool {
     match marker.payload {
         MarkerPayload::Event { event, .. } => !recording.events.get(event).kind.is_scheduler(),
-        MarkerPayload::Wait(_) => false,
+        MarkerPayload::Wait { .. } => false,
         MarkerPayload::Stall(_) | MarkerPayload::DataLoss(_) => true,
     }
 }
@@ -110,10 +110,10 @@ impl<T: Serialize> MarkerData<'_, T> {
                     None => {}
                 }
             }
-            MarkerPayload::Wait(wait) => {
+            MarkerPayload::Wait { wait, woken_from } => {
                 add_wait(&mut data, self.recording, wait)?;
-                if let Some(function) = waker_function(self.recording, wait) {
-                    data.add("wakerFunction", function)?;
+                if let Some(stack) = woken_from {
+                    data.add("wakerFunction", self.recording.stacks.leaf_name(stack))?;
                 }
             }
             MarkerPayload::Stall(stall) => add_stall(&mut data, self.recording, stall)?,
@@ -201,13 +201,6 @@ fn add_waker(
         Some(waker) if waker.has_real_ids() => data.add("wakerTid", waker.tid()),
         _ => Ok(()),
     }
-}
-
-/// The function that woke the thread. `None` for an interrupt, whose stack is that of whichever
-/// thread it found.
-fn waker_function<'a>(recording: &'a Recording, wait: &Wait) -> Option<&'a str> {
-    let Wakeup { stack, .. } = wait.woken.filter(|wakeup| wakeup.waker.is_some())?;
-    Some(recording.stacks.leaf_name(recording.stacks.causing_function(stack)?))
 }
 
 fn add_wait(data: &mut JsonObject, recording: &Recording, wait: &Wait) -> serde_json::Result<()> {
