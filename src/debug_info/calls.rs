@@ -1,8 +1,7 @@
 //! The machine code of a function, and the calls that were inlined into it.
 
-use std::cell::OnceCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 use gimli::{AttributeValue, DwTag, EntriesRaw, UnitOffset, UnitRef};
 
@@ -28,14 +27,14 @@ pub struct FileAndLine {
 /// A function that has code of its own. DWARF calls this an out-of-line instance.
 pub struct Instance {
     pub entry: UnitOffset,
-    pub source_function: OnceCell<SourceFunction>,
+    pub source_function: OnceLock<SourceFunction>,
     /// Each call is followed by those that were inlined into it.
-    calls: OnceCell<Result<Vec<InlinedCall>, FileProblem>>,
+    calls: OnceLock<Result<Vec<InlinedCall>, FileProblem>>,
 }
 
 pub struct InlinedCall {
     pub entry: UnitOffset,
-    pub source_function: OnceCell<SourceFunction>,
+    pub source_function: OnceLock<SourceFunction>,
     /// Where the caller makes the call.
     pub call_site: Option<FileAndLine>,
     ranges: Vec<Range<u64>>,
@@ -47,16 +46,16 @@ pub struct InlinedCall {
 pub fn read_instances(
     unit: UnitRef<'_, Bytes>,
     code: &CodeRanges,
-) -> gimli::Result<RangeMap<Rc<Instance>>> {
+) -> gimli::Result<RangeMap<Arc<Instance>>> {
     let (mut entries, mut instances) = (unit.entries_raw(None)?, Vec::new());
     while !entries.is_empty() {
         let Some(entry) = read_if(&mut entries, &[gimli::DW_TAG_subprogram])? else { continue };
         let mut ranges = ranges_of(unit, &entry)?;
         ranges.retain(|range| code.contains(range.start));
         if !ranges.is_empty() {
-            let (source_function, calls) = (OnceCell::new(), OnceCell::new());
-            let instance = Rc::new(Instance { entry: entry.offset(), source_function, calls });
-            instances.extend(ranges.into_iter().map(|range| (range, Rc::clone(&instance))));
+            let (source_function, calls) = (OnceLock::new(), OnceLock::new());
+            let instance = Arc::new(Instance { entry: entry.offset(), source_function, calls });
+            instances.extend(ranges.into_iter().map(|range| (range, Arc::clone(&instance))));
         }
     }
     Ok(RangeMap::new(instances))
@@ -118,7 +117,7 @@ fn read_calls(
         open.push((calls.len(), depth));
         calls.push(InlinedCall {
             entry: entry.offset(),
-            source_function: OnceCell::new(),
+            source_function: OnceLock::new(),
             call_site: call_site(&entry),
             ranges: ranges_of(unit, &entry)?,
             end: 0,

@@ -6,7 +6,6 @@
 //! instructions one address. So this module lists all candidates, and lets its caller choose.
 
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use gimli::{AbbreviationsCacheStrategy, DwarfPackage, SectionId, UnitRef};
@@ -153,7 +152,7 @@ impl Dwarf {
         inlined: &SourceFunction,
     ) -> Option<u64> {
         let unit = candidate.unit;
-        let is_same = |(_, instance): &&(Range<u64>, Rc<Instance>)| {
+        let is_same = |(_, instance): &&(Range<u64>, Arc<Instance>)| {
             self.function_of(unit, instance).origin == inlined.origin
         };
         Some(unit.functions(&self.code).ok()?.as_slice().iter().find(is_same)?.0.start)

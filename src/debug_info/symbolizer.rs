@@ -1,11 +1,12 @@
 //! Turns a place in a dso into the frames that are shown for it, and warns of the files that
 //! could not help.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 
 use super::dsos::{DsoFiles, DsoId, Dsos, KernelFiles};
 use super::dwarf::{DebugFile, SourceFrame};
@@ -78,6 +79,8 @@ struct LoadedDso {
     files: Arc<DsoFiles>,
     symtab: OnceCell<Symtab>,
     debug_file: OnceCell<Result<DebugFile, FileProblem>>,
+    /// The thread that is loading `debug_file`, until that is first needed.
+    loader: Cell<Option<JoinHandle<Result<DebugFile, FileProblem>>>>,
     /// The samples whose leaf lacks nothing.
     described: u64,
     /// How many samples lack what.
@@ -122,6 +125,7 @@ impl Symbolizer {
             files: files(),
             symtab: OnceCell::new(),
             debug_file: OnceCell::new(),
+            loader: Cell::new(None),
             described: 0,
             lacking: BTreeMap::new(),
             latest_sample: 0,
@@ -129,6 +133,18 @@ impl Symbolizer {
         if let Some(kernel) = &dso.files.kernel {
             let count = kernel.kallsyms.len().max(self.kallsyms.len());
             self.kallsyms.resize_with(count, OnceCell::new);
+        }
+    }
+
+    /// Starts to load a dso's debug information on another thread. Reading a program's, unpacking
+    /// libc's and parsing the kernel's symbols take most of the time for a short recording.
+    pub fn load_ahead(&mut self, id: DsoId) {
+        let Some(dso) = &mut self.dsos[id.index()] else { return };
+        let is_due = self.detail.has_lines && dso.files.kind == DsoKind::File;
+        if is_due && dso.debug_file.get().is_none() && dso.loader.get_mut().is_none() {
+            let files = Arc::clone(&dso.files);
+            let load = move || DebugFile::load(files.search()?);
+            dso.loader.set(thread::Builder::new().name("loader".into()).spawn(load).ok());
         }
     }
 
@@ -297,7 +313,10 @@ impl LoadedDso {
     }
 
     fn debug_file(&self) -> Result<&DebugFile, FileProblem> {
-        let loaded = self.debug_file.get_or_init(|| DebugFile::load(self.files.search()?));
+        let loaded = self.debug_file.get_or_init(|| match self.loader.take() {
+            Some(loader) => loader.join().expect("a panic ends the process"),
+            None => DebugFile::load(self.files.search()?),
+        });
         loaded.as_ref().map_err(|problem| *problem)
     }
 

@@ -6,7 +6,6 @@
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use gimli::{AttributeValue, DebugInfoOffset, DwLang, DwTag, UnitOffset, UnitRef, UnitType};
@@ -31,7 +30,7 @@ pub struct CompileUnit {
     /// With split DWARF this is only a skeleton, with the addresses and the line table.
     unit: OnceCell<Box<gimli::Unit<Bytes>>>,
     split: OnceCell<Option<Box<SplitUnit>>>,
-    functions: OnceCell<gimli::Result<RangeMap<Rc<Instance>>>>,
+    functions: OnceCell<gimli::Result<RangeMap<Arc<Instance>>>>,
     sequences: OnceCell<gimli::Result<RangeMap<Sequence>>>,
     files: OnceCell<Vec<Vec<u8>>>,
     scopes: OnceCell<Scopes>,
@@ -140,7 +139,7 @@ impl CompileUnit {
     }
 
     /// The functions that have code of their own.
-    pub fn functions(&self, code: &CodeRanges) -> Result<&RangeMap<Rc<Instance>>, FileProblem> {
+    pub fn functions(&self, code: &CodeRanges) -> Result<&RangeMap<Arc<Instance>>, FileProblem> {
         let functions = self.functions.get_or_init(|| read_instances(self.entries(), code));
         functions.as_ref().map_err(|_| FileProblem::Damaged)
     }

@@ -31,6 +31,7 @@ const LOOK_AHEAD: usize = 8 << 20;
 /// Gives places their names, each when it is first needed.
 struct Names {
     symbolizer: Symbolizer,
+    may_use_threads: bool,
     /// By the places' numbers, as are the next two. These are read for every frame, so they are kept
     /// small and apart.
     codes: Vec<CodeKind>,
@@ -115,6 +116,7 @@ impl PerfDataReader {
             latest_time: 0,
             names: Names {
                 symbolizer: Symbolizer::new(detail),
+                may_use_threads: jobs > 1,
                 codes: Vec::new(),
                 expansions: Vec::new(),
                 places: Vec::new(),
@@ -126,6 +128,19 @@ impl PerfDataReader {
 }
 
 impl Names {
+    fn add_places(&mut self, places: Vec<NewPlace>) {
+        // All files start to load before the first place waits for one.
+        for place in &places {
+            if let PlacedCode::InDso { id, ref files, .. } = place.code {
+                self.symbolizer.add_dso(id, || Arc::clone(files));
+                if self.may_use_threads {
+                    self.symbolizer.load_ahead(id);
+                }
+            }
+        }
+        places.into_iter().for_each(|place| self.add_place(place));
+    }
+
     fn add_place(&mut self, NewPlace { address, code }: NewPlace) {
         let mut kind = if is_kernel_address(address) { CodeKind::Kernel } else { CodeKind::User };
         let mut place =
@@ -142,7 +157,6 @@ impl Names {
                 Some(self.symbolizer.plain(named(&files.path, &files.path), None))
             }
             &PlacedCode::InDso { id, ref files, offset } => {
-                self.symbolizer.add_dso(id, || Arc::clone(files));
                 if files.kind.is_in_kernel() {
                     let (symbol, _) = self.symbolizer.symbol_at(id, offset).unwrap_or_default();
                     kind = CodeKind::of_kernel_function(symbol);
@@ -158,7 +172,7 @@ impl Names {
 
     /// Leaves the functions at `frames` in [`Symbolizer::callchain`].
     fn name_frames(&mut self, frames: &[PlacedFrame], mut walk: ChainWalk) {
-        let Self { symbolizer, codes, expansions, places } = self;
+        let Self { symbolizer, codes, expansions, places, .. } = self;
         symbolizer.start_sample();
         for frame in frames {
             let kind = walk.next(codes[frame.place()], || {
@@ -216,9 +230,7 @@ impl Source for PerfDataReader {
                 return Ok(None);
             }
             (self.batch, self.given_records) = ((self.next_batch)(), 0);
-            for place in std::mem::take(&mut self.batch.new_places) {
-                self.names.add_place(place);
-            }
+            self.names.add_places(std::mem::take(&mut self.batch.new_places));
         }
 
         let (batch, record) = (&self.batch, &self.batch.records[self.given_records]);
