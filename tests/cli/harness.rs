@@ -38,6 +38,15 @@ pub fn command(args: &[&str]) -> Command {
     command
 }
 
+/// A program that reacts to Ctrl-C and a hang-up. It would otherwise inherit that they are ignored,
+/// when the tests run under `nohup` or in the background of a script.
+pub fn with_default_signals(program: &str) -> Command {
+    let mut env = Command::new("/usr/bin/env");
+    env.args(["--default-signal=HUP,INT", program]);
+    env.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    env
+}
+
 /// The program, started by a shell that has first run `setup`.
 pub fn under_shell(setup: &str, args: &[&str]) -> Command {
     let mut shell = Command::new("sh");

@@ -8,7 +8,9 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{Outcome, binary, command, feed, folder_with, run, tick};
+use crate::harness::{
+    Outcome, binary, command, feed, folder_with, run, tick, with_default_signals,
+};
 use crate::profile::list;
 use crate::recorder::{Recorder, output_of};
 
@@ -37,7 +39,8 @@ impl Machine {
     }
 
     fn record(&self, args: &[&str]) -> Command {
-        let mut record = command(&[&["record"], args].concat());
+        let mut record = with_default_signals(&binary());
+        record.arg("record").args(args);
         let path = format!("{}:/usr/bin:/bin", self.0.path().display());
         record.current_dir(&self.0).env("PATH", path).env("REFUSED", "nothing").process_group(0);
         record

@@ -2,12 +2,14 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ChildStderr, ChildStdin, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, Command};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::harness::{Outcome, binary, command, folder_with, tick, under_shell};
+use crate::harness::{
+    Outcome, binary, command, folder_with, tick, under_shell, with_default_signals,
+};
 
 struct Live {
     child: Child,
@@ -84,14 +86,7 @@ fn a_hang_up_writes_at_once_except_under_nohup() {
     drop(live.stdin);
     assert_eq!(sample_count(live.child), 4);
 
-    // The tests themselves may run under `nohup`.
-    let mut by_default = Command::new("env");
-    by_default
-        .args(["--default-signal=HUP", &binary()])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut live = Live::of(by_default);
+    let mut live = Live::of(with_default_signals(&binary()));
     assert!(live.signal(Signal::HUP).contains("cut short"));
     assert_eq!(sample_count(live.child), 3);
 }

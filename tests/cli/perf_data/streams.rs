@@ -1,13 +1,12 @@
 //! A perf.data on standard input, and one that is cut.
 
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::{HOT_STACK, RECORD, heaviest_stack};
-use crate::harness::{Outcome, binary, command, feed};
+use crate::harness::{Outcome, binary, command, feed, with_default_signals};
 use crate::recorder::Recorder;
 
 fn count_samples(recorder: &Recorder, file: &str) -> usize {
@@ -54,11 +53,8 @@ fn ctrl_c_loses_no_sample() {
             "trap : INT; {RECORD} -m 8 -g -o - ./app 1000 | tee -i copy.data | '{}' report --json",
             binary()
         );
-        let mut shell = Command::new("sh");
-        recorder
-            .prepare(shell.args(["-c", &pipeline]))
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        let mut shell = with_default_signals("sh");
+        recorder.prepare(shell.args(["-c", &pipeline]));
         let shell = shell.process_group(0).spawn().unwrap();
         while recorder.path("copy.data").metadata().map_or(0, |file| file.len()) < 60_000 {
             std::thread::sleep(Duration::from_millis(20));
