@@ -87,8 +87,9 @@ pub struct Events {
     /// The capture that is being read. Its events are the last ones, and `names` has theirs.
     capture: CaptureId,
     names: Texts,
-    /// For each base name, the first event of this capture that had it.
-    first_with_base: HashMap<usize, EventId>,
+    /// This capture's first enter or exit of each tracepoint. The key is the tracepoint's own name,
+    /// because the user can call an event anything, even by the name of its counterpart.
+    enters_and_exits: HashMap<Vec<u8>, EventId>,
 }
 
 impl Event {
@@ -123,7 +124,7 @@ impl Event {
 
     /// The name of the calls that it starts, unless they are raw system calls.
     pub fn call_name(&self) -> &str {
-        let syscall = syscall_name(self.parsed_name().base);
+        let syscall = syscall_name(self.counted().base);
         syscall.and_then(|name| str::from_utf8(name).ok()).unwrap_or(&self.name)
     }
 
@@ -260,7 +261,7 @@ impl Events {
 
     /// From here on, every name is that of a new event.
     pub fn start_capture(&mut self, capture: CaptureId) {
-        (self.capture, self.names, self.first_with_base) =
+        (self.capture, self.names, self.enters_and_exits) =
             (capture, Texts::default(), HashMap::default());
     }
 
@@ -279,11 +280,13 @@ impl Events {
         let (parsed, counted) = (EventName::parse(name), EventName::parse(sample.counted));
         let kind = EventKind::of(counted, payload);
         let base_event = BaseEventId::from(self.base_names.intern(&parsed.identity()));
-        self.first_with_base.entry(base_event.index()).or_insert(id);
         let paired_event = kind
-            .paired_name(parsed.base)
-            .and_then(|name| self.first_with_base.get(&self.base_names.find(&name)?).copied())
+            .paired_name(counted.base)
+            .and_then(|name| self.enters_and_exits.get(&name).copied())
             .filter(|&other| self.get(other).paired_event.is_none());
+        if kind.call().is_some() {
+            self.enters_and_exits.entry(counted.base.into()).or_insert(id);
+        }
         if let Some(other) = paired_event {
             self.get_mut(other).paired_event = Some(id);
         }

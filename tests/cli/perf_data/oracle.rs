@@ -160,3 +160,24 @@ fn a_probe_has_the_fields_that_perf_prints() {
         assert!(assert_reads_as_through_perf(&recorder, "probes").text().contains("a b=c"));
     }
 }
+
+#[test]
+fn an_enter_finds_its_exit_whatever_the_user_has_called_it() {
+    let data = std::fs::read(fixture_path("pipe.data")).unwrap();
+    let expected = read(&["latency"], &data);
+    assert!(expected.text().contains("nanosleep") && expected.text().contains("close"));
+    // The names come before the tracing data, which says what each event counts.
+    let names_end = memchr::memmem::find(&data, b"tracing").unwrap();
+    for (old, new) in [
+        ("raw_syscalls:sys_enter", "entered"),
+        ("syscalls:sys_enter_close", "shut"),
+    ] {
+        let mut renamed = data.clone();
+        for at in memchr::memmem::find_iter(&data[..names_end], &format!("\0{old}")) {
+            let name = format!("\0{new:\0<width$}", width = old.len());
+            renamed[at..at + name.len()].copy_from_slice(name.as_bytes());
+        }
+        assert_ne!(renamed, data);
+        assert_eq!(read(&["latency"], &renamed).text(), expected.text(), "{old} as {new}");
+    }
+}
