@@ -1,7 +1,7 @@
 //! The events of a recording, as their `perf_event_attr` describe them.
 
 use byteorder::{BigEndian, LittleEndian};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gimli::{Endianity, Reader};
 use linux_perf_event_reader::{
     AttrFlags, BranchSampleFormat, ClockId, Endianness, PerfClock, PerfEventAttr, PerfEventType,
@@ -123,6 +123,19 @@ impl Event {
     /// The name that perf prints for it.
     pub fn name(&self) -> Vec<u8> {
         self.given_name.clone().unwrap_or_else(|| self.counted())
+    }
+
+    /// The names of `events`. If the user gave one name to unlike events, each of those is named
+    /// after what it counts, so that they are not added together.
+    pub fn names(events: &[Self]) -> Vec<Vec<u8>> {
+        let mut meanings = HashMap::<_, HashSet<_>>::default();
+        for event in events {
+            meanings.entry(&event.given_name).or_default().insert(event.counted());
+        }
+        let name = |event: &Self| {
+            if meanings[&event.given_name].len() == 1 { event.name() } else { event.counted() }
+        };
+        events.iter().map(name).collect()
     }
 
     /// A name that says what it counts, and whether it leaves out the kernel or user code.

@@ -105,7 +105,7 @@ impl PerfDataReader {
             Box::new(move || receiver.recv().expect("the decoder's last batch has an ending"))
         };
         Ok(Self {
-            event_names: header.events.iter().map(Event::name).collect(),
+            event_names: Event::names(&header.events),
             counted: header.events.iter().map(Event::counted).collect(),
             event_kinds: vec![None; header.events.len()],
             header,

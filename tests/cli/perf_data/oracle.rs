@@ -171,6 +171,8 @@ fn an_enter_finds_its_exit_whatever_the_user_has_called_it() {
     for (old, new) in [
         ("raw_syscalls:sys_enter", "entered"),
         ("syscalls:sys_enter_close", "shut"),
+        // Two events now have one name.
+        ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit"),
     ] {
         let mut renamed = data.clone();
         for at in memchr::memmem::find_iter(&data[..names_end], &format!("\0{old}")) {
