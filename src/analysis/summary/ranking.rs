@@ -79,26 +79,34 @@ fn relations(
         repeats_callee: false,
     };
     let mut relations: Vec<_> = (0..sums.len()).map(own).collect();
-    let mut calls = HashMap::<(usize, usize), (StackId, u64)>::default();
+    // If two functions call each other, each repeats the other. Comparing their depths makes sure
+    // that one of the two is still listed.
+    let may_repeat = |caller: usize, callee: usize| {
+        sums[callee].depth > sums[caller].depth
+            && (is_users(callee) || !is_users(caller))
+            && is_nearly_all(sums[callee].total, sums[caller].total)
+            && is_nearly_all(sums[caller].total, sums[callee].total)
+    };
+    // A large program has millions of different calls, so only those that may repeat are added up.
+    let mut calls = HashMap::<(usize, usize), u64>::default();
     for (stack, weight) in tree.totals() {
         let mut functions = stacks.walk(stack).map(|frame| frame.function.index());
         let is_named = |&function: &usize| layers[function] != Layer::Unnamed;
         let Some(callee) = functions.next().filter(is_named) else { continue };
         let Some(caller) = functions.find(is_named) else { continue };
-        let (_, sum) = calls.entry((caller, callee)).or_insert((stack, 0));
-        *sum = sum.plus(weight);
+        let is_known = &mut relations[callee].is_known_to_user;
+        *is_known = *is_known
+            || (is_users(caller)
+                && layers[callee] != Layer::Kernel
+                && !stacks.only_passes_on(stacks.leaf_frame(stack)));
+        if may_repeat(caller, callee) {
+            let sum = calls.entry((caller, callee)).or_default();
+            *sum = sum.plus(weight);
+        }
     }
-    for ((caller, callee), (stack, weight)) in calls {
-        relations[callee].is_known_to_user |= is_users(caller)
-            && layers[callee] != Layer::Kernel
-            && !stacks.only_passes_on(stacks.leaf_frame(stack));
-        // If two functions call each other, each repeats the other. Comparing their depths makes
-        // sure that one of the two is still listed.
-        relations[caller].repeats_callee |= sums[callee].depth > sums[caller].depth
-            && (is_users(callee) || !is_users(caller))
-            && is_nearly_all(weight, sums[caller].total.max(sums[callee].total))
-            && is_nearly_all(sums[callee].total, sums[caller].total)
-            && is_nearly_all(sums[caller].total, sums[callee].total);
+    for ((caller, callee), weight) in calls {
+        relations[caller].repeats_callee |=
+            is_nearly_all(weight, sums[caller].total.max(sums[callee].total));
     }
     relations
 }
