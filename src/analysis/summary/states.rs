@@ -80,6 +80,8 @@ impl<'a> CpuUse<'a> {
         if charges.is_empty() {
             return None;
         }
+        // In this order, the table of stacks is read from front to back, which is much faster.
+        charges.sort_unstable_by_key(|&(stack, _)| stack);
         charges.retain(|&(stack, _)| !stacks.is_idle(stack));
         // The time between two spans of `--time` was not looked at.
         let spans = recording.captures().iter().flat_map(|capture| &capture.selected_spans);
