@@ -333,7 +333,7 @@ struct Perf {
 
 impl Perf {
     fn start(command: &mut Command) -> io::Result<Self> {
-        let leader = Command::new("/bin/sh")
+        let mut leader = Command::new("/bin/sh")
             .args(["-c", "read line; kill -s KILL 0"])
             .process_group(0)
             .stdin(Stdio::piped())
@@ -342,7 +342,10 @@ impl Perf {
             .spawn()
             .ok();
         command.process_group(leader.as_ref().map_or(0, |leader| leader.id().cast_signed()));
-        Ok(Self { process: command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, leader })
+        let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        // If perf does not start, nothing else would reap the shell.
+        let process = spawned.inspect_err(|_| _ = leader.as_mut().map(Child::wait))?;
+        Ok(Self { process, leader })
     }
 }
 
