@@ -323,29 +323,19 @@ fn gather_messages(stderr: impl Read) -> String {
 ///
 /// It needs a process group of its own, because Ctrl-C would make it drop what it has not printed.
 /// But then no signal that ends us reaches it, and after SIGKILL or an abort we cannot end it
-/// ourselves. So the group's leader is a shell that waits for a pipe from us to close, which it
-/// does however we end, and then kills the group.
+/// ourselves. So a [`GroupLeader`] does that.
 struct Perf {
     process: Child,
     /// `None` on a system without a shell.
-    leader: Option<Child>,
+    _leader: Option<GroupLeader>,
 }
 
 impl Perf {
     fn start(command: &mut Command) -> io::Result<Self> {
-        let mut leader = Command::new("/bin/sh")
-            .args(["-c", "read line; kill -s KILL 0"])
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .ok();
-        command.process_group(leader.as_ref().map_or(0, |leader| leader.id().cast_signed()));
-        let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        // If perf does not start, nothing else would reap the shell.
-        let process = spawned.inspect_err(|_| _ = leader.as_mut().map(Child::wait))?;
-        Ok(Self { process, leader })
+        let leader = GroupLeader::start().ok();
+        command.process_group(leader.as_ref().map_or(0, |leader| leader.0.id().cast_signed()));
+        let process = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        Ok(Self { process, _leader: leader })
     }
 }
 
@@ -353,7 +343,29 @@ impl Drop for Perf {
     fn drop(&mut self) {
         _ = self.process.kill();
         _ = self.process.wait();
+    }
+}
+
+/// A shell that leads a new process group. It waits for a pipe from us to close, which happens
+/// however we end, and then kills the group.
+struct GroupLeader(Child);
+
+impl GroupLeader {
+    fn start() -> io::Result<Self> {
+        Command::new("/bin/sh")
+            .args(["-c", "read line; kill -s KILL 0"])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(Self)
+    }
+}
+
+impl Drop for GroupLeader {
+    fn drop(&mut self) {
         // `wait` first closes the shell's standard input.
-        _ = self.leader.as_mut().map(Child::wait);
+        _ = self.0.wait();
     }
 }
