@@ -87,18 +87,19 @@ fn relations(
             && is_nearly_all(sums[callee].total, sums[caller].total)
             && is_nearly_all(sums[caller].total, sums[callee].total)
     };
-    // A large program has millions of different calls, so only those that may repeat are added up.
+    // The weight of the calls from one function to another. A recording can have millions of such
+    // pairs, so this holds only those whose totals allow `repeats_callee`.
     let mut calls = HashMap::<(usize, usize), u64>::default();
     for (stack, weight) in tree.totals() {
         let mut functions = stacks.walk(stack).map(|frame| frame.function.index());
         let is_named = |&function: &usize| layers[function] != Layer::Unnamed;
         let Some(callee) = functions.next().filter(is_named) else { continue };
         let Some(caller) = functions.find(is_named) else { continue };
-        let is_known = &mut relations[callee].is_known_to_user;
-        *is_known = *is_known
-            || (is_users(caller)
+        if !relations[callee].is_known_to_user {
+            relations[callee].is_known_to_user = is_users(caller)
                 && layers[callee] != Layer::Kernel
-                && !stacks.only_passes_on(stacks.leaf_frame(stack)));
+                && !stacks.only_passes_on(stacks.leaf_frame(stack));
+        }
         if may_repeat(caller, callee) {
             let sum = calls.entry((caller, callee)).or_default();
             *sum = sum.plus(weight);
