@@ -351,7 +351,7 @@ impl<S: Store + ?Sized> Sink<S> {
         self.times.clip(wait.start, wait.end)
     }
 
-    /// Takes a wait, and cuts it to `--time`. `selection` and `line` are those of its start.
+    /// Takes a wait, and cuts it to `--time`. `selection` and `position` are those of its start.
     pub fn wait(&mut self, thread: ThreadId, wait: Wait, selection: Selection, position: Position) {
         if let Some(finder) = &mut self.stall_finder
             && let Some((place, length)) = finder.wait(&self.recording, thread, wait, selection)

@@ -87,8 +87,9 @@ pub struct Events {
     /// The capture that is being read. Its events are the last ones, and `names` has theirs.
     capture: CaptureId,
     names: Texts,
-    /// This capture's first enter or exit of each tracepoint. The key is the tracepoint's own name,
-    /// because the user can call an event anything, even by the name of its counterpart.
+    /// This capture's events that start or end a call, by the name of their tracepoint, such as
+    /// `raw_syscalls:sys_enter`. An event's own name would not do, because the user can set it with
+    /// `/name=…/`. If several events record one tracepoint, this has the first.
     enters_and_exits: HashMap<Vec<u8>, EventId>,
 }
 

@@ -126,14 +126,19 @@ impl Event {
     }
 
     /// The names of `events`. If the user gave one name to unlike events, each of those is named
-    /// after what it counts, so that they are not added together.
+    /// after what it counts, so that they are not added together. For example, the events of
+    /// `-e cpu-clock/name=a/ -e page-faults/name=a/` are `cpu-clock` and `page-faults`.
     pub fn names(events: &[Self]) -> Vec<Vec<u8>> {
-        let mut meanings = HashMap::<_, HashSet<_>>::default();
+        let mut counted_by_name = HashMap::<_, HashSet<_>>::default();
         for event in events {
-            meanings.entry(&event.given_name).or_default().insert(event.counted());
+            counted_by_name.entry(&event.given_name).or_default().insert(event.counted());
         }
         let name = |event: &Self| {
-            if meanings[&event.given_name].len() == 1 { event.name() } else { event.counted() }
+            if counted_by_name[&event.given_name].len() == 1 {
+                event.name()
+            } else {
+                event.counted()
+            }
         };
         events.iter().map(name).collect()
     }

@@ -80,7 +80,8 @@ impl<'a> CpuUse<'a> {
         if charges.is_empty() {
             return None;
         }
-        // In this order, the table of stacks is read from front to back, which is much faster.
+        // The charges come in a hash table's order. Once they are sorted by stack, looking up their
+        // frames goes through the table of stacks from front to back, with fewer cache misses.
         charges.sort_unstable_by_key(|&(stack, _)| stack);
         charges.retain(|&(stack, _)| !stacks.is_idle(stack));
         // The time between two spans of `--time` was not looked at.
