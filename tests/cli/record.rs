@@ -16,11 +16,13 @@ use crate::recorder::{Recorder, output_of};
 
 /// Refuses the events that match `$REFUSED`. Otherwise it runs its command, as perf does, and only
 /// then writes the recording, which is text. `$FAILURE` is what it says in place of that.
-/// The process `$ENDS_EARLY` ends just before perf attaches.
+/// The process `$ENDS_EARLY` ends just before perf attaches, and `$FORKS_EARLY` is told to fork then.
 const PERF: &str = r#"#!/bin/sh
 case "$*" in $REFUSED) echo "Consider adjusting perf_event_paranoid" >&2; exit 255;; esac
 case "$*" in *"-- true") exit;; esac
 case "$*" in *",${ENDS_EARLY:-none}"[,\ ]*) kill $ENDS_EARLY; sleep 0.2; exit 1;; esac
+[ -z "$FORKS_EARLY" ] || [ -e child ] || { kill -s USR1 $FORKS_EARLY; until [ -s child ]; do sleep 0.01; done; }
+[ ! -s perf.data ] || mv perf.data perf.data.old
 echo "$*" > arguments
 [ -z "$FAILURE" ] || { echo "$FAILURE" >&2; exit 255; }
 cat
@@ -118,6 +120,22 @@ fn perf_is_started_again_without_a_child_that_has_ended() {
     let arguments = std::fs::read_to_string(machine.0.path().join("arguments")).unwrap();
     let pids: Vec<_> = arguments.rsplit(' ').nth(2).unwrap().split(',').collect();
     assert!(pids.len() == 2 && !pids.contains(&worker.as_str()), "{arguments}");
+}
+
+#[test]
+fn a_child_that_is_forked_while_perf_attaches_is_recorded_and_the_earlier_file_is_kept() {
+    let machine = Machine::new();
+    let path = |name| machine.0.path().join(name);
+    let content = |name| std::fs::read_to_string(path(name)).unwrap();
+    std::fs::write(path("perf.data"), "earlier").unwrap();
+    let fork = format!("sleep 100 & echo $! > {}; wait", path("child").display());
+    let (server, _) = Server::start(&format!("trap '{fork}' USR1; sleep 100"));
+    let mut record = machine.record(&["-p", &server.pid(), "--duration", "0.1"]);
+    feed(record.env("FORKS_EARLY", server.pid()), b"").text();
+    let arguments = content("arguments");
+    let pids: Vec<_> = arguments.rsplit(' ').nth(2).unwrap().split(',').collect();
+    assert!(pids.len() == 3 && pids.contains(&content("child").trim()), "{arguments}");
+    assert_eq!(content("perf.data.old"), "earlier");
 }
 
 #[test]

@@ -146,6 +146,30 @@ fn family(options: &RecordOptions) -> Result<Vec<u32>, String> {
     Ok(processes::with_descendants(&options.pids)?.iter().map(|process| process.pid).collect())
 }
 
+/// Starts perf on the processes of `-p` with their children, or on the whole machine.
+///
+/// perf records the processes that it is given, and those that they fork once it has attached. A
+/// child that is forked in between, such as PostgreSQL's for a new connection, would be missing. So
+/// if a new child has appeared, perf is started again with the new list. That is done only once,
+/// because a server that forks for each request always has new children.
+fn attach(options: &RecordOptions, plan: &Plan) -> Result<Perf, String> {
+    let listed = family(options)?;
+    let perf = Perf::start(&plan.arguments, listed.clone())?;
+    let present = family(options).unwrap_or_default();
+    // `--perf-arg=--threads` makes the output a folder, which we do not dare to remove.
+    let file = options.file();
+    if present.iter().all(|pid| listed.contains(pid)) || file.is_dir() {
+        return Ok(perf);
+    }
+    perf.finish()?;
+    // The second perf would move this file to perf.data.old, over the user's earlier recording.
+    if file.is_file() {
+        std::fs::remove_file(file)
+            .map_err(|error| format!("cannot remove {}: {error}", file.display()))?;
+    }
+    Perf::start(&plan.arguments, present)
+}
+
 /// The line that makes the same recording in a shell. We run perf with these options, but start
 /// and time the command ourselves: see [`Perf`] and [`Workload`].
 fn command_line(options: &RecordOptions, plan: &Plan) -> Result<String, String> {
@@ -193,11 +217,12 @@ fn record(
     let mut signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hangup))
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
 
-    let pids = match &workload {
-        Some(workload) if !options.attaches() => vec![workload.pid()],
-        _ => family(options)?,
+    let mut perf = match &workload {
+        Some(workload) if !options.attaches() => {
+            Perf::start(&plan.arguments, vec![workload.pid()])?
+        }
+        _ => attach(options, plan)?,
     };
-    let mut perf = Perf::start(&plan.arguments, pids)?;
     match (&workload, options.duration) {
         (Some(workload), _) => workload.release(),
         (None, Some(duration)) => console.warn(&format!("recording for {duration:?}")),
